@@ -24,6 +24,10 @@ def known_cause(error: BaseException) -> str | None:
     return None
 
 
+def one_line(error: BaseException) -> str:
+    return known_cause(error) or " ".join(f"{type(error).__name__}: {error}".split())[:500]
+
+
 def _says_disk_is_full(message: str) -> bool:
     # safetensors and the databases wrap the system's error in types of their own.
     return "No space left on device" in message or "database or disk is full" in message

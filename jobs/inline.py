@@ -11,7 +11,7 @@ from jobs import lifecycle
 from jobs.errors import UserError
 from jobs.kinds import Plan, Result
 from jobs.models import ACTIVE, Job, State
-from jobs.pulse import every
+from jobs.pulse import repeating
 from jobs.recovery import is_abandoned
 from jobs.running import RunningJob, execute
 
@@ -56,7 +56,7 @@ def _run_with_heartbeat(job: Job) -> None:
     running = JobOnTerminal(job)
     with (
         running.bar,
-        every(settings.JOB_LAPSE_SECONDS / 8, lambda: lifecycle.held(job).update(heartbeat=timezone.now())),
+        repeating(settings.JOB_LAPSE_SECONDS / 8, lambda: lifecycle.held(job).update(heartbeat=timezone.now())),
     ):
         execute(running)
 

@@ -42,6 +42,12 @@ def take_up_or_create(plan: Plan, *, dataset_name: str = "", user: User | None =
     return create_job(plan, dataset_name=dataset_name, user=user)
 
 
+def create_unless_active(plan: Plan, *, dataset_name: str = "", user: User | None = None) -> Job:
+    """For recurring work, which must not pile up: the unfinished job with this plan, else a new one."""
+    active = Job.objects.filter(kind=plan.kind, arguments=plan.arguments, parent=None, state__in=ACTIVE).first()
+    return active or create_job(plan, dataset_name=dataset_name, user=user)
+
+
 def announce(job: Job) -> None:
     def send() -> None:
         try:

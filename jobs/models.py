@@ -128,3 +128,11 @@ class Worker(models.Model):
     heartbeat = models.DateTimeField()
 
     objects = WorkerQuerySet.as_manager()
+
+
+class Routine(models.Model):
+    """When the scheduler last called a function, and what went wrong then."""
+
+    name = models.CharField(max_length=200, unique=True)
+    last_run = models.DateTimeField(null=True, blank=True)
+    error = models.TextField(blank=True)

@@ -10,7 +10,7 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def every(seconds: float, action: Callable[[], object]) -> Iterator[None]:
+def repeating(seconds: float, action: Callable[[], object]) -> Iterator[None]:
     """Repeats the action in a thread while the block runs. A database that is away only costs it a turn."""
     stopped = threading.Event()
 

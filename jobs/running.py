@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from jobs import lifecycle
-from jobs.errors import UserError, known_cause
+from jobs.errors import UserError, known_cause, one_line
 from jobs.kinds import Plan, Result, kind_named
 from jobs.models import Job, State
 
@@ -112,6 +112,5 @@ def execute(job: RunningJob) -> None:
         cause = known_cause(error)
         if cause is None:
             job.log(traceback.format_exc())
-            summary = " ".join(f"{type(error).__name__}: {error}".split())[:500]
-            cause = f"{summary} (a fault in Overread: the log of job {job.row.pk} has the traceback)"
+            cause = f"{one_line(error)} (a fault in Overread: the log of job {job.row.pk} has the traceback)"
         lifecycle.fail(job.row, cause)

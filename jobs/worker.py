@@ -14,7 +14,7 @@ from django.utils import timezone
 from jobs import lifecycle
 from jobs.celery import RUN_JOB, app
 from jobs.models import Job, State, Worker
-from jobs.pulse import every
+from jobs.pulse import repeating
 from jobs.recovery import recover_from_death, recover_lost_work
 
 
@@ -35,7 +35,7 @@ def work(queues: Sequence[str], gpus: Sequence[str]) -> None:
 
     report()
     try:
-        with every(settings.JOB_LAPSE_SECONDS / 8, report):
+        with repeating(settings.JOB_LAPSE_SECONDS / 8, report):
             # The default pool forks, which hangs with torch and breaks CUDA.
             options = ["--pool=solo", "--without-mingle", "--without-gossip", "--without-heartbeat"]
             app.worker_main(["--quiet", "worker", f"--queues={','.join(queues)}", *options])
@@ -59,7 +59,7 @@ def supervise(job: Job, gpus: Sequence[str]) -> None:
                 with suppress(ProcessLookupError):
                     os.killpg(child.pid, signal.SIGKILL)
 
-        with every(1, beat):
+        with repeating(1, beat):
             status = child.wait()
 
     if lifecycle.held(job).exists():

@@ -2,7 +2,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from argparse import ArgumentParser
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,15 +10,17 @@ from typing import Any
 from accounts.users import create_first_administrator
 from jobs.commands import OverreadCommand
 from jobs.errors import UserError
+from jobs.models import Queue
 from jobs.recovery import release_worker
+from jobs.schedule import scheduler
+from jobs.signals import wait_for_stop
 
 HOST = "127.0.0.1"
 USUAL_PORTS = range(8000, 8020)
-WORKER_QUEUES = (["gpu"], ["cpu", "drafts"])  # Two, so that an import never waits behind a training.
 
 
 class Command(OverreadCommand):
-    help = "Run the web server and the workers on this machine, until Ctrl-C."
+    help = "Run the web server, the workers and the scheduler on this machine, until Ctrl-C."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, help="default: 8000, or the next free one")
@@ -38,21 +39,19 @@ class Command(OverreadCommand):
                 [sys.executable, "-m", *gunicorn, "--no-control-socket"], pass_fds=[listener.fileno()]
             )
         workers = [
-            subprocess.Popen([sys.executable, "-m", "webapp", "worker", "--queues", *queues], stdout=subprocess.DEVNULL)
-            for queues in WORKER_QUEUES
+            subprocess.Popen([sys.executable, "-m", "webapp", "worker", "--queues", queue], stdout=subprocess.DEVNULL)
+            for queue in Queue.values  # One each: no draft waits behind an import, nor an import behind a training.
         ]
-        stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        try:
-            with suppress(KeyboardInterrupt):
-                for stop in stops:
-                    signal.signal(stop, signal.default_int_handler)
-                self.greet(port)
-                while all(process.poll() is None for process in (web, *workers)):
-                    time.sleep(0.5)
+
+        def check() -> None:
+            if any(process.poll() is not None for process in (web, *workers)):
                 raise UserError("The web server or a worker stopped. The lines above say why.")
+
+        try:
+            with scheduler():
+                self.greet(port)
+                wait_for_stop(check)
         finally:
-            for stop in stops:
-                signal.signal(stop, signal.SIG_IGN)
             web.send_signal(signal.SIGQUIT)
             for worker in workers:
                 worker.kill()  # Asked politely, it would first finish its job. The job resumes at the next start.
