@@ -3,5 +3,20 @@
 from annotation.campaigns.models import Assignment, Campaign, Case, Invitation, Reader, Reading
 from annotation.quality_rating.models import Trial
 from annotation.reader_study.models import ReaderStudy
+from annotation.review.models import Addendum, Decision, Rejection, Review, SignedReport
 
-__all__ = ["Assignment", "Campaign", "Case", "Invitation", "Reader", "ReaderStudy", "Reading", "Trial"]
+__all__ = [
+    "Addendum",
+    "Assignment",
+    "Campaign",
+    "Case",
+    "Decision",
+    "Invitation",
+    "Reader",
+    "ReaderStudy",
+    "Reading",
+    "Rejection",
+    "Review",
+    "SignedReport",
+    "Trial",
+]

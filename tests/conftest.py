@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 from django.conf import settings as django_settings
 from django.core.management import call_command
+from django.db import connection
 from hypothesis import settings as hypothesis_settings
 
+from annotation.review.sealing import unsealed
 from jobs.models import Worker
 from tests import servers
 from tests.factories import make_user
@@ -40,6 +42,21 @@ def pytest_runtest_makereport():
 def django_db_modify_db_settings():
     database = django_settings.DATABASES["default"]
     with servers.postgres(database["PORT"]) if "postgres" in database["ENGINE"] else nullcontext():
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def flush_signed_reports_too():
+    """Django empties the tables after a test that commits, which the database refuses for signed reports."""
+    operations = type(connection.ops)
+    flush = operations.execute_sql_flush
+
+    def flush_unsealed(self, statements):
+        with unsealed(self.connection.alias):
+            flush(self, statements)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(operations, "execute_sql_flush", flush_unsealed)
         yield
 
 

@@ -1,4 +1,7 @@
+import uuid
+
 import django.db.models.deletion
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -10,6 +13,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("evaluation", "0001_initial"),
+        ("inference", "0001_initial"),
         ("studies", "0001_initial"),
         ("training", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
@@ -193,6 +197,245 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Review",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "status",
+                    models.PositiveSmallIntegerField(
+                        choices=[(1, "Draft"), (2, "Draft rejected"), (3, "No draft"), (4, "Signed")]
+                    ),
+                ),
+                ("reason", models.TextField(blank=True, help_text="Why there is no draft.")),
+                ("arrived", models.DateTimeField(default=django.utils.timezone.now)),
+                ("urgent", models.BooleanField(default=False)),
+                (
+                    "stated",
+                    models.PositiveIntegerField(
+                        default=0, help_text="The findings of its draft or signed report, as bits."
+                    ),
+                ),
+                (
+                    "acuity",
+                    models.PositiveSmallIntegerField(default=14, help_text="The rank of the most pressing of those."),
+                ),
+                ("claim_lapses", models.DateTimeField(null=True)),
+                ("findings", models.TextField(blank=True)),
+                ("impression", models.TextField(blank=True)),
+                ("version", models.PositiveIntegerField(default=0, help_text="Rises with each change to the text.")),
+                (
+                    "tab",
+                    models.CharField(blank=True, help_text="The browser tab that made the last change.", max_length=40),
+                ),
+                ("seconds", models.FloatField(default=0, help_text="Spent on it so far.")),
+                (
+                    "claimant",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        help_text="The study's own.",
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="reviews",
+                        to="studies.dataset",
+                    ),
+                ),
+                (
+                    "draft",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="reviews",
+                        to="inference.draft",
+                    ),
+                ),
+                (
+                    "study",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="review", to="studies.study"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Rejection",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("reason", models.TextField()),
+                ("seconds", models.FloatField(default=0)),
+                ("simulated", models.BooleanField(default=False)),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "clinician",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="rejections",
+                        to="inference.reportmodel",
+                    ),
+                ),
+                (
+                    "review",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="rejection", to="annotation.review"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Decision",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "finding",
+                    models.CharField(
+                        choices=[
+                            ("no_finding", "No finding"),
+                            ("enlarged_cardiomediastinum", "Enlarged cardiomediastinum"),
+                            ("cardiomegaly", "Cardiomegaly"),
+                            ("lung_opacity", "Lung opacity"),
+                            ("lung_lesion", "Lung lesion"),
+                            ("edema", "Edema"),
+                            ("consolidation", "Consolidation"),
+                            ("pneumonia", "Pneumonia"),
+                            ("atelectasis", "Atelectasis"),
+                            ("pneumothorax", "Pneumothorax"),
+                            ("pleural_effusion", "Pleural effusion"),
+                            ("pleural_other", "Pleural other"),
+                            ("fracture", "Fracture"),
+                            ("support_devices", "Support devices"),
+                        ],
+                        max_length=40,
+                    ),
+                ),
+                ("probability", models.FloatField(help_text="As it was shown.")),
+                ("accepted", models.BooleanField()),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "clinician",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="decisions",
+                        to="inference.reportmodel",
+                    ),
+                ),
+                (
+                    "review",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="decisions", to="annotation.review"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SignedReport",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("uuid", models.UUIDField(default=uuid.uuid4, help_text="Names it outside Overread.", unique=True)),
+                ("findings", models.TextField(blank=True)),
+                ("impression", models.TextField(blank=True)),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("unchanged", "Draft accepted unchanged"),
+                            ("edited", "Draft edited"),
+                            ("rejected", "Draft rejected, then written by hand"),
+                            ("by_hand", "Written by hand"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("draft_findings", models.TextField(blank=True)),
+                ("draft_impression", models.TextField(blank=True)),
+                ("model_name", models.CharField(blank=True, max_length=255)),
+                ("signer_name", models.CharField(max_length=320)),
+                ("signed", models.DateTimeField(default=django.utils.timezone.now)),
+                ("seconds", models.FloatField(default=0, help_text="Spent on the study until then.")),
+                ("simulated", models.BooleanField(default=False, help_text="No person signed it.")),
+                (
+                    "draft",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="signed_reports",
+                        to="inference.draft",
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="signed_reports",
+                        to="inference.reportmodel",
+                    ),
+                ),
+                (
+                    "signer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "study",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="signed_report", to="studies.study"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Addendum",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "uuid",
+                    models.UUIDField(
+                        default=uuid.uuid4, help_text="From its form, so that sending twice adds one.", unique=True
+                    ),
+                ),
+                ("text", models.TextField()),
+                ("signer_name", models.CharField(max_length=320)),
+                ("signed", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "signer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "report",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="addenda",
+                        to="annotation.signedreport",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "addenda",
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="ReaderStudy",
             fields=[
                 (
@@ -285,5 +528,41 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="assignment",
             constraint=models.UniqueConstraint(fields=("reader", "position"), name="one_assignment_per_position"),
+        ),
+        migrations.AddIndex(
+            model_name="review",
+            index=models.Index(
+                condition=models.Q(("status__lt", 4)), fields=["-urgent", "arrived", "id"], name="worklist_oldest"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="review",
+            index=models.Index(
+                condition=models.Q(("status__lt", 4)), fields=["-urgent", "-arrived", "-id"], name="worklist_newest"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="review",
+            index=models.Index(
+                condition=models.Q(("status__lt", 4)),
+                fields=["-urgent", "acuity", "arrived", "id"],
+                name="worklist_by_finding",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="review",
+            index=models.Index(
+                condition=models.Q(("status__lt", 4)),
+                fields=["-urgent", "status", "arrived", "id"],
+                name="worklist_by_status",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="review",
+            index=models.Index(fields=["status", "arrived", "id"], name="reviews_by_status"),
+        ),
+        migrations.AddConstraint(
+            model_name="decision",
+            constraint=models.UniqueConstraint(fields=("review", "finding"), name="one_decision_per_finding"),
         ),
     ]

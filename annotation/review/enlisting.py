@@ -1,0 +1,31 @@
+"""Putting a study on the worklist."""
+
+from django.db import transaction
+
+from annotation.review.models import Review, Status
+from inference.models import Draft
+from studies.models import Study
+
+
+@transaction.atomic
+def enlist(study: Study, draft: Draft | None = None, reason: str = "") -> Review:
+    """With its draft, or with the reason why it has none. Safe to call again.
+
+    A draft that comes late is still taken, unless somebody has begun to report the study by hand.
+    """
+    if draft and not (draft.findings or draft.impression):
+        draft, reason = None, f"{draft.model} wrote an empty draft."
+    review, is_new = Review.objects.select_for_update().get_or_create(
+        study=study, defaults={"dataset_id": study.dataset_id, "status": Status.BY_HAND}
+    )
+    if review.status != Status.BY_HAND or review.findings or review.impression or (draft and review.holder):
+        return review
+    review.reason = "" if draft else reason
+    if draft:
+        review.status, review.draft = Status.DRAFTED, draft
+        review.findings, review.impression = draft.findings, draft.impression
+        review.rank_by(draft.findings, draft.impression)
+        if not is_new:
+            review.version, review.tab = review.version + 1, ""
+    review.save()
+    return review

@@ -1,0 +1,158 @@
+"""A study on the worklist, and what clinicians make of its draft."""
+
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from accounts.models import User
+from annotation.review import urgency
+from inference.models import Draft, ReportModel
+from inference.responses import Response
+from studies.findings import FINDING_CHOICES
+from studies.models import Dataset, Study
+
+
+class Status(models.IntegerChoices):
+    """In the order in which the worklist sorts them. All but the last still need a report."""
+
+    DRAFTED = 1, "Draft"
+    REJECTED = 2, "Draft rejected"
+    BY_HAND = 3, "No draft"
+    SIGNED = 4, "Signed"
+
+
+UNSIGNED = models.Q(status__lt=Status.SIGNED)
+
+
+class Review(models.Model):
+    """A study's place on the worklist, and its report while that is unsigned."""
+
+    study = models.OneToOneField(Study, models.CASCADE, related_name="review")
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="reviews", help_text="The study's own.")
+    status = models.PositiveSmallIntegerField(choices=Status)
+    draft = models.ForeignKey(Draft, models.PROTECT, null=True, related_name="reviews")
+    reason = models.TextField(blank=True, help_text="Why there is no draft.")
+    arrived = models.DateTimeField(default=timezone.now)
+
+    urgent = models.BooleanField(default=False)
+    stated = models.PositiveIntegerField(default=0, help_text="The findings of its draft or signed report, as bits.")
+    acuity = models.PositiveSmallIntegerField(
+        default=urgency.LEAST_ACUTE, help_text="The rank of the most pressing of those."
+    )
+
+    claimant = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    claim_lapses = models.DateTimeField(null=True)
+
+    findings = models.TextField(blank=True)
+    impression = models.TextField(blank=True)
+    version = models.PositiveIntegerField(default=0, help_text="Rises with each change to the text.")
+    tab = models.CharField(max_length=40, blank=True, help_text="The browser tab that made the last change.")
+    seconds = models.FloatField(default=0, help_text="Spent on it so far.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["-urgent", "arrived", "id"], condition=UNSIGNED, name="worklist_oldest"),
+            models.Index(fields=["-urgent", "-arrived", "-id"], condition=UNSIGNED, name="worklist_newest"),
+            models.Index(fields=["-urgent", "acuity", "arrived", "id"], condition=UNSIGNED, name="worklist_by_finding"),
+            models.Index(fields=["-urgent", "status", "arrived", "id"], condition=UNSIGNED, name="worklist_by_status"),
+            models.Index(fields=["status", "arrived", "id"], name="reviews_by_status"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("review:review", args=[self.pk])
+
+    @property
+    def is_signed(self) -> bool:
+        return self.status == Status.SIGNED
+
+    @property
+    def holder(self) -> User | None:
+        """Whoever has a claim that has not lapsed."""
+        return self.claimant if self.claim_lapses and self.claim_lapses > timezone.now() else None
+
+    @property
+    def stated_findings(self) -> list[str]:
+        return urgency.findings_in(self.stated)
+
+    def rank_by(self, findings: str, impression: str) -> None:
+        stated = urgency.stated_findings(Response(findings, impression).report)
+        self.stated, self.acuity = urgency.as_bits(stated), urgency.acuity(stated)
+        self.urgent = not urgency.URGENT_FINDINGS.isdisjoint(stated)
+
+
+class Rejection(models.Model):
+    """A draft that a clinician threw out. Its study stays on the worklist, to be reported by hand."""
+
+    review = models.OneToOneField(Review, models.CASCADE, related_name="rejection")
+    model = models.ForeignKey(ReportModel, models.PROTECT, related_name="rejections")
+    clinician = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    reason = models.TextField()
+    seconds = models.FloatField(default=0)
+    simulated = models.BooleanField(default=False)
+    created = models.DateTimeField(default=timezone.now)
+
+
+class Decision(models.Model):
+    """A suggestion under "Possibly omitted" that a clinician accepted or dismissed."""
+
+    review = models.ForeignKey(Review, models.CASCADE, related_name="decisions")
+    model = models.ForeignKey(ReportModel, models.PROTECT, related_name="decisions")
+    finding = models.CharField(max_length=40, choices=FINDING_CHOICES)
+    probability = models.FloatField(help_text="As it was shown.")
+    accepted = models.BooleanField()
+    clinician = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["review", "finding"], name="one_decision_per_finding")]
+
+
+class Outcome(models.TextChoices):
+    UNCHANGED = "unchanged", "Draft accepted unchanged"
+    EDITED = "edited", "Draft edited"
+    REJECTED = "rejected", "Draft rejected, then written by hand"
+    BY_HAND = "by_hand", "Written by hand"
+
+
+class SignedReport(models.Model):
+    """The database refuses to change or delete it: see sealing.py. Names and the draft's text are as at signing."""
+
+    uuid = models.UUIDField(default=uuid.uuid4, unique=True, help_text="Names it outside Overread.")
+    study = models.OneToOneField(Study, models.PROTECT, related_name="signed_report")
+    findings = models.TextField(blank=True)
+    impression = models.TextField(blank=True)
+    outcome = models.CharField(max_length=10, choices=Outcome)
+
+    draft = models.ForeignKey(Draft, models.PROTECT, null=True, related_name="signed_reports")
+    draft_findings = models.TextField(blank=True)
+    draft_impression = models.TextField(blank=True)
+    model = models.ForeignKey(ReportModel, models.PROTECT, null=True, related_name="signed_reports")
+    model_name = models.CharField(max_length=255, blank=True)
+
+    signer = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    signer_name = models.CharField(max_length=320)
+    signed = models.DateTimeField(default=timezone.now)
+    seconds = models.FloatField(default=0, help_text="Spent on the study until then.")
+    simulated = models.BooleanField(default=False, help_text="No person signed it.")
+
+    @property
+    def text(self) -> str:
+        return Response(self.findings, self.impression).report
+
+
+class Addendum(models.Model):
+    """A correction of a signed report, and as unchangeable."""
+
+    uuid = models.UUIDField(default=uuid.uuid4, unique=True, help_text="From its form, so that sending twice adds one.")
+    report = models.ForeignKey(SignedReport, models.PROTECT, related_name="addenda")
+    text = models.TextField()
+    signer = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    signer_name = models.CharField(max_length=320)
+    signed = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name_plural = "addenda"

@@ -1,0 +1,91 @@
+"""Signing a report, rejecting a draft, and adding an addendum. Each is safe to send twice."""
+
+from uuid import UUID, uuid4
+
+from django.db import transaction
+
+from accounts.models import User
+from annotation.review.claims import full_name
+from annotation.review.editing import Edit, hold_as_shown, replace_text
+from annotation.review.models import Addendum, Outcome, Rejection, Review, SignedReport, Status
+from jobs.errors import UserError
+from studies.reports.sections import refuse_long_report
+
+
+@transaction.atomic
+def sign(review: Review, signer: User, edit: Edit | None = None, simulated: bool = False) -> SignedReport:
+    """Signs the edit's text, or without one the text as it is stored."""
+    stored = Review.objects.select_for_update().get(pk=review.pk)
+    if stored.is_signed and (edit is None or edit.matches(stored)) and stored.study.signed_report.signer == signer:
+        return stored.study.signed_report
+    hold_as_shown(review, signer, edit)
+    findings, impression, draft = review.findings.strip(), review.impression.strip(), review.draft
+    if not (findings or impression):
+        raise UserError("The report is empty. Write its findings or its impression, then sign.")
+    report = SignedReport.objects.create(
+        study=review.study,
+        findings=findings,
+        impression=impression,
+        outcome=_outcome(review),
+        draft=draft,
+        draft_findings=draft.findings if draft else "",
+        draft_impression=draft.impression if draft else "",
+        model=draft.model if draft else None,
+        model_name=draft.model.name if draft else "",
+        signer=signer,
+        signer_name=full_name(signer),
+        seconds=review.seconds,
+        simulated=simulated,
+    )
+    review.status, review.claimant, review.claim_lapses = Status.SIGNED, None, None
+    review.rank_by(findings, impression)
+    review.save()
+    return report
+
+
+def _outcome(review: Review) -> Outcome:
+    if review.draft is None:
+        return Outcome.BY_HAND
+    if review.status == Status.REJECTED:
+        return Outcome.REJECTED
+    written = (review.findings.split(), review.impression.split())
+    drafted = (review.draft.findings.split(), review.draft.impression.split())
+    return Outcome.UNCHANGED if written == drafted else Outcome.EDITED
+
+
+@transaction.atomic
+def reject(review: Review, user: User, reason: str, edit: Edit | None = None, simulated: bool = False) -> Rejection:
+    """Empties the report. An urgent study stays urgent: it still has to be reported."""
+    if not (reason := reason.strip()):
+        raise UserError("Say why you reject the draft.")
+    Review.objects.select_for_update().get(pk=review.pk)
+    if repeated := Rejection.objects.filter(review=review, clinician=user, reason=reason).first():
+        return repeated
+    hold_as_shown(review, user, edit)
+    if review.status != Status.DRAFTED or review.draft is None:
+        raise UserError("This study has no draft to reject. Report it by hand.")
+    replace_text(review, "", "")
+    review.status, review.claimant, review.claim_lapses = Status.REJECTED, None, None
+    review.save()
+    return Rejection.objects.create(
+        review=review,
+        model=review.draft.model,
+        clinician=user,
+        reason=reason,
+        seconds=review.seconds,
+        simulated=simulated,
+    )
+
+
+@transaction.atomic
+def add_addendum(report: SignedReport, signer: User, text: str, uuid: UUID | None = None) -> Addendum:
+    if not (text := text.strip()):
+        raise UserError("The addendum is empty. Write the correction, then sign it.")
+    refuse_long_report(text)
+    addendum, _ = Addendum.objects.get_or_create(
+        uuid=uuid or uuid4(),
+        defaults={"report": report, "text": text, "signer": signer, "signer_name": full_name(signer)},
+    )
+    if (addendum.report, addendum.signer, addendum.text) != (report, signer, text):
+        return add_addendum(report, signer, text)  # The form was used again, for other words.
+    return addendum
