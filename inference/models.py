@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 
 from django.conf import settings
@@ -82,3 +83,54 @@ class Preference(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["model", "study"], name="one_preference_per_model_and_study")]
+
+
+class Activation(models.Model):
+    """A choice of the model that drafts a dataset's new studies. The latest that is not undone holds."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="activations")
+    model = models.ForeignKey(ReportModel, models.PROTECT, related_name="activations")
+    evidence = models.TextField(blank=True, help_text="What evaluation said of the model at the time.")
+    reason = models.TextField(blank=True)
+    created = models.DateTimeField(auto_now_add=True)
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+")
+    undone = models.DateTimeField(null=True, blank=True)
+    undone_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+")
+
+    class Meta:
+        ordering = ["-pk"]
+
+
+def current_activation(dataset: Dataset) -> Activation | None:
+    return dataset.activations.filter(undone=None).select_related("model").first()
+
+
+def active_model(dataset: Dataset) -> ReportModel | None:
+    activation = current_activation(dataset)
+    return activation.model if activation else None
+
+
+class Calibration(models.Model):
+    """How a model's preference for a finding becomes a probability, and whether validation showed it any skill."""
+
+    model = models.ForeignKey(ReportModel, models.CASCADE, related_name="calibrations")
+    finding = models.CharField(max_length=40)
+    slope = models.FloatField(default=0)
+    intercept = models.FloatField(default=0)
+    threshold = models.FloatField(default=1, help_text="The probability above which the finding is suggested.")
+    specificity = models.FloatField(default=0.9, help_text="That the threshold was set for.")
+    skilled = models.BooleanField(default=False, help_text="Without evidence of skill nothing is suggested.")
+    evidence = models.JSONField(default=dict, help_text="AUC, sensitivity, counts, and the doubt if there is no skill.")
+    omission_rate = models.FloatField(null=True, blank=True, help_text="Of the reports, by an image reference.")
+    reference = models.TextField(blank=True, help_text="The labels that it was fitted to, in words.")
+    against_reports = models.BooleanField(default=False, help_text="They omit findings, so probabilities run low.")
+    dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True, blank=True, related_name="+")
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["model", "finding"], name="one_calibration_per_finding")]
+
+    def probability(self, preference: float) -> float:
+        """σ(slope·preference + intercept), in a form that cannot overflow."""
+        return (1 + math.tanh((self.slope * preference + self.intercept) / 2)) / 2

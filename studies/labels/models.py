@@ -36,13 +36,21 @@ class LabelSet(models.Model):
     family = models.CharField(max_length=40, blank=True, help_text="Of a model: supervised, zero-shot or fine-tuned.")
     simulated = models.BooleanField(default=False)
     for_hidden_rates = models.BooleanField(default=True, help_text="Whether training may take hidden rates from it.")
+    draft_in_view = models.BooleanField(default=False, help_text="It rests on reports signed with a draft in view.")
+    chosen_sample = models.BooleanField(default=False, help_text="Its studies were picked as likely omissions.")
     created = models.DateTimeField(auto_now_add=True)
 
     objects = LabelSetQuerySet.as_manager()
 
     class Meta:
         ordering = ["name"]
-        constraints = [models.UniqueConstraint(fields=["dataset", "name"], name="one_label_set_per_name")]
+        constraints = [
+            models.UniqueConstraint(fields=["dataset", "name"], name="one_label_set_per_name"),
+            models.CheckConstraint(
+                condition=models.Q(for_hidden_rates=False) | models.Q(draft_in_view=False, chosen_sample=False),
+                name="no_hidden_rate_from_biased_labels",
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.name

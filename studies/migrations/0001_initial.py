@@ -251,6 +251,14 @@ class Migration(migrations.Migration):
                     "for_hidden_rates",
                     models.BooleanField(default=True, help_text="Whether training may take hidden rates from it."),
                 ),
+                (
+                    "draft_in_view",
+                    models.BooleanField(default=False, help_text="It rests on reports signed with a draft in view."),
+                ),
+                (
+                    "chosen_sample",
+                    models.BooleanField(default=False, help_text="Its studies were picked as likely omissions."),
+                ),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 (
                     "dataset",
@@ -399,6 +407,17 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="labelset",
             constraint=models.UniqueConstraint(fields=("dataset", "name"), name="one_label_set_per_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="labelset",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("for_hidden_rates", False),
+                    models.Q(("chosen_sample", False), ("draft_in_view", False)),
+                    _connector="OR",
+                ),
+                name="no_hidden_rate_from_biased_labels",
+            ),
         ),
         migrations.AddIndex(
             model_name="study",
