@@ -16,6 +16,6 @@ class RolesAdmin(UserAdmin):
     filter_horizontal = ()
     fieldsets = (
         (None, {"fields": ("username", "password", "first_name", "last_name", "email", "is_active")}),
-        ("Roles", {"fields": ROLES}),
+        ("Roles", {"fields": (*ROLES, "has_every_dataset")}),
     )
     add_fieldsets = ((None, {"fields": ("username", "password1", "password2")}), ("Roles", {"fields": ROLES}))

@@ -47,8 +47,11 @@ class LaunchForm(forms.Form):
 
     def launch(self) -> str:
         """Starts the work, and returns the address to go to."""
-        dataset_name = str(self.cleaned_data.get("dataset") or "")
-        return create_job(self.plan(), dataset_name=dataset_name, user=self.user).get_absolute_url()
+        return create_job(self.plan(), dataset_name=self.file_under(), user=self.user).get_absolute_url()
+
+    def file_under(self) -> str:
+        """The name of the dataset whose members may see the job."""
+        return str(self.cleaned_data.get("dataset") or "")
 
     def preview(self) -> dict[str, Any]:
         return {}

@@ -1,20 +1,44 @@
-"""What a user may see. Every page reaches datasets and studies through here."""
+"""What a user may see. Every page reaches datasets, studies and jobs through here."""
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.shortcuts import get_object_or_404
 
 from accounts.models import User
 from accounts.roles import Role, holds
-from studies.datasets.models import Blinding, Dataset, Identity, Study, StudyQuerySet
+from jobs.models import Job
+from studies.datasets.models import Blinding, Dataset, Grant, Identity, Study, StudyQuerySet
 
 
 def datasets_for(user: User) -> QuerySet[Dataset]:
-    return Dataset.objects.all() if holds(user, *Role) else Dataset.objects.none()
+    """Those that the user was given whole."""
+    return _granted(user, whole=True)
+
+
+def datasets_read_by(user: User) -> QuerySet[Dataset]:
+    """Those in which the user may read the cases that are assigned to them."""
+    return _granted(user)
+
+
+def _granted(user: User, **conditions: bool) -> QuerySet[Dataset]:
+    if not holds(user, *Role):
+        return Dataset.objects.none()
+    if user.is_superuser or user.has_every_dataset:
+        return Dataset.objects.all()
+    return Dataset.objects.filter(pk__in=Grant.objects.filter(user=user, **conditions).values("dataset"))
 
 
 def dataset_or_404(user: User, dataset_id: int) -> Dataset:
     return get_object_or_404(datasets_for(user), pk=dataset_id)
+
+
+def jobs_for(user: User) -> QuerySet[Job]:
+    """A job goes with its dataset. One that has none is for whoever launched it."""
+    if user.is_superuser:
+        return Job.objects.all()
+    return Job.objects.filter(
+        Q(dataset_name__in=datasets_for(user).values("name")) | Q(dataset_name="", created_by=user)
+    )
 
 
 def blindings_of(user: User) -> QuerySet[Blinding]:
@@ -22,24 +46,25 @@ def blindings_of(user: User) -> QuerySet[Blinding]:
 
 
 def viewable_studies(user: User) -> StudyQuerySet:
-    """Those whose images and clinical notes the user may see."""
-    return Study.objects.filter(dataset__in=datasets_for(user))
+    """Those whose images and clinical notes the user may see: their datasets', and their cases as a reader."""
+    as_reader = Grant.objects.filter(user=user, dataset__in=datasets_read_by(user), studies=OuterRef("pk"))
+    return Study.objects.filter(Q(dataset__in=datasets_for(user)) | Exists(as_reader))
 
 
 def open_studies(user: User) -> StudyQuerySet:
-    """Those whose report, labels, drafts and pairs the user may see too: all but the ones they are blinded to."""
-    return viewable_studies(user).exclude(pk__in=blindings_of(user).values("study"))
+    """Those whose report, labels, drafts and pairs the user may see too: their datasets', unless they are blinded."""
+    return Study.objects.filter(dataset__in=datasets_for(user)).exclude(pk__in=blindings_of(user).values("study"))
 
 
 def open_study_or_404(user: User, study_id: int) -> Study:
-    study = get_object_or_404(viewable_studies(user).select_related("dataset"), pk=study_id)
+    study = get_object_or_404(Study.objects.select_related("dataset"), pk=study_id, dataset__in=datasets_for(user))
     if blindings_of(user).filter(study=study).exists():
         raise PermissionDenied("You are a reader of this study. It opens once your answers are locked or it closes.")
     return study
 
 
 def identities_for(user: User) -> QuerySet[Identity]:
-    """The names and numbers behind the studies of clinical datasets, which clinicians alone may see."""
-    if not holds(user, Role.CLINICIAN):
+    """The names and numbers behind clinical studies. They take the clinician's role itself, of administrators too."""
+    if not user.is_clinician:
         return Identity.objects.none()
     return Identity.objects.filter(study__dataset__in=datasets_for(user))

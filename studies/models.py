@@ -1,6 +1,6 @@
 """Django looks for models here; each workflow keeps its own."""
 
-from studies.datasets.models import Alias, Blinding, Dataset, Identity, Image, Patient, Report, Study
+from studies.datasets.models import Alias, Blinding, Dataset, Grant, Identity, Image, Patient, Report, Study
 from studies.importing.models import Import, SourceFile
 from studies.labels.models import LabelSet, Source, StudyLabels
 
@@ -8,6 +8,7 @@ __all__ = [
     "Alias",
     "Blinding",
     "Dataset",
+    "Grant",
     "Identity",
     "Image",
     "Import",

@@ -1,3 +1,4 @@
+import importlib
 import io
 import json
 import os
@@ -46,14 +47,15 @@ def django_db_modify_db_settings():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def flush_signed_reports_too():
-    """Django empties the tables after a test that commits, which the database refuses for signed reports."""
+def flush_guarded_tables_too():
+    """Django empties the tables between tests, which the database refuses for signed reports and the log."""
+    log = importlib.import_module("accounts.migrations.0002_append_only")
     operations = type(connection.ops)
     flush = operations.execute_sql_flush
 
     def flush_unsealed(self, statements):
         with unsealed(self.connection.alias):
-            flush(self, statements)
+            flush(self, [*log.REMOVALS[self.connection.vendor], *statements, *log.GUARDS[self.connection.vendor]])
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(operations, "execute_sql_flush", flush_unsealed)

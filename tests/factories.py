@@ -16,7 +16,8 @@ PASSWORD = "a password for tests"
 
 
 def make_user(username, **roles):
-    return User.objects.create_user(username, password=PASSWORD, **roles)
+    """With every dataset, unless `has_every_dataset=False`."""
+    return User.objects.create_user(username, password=PASSWORD, **{"has_every_dataset": True} | roles)
 
 
 def make_dataset(name="ward", **fields):

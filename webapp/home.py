@@ -1,12 +1,15 @@
+from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from accounts.roles import Role, UserRequest, holds, role_required
 from evaluation.reports.models import Evaluation
+from jobs.errors import UserError
 from jobs.lifecycle import take_up_or_create
-from jobs.models import Job
-from studies.access import datasets_for
+from studies.access import datasets_for, jobs_for
+from studies.grants import own_dataset
+from workflows.demo.job_kinds import DESCRIPTION, NAME
 from workflows.pipeline.job_kinds import try_demo
 
 SHOWN = 6
@@ -19,7 +22,7 @@ def home(request: UserRequest) -> HttpResponse:
         if holds(request.user, Role.CLINICIAN):
             return redirect("datasets:list")
         return render(request, "no_role.html")
-    datasets, jobs = datasets_for(request.user), Job.objects.filter(parent=None)[:SHOWN]
+    datasets, jobs = datasets_for(request.user), jobs_for(request.user).filter(parent=None)[:SHOWN]
     context = {
         "datasets": datasets.order_by("-pk")[:SHOWN],
         "jobs": jobs,
@@ -32,4 +35,8 @@ def home(request: UserRequest) -> HttpResponse:
 @require_POST
 @role_required(Role.RESEARCHER)
 def start_demo(request: UserRequest) -> HttpResponse:
-    return redirect(take_up_or_create(try_demo.plan("Try it on the demo"), dataset_name="demo", user=request.user))
+    try:
+        own_dataset(request.user, NAME, synthetic=True, description=DESCRIPTION)
+    except UserError as error:
+        raise PermissionDenied(str(error)) from error
+    return redirect(take_up_or_create(try_demo.plan("Try it on the demo"), dataset_name=NAME, user=request.user))

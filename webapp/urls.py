@@ -8,7 +8,7 @@ urlpatterns = [
     path("demo/", start_demo, name="start_demo"),
     path("admin/", admin.site.urls),
     path("accounts/", include("accounts.urls")),
-    path("jobs/", include("jobs.urls")),
+    path("jobs/", include("webapp.job_pages")),
     path("", include("studies.datasets.urls")),
     path("", include("studies.importing.urls")),
     path("", include("studies.images.urls")),

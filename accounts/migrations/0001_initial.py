@@ -76,6 +76,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "has_every_dataset",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Those made later too. An administrator has them all anyway.",
+                        verbose_name="every dataset",
+                    ),
+                ),
+                (
                     "groups",
                     models.ManyToManyField(
                         blank=True,
@@ -106,5 +114,37 @@ class Migration(migrations.Migration):
             managers=[
                 ("objects", django.contrib.auth.models.UserManager()),
             ],
+        ),
+        migrations.CreateModel(
+            name="Entry",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("time", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                ("username", models.TextField(blank=True, help_text="Empty for a command or the scheduler.")),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[
+                            ("viewed", "Viewed"),
+                            ("changed", "Changed"),
+                            ("signed", "Signed"),
+                            ("exported", "Exported"),
+                            ("refused", "Refused"),
+                            ("entered", "Signed in"),
+                            ("left", "Signed out"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("what", models.TextField()),
+                ("dataset", models.TextField(blank=True)),
+                ("study", models.TextField(blank=True, db_index=True)),
+                ("address", models.TextField(blank=True, help_text="Of the computer that asked.")),
+            ],
+            options={
+                "verbose_name": "log entry",
+                "verbose_name_plural": "access log",
+                "indexes": [models.Index(fields=["username", "time"], name="accounts_en_usernam_fc5e61_idx")],
+            },
         ),
     ]

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from accounts.models import User
 from annotation.campaigns.answering import cases_of
 from annotation.campaigns.models import Assignment, Campaign, Reader
-from studies.access import blindings_of, datasets_for
+from studies.access import blindings_of, datasets_for, datasets_read_by
 
 
 def campaigns_for(user: User) -> QuerySet[Campaign]:
@@ -26,7 +26,7 @@ def require_unblinded(user: User, campaign: Campaign) -> None:
 
 
 def own_readers(user: User) -> QuerySet[Reader]:
-    readers = Reader.objects.filter(user=user, campaign__in=campaigns_for(user))
+    readers = Reader.objects.filter(user=user, campaign__dataset__in=datasets_read_by(user))
     return readers.select_related("user", "campaign__dataset")
 
 

@@ -15,6 +15,7 @@ from annotation.campaigns.allocation import allocate
 from annotation.campaigns.models import Assignment, Campaign, Case, Invitation, Reader
 from annotation.campaigns.protocols import protocol_of
 from jobs.errors import UserError
+from studies.grants import admit_reader, grant_images
 from studies.models import Blinding
 
 LONGEST_NAME = 80
@@ -69,6 +70,7 @@ def add_readers(campaign: Campaign, users: Iterable[User]) -> None:
     for user in users:
         if not holds(user, Role.RADIOLOGIST):
             raise UserError(f"{user} is no radiologist. Send them an invitation, which gives the role.")
+        admit_reader(user, campaign.dataset)
         _, is_new = Reader.objects.get_or_create(campaign=campaign, user=user)
         if is_new and (reason := protocol.blinding_reason):
             studies = campaign.cases.values_list("study", flat=True)
@@ -138,6 +140,8 @@ def share_out(campaign: Campaign) -> None:
         Assignment.objects.filter(pk__in=moved[start : start + 500]).delete()
     for reader in readers:
         _append(reader, [case for case in allocation if reader.pk in allocation[case] - holders[case]], campaign.seed)
+        if protocol_of(campaign).shows_image:
+            grant_images(reader.user, campaign.dataset, reader.assignments.values_list("case__study", flat=True))
 
 
 def _append(reader: Reader, cases: list[int], seed: int) -> None:

@@ -7,6 +7,7 @@ from accounts.models import User
 from jobs.errors import UserError
 from jobs.launch import LaunchForm
 from studies.access import blindings_of, datasets_for
+from studies.grants import own_dataset, require_free_or_own
 from studies.models import Dataset
 
 
@@ -33,9 +34,14 @@ class NewDatasetLaunchForm(LaunchForm):
 
     def clean_dataset(self) -> str:
         name: str = self.cleaned_data["dataset"]
-        if Dataset.objects.filter(name=name).exclude(pk__in=datasets_for(self.user)).exists():
-            raise forms.ValidationError("You have no access to a dataset of this name. Choose another.")
+        try:
+            require_free_or_own(self.user, name)
+        except UserError as error:
+            raise forms.ValidationError(str(error)) from error
         return name
+
+    def file_under(self) -> str:
+        return own_dataset(self.user, self.cleaned_data["dataset"]).name
 
 
 class SeveralFilesInput(forms.FileInput):

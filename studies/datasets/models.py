@@ -158,6 +158,18 @@ class Identity(models.Model):
         return ", ".join(filter(None, (family, " ".join(filter(None, others)))))
 
 
+class Grant(models.Model):
+    """A user was given a dataset or, as a reader, only the images of their cases in it."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="grants")
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="grants")
+    whole = models.BooleanField(default=True)
+    studies = models.ManyToManyField(Study, blank=True, related_name="+", help_text="The user's cases as a reader.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "dataset"], name="one_grant_per_dataset")]
+
+
 class Blinding(models.Model):
     """While this row stands, no page shows the user the study's report, labels, drafts or others' answers."""
 

@@ -6,15 +6,13 @@ from django import forms
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
-from jobs.errors import UserError
 from jobs.files import written_whole
 from jobs.kinds import Plan
-from jobs.launch import LaunchForm, register
-from studies.access import datasets_for
-from studies.datasets.forms import DatasetLaunchForm, SeveralFilesField
+from jobs.launch import register
+from studies.datasets.forms import DatasetLaunchForm, NewDatasetLaunchForm, SeveralFilesField
 from studies.labels.job_kinds import FAMILIES, plan_label_import, plan_labelling
 from studies.labels.labelling import label_set_name
-from studies.models import Dataset, Source
+from studies.models import Source
 
 
 @register
@@ -53,13 +51,14 @@ class LabelReportsForm(DatasetLaunchForm):
 
 
 @register
-class ImportLabelsForm(LaunchForm):
+class ImportLabelsForm(NewDatasetLaunchForm):
     slug = "import-labels"
     group = "Data"
     order = 31
     title = "Import label tables"
     purpose = "Bring in labels of reports, readers' labels of images, or models' scores."
     button = "Import"
+    field_order = ["tables"]
 
     tables = SeveralFilesField(
         help_text="CSV, TSV or XLSX, with a column for the study and one for each finding: 1, 0, -1 or blank, "
@@ -83,8 +82,6 @@ class ImportLabelsForm(LaunchForm):
 
     def plan(self) -> Plan:
         chosen = self.cleaned_data
-        if Dataset.objects.filter(name=chosen["dataset"]).exclude(pk__in=datasets_for(self.user)).exists():
-            raise UserError("You have no access to a dataset of this name. Choose another.")
         paths = [_stored(file) for file in chosen["tables"]]
         return plan_label_import(
             paths, chosen["dataset"], chosen["source"], chosen["name"], chosen["family"], uploaded=True

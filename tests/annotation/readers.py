@@ -12,7 +12,8 @@ BIG_HEART = NORMAL | {"cardiomegaly": "probably_present", "cardiomegaly_severity
 
 
 def radiologists(*names, **roles):
-    return [make_user(name, is_radiologist=True, **roles) for name in names]
+    """Unless they hold other roles too, they see only what being a reader gives them."""
+    return [make_user(name, is_radiologist=True, has_every_dataset=bool(roles), **roles) for name in names]
 
 
 def ward(size=3):

@@ -1,12 +1,14 @@
 from django import forms
 
 from jobs.kinds import Plan
-from jobs.launch import LaunchForm, register
-from workflows.demo.job_kinds import MOST_STUDIES, NAME, STUDIES, plan_demo
+from jobs.launch import register
+from studies.datasets.forms import NewDatasetLaunchForm
+from studies.grants import own_dataset
+from workflows.demo.job_kinds import DESCRIPTION, MOST_STUDIES, NAME, STUDIES, plan_demo
 
 
 @register
-class DemoForm(LaunchForm):
+class DemoForm(NewDatasetLaunchForm):
     slug = "demo"
     group = "Data"
     title = "Make the demo"
@@ -22,3 +24,6 @@ class DemoForm(LaunchForm):
 
     def plan(self) -> Plan:
         return plan_demo(self.cleaned_data["studies"], self.cleaned_data["seed"], self.cleaned_data["dataset"])
+
+    def file_under(self) -> str:
+        return own_dataset(self.user, self.cleaned_data["dataset"], synthetic=True, description=DESCRIPTION).name

@@ -18,6 +18,7 @@ from annotation.pair_audit.rubric import QUESTIONS
 from annotation.reader_study.design import Design, set_up
 from jobs.errors import UserError
 from studies.findings import TARGET_FINDINGS, Subtype, grades_of
+from studies.grants import grant
 from studies.models import Dataset
 from studies.reports.edits import sentence_for
 from training.pairs.making import make_pairs
@@ -35,6 +36,8 @@ def add_people(dataset: Dataset, seed: int = 0) -> list[dict[str, str]]:
     """A user of each role, with their password. Run again, it only gives them new passwords."""
     passwords = {role: generate_password() for role in Role}
     users = {role: _user(f"demo-{role}", role, passwords[role]) for role in Role}
+    for role in (Role.RESEARCHER, Role.CLINICIAN):
+        grant(users[role], dataset)
     if not dataset.campaigns.filter(simulated=True).exists():
         simulated = [_user(name, Role.RADIOLOGIST, None) for name in (*READERS, ADJUDICATOR)]
         chance, newcomer, name = random.Random(seed), users[Role.RADIOLOGIST], dataset.name[:50].replace("/", "-")

@@ -1,24 +1,26 @@
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
 from django.views.decorators.http import require_POST
 
 from accounts.roles import Role, UserRequest, role_required
 from jobs import lifecycle
 from jobs.models import Job, State, Worker
+from studies.access import jobs_for
 
 LOG_LINES_SHOWN = 300
 
 
 @role_required(Role.RESEARCHER)
 def job_list(request: UserRequest) -> HttpResponse:
-    page = Paginator(Job.objects.filter(parent=None), 50).get_page(request.GET.get("page"))
+    page = Paginator(jobs_for(request.user).filter(parent=None), 50).get_page(request.GET.get("page"))
     return render(request, "jobs/list.html", {"page": page, "live": any(job.is_active for job in page)})
 
 
 @role_required(Role.RESEARCHER)
 def job_page(request: UserRequest, job_id: int) -> HttpResponse:
-    job = get_object_or_404(Job, pk=job_id)
+    job = get_object_or_404(jobs_for(request.user), pk=job_id)
     family = Job.objects.filter(pk__in=job.family())
     waited_for = set(family.filter(state=State.QUEUED, inline=False).values_list("queue", flat=True))
     context = {
@@ -33,7 +35,7 @@ def job_page(request: UserRequest, job_id: int) -> HttpResponse:
 @require_POST
 @role_required(Role.RESEARCHER)
 def cancel(request: UserRequest, job_id: int) -> HttpResponse:
-    job = get_object_or_404(Job, pk=job_id)
+    job = get_object_or_404(jobs_for(request.user), pk=job_id)
     lifecycle.cancel(job)
     return redirect(job)
 
@@ -41,6 +43,15 @@ def cancel(request: UserRequest, job_id: int) -> HttpResponse:
 @require_POST
 @role_required(Role.RESEARCHER)
 def retry(request: UserRequest, job_id: int) -> HttpResponse:
-    job = get_object_or_404(Job, pk=job_id)
+    job = get_object_or_404(jobs_for(request.user), pk=job_id)
     lifecycle.retry(job)
     return redirect(job)
+
+
+app_name = "jobs"
+urlpatterns = [
+    path("", job_list, name="list"),
+    path("<int:job_id>/", job_page, name="job"),
+    path("<int:job_id>/cancel/", cancel, name="cancel"),
+    path("<int:job_id>/retry/", retry, name="retry"),
+]
