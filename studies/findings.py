@@ -83,6 +83,10 @@ class Subtype:
     def is_bare(self) -> bool:
         return not (self.grade or self.side)
 
+    @property
+    def is_mild(self) -> bool:
+        return self.grade == grades_of(self.finding)[0]
+
     def covers(self, other: "Subtype") -> bool:
         return self.finding == other.finding and self.grade in ("", other.grade) and self.side in ("", other.side)
 

@@ -48,7 +48,7 @@ def batches(
     if not examples:
         return iter(())
     if method.uses_pairs:
-        return _half_labeled(examples, settings, rates, prevalence, dice)
+        return _of_one_subtype(examples, settings, rates, prevalence, dice)
     if settings.balanced and len({bool(example.stated) for example in examples}) == 2:
         drawn = _half_stating(examples, settings.batch, dice)
     else:
@@ -90,7 +90,7 @@ def two_sided(pairs: Sequence[Example]) -> dict[str, dict[str, list[Example]]]:
     return usable
 
 
-def _half_labeled(
+def _of_one_subtype(
     pairs: Sequence[Example], settings: Settings, rates: HiddenRates, prevalence: HiddenRates, dice: random.Random
 ) -> Iterator[Batch]:
     groups = two_sided(pairs)
@@ -100,13 +100,22 @@ def _half_labeled(
         for stratum, group in strata.items()
         for labeled in (True, False)
     }
+    shares = {
+        (subtype, stratum): sum(pair.labeled for pair in group) / len(group)
+        for subtype, strata in groups.items()
+        for stratum, group in strata.items()
+    }
     while groups:
         subtype = dice.choice(list(groups))
         (stratum,) = dice.choices(list(groups[subtype]), weights=[len(group) for group in groups[subtype].values()])
-        labeled = islice(streams[subtype, stratum, True], settings.batch // 2)
-        unlabeled = islice(streams[subtype, stratum, False], settings.batch - settings.batch // 2)
+        count, share = settings.batch // 2, None
+        if settings.natural_batches:
+            share = shares[subtype, stratum]  # As a weight too, since the count is rounded.
+            count = min(max(1, round(share * settings.batch)), settings.batch - 1)
+        labeled = islice(streams[subtype, stratum, True], count)
+        unlabeled = islice(streams[subtype, stratum, False], settings.batch - count)
         yield Batch(
             [*labeled, *unlabeled],
             hidden_rate=rates[subtype][stratum] if rates else 0.0,
-            labeled_share=prevalence[subtype][stratum] if settings.natural_weighting else None,
+            labeled_share=prevalence[subtype][stratum] if settings.natural_weighting else share,
         )

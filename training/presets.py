@@ -33,6 +33,7 @@ class Settings:
     all_linear: bool = setting(False, "Adapt all the language model's linear layers, not attention alone.")
     dropout: float = setting(0.0, "LoRA's dropout.", 0, 0.9)
     natural_weighting: bool = setting(False, "Reweight each batch of pairs to its subtype's prevalence.")
+    natural_batches: bool = setting(False, "Draw labeled pairs at their share of all pairs, not half and half.")
     cleaned: bool = setting(False, "SFT: leave out placeholders, comparisons and notes of communication.")
     condensed: bool = setting(False, "SFT: short reports that open with the target findings, in fixed words.")
     emphasis: float = setting(1.0, "SFT: the weight of a condensed report's opening against its other words.", 1)
