@@ -89,7 +89,9 @@ class Activation(models.Model):
     """A choice of the model that drafts a dataset's new studies. The latest that is not undone holds."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="activations")
-    model = models.ForeignKey(ReportModel, models.PROTECT, related_name="activations")
+    model = models.ForeignKey(
+        ReportModel, models.PROTECT, null=True, blank=True, related_name="activations", help_text="Empty for no drafts."
+    )
     evidence = models.TextField(blank=True, help_text="What evaluation said of the model at the time.")
     reason = models.TextField(blank=True)
     created = models.DateTimeField(auto_now_add=True)

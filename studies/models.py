@@ -2,7 +2,7 @@
 
 from studies.datasets.models import Alias, Blinding, Dataset, Grant, Identity, Image, Patient, Report, Study
 from studies.importing.models import Import, SourceFile
-from studies.labels.models import LabelSet, Source, StudyLabels
+from studies.labels.models import LabelSet, SignedText, Source, StudyLabels
 
 __all__ = [
     "Alias",
@@ -15,6 +15,7 @@ __all__ = [
     "LabelSet",
     "Patient",
     "Report",
+    "SignedText",
     "Source",
     "SourceFile",
     "Study",

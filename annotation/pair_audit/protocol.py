@@ -6,6 +6,7 @@ from annotation.campaigns.models import Assignment, Case, Kind
 from annotation.campaigns.protocols import Protocol, register
 from annotation.campaigns.questions import Question
 from annotation.pair_audit.rubric import NOTES, QUESTIONS, USABLE
+from studies.models import SignedText
 from studies.reports.differences import word_differences
 from training.models import Pair
 
@@ -23,7 +24,10 @@ class PairAuditProtocol(Protocol):
 
     def context(self, case: Case) -> dict[str, Any]:
         pair = Pair.objects.get(cases=case)
-        return {"pair": pair, "passages": word_differences(pair.chosen, pair.rejected)}
+        signed = (
+            SignedText.objects.filter(study=pair.study_id).first() if pair.pair_set.label_set.draft_in_view else None
+        )
+        return {"pair": pair, "passages": word_differences(pair.chosen, pair.rejected), "signed": signed}
 
     def after_reading(self, assignment: Assignment) -> None:
         """One standing “no”, in any audit, keeps a pair out of training."""

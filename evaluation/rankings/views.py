@@ -95,15 +95,17 @@ def disagreements(request: UserRequest, dataset: Dataset) -> HttpResponse:
 @results_view("rankings")
 def rankings_csv(request: UserRequest, dataset: Dataset) -> HttpResponse:
     ranking = RankingForm(dataset, request.GET).ranking(open_studies(request.user))
+    marked = {reference.name: reference.marked_name for reference in ranking.references}
+    first = ranking.references[0].marked_name
     lines: list[tuple[object, ...]] = []
     for finding, standings in (ranking.by_finding | {"average": ranking.average}).items():
         lines += [
-            (finding, "auc", reference, "", model, *estimate_cells(standings.auc(reference, model)))
+            (finding, "auc", marked[reference], "", model, *estimate_cells(standings.auc(reference, model)))
             for reference in standings.aucs
             for model in standings.order(reference)
         ]
         lines += [
-            (finding, name, ranking.references[0].name, one.reference, one.family, *estimate_cells(getattr(one, name)))
+            (finding, name, first, marked[one.reference], one.family, *estimate_cells(getattr(one, name)))
             for one in standings.comparisons
             for name in CORRELATIONS
         ]

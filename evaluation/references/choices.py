@@ -21,6 +21,7 @@ def image_reference(dataset: Dataset) -> LabelSet | None:
         words = f"{label_set.name} {label_set.labeler}".lower()
         return (
             label_set.size > 0,
+            not label_set.caution,
             not label_set.simulated,
             *(word in words for word in CONSENSUS_WORDS),
             label_set.size,

@@ -113,6 +113,8 @@ def save_fusion(fusion: Fusion, method: str, name: str) -> LabelSet:
         labeler=f"{FUSED}{METHODS[method]} of {', '.join(map(str, readers))}"[:255],
         simulated=any(reader.simulated for reader in readers),
         for_hidden_rates=all(reader.for_hidden_rates for reader in readers),
+        draft_in_view=any(reader.draft_in_view for reader in readers),
+        chosen_sample=any(reader.chosen_sample for reader in readers),
     )
 
 

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from django.db.models import QuerySet
 
 from evaluation.bootstrap import Resamples
+from evaluation.estimates import Estimate
 from evaluation.references.opinions import Opinions, read_opinions
 from evaluation.references.rates import Omissions, classify, count_omissions
 from evaluation.references.votes import ABSENT, PRESENT, Mask, Uncertain, levels
@@ -52,7 +53,7 @@ class OmissionTable:
         if opinions.is_stratified:
             stratified = Resamples(opinions.patients[shared], opinions.weights[shared], opinions.strata[shared])
         return [
-            OmissionRow(finding, group, count_omissions({name: m[shared] for name, m in masks.items()}, stratified))
+            OmissionRow(finding, group, self._figures({name: m[shared] for name, m in masks.items()}, stratified))
             for finding in opinions.findings
             for group, masks in self._groups(finding)
         ]
@@ -60,6 +61,13 @@ class OmissionTable:
     def study_ids(self, finding: str, group: str, count: str) -> list[int]:
         masks = dict(self._groups(finding)).get(group)
         return self.opinions.study_ids[masks[count]].tolist() if masks else []
+
+    def _figures(self, masks: dict[str, Mask], stratified: Resamples | None) -> Omissions:
+        """Of a chosen sample only the counts stand, and how often its silent reports were wrong."""
+        if not (self.reference.chosen_sample or self.reports.chosen_sample):
+            return count_omissions(masks, stratified)
+        withheld = Estimate.undefined("in a chosen sample")
+        return replace(count_omissions(masks), omission_rate=withheld, hidden_rate=withheld)
 
     def _groups(self, finding: str) -> Iterator[tuple[str, dict[str, Mask]]]:
         reference, report = self.opinions.votes[finding]

@@ -47,7 +47,7 @@ def omission_panel(table: OmissionTable) -> dict[str, Any]:
         ]
         return {"row": row, "counts": counts, "rates": rates}
 
-    charted = [row for row in rows if row.figures.positive][:MOST_CHART_ROWS]
+    charted = [row for row in rows if row.figures.omission_rate.value is not None][:MOST_CHART_ROWS]
     names = [": ".join(filter(None, (finding_name(row.finding), row.group[:30]))) for row in charted]
     series = {
         "Omission rate": [row.figures.omission_rate for row in charted],

@@ -45,10 +45,11 @@ def omission_studies(request: UserRequest, dataset: Dataset) -> HttpResponse:
 @results_view("omissions")
 def omissions_csv(request: UserRequest, dataset: Dataset) -> HttpResponse:
     table = OmissionsForm(dataset, request.GET).table(open_studies(request.user))
-    raw = [*RATES] if table.opinions.is_stratified else []
+    rows = table.rows()
+    raw = [*RATES] if any(row.figures.raw for row in rows) else []
     header = ["reports", "labeler", "reference", "uncertain", "finding", "by", "group", "studies", *COUNTS]
     header += [column for name in (*RATES, *(f"raw_{rate}" for rate in raw)) for column in estimate_columns(name)]
-    basis = (table.reports.name, table.reports.labeler, table.reference.name, table.uncertain.value)
+    basis = (table.reports.marked_name, table.reports.labeler, table.reference.marked_name, table.uncertain.value)
     lines = [
         (
             *(*basis, row.finding, table.by if row.group else "", row.group),
@@ -56,7 +57,7 @@ def omissions_csv(request: UserRequest, dataset: Dataset) -> HttpResponse:
             *(cell for rate in RATES for cell in estimate_cells(getattr(row.figures, rate))),
             *(cell for rate in raw for cell in estimate_cells(row.figures.raw[rate])),
         )
-        for row in table.rows()
+        for row in rows
     ]
     return csv_response(f"{dataset}-omissions.csv", header, lines)
 
@@ -87,7 +88,13 @@ def agreement_csv(request: UserRequest, dataset: Dataset) -> HttpResponse:
                 pairwise = zip(among.pairs(), among.pairwise(finding, uncertain), strict=True)
                 kappas += [("cohen", list(pair), kappa) for pair, kappa in pairwise]
             lines += [
-                ("; ".join(map(str, sets)), finding, name, kappa_form(name, uncertain), *estimate_cells(kappa))
+                (
+                    "; ".join(one.marked_name for one in sets),
+                    finding,
+                    name,
+                    kappa_form(name, uncertain),
+                    *estimate_cells(kappa),
+                )
                 for name, sets, kappa in kappas
             ]
     header = ["label_sets", "finding", "statistic", "form", *estimate_columns("kappa")]
@@ -101,7 +108,7 @@ def fusion_csv(request: UserRequest, dataset: Dataset) -> HttpResponse:
         raise UserError("Fusions are scored against an adjudication. Choose one.")
     kappas = Fusion(list(chosen["sets"]), adjudication, open_studies(request.user)).kappas()
     lines = [
-        (adjudication.name, method, finding, *estimate_cells(kappa))
+        (adjudication.marked_name, method, finding, *estimate_cells(kappa))
         for method, by_finding in kappas.items()
         for finding, kappa in by_finding.items()
     ]

@@ -11,7 +11,7 @@ STATISTICS = {"cohen": "Cohen's κ", "fleiss": "Fleiss' κ"}
 
 def described(label_set: LabelSet) -> str:
     labeler = "" if label_set.labeler in label_set.name else label_set.labeler
-    details = (f"{label_set.source} labels", labeler, "simulated" if label_set.simulated else "")
+    details = (f"{label_set.source} labels", labeler, *label_set.marks)
     return f"{label_set} ({', '.join(filter(None, details))})"
 
 
@@ -21,7 +21,7 @@ def kappa_form(statistic: str, uncertain: Uncertain) -> str:
 
 def omission_basis(table: OmissionTable) -> str:
     method = "Intervals are Wilson's, at 95%."
-    if table.opinions.is_stratified:
+    if table.opinions.is_stratified and not table.reference.chosen_sample:
         method = "Rates are weighted back from the strata, with 95% intervals from a stratified bootstrap."
     return (
         f"{described(table.reports)} against the reference {described(table.reference)}, on "

@@ -36,12 +36,14 @@ def leakage_warnings(evidence: Evidence) -> list[str]:
 
 
 def notes(evidence: Evidence) -> list[str]:
-    evaluation, sample, found = evidence.evaluation, evidence.sample, []
+    evaluation, sample, reference, found = evidence.evaluation, evidence.sample, evidence.choices.reference, []
     if evaluation.limit == evaluation.studies.count():
         found.append(f"The figures rest on {coverage(evidence)}.")
-    if evidence.choices.reference is None or evidence.choices.reference.source == "report":
+    if reference is None or reference.source == "report":
         found.append("Reports omit findings: against them, a true finding that a model recovers counts as an error.")
-    if sample.weights is not None:
+    if reference and reference.caution:
+        found.append(reference.caution)
+    if sample.weights is not None and not (reference and reference.chosen_sample):
         found.append("The reference is a stratified sample. Its rates are weighted back; the counts are raw.")
     lineage = [model for candidate in evidence.candidates for model in candidate.model.ancestry()]
     of_models = [f"{model}: {note}" for model in lineage for note in model.notes]

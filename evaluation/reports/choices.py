@@ -42,7 +42,7 @@ class Choices:
 def reference_name(reference: LabelSet | None) -> str:
     if reference is None:
         return "the reports"
-    return f"{reference.name} ({'simulated ' if reference.simulated else ''}{reference.source} labels)"
+    return f"{reference.name} ({', '.join([f'{reference.source} labels', *reference.marks])})"
 
 
 def reference_key(reference: LabelSet | None) -> str:

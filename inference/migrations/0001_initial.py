@@ -119,6 +119,9 @@ class Migration(migrations.Migration):
                 (
                     "model",
                     models.ForeignKey(
+                        blank=True,
+                        help_text="Empty for no drafts.",
+                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="activations",
                         to="inference.reportmodel",

@@ -2,7 +2,13 @@ from django.db import models
 from django.urls import reverse
 
 from jobs.errors import UserError
-from studies.datasets.models import Dataset, Study
+from studies.datasets.models import Dataset, Report, Study
+
+DRAFT_IN_VIEW, CHOSEN_SAMPLE = "written with a draft in view", "chosen sample"
+CAUTIONS = {
+    DRAFT_IN_VIEW: "rests on reports written with a draft in view, so it is no independent reference",
+    CHOSEN_SAMPLE: "covers studies that were chosen as likely omissions, so its rates are not those of the dataset",
+}
 
 
 class Source(models.TextChoices):
@@ -58,6 +64,22 @@ class LabelSet(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("labels:label_set", args=[self.pk])
 
+    @property
+    def marks(self) -> list[str]:
+        """What goes with its name wherever a figure rests on it."""
+        marked = {"simulated": self.simulated, DRAFT_IN_VIEW: self.draft_in_view, CHOSEN_SAMPLE: self.chosen_sample}
+        return [mark for mark, applies in marked.items() if applies]
+
+    @property
+    def marked_name(self) -> str:
+        """For an export, which has no caption."""
+        return f"{self.name} ({', '.join(self.marks)})" if self.marks else self.name
+
+    @property
+    def caution(self) -> str:
+        """Why it is no fair reference, if it is none."""
+        return " ".join(f"The label set {self.name} {CAUTIONS[mark]}." for mark in self.marks if mark in CAUTIONS)
+
 
 class StudyLabels(models.Model):
     """A label set's opinion on one study. With no row it has none; a finding missing from a row is unmentioned."""
@@ -72,3 +94,19 @@ class StudyLabels(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["label_set", "study"], name="one_row_per_study")]
+
+
+class SignedText(models.Model):
+    """A signed report as training reads it, with its addenda worked in.
+
+    It stands in for the study's own report in runs whose label set has `draft_in_view`, and nowhere else.
+    """
+
+    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="signed_text")
+    text = models.TextField()
+    findings = models.TextField(blank=True)
+    impression = models.TextField(blank=True)
+    simulated = models.BooleanField(default=False)
+
+    def as_report(self) -> Report:
+        return Report(study_id=self.study_id, text=self.text, findings=self.findings, impression=self.impression)

@@ -159,6 +159,25 @@ class Migration(migrations.Migration):
                 ("impression", models.TextField(blank=True)),
             ],
         ),
+        migrations.CreateModel(
+            name="SignedText",
+            fields=[
+                (
+                    "study",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="signed_text",
+                        serialize=False,
+                        to="studies.study",
+                    ),
+                ),
+                ("text", models.TextField()),
+                ("findings", models.TextField(blank=True)),
+                ("impression", models.TextField(blank=True)),
+                ("simulated", models.BooleanField(default=False)),
+            ],
+        ),
         migrations.AddField(
             model_name="study",
             name="frontal_image",

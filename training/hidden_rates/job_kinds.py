@@ -160,6 +160,8 @@ def _checked_reference(dataset: Dataset, reference: LabelSet | None) -> LabelSet
             f"This needs a reference: a label set of {dataset} that was read from its images. Choose one, or make one "
             "with a reader study or `import_labels --source image`."
         )
+    if reference.caution:
+        raise UserError(f"{reference.caution} Choose another.")
     return reference
 
 

@@ -12,7 +12,7 @@ from studies.llm_endpoint import require_llm
 from studies.models import Dataset, LabelSet
 from training.pairs.prompts import CONTRAST, CORRECTION
 from training.pairs.recipe import Recipe
-from training.pairs.targets import choose_subtypes, learnable_studies
+from training.pairs.targets import choose_subtypes, learnable_studies, with_text
 
 
 def plan_pairs(
@@ -29,7 +29,7 @@ def plan_pairs(
     contrast_prompt: str = CONTRAST,
 ) -> Plan:
     """With no model the reports are the bases. The prompts are for the LLM editor."""
-    if not learnable_studies(dataset).with_report().exists():
+    if not with_text(learnable_studies(dataset), label_set).exists():
         raise UserError(f"{dataset} has no training study with a frontal image and a report. Import some first.")
     if model and not model.backbone:
         raise UserError(f"{model} has only drafts that were made elsewhere, and cannot be sampled. Choose another.")

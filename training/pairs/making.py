@@ -11,7 +11,7 @@ from django.db import transaction
 from inference.models import ReportModel
 from jobs.errors import UserError
 from studies.llm_endpoint import configured_llm
-from studies.models import Dataset, LabelSet, Study
+from studies.models import Dataset, LabelSet
 from studies.splits import Split
 from training.pairs.bases import Bases
 from training.pairs.causes import Cause
@@ -21,7 +21,7 @@ from training.pairs.llm_editor import LlmEditor
 from training.pairs.models import REPORT, Drop, Pair, PairSet
 from training.pairs.recipe import Recipe
 from training.pairs.schedule import Quota, Schedule, Slot, quotas_for
-from training.pairs.targets import as_subtypes, candidates, learnable_studies
+from training.pairs.targets import as_subtypes, candidates, learnable_studies, studies_of, with_text
 
 Editor = Callable[[Sequence[Task]], Sequence[Versions | None]]
 Progress = Callable[[str, int, int], None]
@@ -59,7 +59,7 @@ def plan_quotas(dataset: Dataset, label_set: LabelSet, recipe: Recipe) -> list[Q
     quotas = []
     sizes = {Split.TRAIN: recipe.pairs_per_subtype, Split.VALIDATION: recipe.validation_pairs_per_subtype}
     for split, pairs in sizes.items():
-        studies = learnable_studies(dataset, split).with_report()
+        studies = with_text(learnable_studies(dataset, split), label_set)
         shuffled = candidates(label_set, studies, recipe.seed, recipe.uncertain_is_stated)
         quotas += quotas_for(as_subtypes(recipe.subtypes), split, pairs, shuffled)
     return quotas
@@ -116,7 +116,7 @@ def _batches(slots: Sequence[Slot]) -> Iterator[list[Slot]]:
 
 def _attempt(pair_set: PairSet, slots: Sequence[Slot], bases: Bases, editor: Editor) -> list[Pair | Drop]:
     sample = slots[0].sample
-    studies = Study.objects.select_related("report", "frontal_image").in_bulk({slot.study.study_id for slot in slots})
+    studies = studies_of([slot.study for slot in slots])
     texts = bases.of([studies[pk] for pk in dict.fromkeys(slot.study.study_id for slot in slots)], sample)
     flaws = {pk: flaw_in_sample(text) if sample != REPORT or not text else None for pk, text in texts.items()}
     tasks = {}

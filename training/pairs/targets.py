@@ -4,10 +4,12 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from django.db.models import Q
+
 from jobs.errors import UserError
 from studies.datasets.models import StudyQuerySet
 from studies.findings import PAPER_SUBTYPES, Label, Subtype
-from studies.models import Dataset, LabelSet, StudyLabels
+from studies.models import Dataset, LabelSet, SignedText, Study, StudyLabels
 from studies.splits import Split
 from training.pairs.documented import Documented
 
@@ -23,30 +25,58 @@ class Candidate:
     documented: Documented
     lot: bytes
     """Its place in the shuffle."""
+    signed: bool = False
+    """Its labels and its text are those of its signed report."""
 
 
 def learnable_studies(dataset: Dataset, split: str = Split.TRAIN) -> StudyQuerySet:
     """Those with a frontal image, less the studies of a reference that is kept for evaluation."""
-    reserved = StudyLabels.objects.filter(
-        label_set__dataset=dataset, label_set__source="image", label_set__for_hidden_rates=False
-    )
+    kept = dataset.label_sets.filter(source="image", for_hidden_rates=False, draft_in_view=False, chosen_sample=False)
+    reserved = StudyLabels.objects.filter(label_set__in=kept)
     studies = dataset.studies.all().with_frontal().in_split(split)
     return studies.exclude(split=Split.TEST).exclude(pk__in=reserved.values("study"))
+
+
+def with_text(studies: StudyQuerySet, label_set: LabelSet | None) -> StudyQuerySet:
+    """Those that have a report to learn from. Signed ones count only under a label set that includes them."""
+    if label_set and label_set.draft_in_view:
+        return studies.filter(Q(report__isnull=False) | Q(signed_text__isnull=False))
+    return studies.with_report()
+
+
+def studies_of(chosen: Sequence[Candidate]) -> dict[int, Study]:
+    """With their images, and as `report` the text that their labels were read from."""
+    studies = Study.objects.select_related("frontal_image", "report").in_bulk({each.study_id for each in chosen})
+    for signed in SignedText.objects.filter(study__in={each.study_id for each in chosen if each.signed}):
+        studies[signed.study_id].report = signed.as_report()
+    return studies
 
 
 def candidates(
     label_set: LabelSet, studies: StudyQuerySet, seed: int = 0, uncertain_is_stated: bool = True
 ) -> list[Candidate]:
-    """Those of the studies that have labels, shuffled: any first part of the list is a random sample."""
+    """Those of the studies that have labels, shuffled: any first part of the list is a random sample.
+
+    Signed reports come first, though, so that a run on a limited number of studies includes them.
+    """
+    signed = set(
+        studies.filter(signed_text__isnull=False).values_list("pk", flat=True) if label_set.draft_in_view else ()
+    )
     rows = label_set.rows.filter(study__in=studies).values_list(
         "study__key", "study", "study__patient", "labels", "subtypes"
     )
     stating = (Label.PRESENT, Label.UNCERTAIN) if uncertain_is_stated else (Label.PRESENT,)
     found = (
-        Candidate(study, patient, Documented.from_labels(labels, slugs, label_set.findings, stating), _lot(seed, key))
+        Candidate(
+            study,
+            patient,
+            Documented.from_labels(labels, slugs, label_set.findings, stating),
+            _lot(seed, key),
+            study in signed,
+        )
         for key, study, patient, labels, slugs in rows
     )
-    return sorted(found, key=lambda study: study.lot)
+    return sorted(found, key=lambda study: (not study.signed, study.lot))
 
 
 def labeled_counts(

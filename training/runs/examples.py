@@ -10,7 +10,7 @@ from studies.models import LabelSet, Source, Study
 from studies.splits import Split
 from training.batches import Example, HiddenRates
 from training.condensed import condense
-from training.pairs.targets import Candidate, candidates, learnable_studies
+from training.pairs.targets import Candidate, candidates, learnable_studies, studies_of, with_text
 from training.presets import Settings
 from training.runs.models import Run
 from training.runs.orders import Order
@@ -28,12 +28,12 @@ def example_of(study: Study, responses: Sequence[str], **fields: Any) -> tuple[S
 def with_studies(chosen: Sequence[Candidate]) -> Iterator[tuple[Candidate, Study]]:
     for start in range(0, len(chosen), STUDIES_PER_QUERY):
         part = chosen[start : start + STUDIES_PER_QUERY]
-        studies = Study.objects.select_related("frontal_image", "report").in_bulk([each.study_id for each in part])
+        studies = studies_of(part)
         yield from ((each, studies[each.study_id]) for each in part)
 
 
 def reported_studies(label_set: LabelSet, split: Split, order: Order) -> list[Candidate]:
-    studies = learnable_studies(label_set.dataset, split).with_report()
+    studies = with_text(learnable_studies(label_set.dataset, split), label_set)
     return candidates(label_set, studies, order.settings["seed"], order.uncertain_is_stated)
 
 

@@ -10,7 +10,7 @@ from studies.models import Dataset, LabelSet
 from studies.splits import Split
 from training.methods import Method
 from training.pairs.models import Pair
-from training.pairs.targets import labeled_counts, learnable_studies
+from training.pairs.targets import labeled_counts, learnable_studies, with_text
 from training.presets import Settings
 from training.runs.launching import labels_at_hand, subtypes_for
 from training.runs.models import Run
@@ -49,7 +49,7 @@ def forecast(order: Order) -> Forecast:
         Settings(**order.settings),
     )
     pace, label_set, plan = GPU_PACE if has_gpu() else CPU_PACE, labels_at_hand(order), Forecast([], [], [])
-    studies = learnable_studies(dataset).with_report().count()
+    studies = with_text(learnable_studies(dataset), label_set).count()
     examples = studies = min(studies, settings.studies or studies)
 
     if label_set is None:

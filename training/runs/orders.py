@@ -16,7 +16,7 @@ from studies.models import Dataset, LabelSet, Source
 from training.hidden_rates.strata import check_attribute
 from training.methods import Method
 from training.pairs.models import PairSet
-from training.pairs.targets import as_subtypes, check_report_labels, learnable_studies
+from training.pairs.targets import as_subtypes, check_report_labels, learnable_studies, with_text
 from training.presets import Settings, preset
 from training.runs.models import Run
 
@@ -95,7 +95,7 @@ def make_order(
     **choices: Any,
 ) -> Order:
     """`overrides` are Settings that differ from the preset, and `choices` the Order's other fields."""
-    require_trainable(dataset)
+    require_trainable(dataset, label_set or (pair_set.label_set if pair_set else None))
     start = start or default_start(dataset)
     if not start.backbone:
         raise UserError(f"{start} has only drafts that were made elsewhere. Start from a backbone or a trained model.")
@@ -143,13 +143,13 @@ def make_order(
     return order
 
 
-def require_trainable(dataset: Dataset) -> None:
+def require_trainable(dataset: Dataset, label_set: LabelSet | None = None) -> None:
     studies = dataset.studies.all()
-    if not studies.with_report().exists():
+    if not with_text(studies, label_set).exists():
         raise UserError(f"The dataset {dataset} has no reports to learn from. Import or attach its reports first.")
     if not studies.with_frontal().exists():
         raise UserError(f"The dataset {dataset} has no frontal images. Import its PA or AP chest images first.")
-    if not learnable_studies(dataset).with_report().exists():
+    if not with_text(learnable_studies(dataset), label_set).exists():
         raise UserError(f"No training study of {dataset} has both a frontal image and a report. Import more studies.")
 
 
@@ -175,6 +175,8 @@ def parse_hidden_rates(text: str) -> dict[str, float]:
 
 def _check_hidden_rates(order: Order, dataset: Dataset, reference: LabelSet | None) -> None:
     method = Method(order.method)
+    if reference and reference.caution:
+        raise UserError(f"{reference.caution} Take hidden rates from another.")
     if not method.uses_hidden_rates:
         if order.sweep or order.typed_rates:
             raise UserError(f"{method.label} uses no hidden rates. Leave them out, or choose PU-DPO or PU-SFT.")

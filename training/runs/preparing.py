@@ -7,6 +7,7 @@ from jobs.errors import UserError
 from jobs.files import written_whole
 from jobs.running import RunningJob
 from studies.findings import Subtype
+from studies.models import SignedText
 from studies.splits import Split
 from training.batches import two_sided
 from training.methods import Method
@@ -37,6 +38,8 @@ def prepare_folder(job: RunningJob, run: Run, order: Order) -> None:
 
     # Reports would count a recovered finding as an error, so pairs are judged by an image reference or not at all.
     reference = examples.image_reference(run) if method.uses_pairs else run.label_set
+    if run.label_set.draft_in_view:
+        job.note(_note_on_signed_reports(run, parts["train"]))
     if reference:
         parts["choice"] = examples.choice_examples(reference, order)
 
@@ -62,6 +65,13 @@ def prepare_folder(job: RunningJob, run: Run, order: Order) -> None:
             choice_findings=[finding for finding in reference.findings if finding != "no_finding"] if reference else [],
         )
     )
+
+
+def _note_on_signed_reports(run: Run, training: Examples) -> str:
+    simulated = dict(SignedText.objects.filter(study__dataset=run.dataset).values_list("study", "simulated"))
+    used = [simulated[pk] for pk in {study.pk for study, _ in training} if pk in simulated]
+    note = f"Signed reports among its training studies: {len(used):,}. They were written with a draft in view."
+    return note + (f" Simulated ones: {sum(used):,}." if any(used) else "")
 
 
 def _source_of_examples(job: RunningJob, run: Run, order: Order) -> Callable[[Split], Examples]:
