@@ -20,7 +20,7 @@ def home(request: UserRequest) -> HttpResponse:
         if holds(request.user, Role.RADIOLOGIST):
             return redirect("/reading/")
         if holds(request.user, Role.CLINICIAN):
-            return redirect("datasets:list")
+            return redirect("review:worklist")
         return render(request, "no_role.html")
     datasets, jobs = datasets_for(request.user), jobs_for(request.user).filter(parent=None)[:SHOWN]
     context = {

@@ -24,4 +24,5 @@ urlpatterns = [
     path("", include("annotation.reader_study.urls")),
     path("", include("annotation.pair_audit.urls")),
     path("", include("annotation.quality_rating.urls")),
+    path("", include("annotation.review.urls")),
 ]

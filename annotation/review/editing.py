@@ -35,12 +35,17 @@ class Edit:
         return (self.findings, self.impression) == (review.findings, review.impression)
 
 
+def as_typed(text: str) -> str:
+    """With line ends as a browser's text field has them."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 @transaction.atomic
 def save_edit(review: Review, user: User, edit: Edit) -> None:
     refuse_long_report(Response(edit.findings, edit.impression).report)
     hold(review, user)
     follows_own_edit = bool(edit.tab) and edit.tab == review.tab
-    if not follows_own_edit and edit.base != review.version:
+    if not (follows_own_edit or edit.base == review.version or edit.matches(review)):
         raise Overtaken("This report was changed elsewhere after you opened it.")
     if edit.version > review.version or not (follows_own_edit or edit.matches(review)):
         review.findings, review.impression = edit.findings, edit.impression

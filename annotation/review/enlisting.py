@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from annotation.review.editing import as_typed
 from annotation.review.models import Review, Status
 from inference.models import Draft
 from studies.models import Study
@@ -22,8 +23,8 @@ def enlist(study: Study, draft: Draft | None = None, reason: str = "") -> Review
         return review
     review.reason = "" if draft else reason
     if draft:
-        review.status, review.draft = Status.DRAFTED, draft
-        review.findings, review.impression = draft.findings, draft.impression
+        review.status, review.draft, review.seen_image_id = Status.DRAFTED, draft, study.frontal_image_id
+        review.findings, review.impression = map(as_typed, (draft.findings, draft.impression))
         review.rank_by(draft.findings, draft.impression)
         if not is_new:
             review.version, review.tab = review.version + 1, ""

@@ -12,7 +12,7 @@ from annotation.review import urgency
 from inference.models import Draft, ReportModel
 from inference.responses import Response
 from studies.findings import FINDING_CHOICES
-from studies.models import Dataset, Study
+from studies.models import Dataset, Image, Study
 
 
 class Status(models.IntegerChoices):
@@ -24,20 +24,33 @@ class Status(models.IntegerChoices):
     SIGNED = 4, "Signed"
 
 
+class Priority(models.IntegerChoices):
+    URGENT = 0
+    ROUTINE = 1
+
+
 UNSIGNED = models.Q(status__lt=Status.SIGNED)
+
+
+def _worklist_index(name: str, *order: str) -> models.Index:
+    """What the worklist filters by comes last, so that a rare match is found without reading the rows."""
+    filtered = [field for field in ("status", "dataset", "stated", "study") if field not in order]
+    return models.Index(fields=[*order, *filtered], condition=UNSIGNED, name=f"worklist_{name}")
 
 
 class Review(models.Model):
     """A study's place on the worklist, and its report while that is unsigned."""
 
     study = models.OneToOneField(Study, models.CASCADE, related_name="review")
-    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="reviews", help_text="The study's own.")
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="reviews", db_index=False)
     status = models.PositiveSmallIntegerField(choices=Status)
     draft = models.ForeignKey(Draft, models.PROTECT, null=True, related_name="reviews")
+    seen_image = models.ForeignKey(Image, models.SET_NULL, null=True, related_name="+", help_text="By the model.")
     reason = models.TextField(blank=True, help_text="Why there is no draft.")
     arrived = models.DateTimeField(default=timezone.now)
+    signed = models.DateTimeField(null=True)
 
-    urgent = models.BooleanField(default=False)
+    priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.ROUTINE)
     stated = models.PositiveIntegerField(default=0, help_text="The findings of its draft or signed report, as bits.")
     acuity = models.PositiveSmallIntegerField(
         default=urgency.LEAST_ACUTE, help_text="The rank of the most pressing of those."
@@ -54,11 +67,11 @@ class Review(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["-urgent", "arrived", "id"], condition=UNSIGNED, name="worklist_oldest"),
-            models.Index(fields=["-urgent", "-arrived", "-id"], condition=UNSIGNED, name="worklist_newest"),
-            models.Index(fields=["-urgent", "acuity", "arrived", "id"], condition=UNSIGNED, name="worklist_by_finding"),
-            models.Index(fields=["-urgent", "status", "arrived", "id"], condition=UNSIGNED, name="worklist_by_status"),
-            models.Index(fields=["status", "arrived", "id"], name="reviews_by_status"),
+            _worklist_index("oldest", "priority", "arrived", "id"),
+            _worklist_index("newest", "priority", "-arrived", "-id"),
+            _worklist_index("by_finding", "priority", "acuity", "arrived", "id"),
+            _worklist_index("by_status", "priority", "status", "arrived", "id"),
+            models.Index(fields=["-signed", "-id", "dataset", "stated", "study", "arrived"], name="worklist_signed"),
         ]
 
     def get_absolute_url(self) -> str:
@@ -67,6 +80,10 @@ class Review(models.Model):
     @property
     def is_signed(self) -> bool:
         return self.status == Status.SIGNED
+
+    @property
+    def urgent(self) -> bool:
+        return self.priority == Priority.URGENT
 
     @property
     def holder(self) -> User | None:
@@ -80,7 +97,7 @@ class Review(models.Model):
     def rank_by(self, findings: str, impression: str) -> None:
         stated = urgency.stated_findings(Response(findings, impression).report)
         self.stated, self.acuity = urgency.as_bits(stated), urgency.acuity(stated)
-        self.urgent = not urgency.URGENT_FINDINGS.isdisjoint(stated)
+        self.priority = Priority.ROUTINE if urgency.URGENT_FINDINGS.isdisjoint(stated) else Priority.URGENT
 
 
 class Rejection(models.Model):

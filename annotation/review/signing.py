@@ -4,6 +4,7 @@ from uuid import UUID, uuid4
 
 from django.db import transaction
 
+from accounts.log import Action, record
 from accounts.models import User
 from annotation.review.claims import full_name
 from annotation.review.editing import Edit, hold_as_shown, replace_text
@@ -37,9 +38,11 @@ def sign(review: Review, signer: User, edit: Edit | None = None, simulated: bool
         seconds=review.seconds,
         simulated=simulated,
     )
-    review.status, review.claimant, review.claim_lapses = Status.SIGNED, None, None
+    review.status, review.signed = Status.SIGNED, report.signed
+    review.claimant = review.claim_lapses = None
     review.rank_by(findings, impression)
     review.save()
+    _record_signature(report, signer, f"Report {report.pk}")
     return report
 
 
@@ -82,10 +85,16 @@ def add_addendum(report: SignedReport, signer: User, text: str, uuid: UUID | Non
     if not (text := text.strip()):
         raise UserError("The addendum is empty. Write the correction, then sign it.")
     refuse_long_report(text)
-    addendum, _ = Addendum.objects.get_or_create(
+    addendum, is_new = Addendum.objects.get_or_create(
         uuid=uuid or uuid4(),
         defaults={"report": report, "text": text, "signer": signer, "signer_name": full_name(signer)},
     )
     if (addendum.report, addendum.signer, addendum.text) != (report, signer, text):
         return add_addendum(report, signer, text)  # The form was used again, for other words.
+    if is_new:
+        _record_signature(report, signer, f"Addendum {addendum.pk} to report {report.pk}")
     return addendum
+
+
+def _record_signature(report: SignedReport, signer: User, what: str) -> None:
+    record(signer, Action.SIGNED, what, dataset=report.study.dataset, study=report.study)

@@ -15,6 +15,7 @@ _COMPARISON = (
 )
 _COMMUNICATION = r"\b(?:discussed|communicated|notified|telephoned?|phoned?|paged|conveyed|dictated|signed|dr\.)(?!\w)"
 _UNSEEN = re.compile("|".join((_PLACEHOLDER, _COMPARISON, _COMMUNICATION)), re.IGNORECASE)
+COMPARING_WORDS = re.compile(_COMPARISON, re.IGNORECASE)
 _ITEM_MARK = re.compile(r"^(?:\(?\d{1,2}[.)]|[-*•])\s+")
 
 

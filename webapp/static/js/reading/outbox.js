@@ -1,10 +1,8 @@
 // Changes on their way to the server. They wait in the browser's storage until it has them, so that they outlive a
 // reload, a dropped connection and an expired sign-in. One request is under way at a time, which keeps them in order.
+import { pauseBeforeRetry, post } from "../connection.js";
 
-const RETRY_MS = 2000;
-const PATIENCE_MS = 20_000;
-
-const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const REFUSED = "This case is no longer open to you. Go on from your list.";
 
 // A reload can be rendered just before a save arrives, so what is saved from then on stays in storage for it to find.
 let unloading = false;
@@ -61,7 +59,7 @@ export class Outbox {
       const sent = { ...this.changes };
       const body = new URLSearchParams({ ...this.#page.answers(), ...sent, seconds, ...extra });
       Object.keys(sent).forEach((name) => body.append("changed", name));
-      const reply = await this.#post(body).catch(() => undefined);
+      const reply = await post(this.#url, body, REFUSED);
       if (reply) {
         if (reply.answers) Object.keys(sent).forEach((name) => this.changes[name] === sent[name] && delete this.changes[name]);
         if (!unloading) this.#keep();
@@ -69,23 +67,8 @@ export class Outbox {
         return reply;
       }
       this.#page.offline();
-      await pause(RETRY_MS);
+      await pauseBeforeRetry();
     }
-  }
-
-  async #post(body) {
-    // The cookie and not the page, because signing in again in another tab changes the token.
-    const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
-    // As for htmx, a lapsed sign-in is then answered with 401 and not with the sign-in page.
-    const headers = { "X-CSRFToken": token, "HX-Request": "true" };
-    const response = await fetch(this.#url, { method: "POST", headers, body, signal: AbortSignal.timeout(PATIENCE_MS) });
-    if (response.status >= 500) return undefined;
-    if (response.headers.get("Content-Type") === "application/json") return response.json();
-    if (response.status === 401 || !token) {
-      location.reload();
-      return new Promise(() => {});
-    }
-    return { problem: "This case is no longer open to you. Go on from your list." };
   }
 
   #keep() {

@@ -1,0 +1,159 @@
+// An unsigned report: saving it as it is typed, and the suggestions, rejection and signature that act on it.
+// annotation/review/editing.py is the other half of the count of versions.
+import { Stopwatch } from "../reading/stopwatch.js";
+import { MarkedText, joined } from "./marked_text.js";
+
+const SECTIONS = ["findings", "impression"];
+const TYPING_PAUSE_MS = 400;
+const LONGEST_UNSAVED_MS = 3000;
+const RENEW_CLAIM_MS = 60_000;
+
+export class Editor {
+  #page;
+  #sections;
+  #tab = crypto.getRandomValues(new Uint32Array(3)).join("-");
+  #base;
+  #version;
+  #seconds;
+  #stopwatch;
+  #typing;
+  #unsavedSince;
+  #open;
+
+  constructor(page) {
+    const state = JSON.parse(page.find("#state").textContent);
+    this.#page = page;
+    this.#sections = SECTIONS.map((name) => [name, new MarkedText(page.find(`[data-section=${name}]`))]);
+    this.#base = this.#version = state.version;
+    this.#seconds = state.seconds;
+    this.#stopwatch = new Stopwatch(page.signal);
+    this.#open = "editable" in page.root.dataset;
+    this.#show(state);
+    page.unsent.entries.forEach((entry) => this.#recover(entry, state));
+    if (this.#open) this.#listen();
+  }
+
+  get isSaved() {
+    return this.#version === this.#base;
+  }
+
+  /** Saves, and gives the claim up. */
+  async leave() {
+    if (this.#open) await this.#send(this.#page.root.dataset.save, { leaving: true });
+  }
+
+  get #text() {
+    return Object.fromEntries(this.#sections.map(([name, { area }]) => [name, area.value]));
+  }
+
+  /** Text from a page that closed too early is taken up only if nobody has changed the report since. */
+  #recover(entry, state) {
+    const follows = entry.base === state.version || (entry.tab === state.tab && entry.version > state.version);
+    if (SECTIONS.every((name) => entry[name] === joined(state[name]))) return this.#page.unsent.drop(entry);
+    if (!(follows && this.#open && this.isSaved)) return this.#page.setAside(entry);
+    this.#sections.forEach(([name, section]) => (section.text = entry[name]));
+    this.#changed();
+    this.#page.unsent.drop(entry);
+  }
+
+  #changed() {
+    this.#version++;
+    this.#keep();
+    this.#page.status("Saving…");
+    this.#unsavedSince ??= performance.now();
+    const left = this.#unsavedSince + LONGEST_UNSAVED_MS - performance.now();
+    clearTimeout(this.#typing);
+    this.#typing = setTimeout(() => this.#save(), Math.min(TYPING_PAUSE_MS, left));
+  }
+
+  #keep() {
+    const entry = { ...this.#text, base: this.#base, version: this.#version, tab: this.#tab };
+    if (this.isSaved) this.#page.unsent.drop(entry);
+    else this.#page.unsent.keep(entry);
+  }
+
+  #save() {
+    if (this.#open && !this.#page.busy) this.#send(this.#page.root.dataset.save);
+  }
+
+  #send(url, extra = {}) {
+    let version;
+    clearTimeout(this.#typing);
+    this.#unsavedSince = undefined;
+    const fields = () => {
+      version = this.#version;
+      this.#seconds += Number(this.#stopwatch.take());
+      return { ...this.#text, base: this.#base, version, tab: this.#tab, seconds: this.#seconds, ...extra };
+    };
+    return this.#page.send(url, fields, (reply) => this.#received(reply, version));
+  }
+
+  #received({ state, problem, overtaken }, sent) {
+    if (overtaken) this.#close();
+    if (problem) return this.#page.status(this.isSaved ? "" : "Not saved");
+    this.#base = state?.version ?? sent;
+    this.#version = this.#version === sent ? this.#base : Math.max(this.#version, this.#base + 1);
+    this.#keep();
+    if (state) this.#show(state);
+    if (this.isSaved) this.#page.status("Saved");
+  }
+
+  #show(state) {
+    for (const [name, section] of this.#sections) {
+      if (this.isSaved) section.text = joined(state[name]);
+      section.mark(state[name]);
+    }
+    const { root } = this.#page;
+    root.classList.toggle("compares", SECTIONS.some((name) => state[name].some(([, kind]) => kind === "comparison")));
+    const suggestions = this.#page.find(".suggestions");
+    if (this.#open && suggestions.dataset.shown !== state.suggestions) {
+      suggestions.innerHTML = suggestions.dataset.shown = state.suggestions;
+    }
+  }
+
+  /** The page stays as it is, so that keys meant for the text do nothing else. */
+  #close() {
+    this.#open = false;
+    this.#lock(true);
+    this.#page.root.classList.add("overtaken");
+  }
+
+  #lock(locked) {
+    this.#sections.forEach(([, { area }]) => (area.readOnly = locked || !this.#open));
+  }
+
+  /** Nothing can be typed meanwhile, so the request acts on what is shown. */
+  #act(url, extra, destination) {
+    return this.#page.alone(async () => {
+      this.#lock(true);
+      const { problem } = await this.#send(url, extra);
+      if (!problem && destination) return this.#page.show(destination);
+      if (problem && this.#open && !this.isSaved) {
+        // What was refused took the last edit with it.
+        const saving = await this.#send(this.#page.root.dataset.save);
+        this.#page.warn(saving.problem ?? problem);
+      }
+      this.#lock(false);
+    });
+  }
+
+  #listen() {
+    const { root, signal } = this.#page;
+    const on = (target, type, listener) => target.addEventListener(type, listener, { signal });
+    this.#sections.forEach(([, { area }]) => on(area, "input", () => this.#changed()));
+    on(root, "submit", ({ target: form, submitter }) => {
+      const fields = Object.fromEntries(new FormData(form, submitter));
+      const destination = fields.stay ? location.href : root.dataset.next;
+      this.#act(form.dataset.url, fields, "goesOn" in form.dataset && destination);
+    });
+    on(document, "visibilitychange", () => (!document.hidden || !this.isSaved) && this.#save());
+
+    let attended = false;
+    for (const type of ["keydown", "pointerdown", "wheel"]) addEventListener(type, () => (attended = true), { signal, capture: true });
+    const renewing = setInterval(() => {
+      if (attended) this.#save();
+      attended = false;
+    }, RENEW_CLAIM_MS);
+    signal.addEventListener("abort", () => clearInterval(renewing));
+  }
+}

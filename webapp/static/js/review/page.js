@@ -1,0 +1,166 @@
+// The review page: its keys, its requests, and going to another study without loading the viewer again.
+// A key clicks the first shown element whose `data-key` names it. None of them is one of the viewer's.
+import { pauseBeforeRetry, post } from "../connection.js";
+import { Addendum } from "./addendum.js";
+import { Editor } from "./editor.js";
+import { Unsent } from "./unsent.js";
+
+const OFFLINE = "No connection. Your text is kept in this browser, and is sent once the connection is back.";
+const REFUSED = "This study is no longer open to you. Your text is kept in this browser.";
+
+class ReviewPage {
+  #life = new AbortController();
+  #queue = Promise.resolve();
+  #report;
+  /** While a signature, a decision or the next study is under way, so that no key meant for later acts now. */
+  busy = false;
+
+  constructor(root) {
+    this.root = root;
+    this.signal = this.#life.signal;
+    this.unsent = new Unsent(root.dataset.storage);
+    this.#report = this.find("#state") ? new Editor(this) : new Addendum(this);
+    this.#listen();
+    this.find(".report").focus({ preventScroll: true });
+  }
+
+  find(selector) {
+    return this.root.querySelector(selector);
+  }
+
+  /** Resolves to the reply, however many tries that takes. One request is under way at a time, to keep their order. */
+  send(url, fields, received = () => {}) {
+    const deliver = async () => {
+      for (;;) {
+        const reply = await post(url, new URLSearchParams(fields()), REFUSED);
+        this.warn(reply ? reply.problem : OFFLINE);
+        if (reply) {
+          received(reply);
+          return reply;
+        }
+        this.status("Not sent yet");
+        await pauseBeforeRetry();
+      }
+    };
+    return (this.#queue = this.#queue.then(deliver, deliver));
+  }
+
+  async alone(task) {
+    if (this.busy) return;
+    this.busy = this.root.ariaBusy = true;
+    await task();
+    this.busy = this.root.ariaBusy = false;
+  }
+
+  async show(address) {
+    const { page, url } = await fetchReview(address);
+    this.#life.abort();
+    if (!page) return location.assign(address);
+    if (url !== location.href) history.pushState(null, "", url);
+    document.title = page.title;
+    this.root.replaceWith(page.querySelector(".review"));
+    start();
+  }
+
+  status(text) {
+    this.find("footer output").textContent = text;
+  }
+
+  warn(text) {
+    Object.assign(this.find("[role=alert]"), { textContent: text ?? "", hidden: !text });
+  }
+
+  /** Shows text that could not be saved, until its writer lets it go. */
+  setAside(entry) {
+    const template = this.find("#set-aside");
+    const box = template.content.firstElementChild.cloneNode(true);
+    box.querySelector(".prose").textContent = entry.text ?? `${entry.findings}\n\n${entry.impression}`.trim();
+    box.querySelector("button").addEventListener("click", () => {
+      this.unsent.drop(entry);
+      box.remove();
+    });
+    template.after(box);
+  }
+
+  #listen() {
+    const on = (target, type, listener) => target.addEventListener(type, listener, { signal: this.signal });
+    on(document, "keydown", (event) => this.#onKey(event));
+    on(this.root, "click", (event) => this.#onClick(event));
+    on(this.root, "submit", (event) => {
+      if (!event.target.dataset.url) return;
+      event.preventDefault();
+      event.target.closest("dialog")?.close();
+    });
+    on(this.root, "htmx:afterSwap", ({ detail }) => {
+      const chosen = detail.requestConfig.elt;
+      this.root.querySelectorAll("[data-beside]").forEach((button) => (button.ariaPressed = button === chosen));
+      if (!chosen.dataset.beside) return;
+      this.find("overread-viewer").single = false;
+      chosen.closest("li").querySelector("details")?.setAttribute("open", "");
+    });
+  }
+
+  #onClick(event) {
+    const { opens, closes, leaves, beside } = event.target.closest("a, button")?.dataset ?? {};
+    if (opens && !this.busy) this.find(opens).showModal();
+    if (closes !== undefined) event.target.closest("dialog").close();
+    if (beside !== undefined) this.root.querySelectorAll(".priors details").forEach((report) => (report.open = false));
+    if (leaves === undefined || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    const { href } = event.target.closest("a");
+    this.alone(async () => {
+      await this.#report.leave();
+      if (leaves === "reviews") location.assign(href);
+      else await this.show(href);
+    });
+  }
+
+  #onKey(event) {
+    const { key, target } = event;
+    const commanded = event.ctrlKey || event.metaKey;
+    const dialog = this.find("dialog:modal");
+    // A key that is held down must not sign this study, nor the next.
+    if (event.repeat && key === "Enter" && (dialog || commanded)) return event.preventDefault();
+    if (event.isComposing || event.altKey || (commanded && key !== "Enter")) return;
+    const typing = target.matches("textarea, input[type=text]");
+    if (typing && key === "Escape" && !dialog) return this.find(".report").focus({ preventScroll: true });
+    if (typing && !commanded) return;
+    const name = commanded ? "Ctrl+Enter" : key.length === 1 ? key.toLowerCase() : key;
+    const control = name === "p" && !dialog ? this.#nextComparison() : shownWithKey(dialog ?? this.root, name);
+    if (!control) return;
+    event.preventDefault();
+    if (this.busy || event.repeat) return;
+    if (control.matches("textarea, input")) control.focus();
+    control.click();
+  }
+
+  #nextComparison() {
+    const buttons = [...this.root.querySelectorAll("[data-beside]")];
+    return buttons[(buttons.findIndex((button) => button.ariaPressed === "true") + 1) % buttons.length];
+  }
+}
+
+function shownWithKey(scope, key) {
+  return [...scope.querySelectorAll("[data-key]")].find((control) => control.dataset.key === key && control.offsetParent);
+}
+
+/** The page at this address if it is a review, else nothing. */
+async function fetchReview(address) {
+  try {
+    const response = await fetch(address, { headers: { "HX-Request": "true" } });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    return page.querySelector(".review") ? { page, url: response.url } : {};
+  } catch {
+    return {};
+  }
+}
+
+function start() {
+  const root = document.querySelector(".review");
+  htmx.process(root);
+  new ReviewPage(root);
+}
+
+addEventListener("popstate", () => location.reload());
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+start();

@@ -1,0 +1,27 @@
+// Text that the server has not confirmed. It waits in the browser's storage, under a name for each tab, so that it
+// outlives a reload, a crash and an expired sign-in.
+
+export class Unsent {
+  #prefix;
+
+  constructor(key) {
+    this.#prefix = `overread-unsent/${key}/`;
+  }
+
+  keep(entry) {
+    try {
+      localStorage.setItem(this.#prefix + entry.tab, JSON.stringify(entry));
+    } catch {
+      // Storage is full or turned off. The text is still in the page, and is still sent.
+    }
+  }
+
+  drop({ tab }) {
+    localStorage.removeItem(this.#prefix + tab);
+  }
+
+  get entries() {
+    const names = Object.keys(localStorage).filter((name) => name.startsWith(this.#prefix));
+    return names.map((name) => JSON.parse(localStorage.getItem(name)));
+  }
+}
