@@ -208,7 +208,8 @@ class Migration(migrations.Migration):
                 ),
                 ("reason", models.TextField(blank=True, help_text="Why there is no draft.")),
                 ("arrived", models.DateTimeField(default=django.utils.timezone.now)),
-                ("urgent", models.BooleanField(default=False)),
+                ("signed", models.DateTimeField(null=True)),
+                ("priority", models.PositiveSmallIntegerField(choices=[(0, "Urgent"), (1, "Routine")], default=1)),
                 (
                     "stated",
                     models.PositiveIntegerField(
@@ -240,7 +241,7 @@ class Migration(migrations.Migration):
                 (
                     "dataset",
                     models.ForeignKey(
-                        help_text="The study's own.",
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="reviews",
                         to="studies.dataset",
@@ -253,6 +254,16 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="reviews",
                         to="inference.draft",
+                    ),
+                ),
+                (
+                    "seen_image",
+                    models.ForeignKey(
+                        help_text="By the model.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="studies.image",
                     ),
                 ),
                 (
@@ -532,20 +543,24 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="review",
             index=models.Index(
-                condition=models.Q(("status__lt", 4)), fields=["-urgent", "arrived", "id"], name="worklist_oldest"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="review",
-            index=models.Index(
-                condition=models.Q(("status__lt", 4)), fields=["-urgent", "-arrived", "-id"], name="worklist_newest"
+                condition=models.Q(("status__lt", 4)),
+                fields=["priority", "arrived", "id", "status", "dataset", "stated", "study"],
+                name="worklist_oldest",
             ),
         ),
         migrations.AddIndex(
             model_name="review",
             index=models.Index(
                 condition=models.Q(("status__lt", 4)),
-                fields=["-urgent", "acuity", "arrived", "id"],
+                fields=["priority", "-arrived", "-id", "status", "dataset", "stated", "study"],
+                name="worklist_newest",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="review",
+            index=models.Index(
+                condition=models.Q(("status__lt", 4)),
+                fields=["priority", "acuity", "arrived", "id", "status", "dataset", "stated", "study"],
                 name="worklist_by_finding",
             ),
         ),
@@ -553,13 +568,15 @@ class Migration(migrations.Migration):
             model_name="review",
             index=models.Index(
                 condition=models.Q(("status__lt", 4)),
-                fields=["-urgent", "status", "arrived", "id"],
+                fields=["priority", "status", "arrived", "id", "dataset", "stated", "study"],
                 name="worklist_by_status",
             ),
         ),
         migrations.AddIndex(
             model_name="review",
-            index=models.Index(fields=["status", "arrived", "id"], name="reviews_by_status"),
+            index=models.Index(
+                fields=["-signed", "-id", "dataset", "stated", "study", "arrived"], name="worklist_signed"
+            ),
         ),
         migrations.AddConstraint(
             model_name="decision",
