@@ -1,4 +1,4 @@
-"""Users for the demo, and simulated answers that fill the pages of reader studies and audits."""
+"""Users for the demo, and simulated answers that fill the pages of reader studies, audits and reviews."""
 
 import random
 from dataclasses import replace
@@ -24,10 +24,12 @@ from studies.reports.edits import sentence_for
 from training.pairs.making import make_pairs
 from training.pairs.recipe import Recipe
 from training.pairs.targets import labeled_counts
+from workflows.demo.reviews import add_reviews, model_name
 
 READERS = {"simulated-1": (0.95, 0.97), "simulated-2": (0.85, 0.95), "simulated-3": (0.75, 0.9)}
 """Each with their sensitivity and specificity."""
 ADJUDICATOR = "simulated-adjudicator"
+SIGNER = "simulated-clinician"
 LEFT_TO_ADJUDICATE = 4
 
 
@@ -46,6 +48,10 @@ def add_people(dataset: Dataset, seed: int = 0) -> list[dict[str, str]]:
         practice = Design(dataset, f"{name}-practice", strata=(), size=12, readers_per_case=None, seed=seed)
         set_up(practice, [newcomer])
         User.objects.filter(pk__in=[user.pk for user in simulated]).update(is_active=False)
+    if not dataset.models.filter(name=model_name(dataset)).exists():
+        signer = _user(SIGNER, Role.CLINICIAN, None)
+        add_reviews(dataset, signer, random.Random(seed))
+        User.objects.filter(pk=signer.pk).update(is_active=False)
     return [{"role": role, "username": users[role].username, "password": passwords[role]} for role in Role]
 
 

@@ -16,7 +16,9 @@ class Command(JobCommand):
         parser.add_argument("--studies", type=int, default=STUDIES, help=f"how many (default {STUDIES})")
         parser.add_argument("--seed", type=int, default=0, help="another seed draws other phantoms")
         parser.add_argument("--dataset", default=NAME, help=f"the dataset's name (default {NAME})")
-        parser.add_argument("--people", action="store_true", help="add a user of each role, and simulated readings")
+        parser.add_argument(
+            "--people", action="store_true", help="add a user of each role, and simulated readings and reports"
+        )
 
     def plan(self, **options: Any) -> Plan:
         return plan_demo(options["studies"], options["seed"], options["dataset"])

@@ -1,0 +1,104 @@
+"""A worklist for the demo, with no training: a simulated model's drafts, and a simulated clinician's signatures."""
+
+import random
+from datetime import timedelta
+
+import numpy as np
+from django.utils import timezone
+
+from accounts.models import User
+from annotation.review.editing import Edit
+from annotation.review.enlisting import enlist
+from annotation.review.models import Review
+from annotation.review.signing import add_addendum, reject, sign
+from annotation.review.suggestions import decide, open_suggestions
+from evaluation.omitted.platt import fit_calibration
+from inference.models import Calibration, Draft, Preference, ReportModel
+from studies.findings import TARGET_FINDINGS, Subtype
+from studies.models import Dataset, Study
+from studies.reports.wording import ALL_CLEAR, denial_of, phrase_for, sentence_for
+
+LISTED = 36
+SHARE_SIGNED = 1 / 4
+SENSITIVITY = 0.6
+SEPARATION = 2.5
+"""Between its preferences with and without a finding, in standard deviations."""
+NOTE = "Simulated, not trained: its drafts and preferences were made from the phantoms' truth, with random mistakes."
+TRACE = "Simulated reasoning. First the size of the heart, then both costophrenic angles, then the lung bases."
+
+Truth = dict[str, Subtype]
+
+
+def add_reviews(dataset: Dataset, signer: User, chance: random.Random) -> None:
+    rows = dataset.label_sets.get(name="truth").rows.select_related("study").order_by("study__key")
+    truths = {row.study: {one.finding: one for one in map(Subtype.parse, row.subtypes)} for row in rows[:1000]}
+    model = ReportModel.objects.create(name=model_name(dataset), dataset=dataset, notes=[NOTE])
+    listed = list(truths)[:LISTED]
+    scores = {study: _preferences(truth, chance) for study, truth in truths.items()}
+    Preference.objects.bulk_create(Preference(model=model, study=study, scores=scores[study]) for study in listed)
+    _calibrate(model, [(truths[study], scores[study]) for study in truths if study not in listed])
+
+    for number, study in enumerate(listed):
+        if number % 18 == 17:
+            review = enlist(study, reason="Simulated: the model failed to write a draft.")
+        else:
+            review = enlist(study, _draft(model, study, truths[study], number, chance))
+        review.arrived = timezone.now() - timedelta(minutes=7 * (len(listed) - number))
+        review.save()
+        if number < len(listed) * SHARE_SIGNED:
+            _report(review, truths[study], signer, number, chance)
+
+
+def model_name(dataset: Dataset) -> str:
+    return f"{dataset.name}-simulated"
+
+
+def _preferences(truth: Truth, chance: random.Random) -> dict[str, float]:
+    return {finding: chance.gauss(SEPARATION * ((finding in truth) - 0.5), 1) for finding in TARGET_FINDINGS}
+
+
+def _calibrate(model: ReportModel, unlisted: list[tuple[Truth, dict[str, float]]]) -> None:
+    for finding in TARGET_FINDINGS:
+        present = np.array([finding in truth for truth, _ in unlisted], dtype=bool)
+        fit = fit_calibration(np.array([scores[finding] for _, scores in unlisted]), present, np.arange(len(present)))
+        Calibration.objects.create(
+            model=model,
+            finding=finding,
+            slope=fit.slope,
+            intercept=fit.intercept,
+            threshold=fit.threshold,
+            skilled=not fit.doubt,
+            evidence={"auc": vars(fit.auc), "sensitivity": vars(fit.sensitivity), "doubt": fit.doubt},
+            reference="the phantoms' truth",
+            dataset=model.dataset,
+        )
+
+
+def _written(stated: Truth) -> tuple[str, str]:
+    denials = [denial_of(finding) for finding in (*TARGET_FINDINGS, "pneumothorax") if finding not in stated]
+    findings = " ".join([*map(sentence_for, stated.values()), *denials])
+    return findings, " ".join(map(phrase_for, stated.values())) or ALL_CLEAR
+
+
+def _draft(model: ReportModel, study: Study, truth: Truth, number: int, chance: random.Random) -> Draft:
+    """It misses findings, and now and then makes up a pneumothorax or a comparison."""
+    stated = {finding: subtype for finding, subtype in truth.items() if chance.random() < SENSITIVITY}
+    if number % 12 == 3:
+        stated["pneumothorax"] = Subtype("pneumothorax", side=chance.choice(("left", "right")))
+    findings, impression = _written(stated)
+    if number % 6 == 4:
+        findings += " The mediastinal contour is unchanged since the prior study."
+    trace = TRACE if number % 4 == 3 else ""
+    return Draft.objects.create(model=model, study=study, findings=findings, impression=impression, trace=trace)
+
+
+def _report(review: Review, truth: Truth, signer: User, number: int, chance: random.Random) -> None:
+    for suggestion in open_suggestions(review):
+        decide(review, signer, suggestion.omission.finding, accepted=suggestion.omission.finding in truth)
+    if review.urgent:
+        reject(review, signer, "It states findings that are not there", simulated=True)
+    report = sign(
+        review, signer, Edit(*_written(truth), review.version, seconds=chance.uniform(20, 90)), simulated=True
+    )
+    if number == 0:
+        add_addendum(report, signer, "A simulated addendum: the referring doctor has been told.")
