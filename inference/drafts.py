@@ -1,14 +1,21 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
+from django.db import transaction
 from django.db.models.functions import MD5
 
 from inference.models import Draft, Preference, ReportModel
 from inference.registry import load
 from inference.responses import Response
+from inference.sampling import GREEDY
+from jobs.batching import batches
 from jobs.running import RunningJob
-from studies.datasets.models import Dataset, StudyQuerySet
+from studies.datasets.models import Dataset, Image, Study, StudyQuerySet
 
-STUDIES_PER_COMMIT = 48
+if TYPE_CHECKING:
+    from inference.writing import Answer
+
+STUDIES_PER_QUERY = 500
 
 
 def some_of(studies: StudyQuerySet, limit: int | None) -> StudyQuerySet:
@@ -23,41 +30,43 @@ def studies_to_draft(dataset: Dataset, split: str, limit: int | None = None) -> 
 def draft_studies(
     job: RunningJob, model: ReportModel, studies: StudyQuerySet, findings: Sequence[str], drafts: bool
 ) -> None:
-    """Stores the drafts and preferences that the model does not have yet."""
-    drafted = set(model.drafts.values_list("study", flat=True))
-    scored = dict(model.preferences.values_list("study", "scores"))
-
-    def lacks_draft(study_id: int) -> bool:
-        return drafts and study_id not in drafted
-
-    def lacks_preference(study_id: int) -> bool:
-        return not set(findings) <= scored.get(study_id, {}).keys()
-
-    pending = [pk for pk in studies.values_list("pk", flat=True) if lacks_draft(pk) or lacks_preference(pk)]
+    """Stores the drafts and preferences that the model does not have yet, each as soon as it is finished."""
+    drafted = set(model.drafts.filter(study__in=studies).values_list("study", flat=True))
+    scored = dict(model.preferences.filter(study__in=studies).values_list("study", "scores"))
+    pending: dict[tuple[bool, bool], list[int]] = {}
+    for pk in studies.values_list("pk", flat=True):
+        lacks = (drafts and pk not in drafted, not set(findings) <= scored.get(pk, {}).keys())
+        if any(lacks):
+            pending.setdefault(lacks, []).append(pk)
     if not pending:
         return
+    activity = "Writing drafts" if drafts else "Scoring preferences"
+    done, total = 0, sum(map(len, pending.values()))
     job.progress("Loading the model")
-    writer = load(model)
-    for done in range(0, len(pending), STUDIES_PER_COMMIT):
-        job.progress("Writing drafts" if drafts else "Scoring preferences", done, len(pending))
-        batch = studies.model.objects.filter(pk__in=pending[done : done + STUDIES_PER_COMMIT])
-        images = [study.frontal_image for study in batch.select_related("frontal_image") if study.frontal_image]
+    with load(model) as writer:
+        for (lacks_draft, lacks_preference), study_ids in pending.items():
+            sampling, to_score = GREEDY if lacks_draft else None, findings if lacks_preference else ()
+            for answers in writer.answer(_frontal_images(study_ids), sampling, to_score):
+                _store(model, answers, scored)
+                job.progress(activity, done := done + len(answers), total)
 
-        to_draft = [image for image in images if lacks_draft(image.study_id)]
-        Draft.objects.bulk_create(
-            (
-                Draft(model=model, study_id=image.study_id, **vars(Response.parse(text)))
-                for image, (text,) in zip(to_draft, writer.write(to_draft), strict=True)
-            ),
-            ignore_conflicts=True,
-        )
-        if to_score := [image for image in images if lacks_preference(image.study_id)]:
-            Preference.objects.bulk_create(
-                (
-                    Preference(model=model, study_id=image.study_id, scores=scored.get(image.study_id, {}) | scores)
-                    for image, scores in zip(to_score, writer.preferences(to_score, findings), strict=True)
-                ),
-                update_conflicts=True,
-                unique_fields=["model", "study"],
-                update_fields=["scores"],
-            )
+
+def _frontal_images(study_ids: Sequence[int]) -> Iterator[Image]:
+    for batch in batches(study_ids, STUDIES_PER_QUERY):
+        studies = Study.objects.filter(pk__in=batch).select_related("frontal_image").order_by("pk")
+        yield from (study.frontal_image for study in studies if study.frontal_image)
+
+
+@transaction.atomic
+def _store(model: ReportModel, answers: Sequence["Answer[Image]"], scored: Mapping[int, dict[str, float]]) -> None:
+    drafts, preferences = [], []
+    for answer in answers:
+        study_id = answer.image.study_id
+        drafts += [Draft(model=model, study_id=study_id, **vars(Response.parse(text))) for text in answer.texts]
+        if answer.preferences:
+            scores = scored.get(study_id, {}) | answer.preferences
+            preferences.append(Preference(model=model, study_id=study_id, scores=scores))
+    Draft.objects.bulk_create(drafts, ignore_conflicts=True)
+    Preference.objects.bulk_create(
+        preferences, update_conflicts=True, unique_fields=["model", "study"], update_fields=["scores"]
+    )

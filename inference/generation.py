@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
-from transformers import DynamicCache
 
 from inference.backbones.base import Backbone
+from inference.context import Context
 from inference.sampling import Sampling
-from inference.scoring import grow_tree, stack_trees
 
 LIKELIEST = 256
 
@@ -26,12 +25,13 @@ class Row:
     def advance(self, backbone: Backbone, choice: int) -> None:
         if self.given:
             self.written.append(self.given.pop(0))
-            return
-        ends = choice in backbone.stop_ids
-        self.written.append(backbone.end_id if ends else choice)
-        if ends:
+        elif choice in backbone.stop_ids:
+            self.written.append(backbone.end_id)
             self.given = backbone.follow_up(self.written)
             self.finished = not self.given
+        else:
+            self.written.append(choice)
+        self.finished |= len(self.written) >= backbone.max_response_tokens
 
 
 @torch.inference_mode()
@@ -39,42 +39,36 @@ def generate(
     backbone: Backbone, features: Sequence[Tensor], sampling: Sampling, seeds: Sequence[str]
 ) -> list[list[int]]:
     """The tokens of `sampling.count` responses to each image, in a row. With a seed each, batching changes none."""
-    trees = [grow_tree(backbone, grid, []) for grid in features]
-    ids, key_positions, visible = stack_trees(backbone, trees)
-    cache = DynamicCache()
-    hidden = backbone.hidden_states(backbone.embed(ids, list(features)), key_positions, visible, key_positions, cache)
+    return decode(Context(backbone, features), sampling, seeds, [[] for _ in seeds])
 
-    images = torch.arange(len(trees), device=ids.device).repeat_interleave(sampling.count)
-    last = torch.tensor([len(tree.ids) - 1 for tree in trees], device=ids.device)[images]
-    hidden, seen, key_positions = hidden[images, last], visible[images, last], key_positions[:, images]
-    cache.batch_select_indices(images)
-    rows = [Row(random.Random(f"{sampling.seed}/{seed}/{k}")) for seed in seeds for k in range(sampling.count)]
 
+def decode(context: Context, sampling: Sampling, seeds: Sequence[str], begun: Sequence[list[int]]) -> list[list[int]]:
+    """As `generate`, from a context whose rows have written `begun` already."""
+    backbone = context.backbone
+    context.keep([row for row in range(len(seeds)) for _ in range(sampling.count)])
+    rows = [
+        Row(random.Random(f"{sampling.seed}/{seed}/{k}"), list(written))
+        for seed, written in zip(seeds, begun, strict=True)
+        for k in range(sampling.count)
+    ]
     active, head = rows, backbone.network.get_output_embeddings()
-    for _ in range(backbone.max_response_tokens):
-        logits = head(hidden).float()
+    while True:
+        logits = head(context.hidden).float()
         logits[:, backbone.image_token_id : backbone.image_token_id + 1] = -torch.inf
         for row, choice in zip(active, choose(logits, sampling, [row.dice.random() for row in active]), strict=True):
             row.advance(backbone, choice)
         going = [index for index, row in enumerate(active) if not row.finished]
         if not going:
-            break
-        if len(going) < len(active):
-            active, seen, key_positions = [active[index] for index in going], seen[going], key_positions[:, going]
-            cache.batch_select_indices(torch.tensor(going, device=ids.device))
-
-        positions = (key_positions.amax(dim=(0, 2)) + 1)[None, :, None].expand(len(key_positions), -1, -1)
-        key_positions = torch.cat([key_positions, positions], dim=2)
-        seen = torch.cat([seen, seen.new_ones(len(active), 1)], dim=1)
-        embeddings = backbone.embed(torch.tensor([row.written[-1:] for row in active], device=ids.device), [])
-        hidden = backbone.hidden_states(embeddings, positions, seen[:, None], key_positions, cache)[:, 0]
-    return [row.written for row in rows]
+            return [row.written for row in rows]
+        active = [active[index] for index in going]
+        context.keep(going)
+        context.read([row.written[-1] for row in active])
 
 
 def choose(logits: Tensor, sampling: Sampling, throws: list[float]) -> list[int]:
     """Nucleus sampling by inverting the distribution at one uniform number a row."""
     if not sampling.temperature:
-        return logits.argmax(dim=1).tolist()
+        return logits.max(dim=1).indices.tolist()
     likeliest, tokens = _ranked((logits / sampling.temperature).softmax(dim=1), sampling.top_p)
     outside = likeliest.cumsum(dim=1) - likeliest >= sampling.top_p
     cumulative = likeliest.masked_fill(outside, 0).cumsum(dim=1)

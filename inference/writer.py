@@ -1,7 +1,7 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -9,28 +9,25 @@ import torch
 from inference.adapters import load_adapter
 from inference.backbones.base import Backbone
 from inference.backbones.loading import load_backbone
+from inference.context import Context
 from inference.features import Features, ImageFile
-from inference.generation import generate
-from inference.preference import openings
+from inference.generation import decode
+from inference.openings import OpeningTree
 from inference.sampling import GREEDY, Sampling
-from inference.scoring import Question, first_difference, log_probabilities
+from inference.writing import AnImage, Answer, BaseWriter, Sentences
+from jobs.batching import batches
 from jobs.disk_cache import DiskCache
 from jobs.errors import UserError
 
-T = TypeVar("T")
 ROWS_TO_WRITE = 48
-ROWS_TO_SCORE = 8
 
 
-def batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
-
-
-class Writer:
-    """A loaded model: it writes responses, and gives preferences and embeddings."""
+class Writer(BaseWriter):
+    """A model in this process: it writes responses, and gives preferences and embeddings."""
 
     def __init__(self, backbone: Backbone, cache: DiskCache) -> None:
         self.backbone, self.features = backbone, Features(backbone, cache)
+        self.rows_at_once = ROWS_TO_WRITE
 
     @classmethod
     def load(cls, name: str, image_size: int | None, adapter: Path | None, cache: DiskCache) -> "Writer":
@@ -41,47 +38,44 @@ class Writer:
                 adapted.merge_and_unload()
         return cls(backbone, cache)
 
-    def write(self, images: Sequence[ImageFile], sampling: Sampling = GREEDY) -> list[list[str]]:
-        """`sampling.count` responses to each image, in the form of `Response.text`."""
-        texts: list[str] = []
-        for batch in batches(images, max(1, ROWS_TO_WRITE // sampling.count)):
-            texts += [self.backbone.read(tokens).text for tokens in self._generate(batch, sampling)]
-        texts = [text.replace("\0", "") for text in texts]  # A model can write any byte, and Postgres stores no NUL.
-        return [list(group) for group in batches(texts, sampling.count)]
+    def answer(
+        self, images: Iterable[AnImage], sampling: Sampling | None = GREEDY, findings: Sequence[str] = ()
+    ) -> Iterator[list[Answer[AnImage]]]:
+        sentences, remaining = Sentences(self.backbone, findings), iter(images)
+        while batch := list(islice(remaining, max(1, self.rows_at_once // (sampling or GREEDY).count))):
+            yield self._in_halves_if_need_be(batch, sampling, sentences)
 
-    def _generate(self, images: Sequence[ImageFile], sampling: Sampling) -> list[list[int]]:
-        """In halves if need be: a row of LLaVA-Rad holds about 1 GB of keys and values."""
+    def _in_halves_if_need_be(
+        self, images: Sequence[AnImage], sampling: Sampling | None, sentences: Sentences
+    ) -> list[Answer[AnImage]]:
+        """A row of LLaVA-Rad holds about 1 GB of keys and values."""
         with suppress(torch.OutOfMemoryError):
-            features = [self.features.of(image) for image in images]
-            return generate(self.backbone, features, sampling, [image.digest for image in images])
+            return self._answer_batch(images, sampling, sentences)
         if len(images) == 1:
             raise UserError("Out of memory while writing about a single image. Free the GPU, or use a larger one.")
         torch.cuda.empty_cache()
-        half = len(images) // 2
-        return self._generate(images[:half], sampling) + self._generate(images[half:], sampling)
+        half = (len(images) + 1) // 2
+        self.rows_at_once = min(self.rows_at_once, half * (sampling or GREEDY).count)
+        halves = (self._in_halves_if_need_be(part, sampling, sentences) for part in batches(images, half))
+        return [answer for part in halves for answer in part]
 
     @torch.inference_mode()
-    def preferences(self, images: Sequence[ImageFile], findings: Sequence[str]) -> list[dict[str, float]]:
-        """For each image and finding, log π(stating it, at any grade) − log π(denying it)."""
-        sentences = {finding: openings(finding) for finding in findings}
-        texts = [text for stating, denying in sentences.values() for text in (*stating, denying)]
-        replies = [self.backbone.reply(text, finished=False) for text in texts]
-        preferences = []
-        for batch in batches(images, ROWS_TO_SCORE):
-            questions = [Question(self.features.of(image), replies, first_difference(replies)) for image in batch]
-            for scores in log_probabilities(self.backbone, questions):
-                total = {text: tokens.sum() for text, tokens in zip(texts, scores, strict=True)}
-                preferences.append(
-                    {
-                        finding: float(torch.stack([total[text] for text in stating]).logsumexp(0) - total[denying])
-                        for finding, (stating, denying) in sentences.items()
-                    }
-                )
-        return preferences
+    def _answer_batch(
+        self, images: Sequence[AnImage], sampling: Sampling | None, sentences: Sentences
+    ) -> list[Answer[AnImage]]:
+        """One pass over the prompts serves both the preferences and the responses."""
+        context = Context(self.backbone, [self.features.of(image) for image in images])
+        totals = torch.empty(len(images), 0)
+        begun: list[list[int]] = [[] for _ in images]
+        if sentences.tokens:
+            greedy = sampling is not None and not sampling.temperature
+            totals, begun = OpeningTree(sentences.tokens).score(context, follow=greedy)
+        texts: list[list[str]] = [[] for _ in images]
+        if sampling:
+            written = decode(context, sampling, [image.digest for image in images], begun)
+            texts = list(batches(map(self.text_of, written), sampling.count))
+        return list(map(Answer, images, texts, map(sentences.preferences, totals.tolist())))
 
     def embed(self, images: Sequence[ImageFile]) -> np.ndarray:
         """One row an image: the mean of its frozen features."""
         return np.stack([self.features.of(image).float().mean(dim=(0, 1)).numpy() for image in images])
-
-    def count_tokens(self, text: str) -> int:
-        return len(self.backbone.tokenize(text))

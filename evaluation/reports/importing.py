@@ -10,8 +10,9 @@ from evaluation.reports.draft_files import OutsideDraft, read_drafts
 from evaluation.reports.models import Judgement
 from inference.models import Draft, ReportModel
 from inference.responses import Response
+from jobs.batching import batches
 from jobs.errors import UserError
-from studies.datasets.lookup import batches, studies_named
+from studies.datasets.lookup import studies_named
 from studies.models import Dataset
 from studies.tables.reading import table_stem
 

@@ -12,8 +12,8 @@ from evaluation.reports.models import Evaluation, Judgement, Section
 from evaluation.reports.scorers.scorer import Scorer
 from inference.models import Draft
 from inference.responses import Response
+from jobs.batching import batches
 from jobs.running import RunningJob
-from studies.datasets.lookup import batches
 from studies.labelers import Labeler
 from studies.models import Report
 

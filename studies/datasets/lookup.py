@@ -1,19 +1,19 @@
 """Finding studies by what a table calls them: key, image name or path, accession number or DICOM UID."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 
+from jobs.batching import batches
 from jobs.errors import UserError
 from studies.datasets.models import Alias, Dataset, Image, Patient, Study
 from studies.datasets.names import DICOM_UID, bare_name, path_endings, public_keys
 from studies.datasets.pseudonyms import alias_digest, patient_pseudonym, study_pseudonym
 from studies.splits import split_of
 
-T = TypeVar("T")
 NAMES_PER_QUERY = 500
 LONGEST_KEY = 255
 
@@ -73,17 +73,6 @@ def patient_ids(dataset: Dataset, keys: Iterable[str]) -> dict[str, int]:
     keys = list(dict.fromkeys(keys))
     Patient.objects.bulk_create([Patient(dataset=dataset, key=key) for key in keys], ignore_conflicts=True)
     return dict(dataset.patients.filter(key__in=keys).values_list("key", "pk"))
-
-
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    batch = []
-    for item in items:
-        batch.append(item)
-        if len(batch) == size:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
 
 
 def _patient_of(name: str, patient: str) -> tuple[str, str]:

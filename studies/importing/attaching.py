@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 from django.db import transaction
 
+from jobs.batching import batches
 from jobs.errors import UserError
-from studies.datasets.lookup import batches, studies_by_alias, studies_named
+from studies.datasets.lookup import studies_by_alias, studies_named
 from studies.datasets.pseudonyms import date_shift, patient_pseudonym
 from studies.importing.disk_index import DiskIndex
 from studies.importing.records import Identifiers, Skipped

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.db import transaction
 
+from jobs.batching import batches
 from jobs.running import RunningJob
-from studies.datasets.lookup import batches
 from studies.importing.admission import Admission, Admitted
 from studies.importing.layouts import Layout
 from studies.importing.loose_reports import LooseReports

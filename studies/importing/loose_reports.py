@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from jobs.batching import batches
 from jobs.errors import UserError
-from studies.datasets.lookup import batches, studies_by_alias
+from studies.datasets.lookup import studies_by_alias
 from studies.datasets.names import bare_name
 from studies.datasets.pseudonyms import patient_pseudonym
 from studies.images.dicom_files import is_dicom, read_header

@@ -6,10 +6,10 @@ from typing import Any
 
 from django.db import transaction
 
+from jobs.batching import batches
 from jobs.errors import UserError
 from jobs.kinds import Result
 from jobs.running import RunningJob
-from studies.datasets.lookup import batches
 from studies.datasets.pseudonyms import key_fingerprint
 from studies.importing.models import Import, Outcome, SourceFile
 from studies.importing.records import Skipped

@@ -1,9 +1,9 @@
 """Labelling a dataset's reports."""
 
+from jobs.batching import batches
 from jobs.errors import UserError
 from jobs.kinds import Result
 from jobs.running import RunningJob
-from studies.datasets.lookup import batches
 from studies.findings import FINDINGS
 from studies.labelers.interface import Labeler
 from studies.labels.store import save_label_set

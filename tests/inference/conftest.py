@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 from inference.backbones.loading import ARCHITECTURES, load_backbone
+from training.batches import Example
 
 
 @pytest.fixture(params=[path.split(".")[0] for path in ARCHITECTURES.values()])
@@ -22,3 +23,11 @@ def images():
     dice = np.random.default_rng(0)
     shapes = ((60, 60), (120, 64), (60, 150))
     return [Image.fromarray(dice.integers(0, 256, shape, np.uint8)).convert("RGB") for shape in shapes]
+
+
+@pytest.fixture
+def files(images, tmp_path):
+    saved = [Example(tmp_path / f"{name}.png", name, []) for name in "abc"]
+    for image, file in zip(images, saved, strict=True):
+        image.save(file.path)
+    return saved

@@ -4,12 +4,15 @@ from collections import Counter
 import pytest
 import torch
 
-from inference.generation import choose, generate
-from inference.sampling import Sampling
+from inference.context import Context
+from inference.generation import choose, decode, generate
+from inference.openings import OpeningTree
+from inference.preference import openings
+from inference.sampling import GREEDY, Sampling
+from inference.scoring import Question, log_probabilities
 from inference.writer import Writer
 from jobs.disk_cache import DiskCache
 from jobs.errors import UserError
-from training.batches import Example
 
 
 def shares(probabilities, sampling, throws=2000):
@@ -68,12 +71,8 @@ def test_a_row_that_ends_early_leaves_the_others_as_they_were(backbone, images, 
 
 
 @pytest.mark.parametrize("architecture", ["smolvlm"])
-def test_out_of_memory_writes_the_same_texts_in_smaller_batches(backbone, images, tmp_path, monkeypatch):
+def test_out_of_memory_writes_the_same_texts_in_smaller_batches(backbone, writer, files, monkeypatch):
     monkeypatch.setattr(type(backbone), "max_response_tokens", 6)
-    files = [Example(tmp_path / f"{name}.png", name, []) for name in "abc"]
-    for image, file in zip(images, files, strict=True):
-        image.save(file.path)
-    writer = Writer(backbone, DiskCache(tmp_path / "cache", 2**30))
     expected = writer.write(files, Sampling(2, temperature=1))
 
     def with_room_for_two_rows(module, arguments, options):
@@ -84,3 +83,38 @@ def test_out_of_memory_writes_the_same_texts_in_smaller_batches(backbone, images
     assert writer.write(files, Sampling(2, temperature=1)) == expected
     with pytest.raises(UserError, match="Out of memory"):
         writer.write(files, Sampling(3, temperature=1))
+
+
+@pytest.fixture
+def writer(backbone, tmp_path):
+    return Writer(backbone, DiskCache(tmp_path / "cache", 2**30))
+
+
+def test_preferences_are_those_of_the_scores_that_training_uses(writer, files):
+    stating, denying = openings("pleural_effusion")
+    replies = [writer.backbone.reply(text, finished=False) for text in (*stating, denying)]
+    for file, found in zip(files, writer.preferences(files, ["cardiomegaly", "pleural_effusion"]), strict=True):
+        (scores,) = log_probabilities(writer.backbone, [Question(writer.features.of(file), replies)])
+        totals = torch.stack([tokens.sum() for tokens in scores])
+        assert found["pleural_effusion"] == pytest.approx(float(totals[:-1].logsumexp(0) - totals[-1]), abs=1e-3)
+
+
+@torch.inference_mode()
+def test_a_draft_that_starts_along_an_opening_goes_on_as_it_would_have(backbone, images, monkeypatch):
+    monkeypatch.setattr(type(backbone), "max_response_tokens", 10)
+    monkeypatch.setattr("inference.context.SPARE_TOKENS", 2)
+    features = [backbone.encode(image) for image in images]
+    plain = generate(backbone, features, GREEDY, "abc")
+    context = Context(backbone, features)
+    _, begun = OpeningTree([[9, 9, 9], plain[1][:3], plain[0][:5]]).score(context, follow=True)
+    assert begun[0] == plain[0][:4]
+    assert decode(context, GREEDY, "abc", begun) == plain
+
+
+@pytest.mark.parametrize("architecture", ["smolvlm"])
+def test_asking_for_preferences_too_changes_no_sample(writer, files, monkeypatch):
+    monkeypatch.setattr(type(writer.backbone), "max_response_tokens", 6)
+    sampling = Sampling(2, temperature=1)
+    answers = writer.answer_in_order(files, sampling, ["edema"])
+    assert [answer.texts for answer in answers] == writer.write(files, sampling)
+    assert [answer.preferences for answer in answers] == writer.preferences(files, ["edema"])

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from inference.responses import Response
-from inference.writer import ROWS_TO_WRITE, Writer, batches
+from inference.writer import ROWS_TO_WRITE, Writer
+from jobs.batching import batches
 from studies.findings import Label
 from studies.labelers.rules import read_report
 from training.batches import Example

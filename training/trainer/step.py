@@ -14,7 +14,7 @@ from accelerate import PartialState
 from accelerate.utils import gather_object, reduce
 from torch import Tensor
 
-from inference.writer import batches
+from jobs.batching import batches
 from jobs.errors import UserError
 from training.batches import Batch
 from training.presets import Settings

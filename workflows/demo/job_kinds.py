@@ -6,10 +6,11 @@ from pathlib import Path
 
 from django.conf import settings
 
+from jobs.batching import batches
 from jobs.errors import UserError
 from jobs.kinds import Plan, Result, job_kind
 from jobs.running import RunningJob
-from studies.datasets.lookup import batches, find_studies
+from studies.datasets.lookup import find_studies
 from studies.findings import TARGET_FINDINGS, Label
 from studies.importing.job_kinds import plan_import
 from studies.importing.runs import checked_dataset_name

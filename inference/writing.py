@@ -1,0 +1,79 @@
+"""What is asked of a model, whether it runs in this process or on a vLLM server."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
+
+import numpy as np
+
+from inference.backbones.base import Backbone
+from inference.features import ImageFile
+from inference.preference import openings
+from inference.sampling import GREEDY, Sampling
+
+AnImage = TypeVar("AnImage", bound=ImageFile)
+
+
+@dataclass(frozen=True)
+class Answer(Generic[AnImage]):
+    image: AnImage
+    texts: list[str]
+    """In the form of `Response.text`."""
+    preferences: dict[str, float]
+    """For each finding, log π(stating it, at any grade) − log π(denying it)."""
+
+
+class Sentences:
+    """The openings that the preferences for some findings compare."""
+
+    def __init__(self, backbone: Backbone, findings: Sequence[str]) -> None:
+        self.by_finding = {finding: openings(finding) for finding in findings}
+        self.texts = [text for stating, denying in self.by_finding.values() for text in (*stating, denying)]
+        self.tokens = [backbone.reply(text, finished=False).ids for text in self.texts]
+
+    def preferences(self, log_probabilities: Sequence[float]) -> dict[str, float]:
+        total = dict(zip(self.texts, log_probabilities, strict=True))
+        return {
+            finding: float(np.logaddexp.reduce([total[text] for text in stating]) - total[denying])
+            for finding, (stating, denying) in self.by_finding.items()
+        }
+
+
+class BaseWriter(ABC):
+    backbone: Backbone
+    rows_at_once: int
+    """How many responses are under way together."""
+
+    @abstractmethod
+    def answer(
+        self, images: Iterable[AnImage], sampling: Sampling | None = GREEDY, findings: Sequence[str] = ()
+    ) -> Iterator[list[Answer[AnImage]]]:
+        """Responses, unless `sampling` is None, and preferences. They come as they are finished, in any order.
+
+        Images are taken only as they are needed. A caller that stores each lot loses no finished work to a failure.
+        """
+
+    def write(self, images: Sequence[ImageFile], sampling: Sampling = GREEDY) -> list[list[str]]:
+        return [answer.texts for answer in self.answer_in_order(images, sampling)]
+
+    def preferences(self, images: Sequence[ImageFile], findings: Sequence[str]) -> list[dict[str, float]]:
+        return [answer.preferences for answer in self.answer_in_order(images, None, findings)]
+
+    def answer_in_order(
+        self, images: Sequence[AnImage], sampling: Sampling | None = GREEDY, findings: Sequence[str] = ()
+    ) -> list[Answer[AnImage]]:
+        answers = {id(answer.image): answer for lot in self.answer(images, sampling, findings) for answer in lot}
+        return [answers[id(image)] for image in images]
+
+    def count_tokens(self, text: str) -> int:
+        return len(self.backbone.tokenize(text))
+
+    def text_of(self, tokens: list[int]) -> str:
+        return self.backbone.read(tokens).text.replace("\0", "")  # A model can write any byte; Postgres stores no NUL.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:  # noqa: B027 (Only a server needs stopping.)
+        pass
