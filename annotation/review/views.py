@@ -1,7 +1,6 @@
 """The clinician's pages."""
 
 from typing import Any
-from uuid import uuid4
 
 from django.contrib import messages
 from django.http import Http404, HttpResponse
@@ -81,7 +80,7 @@ def review(request: UserRequest, review_id: int) -> HttpResponse:
         "following": following.study if following else None,
     }
     if review.is_signed:
-        return render(request, "review/signed.html", context | {"report": study.signed_report, "uuid": uuid4()})
+        return render(request, "review/signed.html", context | {"report": study.signed_report})
     return render(request, "review/unsigned.html", context | {"state": state_of(review), "reasons": COMMON_REASONS})
 
 

@@ -38,7 +38,7 @@ def test_from_the_worklist_to_an_edit_a_suggestion_a_signature_and_an_addendum(s
         date=date(2021, 3, 1),
     )
     page = sign_in(*clinicians("ada"))
-    findings, state = page.get_by_label("Findings"), page.get_by_label("State")
+    findings, state = page.get_by_role("textbox", name="Findings"), page.get_by_role("status", name="State")
 
     expect(page.get_by_role("link", name="Next study")).to_be_focused()
     press(page, "ArrowDown", "Enter")
@@ -106,10 +106,10 @@ def test_two_clinicians_race_for_one_study(sign_in, dataset):
     winner = pages.pop(review.claimant.username)
     ((name, other),) = pages.items()
     expect(other.get_by_text(f"{review.claimant} is reporting this study")).to_be_visible()
-    expect(other.get_by_label("Findings")).not_to_be_editable()
+    expect(other.get_by_role("textbox", name="Findings")).not_to_be_editable()
 
     winner.get_by_label("Impression").fill("Saved in time.")
-    expect(winner.get_by_label("State")).to_have_text("Saved")
+    expect(winner.get_by_role("status", name="State")).to_have_text("Saved")
     other.get_by_role("button", name="Take it over").click()
     expect(other.get_by_label("Impression")).to_have_value("Saved in time.")
     winner.get_by_label("Impression").fill("Too late.")

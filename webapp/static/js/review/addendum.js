@@ -1,4 +1,5 @@
 // The addendum to a signed report. Until it is signed it is no part of the record, and stays in this browser.
+import { randomName } from "./unsent.js";
 
 export class Addendum {
   #page;
@@ -6,7 +7,7 @@ export class Addendum {
   constructor(page) {
     const [area, form] = [page.find("#addendum"), page.find("#sign form")];
     // Its name is kept with its text: if the answer to signing it never came, it is known again when it is listed.
-    const entry = { tab: form.dataset.uuid, text: "" };
+    const entry = { tab: randomName(), text: "" };
     this.#page = page;
     for (const kept of page.unsent.entries) {
       if (this.#isSigned(kept)) page.unsent.drop(kept);

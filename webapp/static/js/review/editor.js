@@ -2,6 +2,7 @@
 // annotation/review/editing.py is the other half of the count of versions.
 import { Stopwatch } from "../reading/stopwatch.js";
 import { MarkedText, joined } from "./marked_text.js";
+import { randomName } from "./unsent.js";
 
 const SECTIONS = ["findings", "impression"];
 const TYPING_PAUSE_MS = 400;
@@ -11,7 +12,7 @@ const RENEW_CLAIM_MS = 60_000;
 export class Editor {
   #page;
   #sections;
-  #tab = crypto.getRandomValues(new Uint32Array(3)).join("-");
+  #tab = randomName();
   #base;
   #version;
   #seconds;

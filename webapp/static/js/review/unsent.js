@@ -1,6 +1,9 @@
 // Text that the server has not confirmed. It waits in the browser's storage, under a name for each tab, so that it
 // outlives a reload, a crash and an expired sign-in.
 
+/** 32 hexadecimal digits. `crypto.randomUUID` is missing without HTTPS. */
+export const randomName = () => Array.from(crypto.getRandomValues(new Uint8Array(32)), (byte) => (byte % 16).toString(16)).join("");
+
 export class Unsent {
   #prefix;
 
