@@ -1,6 +1,7 @@
 """Django looks for models here; each workflow keeps its own."""
 
 from annotation.campaigns.models import Assignment, Campaign, Case, Invitation, Reader, Reading
+from annotation.exchange.models import Delivery, SendOnSigning
 from annotation.quality_rating.models import Trial
 from annotation.reader_study.models import ReaderStudy
 from annotation.review.models import Addendum, Decision, Rejection, Review, SignedReport
@@ -11,12 +12,14 @@ __all__ = [
     "Campaign",
     "Case",
     "Decision",
+    "Delivery",
     "Invitation",
     "Reader",
     "ReaderStudy",
     "Reading",
     "Rejection",
     "Review",
+    "SendOnSigning",
     "SignedReport",
     "Trial",
 ]

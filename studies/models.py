@@ -1,8 +1,9 @@
 """Django looks for models here; each workflow keeps its own."""
 
-from studies.datasets.models import Alias, Blinding, Dataset, Grant, Identity, Image, Patient, Report, Study
+from studies.datasets.models import Alias, Blinding, Dataset, Grant, Identity, Image, Patient, Report, Study, Withdrawal
 from studies.importing.models import Import, SourceFile
 from studies.labels.models import LabelSet, SignedText, Source, StudyLabels
+from studies.pacs.models import Receipt, Schedule
 
 __all__ = [
     "Alias",
@@ -14,10 +15,13 @@ __all__ = [
     "Import",
     "LabelSet",
     "Patient",
+    "Receipt",
     "Report",
+    "Schedule",
     "SignedText",
     "Source",
     "SourceFile",
     "Study",
     "StudyLabels",
+    "Withdrawal",
 ]

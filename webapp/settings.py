@@ -31,6 +31,15 @@ IMPORT_ROOTS = [Path(root).expanduser().resolve() for root in env.list("OVERREAD
 PSEUDONYM_KEY = env.str("OVERREAD_PSEUDONYM_KEY", "")
 OPENI_URL = env.str("OVERREAD_OPENI_URL", "https://openi.nlm.nih.gov/imgs/collections/")
 
+# The PACS
+
+PACS_URL = env.str("OVERREAD_PACS_URL", "")
+PACS_TOKEN = env.str("OVERREAD_PACS_TOKEN", "")
+PACS_TOKEN_FILE = env.str("OVERREAD_PACS_TOKEN_FILE", "")
+PACS_TIMEOUT_SECONDS = float(env.str("OVERREAD_PACS_TIMEOUT_SECONDS", "") or 60)
+PACS_RETRIES = int(env.str("OVERREAD_PACS_RETRIES", "") or 3)
+ORGANIZATION = env.str("OVERREAD_ORGANIZATION", "") or "Not stated"
+
 # Labelers and the LLM endpoint
 
 CHEXBERT = env.str("OVERREAD_CHEXBERT", "")

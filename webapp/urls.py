@@ -11,6 +11,7 @@ urlpatterns = [
     path("jobs/", include("webapp.job_pages")),
     path("", include("studies.datasets.urls")),
     path("", include("studies.importing.urls")),
+    path("", include("studies.pacs.urls")),
     path("", include("studies.images.urls")),
     path("", include("studies.labels.urls")),
     path("", include("inference.urls")),
@@ -25,4 +26,5 @@ urlpatterns = [
     path("", include("annotation.pair_audit.urls")),
     path("", include("annotation.quality_rating.urls")),
     path("", include("annotation.review.urls")),
+    path("", include("annotation.exchange.urls")),
 ]

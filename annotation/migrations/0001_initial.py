@@ -105,6 +105,46 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="SendOnSigning",
+            fields=[
+                (
+                    "dataset",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="studies.dataset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Addendum",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "uuid",
+                    models.UUIDField(
+                        default=uuid.uuid4, help_text="From its form, so that sending twice adds one.", unique=True
+                    ),
+                ),
+                ("text", models.TextField()),
+                ("signer_name", models.CharField(max_length=320)),
+                ("signed", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "signer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "addenda",
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="Invitation",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -414,37 +454,56 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Addendum",
+            name="Delivery",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
-                    "uuid",
-                    models.UUIDField(
-                        default=uuid.uuid4, help_text="From its form, so that sending twice adds one.", unique=True
+                    "next_try",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Empty once it is stored or given up.", null=True
                     ),
                 ),
-                ("text", models.TextField()),
-                ("signer_name", models.CharField(max_length=320)),
-                ("signed", models.DateTimeField(default=django.utils.timezone.now)),
+                ("tries", models.PositiveIntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                ("stored", models.DateTimeField(null=True)),
                 (
-                    "signer",
+                    "addendum",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="delivery",
+                        to="annotation.addendum",
+                    ),
+                ),
+                (
+                    "sender",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
                 (
                     "report",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="addenda",
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
                         to="annotation.signedreport",
                     ),
                 ),
             ],
             options={
-                "verbose_name_plural": "addenda",
+                "verbose_name_plural": "deliveries",
                 "ordering": ["pk"],
             },
+        ),
+        migrations.AddField(
+            model_name="addendum",
+            name="report",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="addenda", to="annotation.signedreport"
+            ),
         ),
         migrations.CreateModel(
             name="ReaderStudy",
@@ -581,5 +640,17 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="decision",
             constraint=models.UniqueConstraint(fields=("review", "finding"), name="one_decision_per_finding"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("next_try__isnull", False)), fields=["next_try"], name="deliveries_due"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="delivery",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("addendum", None)), fields=("report",), name="one_first_delivery"
+            ),
         ),
     ]

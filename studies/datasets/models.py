@@ -179,3 +179,14 @@ class Blinding(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "study", "reason"], name="one_blinding_per_reason")]
+
+
+class Withdrawal(models.Model):
+    """A patient who was erased, and whom no import may bring back. It outlives its dataset."""
+
+    digest = models.CharField(max_length=32, help_text="Keyed, of the patient's key.")
+    dataset_name = models.CharField(max_length=100, blank=True, help_text="Empty for every dataset.")
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["digest", "dataset_name"], name="one_withdrawal_per_patient")]

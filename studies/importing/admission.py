@@ -81,7 +81,7 @@ class Admission:
                 file.outcome, file.reason = Outcome.SKIPPED, f"It could not be read ({type(error).__name__})."
         record.patient_key = record.patient_key or record.key
         known = record.identifiers
-        names = (public_patient, _original_patient(known), known.study_uid, known.accession, known.study_name)
+        names = (public_patient, original_patient(known), known.study_uid, known.accession, known.study_name)
         return Admitted(record, files, next(filter(None, (*names, *(file.path for file in files))), ""))
 
     def _admit_file(self, record: StudyRecord, image: ImageFile, file: AdmittedFile, last: SourceFile | None) -> None:
@@ -154,7 +154,7 @@ class Admission:
         return digest, location
 
 
-def _original_patient(identifiers: Identifiers) -> str:
+def original_patient(identifiers: Identifiers) -> str:
     """A name alone does not tell patients apart: anonymisers give one name to all."""
     if identifiers.patient_id:
         return identifiers.patient_id
@@ -163,7 +163,7 @@ def _original_patient(identifiers: Identifiers) -> str:
 
 def _derive_keys(record: StudyRecord) -> None:
     record.key = record.key or _study_key(record.identifiers)
-    if not record.patient_key and (patient := _original_patient(record.identifiers)):
+    if not record.patient_key and (patient := original_patient(record.identifiers)):
         record.patient_key = patient_pseudonym(patient)
 
 

@@ -11,6 +11,7 @@ from django.db import transaction
 
 from jobs.batching import batches
 from jobs.running import RunningJob
+from studies.datasets.withdrawals import WITHDRAWN, withdrawn_among
 from studies.importing.admission import Admission, Admitted
 from studies.importing.layouts import Layout
 from studies.importing.loose_reports import LooseReports
@@ -69,7 +70,8 @@ class Importer:
         return admitted
 
     def _save(self, admitted: list[Admitted]) -> None:
-        wanted = [one for one in admitted if one.record.key and (one.imported or not one.record.needs_image)]
+        allowed = self._without_withdrawn(admitted)
+        wanted = [one for one in allowed if one.record.key and (one.imported or not one.record.needs_image)]
         studies = save_studies(self.run.dataset, wanted, self.own_split, self.remarks)
         self._save_labels([one.record for one in wanted], studies)
         rows = {}
@@ -96,6 +98,12 @@ class Importer:
             unique_fields=["run", "path"],
             update_fields=["outcome", "reason", "stamp", "image"],
         )
+
+    def _without_withdrawn(self, admitted: list[Admitted]) -> list[Admitted]:
+        withdrawn = withdrawn_among((one.record.patient_key for one in admitted), self.run.dataset)
+        for file in (file for one in admitted if one.record.patient_key in withdrawn for file in one.files):
+            file.outcome, file.reason = Outcome.SKIPPED, WITHDRAWN
+        return [one for one in admitted if one.record.patient_key not in withdrawn]
 
     def _save_labels(self, records: list[StudyRecord], studies: Mapping[str, Study]) -> None:
         for name in {name for record in records for name in record.labels}:

@@ -73,9 +73,9 @@ def finish_run(job: RunningJob, run: Import, remarks: Counter[str], summary: str
 
 def with_skipped(result: Result) -> Result:
     """The result for whoever imported, who may see paths."""
-    if "import" not in result:
+    if (runs := [result["import"]] if "import" in result else result.get("imports")) is None:
         return result
-    files = Import.objects.get(pk=result["import"]).files.exclude(outcome=Outcome.IMPORTED)
+    files = SourceFile.objects.filter(run__in=runs).exclude(outcome=Outcome.IMPORTED)
     return result | {"skipped": list(files.order_by("pk").values("path", "reason"))}
 
 

@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -298,6 +299,67 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Receipt",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("study_key", models.CharField(max_length=255)),
+                ("patient_key", models.CharField(max_length=255)),
+                (
+                    "listed",
+                    models.PositiveIntegerField(
+                        help_text="How many instances it had. Empty if any is still owed.", null=True
+                    ),
+                ),
+                ("instances", models.JSONField(default=list, help_text="The pseudonyms of those that were fetched.")),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="receipts", to="studies.dataset"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Schedule",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("minutes", models.PositiveIntegerField(help_text="Between two turns.")),
+                ("search", models.JSONField(help_text="Its modalities and description.")),
+                (
+                    "since",
+                    models.DateField(
+                        help_text="The first day to look at. It moves on with each turn that leaves nothing."
+                    ),
+                ),
+                ("next_turn", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "dataset",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="pull_schedule", to="studies.dataset"
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        help_text="The latest turn.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="SourceFile",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -369,6 +431,20 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Withdrawal",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(help_text="Keyed, of the patient's key.", max_length=32)),
+                ("dataset_name", models.CharField(blank=True, help_text="Empty for every dataset.", max_length=100)),
+                ("created", models.DateTimeField(auto_now_add=True)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("digest", "dataset_name"), name="one_withdrawal_per_patient")
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Grant",
@@ -477,6 +553,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="patient",
             constraint=models.UniqueConstraint(fields=("dataset", "key"), name="one_patient_per_key"),
+        ),
+        migrations.AddConstraint(
+            model_name="receipt",
+            constraint=models.UniqueConstraint(fields=("dataset", "study_key"), name="one_receipt_per_study"),
         ),
         migrations.AddIndex(
             model_name="sourcefile",

@@ -1,0 +1,43 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from accounts.log import Action, record
+from jobs.commands import add_dataset_argument
+from jobs.kinds import Plan
+from studies.importing.commands import ImportCommand
+from studies.models import Dataset
+from studies.pacs.commands import add_search_arguments, count, search_from
+from studies.pacs.feeding import check_schedule, dataset_to_feed, schedule_pulls, stop_pulls
+from studies.pacs.job_kinds import plan_pull
+
+
+class Command(ImportCommand):
+    help = "Pulls studies from the PACS into a dataset, once or on a schedule. A second pull fetches only what is new."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_dataset_argument(parser)
+        parser.add_argument("--clinical", action="store_true", help="keep identifiers, and show them to clinicians")
+        add_search_arguments(parser)
+        manner = parser.add_mutually_exclusive_group()
+        manner.add_argument("--limit", type=count, help="pull no more than this many studies")
+        manner.add_argument("--every", type=count, metavar="MINUTES", help="leave it to the scheduler, from now on")
+        manner.add_argument("--stop", action="store_true", help="stop the dataset's schedule")
+
+    def plan(self, **options: Any) -> Plan:
+        search = search_from(options)
+        search.require_bounds()
+        return plan_pull(dataset_to_feed(options["dataset"], options["clinical"]), search, limit=options["limit"])
+
+    def run(self, **options: Any) -> Any:
+        if options["stop"]:
+            stop_pulls(dataset := Dataset.objects.named(options["dataset"]))
+            summary = f"Stopped pulling new studies into {dataset}."
+        elif minutes := options["every"]:
+            check_schedule(search := search_from(options), minutes)
+            dataset = dataset_to_feed(options["dataset"], options["clinical"])
+            since = schedule_pulls(dataset, search, minutes).since
+            summary = f"The scheduler pulls studies from {since} on into {dataset}, every {minutes:,} min."
+        else:
+            return super().run(**options)
+        record(None, Action.CHANGED, summary, dataset=dataset)
+        return {"summary": summary, "skipped": []}

@@ -1,0 +1,53 @@
+"""Choosing the dataset that the PACS feeds, and feeding it on a schedule."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.models import User
+from jobs.errors import UserError
+from studies.grants import own_dataset
+from studies.importing.runs import checked_dataset_name
+from studies.models import Dataset
+from studies.pacs.endpoint import require_pacs
+from studies.pacs.models import Schedule
+from studies.pacs.search import Search
+
+MOST_MINUTES = 7 * 24 * 60
+
+
+@transaction.atomic
+def dataset_to_feed(name: str, clinical: bool, user: User | None = None) -> Dataset:
+    """Made if it is new."""
+    require_pacs()
+    name = checked_dataset_name(name, clinical)
+    dataset = own_dataset(user, name) if user else Dataset.objects.get_or_create(name=name)[0]
+    if clinical and not dataset.clinical:
+        dataset.clinical = True
+        dataset.save(update_fields=["clinical"])
+    return dataset
+
+
+def check_schedule(search: Search, minutes: int) -> None:
+    if search.names_somebody or search.until:
+        raise UserError("A schedule takes all new studies of its kind. Leave out the last day, patient and accession.")
+    if not 1 <= minutes <= MOST_MINUTES:
+        raise UserError(f"A schedule repeats every 1 to {MOST_MINUTES:,} minutes.")
+
+
+def schedule_pulls(dataset: Dataset, search: Search, minutes: int, user: User | None = None) -> Schedule:
+    """In place of the dataset's earlier schedule. It begins with the search's first day, else with today."""
+    require_pacs()
+    check_schedule(search, minutes)
+    order = {
+        "user": user,
+        "minutes": minutes,
+        "search": {"modalities": search.modalities, "description": search.description},
+        "since": search.since or timezone.localdate(),
+        "next_turn": timezone.now(),
+    }
+    return Schedule.objects.update_or_create(dataset=dataset, defaults=order)[0]
+
+
+def stop_pulls(dataset: Dataset) -> None:
+    if not Schedule.objects.filter(dataset=dataset).delete()[0]:
+        raise UserError(f"{dataset} has no schedule to stop.")

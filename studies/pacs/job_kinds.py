@@ -1,0 +1,118 @@
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+
+from jobs.kinds import Plan, Result, job_kind
+from jobs.lifecycle import create_job
+from jobs.models import ACTIVE, Job, Queue
+from jobs.running import RunningJob
+from jobs.schedule import every
+from studies.access import datasets_for
+from studies.importing.models import Outcome, SourceFile
+from studies.models import Dataset
+from studies.pacs.endpoint import configured_pacs, require_pacs
+from studies.pacs.models import Schedule
+from studies.pacs.pulling import Pull
+from studies.pacs.search import Listed, Search
+
+MOST_BESIDE_DRAFTS = 50
+"""A pull of no more studies than this may hold up the queue that clinicians wait on."""
+DAYS_LOOKED_BACK = 2
+"""Images and reports reach a PACS after their study's date."""
+
+
+def plan_pull(dataset: Dataset, search: Search, only: Sequence[str] = (), limit: int | None = None) -> Plan:
+    """`only` picks among the search's results, by their keys."""
+    require_pacs()
+    search.require_bounds()
+    plan = pull_studies.plan(
+        f"Pull from the PACS into {dataset}",
+        dataset=dataset.name,
+        search=search.as_json(),
+        only=list(only),
+        limit=limit,
+    )
+    is_small = search.names_somebody or 0 < (len(only) or limit or 0) <= MOST_BESIDE_DRAFTS
+    return replace(plan, queue=Queue.DRAFTS) if is_small else plan
+
+
+@job_kind("pull_studies")
+def pull_studies(job: RunningJob, dataset: str, search: dict[str, Any], only: list[str], limit: int | None) -> Result:
+    pull = Pull(job, configured_pacs(), Dataset.objects.named(dataset))
+    found = _find(pull, Search.from_json(search), set(only))
+    if not pull.take(pull.outstanding(found), limit):
+        job.note(f"It stopped at the limit of {limit:,} studies. Pull again for the next ones.")
+    return _finish(pull, found)
+
+
+@job_kind("scheduled_pull", Queue.DRAFTS)
+def scheduled_pull(job: RunningJob, dataset: str) -> Result:
+    schedules = Schedule.objects.filter(dataset__name=dataset)
+    if not (schedule := schedules.first()):
+        return {"summary": "The schedule was stopped."}
+    pull, today = Pull(job, configured_pacs(), schedule.dataset), timezone.localdate()
+    found = _find(pull, Search(since=schedule.since, **schedule.search), set())
+    if pull.take(pull.outstanding(found), MOST_BESIDE_DRAFTS):
+        # The window waits for a study that the PACS still owes, and for as long as the PACS is down.
+        days = [today - timedelta(DAYS_LOOKED_BACK), *filter(None, (one.identifiers.date for one in pull.owed))]
+        schedules.filter(since=schedule.since, since__lt=min(days)).update(since=min(days))
+    else:
+        schedules.update(next_turn=timezone.now())
+    return _finish(pull, found)
+
+
+@every(10)
+def start_due_pulls() -> None:
+    if not settings.PACS_URL:
+        return
+    due = Schedule.objects.filter(next_turn__lte=timezone.now()).exclude(job__state__in=ACTIVE)
+    for schedule in due.select_related("dataset", "user", "job"):
+        dataset, user, last = schedule.dataset, schedule.user, schedule.job
+        if user and not datasets_for(user).filter(pk=dataset.pk).exists():
+            user = None  # The dataset goes on being fed, and what is held back falls to the administrators.
+        plan = scheduled_pull.plan(f"Pull new studies into {dataset}", dataset=dataset.name)
+        job = create_job(plan, dataset_name=dataset.name, user=user)
+        Schedule.objects.filter(pk=schedule.pk).update(job=job, next_turn=timezone.now() + schedule.interval)
+        if last and not dataset.imports.filter(job=last).exists():
+            last.delete()  # Turns that brought nothing would bury all other jobs.
+
+
+def latest_pulls(dataset: Dataset) -> list[Job]:
+    return list(Job.objects.filter(dataset_name=dataset.name, kind__in=(pull_studies.name, scheduled_pull.name))[:5])
+
+
+def _find(pull: Pull, search: Search, only: set[str]) -> list[Listed]:
+    """The whole list comes first: a PACS that takes in studies during a long pull would shift its pages."""
+    found: list[Listed] = []
+    for listed in search.results(pull.pacs):
+        pull.job.progress("Searching the PACS", len(found))
+        if not only or listed.key in only:
+            found.append(listed)
+            if len(found) == len(only):
+                break
+    pull.remarks["Chosen studies that the PACS no longer lists"] += max(0, len(only) - len(found))
+    return found
+
+
+def _finish(pull: Pull, found: list[Listed]) -> Result:
+    pull.remarks["Studies that the PACS did not give whole (the log says why; the next pull asks again)"] += len(
+        pull.owed
+    )
+    for remark, count in (+pull.remarks).items():
+        pull.job.note(f"{remark}: {count:,}.")
+    dataset, studies = pull.dataset, pull.dataset.studies.count()
+    left_out = SourceFile.objects.filter(run__in=pull.imports).exclude(outcome=Outcome.IMPORTED).count()
+    summary = f"Found in the PACS: {len(found):,}. Pulled: {pull.pulled:,}. Studies now in {dataset}: {studies:,}."
+    return {
+        "found": len(found),
+        "pulled": pull.pulled,
+        "incomplete": len(pull.owed),
+        "studies": studies,
+        "imports": pull.imports,
+        "summary": summary + (f" Files left out: {left_out:,}." if left_out else ""),
+        "url": dataset.get_absolute_url() + ("imports/" if left_out else "studies/"),
+    }
