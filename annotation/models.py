@@ -2,6 +2,8 @@
 
 from annotation.campaigns.models import Assignment, Campaign, Case, Invitation, Reader, Reading
 from annotation.exchange.models import Delivery, SendOnSigning
+from annotation.feedback.models import Change
+from annotation.overread.models import OverreadList, Suspect
 from annotation.quality_rating.models import Trial
 from annotation.reader_study.models import ReaderStudy
 from annotation.review.models import Addendum, Decision, Rejection, Review, SignedReport
@@ -11,9 +13,11 @@ __all__ = [
     "Assignment",
     "Campaign",
     "Case",
+    "Change",
     "Decision",
     "Delivery",
     "Invitation",
+    "OverreadList",
     "Reader",
     "ReaderStudy",
     "Reading",
@@ -21,5 +25,6 @@ __all__ = [
     "Review",
     "SendOnSigning",
     "SignedReport",
+    "Suspect",
     "Trial",
 ]

@@ -6,9 +6,9 @@ from django.utils.text import slugify
 
 from accounts.roles import Role, UserRequest, role_required
 from inference.model_card import exported_zip
-from inference.models import Draft
+from inference.models import Draft, active_model
 from inference.registry import models_for
-from studies.access import identities_for, open_studies, open_study_or_404
+from studies.access import datasets_for, identities_for, open_studies, open_study_or_404
 from studies.tables.writing import download
 
 DRAFTS_PER_PAGE = 15
@@ -27,6 +27,8 @@ def model_page(request: UserRequest, model_id: int) -> HttpResponse:
     model = get_object_or_404(models_for(request.user), pk=model_id)
     drafts = model.drafts.filter(study__in=open_studies(request.user)).select_related("study").order_by("pk")
     context = {"model": model, "page": Paginator(drafts, DRAFTS_PER_PAGE).get_page(request.GET.get("page"))}
+    chosen_by = datasets_for(request.user).filter(activations__model=model).distinct()
+    context["drafting"] = [dataset for dataset in chosen_by if active_model(dataset) == model]
     return render(request, "models/model.html", context)
 
 

@@ -25,6 +25,9 @@ urlpatterns = [
     path("", include("annotation.reader_study.urls")),
     path("", include("annotation.pair_audit.urls")),
     path("", include("annotation.quality_rating.urls")),
+    path("", include("annotation.overread.urls")),
+    path("", include("annotation.feedback.urls")),
+    path("", include("workflows.activation.urls")),
     path("", include("annotation.review.urls")),
     path("", include("annotation.exchange.urls")),
 ]

@@ -161,6 +161,42 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="OverreadList",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("findings", models.JSONField()),
+                ("calibrations", models.JSONField(help_text="{finding: its calibration when the list was made}")),
+                ("size", models.PositiveIntegerField(default=0, help_text="How many reports were looked at.")),
+                ("notes", models.JSONField(default=list)),
+                ("finished", models.DateTimeField(null=True)),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="overread_lists", to="studies.dataset"
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="overread_lists",
+                        to="inference.reportmodel",
+                    ),
+                ),
+                (
+                    "report_labels",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="overread_lists",
+                        to="studies.labelset",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="Reader",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -498,12 +534,52 @@ class Migration(migrations.Migration):
                 "ordering": ["pk"],
             },
         ),
+        migrations.CreateModel(
+            name="Change",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("finding", models.CharField(max_length=40)),
+                ("added", models.BooleanField()),
+                (
+                    "report",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="changes",
+                        to="annotation.signedreport",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="addendum",
             name="report",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.PROTECT, related_name="addenda", to="annotation.signedreport"
             ),
+        ),
+        migrations.CreateModel(
+            name="Suspect",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("chance", models.FloatField(help_text="That it omits any of them.")),
+                ("chances", models.JSONField(help_text="{unstated finding: the chance that it is on the image}")),
+                ("denied", models.JSONField(default=list, help_text="Those of them that the report denies.")),
+                (
+                    "overread_list",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="suspects",
+                        to="annotation.overreadlist",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="studies.study"
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="ReaderStudy",
@@ -531,6 +607,7 @@ class Migration(migrations.Migration):
                             ("both", "Both: samples every split"),
                             ("hidden-rates", "Hidden rates: samples train and validation"),
                             ("evaluation", "Evaluation: samples test"),
+                            ("overread", "The top of an overread list: a chosen sample, which feeds no hidden rate"),
                         ],
                         max_length=20,
                     ),
@@ -652,5 +729,13 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 condition=models.Q(("addendum", None)), fields=("report",), name="one_first_delivery"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="change",
+            constraint=models.UniqueConstraint(fields=("report", "finding"), name="one_change_per_finding"),
+        ),
+        migrations.AddIndex(
+            model_name="suspect",
+            index=models.Index(fields=["overread_list", "-chance", "-id"], name="suspects_by_chance"),
         ),
     ]

@@ -79,9 +79,15 @@ def draw_sample(design: Design) -> Sample:
 
 
 def set_up(
-    design: Design, readers: Iterable[User] = (), adjudicators: Iterable[User] = (), *, simulated: bool = False
+    design: Design,
+    readers: Iterable[User] = (),
+    adjudicators: Iterable[User] = (),
+    *,
+    simulated: bool = False,
+    sample: Sample | None = None,
 ) -> ReaderStudy:
-    sample = draw_sample(design)
+    """On the given sample, or else on one that is drawn."""
+    sample = sample or draw_sample(design)
     name = design.name.strip() or unused_name("reader-study")
     shared = {"dataset": design.dataset, "seed": design.seed, "simulated": simulated}
     study = ReaderStudy(

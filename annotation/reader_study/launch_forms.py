@@ -5,7 +5,7 @@ from django import forms
 
 from annotation.campaigns.forms import CampaignFields, radiologists_field
 from annotation.reader_study.design import RATED_FINDINGS, Design, draw_sample, set_up
-from annotation.reader_study.models import Judged, Purpose
+from annotation.reader_study.models import SAMPLED_PURPOSES, Judged
 from annotation.reader_study.preview import SUPPOSED_RATES, cautions, demographics, precision
 from jobs.launch import register
 from studies.datasets.forms import DatasetLaunchForm
@@ -32,7 +32,7 @@ class ReaderStudyForm(CampaignFields, DatasetLaunchForm):
         *("readers_per_case", "adjudicators", "fewest_readings", "seed"),
     ]
 
-    used_for = forms.ChoiceField(label="What it is for", choices=Purpose.choices, initial=Design.purpose)
+    used_for = forms.ChoiceField(label="What it is for", choices=SAMPLED_PURPOSES, initial=Design.purpose)
     findings = forms.MultipleChoiceField(
         choices=FINDING_CHOICES, initial=Design.findings, widget=forms.CheckboxSelectMultiple
     )

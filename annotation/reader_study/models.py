@@ -16,6 +16,7 @@ class Purpose(models.TextChoices):
     BOTH = "both", "Both: samples every split"
     HIDDEN_RATES = "hidden-rates", "Hidden rates: samples train and validation"
     EVALUATION = "evaluation", "Evaluation: samples test"
+    OVERREAD = "overread", "The top of an overread list: a chosen sample, which feeds no hidden rate"
 
 
 SPLITS_SAMPLED = {
@@ -23,6 +24,7 @@ SPLITS_SAMPLED = {
     Purpose.HIDDEN_RATES: (Split.TRAIN, Split.VALIDATION),
     Purpose.EVALUATION: (Split.TEST,),
 }
+SAMPLED_PURPOSES = {purpose.value: purpose.label for purpose in SPLITS_SAMPLED}
 
 
 class ReaderStudy(Campaign):

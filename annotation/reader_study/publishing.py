@@ -60,7 +60,8 @@ def _new_label_set(study: ReaderStudy, part: str, labeler: str) -> LabelSet:
         findings=study.findings,
         labeler=labeler,
         simulated=study.simulated,
-        for_hidden_rates=study.purpose != Purpose.EVALUATION,
+        for_hidden_rates=study.purpose not in (Purpose.EVALUATION, Purpose.OVERREAD),
+        chosen_sample=study.purpose == Purpose.OVERREAD,
     )
 
 

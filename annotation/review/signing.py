@@ -7,6 +7,7 @@ from django.db import transaction
 from accounts.log import Action, record
 from accounts.models import User
 from annotation.exchange.outbox import follow_signing
+from annotation.feedback.publishing import publish
 from annotation.review.claims import full_name
 from annotation.review.editing import Edit, hold_as_shown, replace_text
 from annotation.review.models import Addendum, Outcome, Rejection, Review, SignedReport, Status
@@ -43,6 +44,7 @@ def sign(review: Review, signer: User, edit: Edit | None = None, simulated: bool
     review.claimant = review.claim_lapses = None
     review.rank_by(findings, impression)
     review.save()
+    publish(report)
     _record_signature(report, signer, f"Report {report.pk}")
     follow_signing(report, signer)
     return report
@@ -94,6 +96,7 @@ def add_addendum(report: SignedReport, signer: User, text: str, uuid: UUID | Non
     if (addendum.report, addendum.signer, addendum.text) != (report, signer, text):
         return add_addendum(report, signer, text)  # The form was used again, for other words.
     if is_new:
+        publish(report)
         _record_signature(report, signer, f"Addendum {addendum.pk} to report {report.pk}")
         follow_signing(report, signer)
     return addendum

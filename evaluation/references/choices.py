@@ -15,7 +15,12 @@ BINARY_POLICIES = [(Uncertain.NEGATIVE.value, "absent"), (Uncertain.POSITIVE.val
 
 
 def image_reference(dataset: Dataset) -> LabelSet | None:
-    """The one to show when nobody chose: a consensus before a single reader, and then the largest."""
+    """The one to show when nobody chose."""
+    return next(iter(image_references(dataset)), None)
+
+
+def image_references(dataset: Dataset) -> list[LabelSet]:
+    """The best first: a fair one before a marked one, a consensus before a single reader, and then the largest."""
 
     def merit(label_set: Any) -> tuple[bool, ...]:
         words = f"{label_set.name} {label_set.labeler}".lower()
@@ -27,7 +32,8 @@ def image_reference(dataset: Dataset) -> LabelSet | None:
             label_set.size,
         )
 
-    return max(dataset.label_sets.filter(source=Source.IMAGE).annotate(size=Count("rows")), key=merit, default=None)
+    of_images = dataset.label_sets.filter(source=Source.IMAGE).annotate(size=Count("rows"))
+    return sorted(of_images, key=merit, reverse=True)
 
 
 class ChoiceForm(forms.Form):

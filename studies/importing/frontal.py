@@ -10,6 +10,8 @@ from PIL import Image as Pillow
 from studies.models import Image, Study
 
 PREFERRED_VIEWS = ("PA", "AP", "frontal", "")
+LEAST_FRONTAL_SCORE = 0.4
+"""An image that states no view, and scores below this, gets no draft for clinicians."""
 
 
 def frontal_score(pixels: np.ndarray) -> float:

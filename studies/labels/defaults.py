@@ -5,3 +5,11 @@ def report_label_set(dataset: Dataset) -> LabelSet | None:
     """The labels of the reports to use when nobody chose: `rules`, else the oldest set on whole reports."""
     whole = dataset.label_sets.filter(source=Source.REPORT, section__in=("", "report"), draft_in_view=False)
     return whole.filter(name="rules").first() or whole.order_by("created").first()
+
+
+def needs_labelling(dataset: Dataset) -> bool:
+    """Whether its reports were never labelled, or more were imported since the rules read them."""
+    label_set, reports = report_label_set(dataset), dataset.studies.all().with_report()
+    if label_set is None:
+        return reports.exists()
+    return label_set.name == "rules" and label_set.rows.count() < reports.count()

@@ -9,7 +9,7 @@ from jobs.errors import UserError
 from jobs.kinds import Plan, Result
 from jobs.running import RunningJob
 from studies.findings import Subtype
-from studies.labels.defaults import report_label_set
+from studies.labels.defaults import needs_labelling, report_label_set
 from studies.labels.job_kinds import plan_labelling
 from studies.models import Dataset, LabelSet
 from training.batches import HiddenRates
@@ -30,10 +30,7 @@ def labels_at_hand(order: Order) -> LabelSet | None:
     if order.label_set_id:
         return LabelSet.objects.get(pk=order.label_set_id)
     dataset = Dataset.objects.get(pk=order.dataset_id)
-    label_set = report_label_set(dataset)
-    if label_set and label_set.name == "rules" and label_set.rows.count() < dataset.studies.all().with_report().count():
-        return None
-    return label_set
+    return None if needs_labelling(dataset) else report_label_set(dataset)
 
 
 def ensure_labels(job: RunningJob, order: Order) -> LabelSet:

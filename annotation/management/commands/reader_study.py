@@ -5,7 +5,7 @@ from typing import Any
 from annotation.campaigns.forms import add_campaign_arguments
 from annotation.campaigns.membership import users_named
 from annotation.reader_study.design import Design, draw_sample, set_up
-from annotation.reader_study.models import Judged, Purpose
+from annotation.reader_study.models import SAMPLED_PURPOSES, Judged
 from annotation.reader_study.preview import SUPPOSED_RATES, cautions, demographics, precision
 from evaluation.estimates import Estimate
 from jobs.commands import OverreadCommand, add_dataset_argument, text_table
@@ -33,7 +33,7 @@ class Command(OverreadCommand):
             "--fewest-readings", type=int, default=Design.fewest_readings, help="that a reader needs to count"
         )
         parser.add_argument("--judged", choices=Judged.values, default=Design.judged, help="what readers are shown")
-        parser.add_argument("--purpose", choices=Purpose.values, default=Design.purpose, help="decides the splits")
+        parser.add_argument("--purpose", choices=SAMPLED_PURPOSES, default=Design.purpose, help="decides the splits")
 
     def run(self, **options: Any) -> dict[str, Any]:
         dataset, labels = Dataset.objects.named(options["dataset"]), options["report_labels"]

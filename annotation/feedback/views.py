@@ -1,0 +1,56 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from accounts.paging import page_of, tally
+from accounts.roles import Role, UserRequest, role_required
+from annotation.feedback.job_kinds import plan_retraining, signed_for_training
+from annotation.feedback.publishing import for_researchers, signed_label_set
+from annotation.feedback.retraining import Retraining
+from annotation.feedback.statistics import receptions
+from annotation.review.models import Rejection
+from inference.models import ReportModel, active_model
+from jobs import lifecycle
+from jobs.errors import UserError
+from studies.access import blindings_of, dataset_or_404
+from training.runs.launch_forms import require_workers
+
+REJECTIONS_PER_PAGE = 10
+
+
+@role_required(Role.RESEARCHER)
+def statistics(request: UserRequest, dataset_id: int) -> HttpResponse:
+    dataset = dataset_or_404(request.user, dataset_id)
+    hidden = blindings_of(request.user).filter(study__dataset=dataset).values("study")
+    found = receptions(dataset.pk, hidden)
+    models = ReportModel.objects.in_bulk([each.model_id for each in found if each.model_id])
+    rejections = Rejection.objects.filter(review__dataset=dataset).exclude(review__study__in=hidden)
+    page = page_of(
+        request, rejections.select_related("model", "review__study__identity").order_by("-pk"), REJECTIONS_PER_PAGE
+    )
+    context = {
+        "dataset": dataset,
+        "receptions": [(models.get(each.model_id or 0), each) for each in found],
+        "active": active_model(dataset),
+        "blinded": hidden.distinct().count(),
+        "label_set": signed_label_set(dataset),
+        "for_training": tally(signed_for_training(dataset)),
+        "retraining": Retraining.of(dataset),
+        "page": page,
+        "rejections": [(each, for_researchers(each.reason, each.review.study)) for each in page],
+    }
+    return render(request, "feedback/statistics.html", context)
+
+
+@require_POST
+@role_required(Role.RESEARCHER)
+def retrain(request: UserRequest, dataset_id: int) -> HttpResponse:
+    dataset = dataset_or_404(request.user, dataset_id)
+    try:
+        plan = plan_retraining(dataset)
+        require_workers()
+    except UserError as error:
+        messages.error(request, str(error))
+        return redirect("feedback:statistics", dataset.pk)
+    return redirect(lifecycle.create_unless_active(plan, dataset_name=dataset.name, user=request.user))

@@ -1,0 +1,37 @@
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from accounts.paging import page_of
+from accounts.roles import Role, UserRequest, role_required
+from annotation.overread.sending import cases_sent
+from annotation.reader_study.models import Purpose, ReaderStudy
+from inference.models import active_model
+from studies.access import blindings_of, dataset_or_404
+
+REPORTS_PER_PAGE = 20
+
+
+@role_required(Role.RESEARCHER)
+def overread_list(request: UserRequest, dataset_id: int) -> HttpResponse:
+    """A list that has been replaced gives way to the latest."""
+    dataset = dataset_or_404(request.user, dataset_id)
+    lists = {str(each.pk): each for each in dataset.overread_lists.exclude(finished=None).select_related("model")}
+    shown = lists.get(request.GET.get("list", "")) or next(iter(lists.values()), None)
+    context = {"dataset": dataset, "lists": list(lists.values()), "shown": shown}
+    if shown is None:
+        return render(request, "overread/list.html", context | {"model": active_model(dataset)})
+    hidden = blindings_of(request.user).filter(study__dataset=dataset).values("study")
+    page = page_of(request, shown.ranked().exclude(study__in=hidden).select_related("study__report"), REPORTS_PER_PAGE)
+    sent = cases_sent(dataset).filter(study__in=[each.study_id for each in page])
+    return render(
+        request,
+        "overread/list.html",
+        context
+        | {
+            "model": shown.model,
+            "page": page,
+            "sent": set(sent.values_list("study", flat=True)),
+            "blinded": hidden.distinct().count(),
+            "reader_studies": ReaderStudy.objects.filter(dataset=dataset, purpose=Purpose.OVERREAD),
+        },
+    )

@@ -1,0 +1,95 @@
+from collections.abc import Sequence
+from typing import Any
+
+from evaluation.omitted.references import SPECIFICITY, references_to_calibrate_by, validation_studies
+from inference.drafts import draft_studies, some_of
+from inference.models import Calibration, ReportModel
+from jobs.errors import UserError
+from jobs.kinds import Plan, Result, job_kind
+from jobs.models import Queue
+from jobs.running import RunningJob
+from studies.findings import FINDINGS, TARGET_FINDINGS, finding_name
+from studies.labels.defaults import needs_labelling
+from studies.labels.job_kinds import plan_labelling
+from studies.models import Dataset, LabelSet
+
+MOST_STUDIES = 2000
+"""Scored for each reference. Two numbers and a threshold need no more."""
+OMITTABLE = tuple(finding for finding in dict.fromkeys((*TARGET_FINDINGS, *FINDINGS)) if finding != "no_finding")
+
+
+def checked_findings(findings: Sequence[str]) -> list[str]:
+    if unknown := [finding for finding in findings if finding not in OMITTABLE]:
+        raise UserError(f"{unknown[0]!r} is nothing that a report can omit. Choose from {', '.join(OMITTABLE)}.")
+    return [finding for finding in OMITTABLE if finding in findings]
+
+
+def plan_calibration(
+    model: ReportModel,
+    dataset: Dataset,
+    reference: LabelSet | None = None,
+    findings: Sequence[str] = TARGET_FINDINGS,
+    specificity: float = SPECIFICITY,
+) -> Plan:
+    if not 0.5 <= specificity < 1:
+        raise UserError(f"A specificity of {specificity:g} is outside [0.5, 1). Write 90% as 0.9.")
+    studies = validation_studies(dataset)
+    if model.backbone and not studies.with_frontal().exists():
+        raise UserError(f"{dataset} has no validation study with a frontal image. Calibrate on another dataset.")
+    if not (model.backbone or model.preferences.filter(study__in=studies).exists()):
+        raise UserError(f"{model} has only drafts that were made elsewhere, and no preferences. Choose another.")
+    if not references_to_calibrate_by(dataset, reference) and (reference or not studies.with_report().exists()):
+        raise UserError(
+            f"{reference or dataset} has no labels or reports of validation studies to calibrate against. "
+            "Choose other labels, or another dataset."
+        )
+    return calibrate_model.plan(
+        f"Calibrate {model} on {dataset}",
+        model_id=model.pk,
+        dataset_id=dataset.pk,
+        reference_id=reference.pk if reference else None,
+        findings=checked_findings(findings),
+        specificity=specificity,
+    )
+
+
+def plan_first_calibration(model: ReportModel, dataset: Dataset, findings: Sequence[str] = TARGET_FINDINGS) -> Plan:
+    """With the defaults, on the dataset that the model was trained on if that can be done, else on this one."""
+    if model.dataset and model.dataset != dataset and references_to_calibrate_by(model.dataset):
+        return plan_calibration(model, model.dataset, findings=findings)
+    return plan_calibration(model, dataset, findings=findings)
+
+
+@job_kind("calibrate", Queue.GPU)
+def calibrate_model(
+    job: RunningJob, model_id: int, dataset_id: int, reference_id: int | None, findings: list[str], specificity: float
+) -> Result:
+    from evaluation.omitted.calibrating import calibrate
+
+    model, dataset = ReportModel.objects.get(pk=model_id), Dataset.objects.get(pk=dataset_id)
+    reference = LabelSet.objects.get(pk=reference_id) if reference_id else None
+    if reference is None and needs_labelling(dataset):
+        job.stage(plan_labelling(dataset))
+    for each in references_to_calibrate_by(dataset, reference) if model.backbone else ():
+        studies = validation_studies(dataset).with_frontal().filter(labels__label_set=each)
+        draft_studies(job, model, some_of(studies, MOST_STUDIES), findings, drafts=False)
+    calibrations = calibrate(model, dataset, reference, findings, specificity)
+    skilled = [each for each in calibrations if each.skilled]
+    if by_reports := [each for each in skilled if each.against_reports]:
+        job.note(f"Calibrated against reports, which omit findings, so probabilities run low: {_names(by_reports)}.")
+    return {
+        "calibrations": {each.finding: as_json(each) for each in calibrations},
+        "summary": f"{model} suggests {_names(skilled)}."
+        if skilled
+        else f"{model} shows no skill, and suggests nothing.",
+        "url": f"{model.get_absolute_url()}#suggestions",
+    }
+
+
+def as_json(calibration: Calibration) -> dict[str, Any]:
+    fields = ("skilled", "slope", "intercept", "threshold", "specificity", "omission_rate", "reference")
+    return {name: getattr(calibration, name) for name in fields} | dict(calibration.evidence)
+
+
+def _names(calibrations: Sequence[Calibration]) -> str:
+    return ", ".join(finding_name(each.finding).lower() for each in calibrations)

@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from annotation.feedback.addenda import corrected
+from studies.labelers.rules import read_report
+
+SIGNED = "Findings: Mild cardiomegaly. Small left pleural effusion. No pneumothorax.\nImpression: Left effusion."
+HEART, EFFUSION = "cardiomegaly/mild", "pleural_effusion/small/left"
+
+
+@pytest.mark.parametrize(
+    ("addendum", "stated"),
+    [
+        ("There is a right pneumothorax.", {HEART, EFFUSION, "pneumothorax/right"}),
+        ("There is also a large right pleural effusion.", {HEART, EFFUSION, "pleural_effusion/large/right"}),
+        ("On review there is no pleural effusion.", {HEART}),
+        ("The pleural effusion is large and right-sided.", {HEART, "pleural_effusion/large/right"}),
+        ("The pleural effusion was discussed with the ward.", {HEART, EFFUSION}),
+        ("No right pleural effusion.", {HEART, EFFUSION}),
+        ("The date of the examination was wrong.", {HEART, EFFUSION}),
+    ],
+)
+def test_an_addendum_has_the_last_word_on_what_it_mentions(addendum, stated):
+    assert set(map(str, read_report(corrected(SIGNED, addendum)).subtypes)) == stated
+
+
+def test_a_finding_that_is_taken_back_is_denied():
+    assert read_report(corrected(SIGNED, "No cardiomegaly.")).labels["cardiomegaly"] == "absent"
+
+
+WORDS = [
+    "no",
+    "possible",
+    "left",
+    "right",
+    "small",
+    "effusion",
+    "heart",
+    "normal",
+    "enlarged",
+    "nodule",
+    ".",
+    ",",
+    "\n",
+]
+TEXTS = st.lists(st.sampled_from([*WORDS, "Impression:", "History:", "1.", "é", "\\1"]), max_size=12).map(" ".join)
+
+
+@given(TEXTS, TEXTS)
+def test_no_addendum_can_stop_a_signature_or_touch_another_finding(text, addendum):
+    signed = f"Findings: Rib fracture. {text}"
+
+    assert read_report(corrected(signed, addendum)).labels["fracture"] == "present"

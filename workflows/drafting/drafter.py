@@ -1,0 +1,118 @@
+"""Putting studies on the worklist with their drafts. Whatever goes wrong, each arrives there, with the reason."""
+
+import traceback
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from django.db import DatabaseError, transaction
+
+from annotation.review.enlisting import enlist
+from clients.errors import EndpointError
+from inference import registry
+from inference.models import Draft, Preference, ReportModel
+from inference.responses import Response
+from jobs.batching import batches
+from jobs.errors import known_cause
+from jobs.running import RunningJob
+from studies.findings import TARGET_FINDINGS
+from studies.models import Study
+from workflows.drafting.waiting import FAILED, NO_MODEL, obstacle
+
+if TYPE_CHECKING:
+    from inference.writing import BaseWriter
+
+STUDIES_AT_ONCE = 16
+SERVER_FAILURES_IN_A_ROW = 3
+
+
+class Drafter(ExitStack):
+    def __init__(self, job: RunningJob, model: ReportModel | None) -> None:
+        super().__init__()
+        self.job, self.model = job, model
+        calibrated = model.calibrations.values_list("finding", flat=True) if model else ()
+        self.findings = list(dict.fromkeys([*TARGET_FINDINGS, *calibrated]))
+        self.outcomes: Counter[str] = Counter()
+        self.breakdown = ""
+        """Why the model can draft nothing at all, once that is known."""
+        self._writer: BaseWriter | None = None
+        self._server_failures = 0
+
+    def draft(self, study_ids: Sequence[int]) -> None:
+        done = 0
+        for ids in batches(study_ids, STUDIES_AT_ONCE):
+            self.job.progress("Drafting", done, len(study_ids))
+            studies = Study.objects.filter(pk__in=ids).select_related("frontal_image")
+            pending = [study for study in studies if not self._settle_without_writing(study)]
+            if self.job.row.deaths:
+                for study in pending:
+                    # Should this image be what kills the process, the next attempt no longer finds it waiting.
+                    enlist(study, reason=f"{FAILED}the worker stopped before it was written.")
+                    self._write_or_explain([study])
+            elif pending:
+                self._write_or_explain(pending)
+            done += len(ids)
+
+    def _settle_without_writing(self, study: Study) -> bool:
+        if reason := obstacle(study):
+            self._enlist(study, "not_draftable", reason=reason)
+        elif self.model is None:
+            self._enlist(study, "not_draftable", reason=NO_MODEL)
+        elif not self.model.backbone and (draft := self.model.drafts.filter(study=study).first()):
+            self._enlist(study, "drafted", draft)
+        else:
+            return False
+        return True
+
+    def _write_or_explain(self, studies: list[Study]) -> None:
+        unanswered = {study.pk: study for study in studies}
+        cause = self.breakdown or self._try_to_write(unanswered)
+        if len(unanswered) > 1 and not self.breakdown:
+            for study in unanswered.values():  # One by one, to find the image that is at fault.
+                self._write_or_explain([study])
+        else:
+            for study in unanswered.values():
+                self._enlist(study, "failed", reason=FAILED + cause)
+
+    def _try_to_write(self, unanswered: dict[int, Study]) -> str:
+        """Takes each study out as it gets its draft, and returns what stopped the rest."""
+        images = [study.frontal_image for study in unanswered.values() if study.frontal_image]
+        try:
+            for lot in self._loaded().answer(images, findings=self.findings):
+                for answer in lot:
+                    self._store(unanswered.pop(answer.image.study_id), answer.texts[0], answer.preferences)
+        except DatabaseError:
+            raise
+        except Exception as error:
+            if (cause := known_cause(error)) is None:
+                self.job.log(traceback.format_exc())
+                cause = f"a fault in Overread. The log of job {self.job.row.pk} has the traceback."
+            self._server_failures += isinstance(error, EndpointError)
+            if self._writer is None or self._server_failures > SERVER_FAILURES_IN_A_ROW:
+                self.breakdown = cause
+            return cause
+        self._server_failures = 0
+        return ""
+
+    def _loaded(self) -> "BaseWriter":
+        assert self.model
+        if self._writer is None:
+            self.job.progress("Loading the model")
+            self._writer = self.enter_context(registry.load(self.model))
+        return self._writer
+
+    @transaction.atomic
+    def _store(self, study: Study, text: str, scores: dict[str, float]) -> None:
+        """A draft that the model has already stays as it is: evaluations and signed reports may rest on it."""
+        draft, _ = Draft.objects.get_or_create(model=self.model, study=study, defaults=vars(Response.parse(text)))
+        preference, _ = Preference.objects.get_or_create(model=self.model, study=study, defaults={"scores": scores})
+        if not scores.keys() <= preference.scores.keys():
+            preference.scores = scores | preference.scores
+            preference.save()
+        self._enlist(study, "drafted", draft)
+
+    def _enlist(self, study: Study, outcome: str, draft: Draft | None = None, reason: str = "") -> None:
+        review = enlist(study, draft, reason)
+        is_empty = outcome == "drafted" and review.draft is None and draft and not (draft.findings or draft.impression)
+        self.outcomes["failed" if is_empty else outcome] += 1

@@ -1,0 +1,62 @@
+"""Which studies wait for a place on the worklist, or for the draft that they came without."""
+
+from datetime import datetime
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from annotation.review.models import Review, Status
+from jobs.models import ACTIVE
+from studies.datasets.models import StudyQuerySet
+from studies.importing.frontal import LEAST_FRONTAL_SCORE
+from studies.models import Dataset, Image, SourceFile, Study
+
+NO_MODEL = "No model was active when it arrived."
+NOT_A_CHEST = "None of its images shows the chest."
+NOT_FRONTAL = "It has no frontal chest image."
+LOOKS_LATERAL = "No image states its view, and none looks frontal."
+FAILED = "The draft failed: "
+
+
+def obstacle(study: Study) -> str:
+    """Why no model is shown this study, if none is."""
+    if study.frontal_image is None:
+        return NOT_FRONTAL if study.images.filter(is_chest=True).exists() else NOT_A_CHEST
+    image = study.frontal_image
+    looks_lateral = not image.view and image.frontal_score is not None and image.frontal_score < LEAST_FRONTAL_SCORE
+    return LOOKS_LATERAL if looks_lateral else ""
+
+
+def new_studies(dataset: Dataset) -> StudyQuerySet:
+    """With an image, but neither a report nor a place on the worklist. A running import may still bring the report."""
+    unfinished = SourceFile.objects.filter(run__in=dataset.imports.filter(job__state__in=ACTIVE).values("pk"))
+    studies = dataset.studies.filter(Exists(Image.objects.filter(study=OuterRef("pk"))), report=None, review=None)
+    return studies.exclude(pk__in=unfinished.exclude(image=None).values("image__study"))
+
+
+def untouched(dataset: Dataset) -> QuerySet[Review]:
+    """Those without a draft that nobody has begun to report by hand."""
+    reviews = dataset.reviews.filter(status=Status.BY_HAND, findings="", impression="")
+    return reviews.exclude(claim_lapses__gt=timezone.now())
+
+
+def draftable_now(dataset: Dataset) -> QuerySet[Review]:
+    """Those whose frontal image came after their lateral, or that came before any model was active."""
+    doubtful = Q(study__frontal_image__view="", study__frontal_image__frontal_score__lt=LEAST_FRONTAL_SCORE)
+    has_frontal_now = Q(reason__in=(NOT_A_CHEST, NOT_FRONTAL), study__frontal_image__isnull=False) | (
+        Q(reason=LOOKS_LATERAL) & ~doubtful
+    )
+    return untouched(dataset).filter(Q(reason=NO_MODEL) | has_frontal_now)
+
+
+def failed(dataset: Dataset, since: datetime | None = None) -> QuerySet[Review]:
+    reviews = untouched(dataset).filter(reason__startswith=FAILED)
+    return reviews.filter(arrived__gte=since) if since else reviews
+
+
+def waiting_ids(dataset: Dataset, has_model: bool, most: int | None = None) -> list[int]:
+    """The newest first, so that today's studies never wait behind a backlog."""
+    ids = list(new_studies(dataset).order_by("-pk").values_list("pk", flat=True)[:most])
+    if has_model:
+        ids += draftable_now(dataset).order_by("-study").values_list("study", flat=True)[:most]
+    return ids[:most]
