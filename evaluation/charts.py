@@ -38,12 +38,12 @@ class Chart:
 
 
 @contextmanager
-def drawing(description: str, width: float = 6.4, height: float = 3.2) -> Iterator[tuple[Chart, Axes]]:
-    """Axes in Overread's style. The chart holds their SVG once the block ends."""
+def drawing(description: str, width: float = 6.4, height: float = 3.2, panels: int = 1) -> Iterator[tuple[Chart, Axes]]:
+    """Axes in Overread's style, the first of `panels` in a row. The chart holds their SVG once the block ends."""
     chart, svg = Chart(description), io.StringIO()
     with _style_lock, rc_context(STYLE):
         figure = Figure(figsize=(width, height), layout="constrained")
-        yield chart, figure.subplots()
+        yield chart, figure.subplots(ncols=panels, squeeze=False)[0, 0]
         figure.savefig(svg, format="svg", metadata={"Date": None})
     chart.svg = svg.getvalue()
 

@@ -12,6 +12,13 @@ def require_vacant(folder: Path) -> None:
         raise UserError("The destination exists already. Name a new or empty folder.")
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot make the folder {folder} ({error.strerror}). Name another.") from error
+
+
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
     """A temporary path to write a file or a new folder to. It gets its real name only once it is complete."""

@@ -21,6 +21,7 @@ urlpatterns = [
     path("", include("training.hidden_rates.urls")),
     path("", include("training.pairs.urls")),
     path("", include("training.runs.urls")),
+    path("", include("workflows.experiment.urls")),
     path("", include("annotation.campaigns.urls")),
     path("", include("annotation.reader_study.urls")),
     path("", include("annotation.pair_audit.urls")),

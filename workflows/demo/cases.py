@@ -6,6 +6,7 @@ import numpy as np
 
 from studies.findings import SIDES, TARGET_FINDINGS, UNSIDED, Subtype, grades_of
 
+SEEDS = 2**32
 PREVALENCE = 1 / 3
 GRADE_SHARES = (0.5, 0.3, 0.2)
 

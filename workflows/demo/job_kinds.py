@@ -17,10 +17,11 @@ from studies.importing.runs import checked_dataset_name
 from studies.labels.job_kinds import plan_labelling
 from studies.labels.store import put_rows
 from studies.models import Dataset, Source, StudyLabels
-from workflows.demo.cases import Case, draw_case
+from workflows.demo.cases import SEEDS, Case, draw_case
 from workflows.demo.report_writer import OMISSION_RATE
 
 NAME = "demo"
+TRUTH_LABELER = "phantom generator"
 STUDIES = 400
 MOST_STUDIES = 250_000
 DESCRIPTION = (
@@ -32,8 +33,8 @@ DESCRIPTION = (
 def plan_demo(studies: int = STUDIES, seed: int = 0, dataset_name: str = NAME) -> Plan:
     if not 1 <= studies <= MOST_STUDIES:
         raise UserError(f"The demo cannot have {studies} studies. Ask for 1 to {MOST_STUDIES:,}.")
-    if not 0 <= seed < 2**32:
-        raise UserError(f"{seed} cannot be a seed. Choose a whole number from 0 to {2**32 - 1}.")
+    if not 0 <= seed < SEEDS:
+        raise UserError(f"{seed} cannot be a seed. Choose a whole number from 0 to {SEEDS - 1}.")
     dataset_name = checked_dataset_name(dataset_name, clinical=False)
     if Dataset.objects.filter(name=dataset_name, synthetic=False).exists():
         raise UserError(f"The dataset {dataset_name!r} holds real studies. Give the demo another name (--dataset).")
@@ -82,7 +83,7 @@ def _draw(job: RunningJob, cases: list[Case], folder: Path) -> None:
 
 def _keep_truth(dataset: Dataset, study_ids: dict[Case, int]) -> None:
     truth, _ = dataset.label_sets.get_or_create(
-        name="truth", defaults={"source": Source.IMAGE, "findings": TARGET_FINDINGS, "labeler": "phantom generator"}
+        name="truth", defaults={"source": Source.IMAGE, "findings": TARGET_FINDINGS, "labeler": TRUTH_LABELER}
     )
     rows = (
         StudyLabels(

@@ -15,6 +15,7 @@ from evaluation.reports.results import Results
 from inference.registry import model_or_backbone
 from jobs.commands import JobCommand, add_dataset_argument
 from jobs.errors import UserError
+from jobs.files import make_folder
 from jobs.kinds import Plan
 from studies.findings import FINDINGS, TARGET_FINDINGS
 from studies.labelers import LABELERS
@@ -65,7 +66,7 @@ class Command(JobCommand):
         if options["by"] and options["by"] not in (known := attribute_names(dataset.studies.all())):
             raise UserError(f"{dataset} has no attribute {options['by']!r}. Choose from {', '.join(known)}.")
         if options["export"]:
-            _make_folder(options["export"])
+            make_folder(options["export"])
         return plan_evaluation(
             dataset,
             [model_or_backbone(name) for name in options["models"] or []] or default_models(dataset),
@@ -102,13 +103,6 @@ class Command(JobCommand):
                 "\n".join([result["summary"], f"Every figure: {result['url']}", *unavailable]),
             ]
         )
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"Cannot make the folder {folder} ({error.strerror}). Give --export another.") from error
 
 
 def _export(results: Results, folder: Path, by: str | None) -> list[str]:

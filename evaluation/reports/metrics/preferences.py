@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from evaluation.bootstrap import Statistic, interval, ratio
+from evaluation.bootstrap import Resamples, Statistic, interval, ratio
 from evaluation.estimates import Estimate
 from evaluation.reports.metrics.figures import Figure, Key, columns_of, macro_average, reference_gap
 from evaluation.reports.metrics.sample import Mask, Output, Sample, Values
@@ -38,35 +38,40 @@ def calibration_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
     figures = {}
     for column, finding in enumerate(FINDINGS):
         truth, preferences, judged = _judged(sample, output, column)
-        brier = log_loss = ece = _nowhere_defined(sample)
+        errors = dict.fromkeys(("brier", "log_loss", "ece"), _nowhere_defined(sample))
         if judged.any():
-            logits, mean = np.where(judged, preferences, 0), sample.resamples.mean
-            brier = mean(np.where(judged, (expit(logits) - truth) ** 2, np.nan))
-            log_loss = mean(np.where(judged, np.logaddexp(0, np.where(truth, -logits, logits)), np.nan))
-            size, predicted, observed = _binned(sample, output, column)
-            ece = ratio(np.abs(predicted - observed).sum(axis=1), size.sum(axis=1))
+            errors = calibration_errors(sample.resamples, truth, np.where(judged, preferences, np.nan))
         reason = _gap(sample, output, finding) or "the policy leaves no study"
-        for metric, statistic in (("brier", brier), ("log_loss", log_loss), ("ece", ece)):
-            figures[finding, metric] = Figure(statistic, reason)
+        figures |= {(finding, metric): Figure(statistic, reason) for metric, statistic in errors.items()}
     return figures
+
+
+def calibration_errors(resamples: Resamples, truth: Mask, preferences: Values) -> dict[str, Statistic]:
+    """Of σ(preference), over the studies whose preference is not NaN."""
+    judged, logits = ~np.isnan(preferences), np.nan_to_num(preferences)
+    size, predicted, observed = _binned(resamples, truth, logits, judged)
+    return {
+        "brier": resamples.mean(np.where(judged, (expit(logits) - truth) ** 2, np.nan)),
+        "log_loss": resamples.mean(np.where(judged, np.logaddexp(0, np.where(truth, -logits, logits)), np.nan)),
+        "ece": ratio(np.abs(predicted - observed).sum(axis=1), size.sum(axis=1)),
+    }
 
 
 def reliability(sample: Sample, output: Output, finding: str) -> list[ReliabilityPoint]:
     """A point for each bin of probability that holds a study."""
-    size, predicted, observed = _binned(sample, output, FINDINGS.index(finding))
+    size, predicted, observed = _binned(sample.resamples, *_judged(sample, output, FINDINGS.index(finding)))
     return [
         ReliabilityPoint(predicted[0, bin] / size[0, bin], interval(ratio(observed[:, bin], size[:, bin])))
         for bin in np.flatnonzero(size[0])
     ]
 
 
-def _binned(sample: Sample, output: Output, column: int) -> Statistic:
+def _binned(resamples: Resamples, truth: Mask, preferences: Values, judged: Mask) -> Statistic:
     """The studies, the sum of their probabilities and the positives, each by resample and bin."""
-    truth, preferences, judged = _judged(sample, output, column)
     probability = expit(np.nan_to_num(preferences))
     in_bin = (np.minimum(probability * BINS, BINS - 1).astype(int)[:, None] == np.arange(BINS)) & judged[:, None]
     columns = np.stack([in_bin, in_bin * probability[:, None], in_bin & truth[:, None]], axis=1)
-    return sample.resamples.totals(columns).swapaxes(0, 1)
+    return resamples.totals(columns).swapaxes(0, 1)
 
 
 def _judged(sample: Sample, output: Output, column: int) -> tuple[Mask, Values, Mask]:

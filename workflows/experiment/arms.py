@@ -1,0 +1,142 @@
+"""Training one of an experiment's models, and judging it."""
+
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import astuple, replace
+from pathlib import Path
+
+import numpy as np
+from django.conf import settings as django_settings
+from jobs.batching import batches
+
+from inference import registry
+from inference.models import ReportModel
+from inference.responses import target_text
+from inference.sampling import Sampling
+from jobs.files import written_whole
+from jobs.running import RunningJob
+from studies.models import Report
+from training.batches import Example
+from training.methods import Method
+from training.pairs.filters import flaw_in_sample
+from training.pairs.recipe import TEMPERATURE, TOP_P
+from training.presets import Settings
+from training.runs.fitting import train_folder
+from training.trainer.folder import Recipe, read_json, write_json
+from workflows.experiment import texts
+from workflows.experiment.cohorts import hidden_rate, with_omissions
+from workflows.experiment.design import BALANCED_DPO, Arm, Trial
+from workflows.experiment.folder import Outcome
+from workflows.experiment.models import Experiment
+
+STUDIES_AT_ONCE = 96
+DRAFTS_KEPT = 20
+
+
+class Bench:
+    """One trial of an experiment. Each step leaves files, and is skipped once they are there."""
+
+    def __init__(self, job: RunningJob, experiment: Experiment, trial: Trial) -> None:
+        self.job, self.trial, self.design, self.folder = job, trial, experiment.design, experiment.folder
+        self.cohort, self.finding = self.folder.cohort(trial), self.design.finding
+        self.given = ReportModel.objects.get(pk=self.design.start_id)
+
+    def make_start(self) -> None:
+        if self.design.sft:
+            members = with_omissions(self.cohort.training, self.design.seen_by_start(self.trial), self.trial.seed)
+            examples = texts.report_examples(members, self.finding, self._reports())
+            self._train(self.trial.start, Method.SFT, Settings(**self.design.sft), examples, self.given.adapter_folder)
+        if not self.folder.pairs_file(self.trial).exists():
+            write_json(self.folder.pairs_file(self.trial), {"pairs": self._pairs()})
+        self._judge(self.trial.start, self._start_adapter, 0)
+
+    def run_arm(self, arm: Arm) -> None:
+        members = with_omissions(self.cohort.training, arm, self.trial.seed)
+        examples = texts.pair_examples(members, self.finding, read_json(self.folder.pairs_file(self.trial))["pairs"])
+        method = Method.DPO if arm.method == BALANCED_DPO else Method(arm.method)
+        # Real omissions are trained on as any run is: in batches that are half labeled.
+        natural = arm.rate is not None and arm.method != BALANCED_DPO
+        settings = replace(Settings(**self.design.settings), natural_batches=natural)
+        rate = hidden_rate(members, arm.prior) if method.uses_hidden_rates else 0
+        self._train(arm, method, settings, examples, self._start_adapter, rate)
+        self._judge(arm, self.folder.run(self.trial, arm).adapter, rate)
+
+    @property
+    def _start_adapter(self) -> Path | None:
+        return self.folder.run(self.trial, self.trial.start).adapter if self.design.sft else self.given.adapter_folder
+
+    def _model(self, adapter: Path | None) -> ReportModel:
+        """Never saved."""
+        location = str(adapter.relative_to(django_settings.FILE_STORE)) if adapter else ""
+        return ReportModel(backbone=self.given.backbone, image_size=self.given.image_size, adapter=location)
+
+    def _reports(self) -> dict[int | None, str]:
+        reports: dict[int | None, str] = {}
+        for some in batches([] if self.design.short_reports else self.cohort.training, 2000):
+            found = Report.objects.filter(study__in=[each.study_id for each in some])
+            reports |= {report.study_id: target_text(report.findings, report.impression) for report in found}
+        return {study: text for study, text in reports.items() if text}
+
+    def _pairs(self) -> list[tuple[str, str]]:
+        reports, edited = self._reports(), {}
+        if reported := [each for each in self.cohort.training if each.study_id in reports]:
+            writer = registry.load(self._model(self._start_adapter))
+            for some in batches(reported, STUDIES_AT_ONCE):
+                self.job.progress("Making pairs", len(edited), len(reported))
+                samples = writer.write(some, Sampling(1, TEMPERATURE, TOP_P, self.trial.seed))
+                for each, (sample,) in zip(some, samples, strict=True):
+                    edited[each.study_id] = texts.edited_pair(self.finding, sample, reports[each.study_id])
+        pairs = [edited.get(each.study_id) for each in self.cohort.training]
+        if not self.design.short_reports and not all(pairs):
+            self.job.note("Studies without a report, or whose pair failed the filters, have a one-sentence pair.")
+        return [astuple(pair or texts.short_versions(self.finding)) for pair in pairs]
+
+    def _train(
+        self,
+        arm: Arm,
+        method: Method,
+        settings: Settings,
+        examples: Sequence[Example],
+        start: Path | None,
+        rate: float = 0,
+    ) -> None:
+        run = self.folder.run(self.trial, arm)
+        if not run.recipe_file.exists():
+            for part, some in (("train", examples), ("validation", ()), ("choice", ())):
+                run.write_examples(part, some)
+            if start:
+                with written_whole(run.start) as partial:
+                    shutil.copytree(start, partial)
+            backbone, seeded = (self.given.backbone, self.given.image_size), replace(settings, seed=self.trial.seed)
+            run.write_recipe(
+                Recipe(run.path.name, method, *backbone, seeded, {self.finding: {"": rate}}, keep_last=True)
+            )
+        train_folder(self.job, run, processes=1)
+
+    def _judge(self, arm: Arm, adapter: Path | None, rate: float) -> None:
+        if self.folder.outcome_file(self.trial, arm).exists():
+            return
+        writer, test = registry.load(self._model(adapter)), self.cohort.test
+        drafts: list[str] = []
+        preferences: list[float] = []
+        for some in batches(test, STUDIES_AT_ONCE):
+            self.job.progress("Writing drafts", len(drafts), len(test))
+            drafts += [text for (text,) in writer.write(some)]
+            preferences += [scores[self.finding] for scores in writer.preferences(some, [self.finding])]
+        stating = {text: texts.states(text, self.finding) for text in set(drafts)}
+        expected = astuple(texts.short_versions(self.finding))
+        outcome = Outcome(
+            patients=np.unique([each.patient for each in test], return_inverse=True)[1].tolist(),
+            weights=[each.weight for each in test],
+            positive=[bool(each.positive) for each in test],
+            mild=[each.mild for each in test],
+            in_report=[each.stated for each in test],
+            mentioned=[each.mentioned for each in test],
+            in_draft=[stating[text] for text in drafts],
+            garbled=[text not in expected and bool(flaw_in_sample(text)) for text in drafts],
+            preferences=preferences,
+            drafts=dict(Counter(drafts).most_common(DRAFTS_KEPT)),
+            hidden_rate=rate,
+        )
+        self.folder.write_outcome(self.trial, arm, outcome)

@@ -1,0 +1,74 @@
+from dataclasses import asdict
+from typing import Any
+
+from inference.models import ReportModel
+from jobs.kinds import Plan, Result, job_kind
+from jobs.models import Queue
+from jobs.running import RunningJob
+from studies.findings import finding_name
+from studies.labels.job_kinds import plan_labelling
+from studies.models import Dataset, LabelSet
+from workflows.experiment.design import Arm, Design, Trial
+from workflows.experiment.members import gather_cohorts
+from workflows.experiment.models import Experiment
+
+
+def plan_experiment(design: Design) -> Plan:
+    dataset = Dataset.objects.get(pk=design.dataset_id)
+    return run_experiment.plan(
+        f"Experiment on {dataset}: {finding_name(design.finding).lower()}", design=asdict(design)
+    )
+
+
+@job_kind("experiment")
+def run_experiment(job: RunningJob, design: dict[str, Any]) -> Result:
+    from workflows.experiment.figures import result_rows
+
+    experiment, _ = Experiment.objects.get_or_create(job=job.row, dataset_id=design["dataset_id"])
+    job.link(experiment.get_absolute_url())
+    asked, folder = experiment.design, experiment.folder
+    if not experiment.method:
+        _choose_studies(job, experiment)
+
+    def plan(trial: Trial, arm: Arm) -> Plan:
+        return run_arm.plan(asked.title(trial, arm), experiment_id=experiment.pk, trial=asdict(trial), arm=asdict(arm))
+
+    job.stages([plan(trial, trial.start) for trial in asked.trials()])
+    job.stages([plan(trial, arm) for trial, arm in asked.trainings()])
+    job.progress("Computing the figures")
+    experiment.results = result_rows(asked, folder.outcome)
+    experiment.save(update_fields=["results"])
+    folder.discard_work()
+    return {"experiment": experiment.pk, "summary": "Every arm has been judged.", "url": experiment.get_absolute_url()}
+
+
+def _choose_studies(job: RunningJob, experiment: Experiment) -> None:
+    design = experiment.design
+    labels = LabelSet.objects.get(pk=design.labels_id or job.stage(plan_labelling(experiment.dataset))["label_set"])
+    cohorts = gather_cohorts(job, design, labels, experiment.folder.phantoms)
+    experiment.folder.write_cohorts(cohorts)
+    if design.seeds == 1:
+        job.note("With one seed the intervals hold the choice of patients alone, not the luck of training.")
+    reference = LabelSet.objects.filter(pk=design.reference_id or 0).first()
+    experiment.method = {
+        "start": str(ReportModel.objects.get(pk=design.start_id)),
+        "labels": labels.name,
+        "reference": (reference or labels).name,
+        "training": round(sum(len(each.training) for each in cohorts) / len(cohorts)),
+        "test": sum(len(each.test) for each in cohorts),
+        "positive": sum(bool(member.positive) for each in cohorts for member in each.test),
+    }
+    experiment.save(update_fields=["method"])
+
+
+@job_kind("experiment_arm", Queue.GPU)
+def run_arm(job: RunningJob, experiment_id: int, trial: dict[str, Any], arm: dict[str, Any]) -> Result:
+    from workflows.experiment.arms import Bench
+
+    experiment = Experiment.objects.get(pk=experiment_id)
+    bench = Bench(job, experiment, Trial(**trial))
+    if Arm(**arm) == bench.trial.start:
+        bench.make_start()
+    else:
+        bench.run_arm(Arm(**arm))
+    return {"summary": "Trained and judged.", "url": experiment.get_absolute_url()}

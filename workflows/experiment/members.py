@@ -1,0 +1,126 @@
+"""From a dataset's studies and labels to the cohorts of an experiment."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from django.db.models import QuerySet
+from django.db.models.functions import MD5
+
+from jobs.errors import UserError
+from jobs.running import RunningJob
+from studies.findings import Label, Subtype, finding_name
+from studies.models import LabelSet, Study
+from studies.splits import Split
+from training.pairs.targets import learnable_studies
+from workflows.demo.job_kinds import TRUTH_LABELER
+from workflows.experiment import phantoms
+from workflows.experiment.cohorts import Cohort, Member, balanced, folds_of, hidden_rate
+from workflows.experiment.design import Design
+
+STATING = (Label.PRESENT, Label.UNCERTAIN)
+FEWEST_OF_A_KIND = 2
+
+
+def gather_cohorts(job: RunningJob, design: Design, labels: LabelSet, folder: Path) -> list[Cohort]:
+    """One for each fold."""
+    cohorts = cohorts_at_hand(design, labels)
+    if draws_phantoms(design, labels):
+        cohorts = [_with_phantoms(job, design, cohorts[0].training, folder)]
+    require_enough(design, labels, cohorts)
+    if not design.reference_id and not _ever_denies(labels, design.finding):
+        job.note(f"{labels} never denies this finding, so studies where it is unmentioned are the negatives.")
+    if design.folds > 1:
+        job.note(f"Cross-validated over {design.folds} folds of patients, whatever the dataset's splits.")
+    return cohorts
+
+
+def draws_phantoms(design: Design, labels: LabelSet) -> bool:
+    return labels.labeler == TRUTH_LABELER and labels.dataset.synthetic and design.folds == 1
+
+
+def cohorts_at_hand(design: Design, labels: LabelSet) -> list[Cohort]:
+    def members(studies: QuerySet[Study]) -> list[Member]:
+        return list(_as_read(design, labels, studies) if design.reference_id else _clean(design, labels, studies))
+
+    def some(members: list[Member], most: int) -> list[Member]:
+        return members[:most] if design.reference_id else balanced(members, most)
+
+    frontal = labels.dataset.studies.all().with_frontal()
+    if design.folds > 1:
+        cohorts = folds_of(members(frontal), design.folds)
+    else:
+        judged = [each for each in members(frontal.in_split(design.split)) if each.positive is not None]
+        cohorts = [Cohort(members(learnable_studies(labels.dataset)), judged)]
+    return [Cohort(some(each.training, design.studies), some(each.test, design.test_studies)) for each in cohorts]
+
+
+def require_enough(design: Design, labels: LabelSet, cohorts: list[Cohort]) -> None:
+    name = finding_name(design.finding).lower()
+    for cohort in cohorts:
+        kinds = {
+            "to train on": [each.stated for each in cohort.training],
+            "to test on": [bool(each.positive) for each in cohort.test],
+        }
+        for purpose, truths in kinds.items():
+            if min(truths.count(True), truths.count(False)) < FEWEST_OF_A_KIND:
+                raise UserError(
+                    f"{labels.dataset} has too few studies {purpose}: it takes {FEWEST_OF_A_KIND} with {name} and as "
+                    "many without, each with a frontal image. Import more, or choose another finding or label set."
+                )
+        if not hidden_rate(cohort.training) < 1:
+            raise UserError(
+                f"The reference gives no hidden rate of {name}: of the training studies whose report does not state "
+                "it, it has read none as negative. Have more of them read, or cross-validate with --folds."
+            )
+        if design.mild and len({each.mild for each in cohort.training if each.positive}) < 2:
+            raise UserError(f"{labels} does not tell mild {name} from other grades. Leave out the mild sweep.")
+
+
+def _rows(labels: LabelSet, finding: str, studies: QuerySet[Study]) -> Iterator[tuple[str | None, Member]]:
+    """In an order that is blind to their content, and the same every time."""
+    rows = labels.rows.filter(study__in=studies).select_related("study__frontal_image").order_by(MD5("study__key"))
+    for row in rows.iterator():
+        label, image = row.labels.get(finding), row.study.frontal_image
+        assert image
+        subtypes = [subtype for subtype in map(Subtype.parse, row.subtypes) if subtype.finding == finding]
+        mild = bool(subtypes) and all(subtype.is_mild for subtype in subtypes)
+        known = (image.path, image.digest, str(row.study.patient_id))
+        yield label, Member(*known, None, label in STATING, bool(label), mild, study_id=row.study_id)
+
+
+def _clean(design: Design, labels: LabelSet, studies: QuerySet[Study]) -> Iterator[Member]:
+    """Only the confirmed ones: an uncertain or silent report may be an omission already."""
+    negative = Label.ABSENT if _ever_denies(labels, design.finding) else None
+    rows = _rows(labels, design.finding, studies)
+    return (replace(each, positive=each.stated) for label, each in rows if label in (Label.PRESENT, negative))
+
+
+def _as_read(design: Design, labels: LabelSet, studies: QuerySet[Study]) -> Iterator[Member]:
+    """Those that the reference has read come first, so that a limit drops the others."""
+    reference = LabelSet.objects.get(pk=design.reference_id or 0)
+    read = {
+        study: {"positive": seen.get(design.finding) in STATING, "weight": weight}
+        for study, seen, weight in reference.rows.values_list("study", "labels", "weight")
+    }
+    members = (replace(each, **read.get(each.study_id or 0, {})) for _, each in _rows(labels, design.finding, studies))
+    return iter(sorted(members, key=lambda each: each.positive is None))
+
+
+def _ever_denies(labels: LabelSet, finding: str) -> bool:
+    return labels.rows.filter(**{f"labels__{finding}": Label.ABSENT}).exists()
+
+
+def _with_phantoms(job: RunningJob, design: Design, own: list[Member], folder: Path) -> Cohort:
+    def fresh(split: str, size: int) -> list[Member]:
+        cases = [phantoms.fresh_cases(split, design.finding, truth, size // 2) for truth in (True, False)]
+        tracked = job.track(f"Drawing {split} phantoms", chain(*zip(*cases, strict=True)), 2 * len(cases[0]))
+        return [phantoms.drawn(case, design.finding, folder) for case in tracked]
+
+    more, test = fresh(Split.TRAIN, design.studies - len(own)), fresh(design.split, design.test_studies)
+    job.note(
+        f"Phantoms, not patients: trained on {len(own):,} of the dataset's and {len(more):,} newly drawn, and judged "
+        f"on {len(test):,} drawn from a fresh seed."
+    )
+    return Cohort(own + more, test)

@@ -1,0 +1,133 @@
+"""What a researcher asks of an experiment, checked and with every default filled in."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from inference.models import ReportModel
+from inference.registry import bare_model, has_gpu
+from jobs.disk_cache import cache_key
+from jobs.errors import UserError
+from studies.findings import Subtype, finding_name
+from studies.labels.defaults import report_label_set
+from studies.models import Dataset, LabelSet, Source
+from studies.splits import Split
+from training.methods import Method
+from workflows.experiment import presets
+from workflows.experiment.design import DEFAULT_METHODS, DEFAULT_RATES, METHODS, Design
+from workflows.experiment.members import cohorts_at_hand, draws_phantoms, require_enough
+
+MOST_TRAININGS = 1000
+
+
+def make_design(
+    dataset: Dataset,
+    finding: str,
+    *,
+    methods: Sequence[str] = (),
+    rates: Sequence[float] = (),
+    priors: Sequence[float] = (),
+    mild: bool = False,
+    seeds: int = 3,
+    folds: int = 1,
+    split: str = Split.TEST,
+    labels: LabelSet | None = None,
+    reference: LabelSet | None = None,
+    start: ReportModel | None = None,
+    preset: str = "machine",
+    studies: int | None = None,
+    test_studies: int | None = None,
+    sft_steps: int | None = None,
+    **overrides: float | None,
+) -> Design:
+    """`overrides` are the arms' Settings that differ from the preset."""
+    defaults = presets.CPU if preset == "machine" and not has_gpu() else presets.PAPER
+    start, labels = start or bare_model(), labels or _default_labels(dataset, reference)
+    if sft_steps is None:
+        sft_steps = 0 if start.adapter else defaults.sft_steps
+    if reference and (rates or priors or mild):
+        raise UserError("With a reference the omissions are the reports' own. Leave out the rates and the sweeps.")
+    settings = replace(defaults.pairs, **{name: value for name, value in overrides.items() if value is not None})  # type: ignore[arg-type]
+    design = Design(
+        dataset.pk,
+        finding,
+        start.pk,
+        labels.pk if labels else None,
+        reference.pk if reference else None,
+        methods=list(dict.fromkeys(methods or DEFAULT_METHODS)),
+        rates=[] if reference else sorted({abs(rate) if rate == 0 else rate for rate in rates or DEFAULT_RATES}),
+        priors=sorted(set(priors)),
+        mild=mild,
+        seeds=seeds,
+        folds=folds,
+        split=str(split),
+        studies=defaults.studies if studies is None else studies,
+        test_studies=defaults.test_studies if test_studies is None else test_studies,
+        short_reports=defaults.short_reports,
+        sft=vars(replace(defaults.sft, steps=sft_steps)) if sft_steps else None,
+        settings=vars(settings),
+    )
+    _check_arms(design)
+    _check_sizes(design)
+    _check_start(design, dataset, start)
+    _check_labels(design, dataset, labels, reference)
+    cohorts = cohorts_at_hand(design, labels) if labels else []
+    if labels and not draws_phantoms(design, labels):
+        require_enough(design, labels, cohorts)
+    return replace(design, data=cache_key(repr(cohorts), dataset.studies.all().with_frontal().with_report().count()))
+
+
+def _default_labels(dataset: Dataset, reference: LabelSet | None) -> LabelSet | None:
+    truth = None if reference else dataset.label_sets.filter(name="truth", source=Source.IMAGE).first()
+    labels = truth or report_label_set(dataset)
+    # The rule labeler's are brought up to date by the job, which also keeps the design the same from run to run.
+    return None if labels and labels.name == "rules" and dataset.studies.all().with_report().exists() else labels
+
+
+def _check_arms(design: Design) -> None:
+    if not Subtype.parse(design.finding).is_bare or design.finding == "no_finding":
+        raise UserError(f"{design.finding!r} is no finding that a report can omit. Name one such as cardiomegaly.")
+    if unknown := set(design.methods) - METHODS.keys():
+        raise UserError(f"An experiment has no method {min(unknown)!r}. Choose from {', '.join(METHODS)}.")
+    for rate in design.rates:
+        if not 0 <= rate < 1:
+            raise UserError(f"The omission rate {rate:g} is outside [0, 1). Write 30% as 0.3.")
+    for prior in design.priors:
+        if not 0 < prior < 1:
+            raise UserError(f"The prior {prior:g} is outside (0, 1). The true one is 0.5.")
+    if (design.priors or design.mild) and not any(design.rates):
+        raise UserError("A sweep needs omissions. Add a rate above 0.")
+    if design.reference_id and not set(design.methods) <= set(Method):
+        raise UserError("On real omissions every method's batches are balanced already. Leave out balanced DPO.")
+
+
+def _check_sizes(design: Design) -> None:
+    for name, least in (("seeds", 1), ("folds", 1), ("studies", 4), ("test_studies", 4)):
+        if not least <= (size := getattr(design, name)) <= 250_000:
+            raise UserError(f"An experiment cannot have {size} {name.replace('_', ' ')}. Ask for {least} to 250,000.")
+    if (trainings := design.seeds * design.folds * len(design.arms())) > MOST_TRAININGS:
+        raise UserError(f"That is {trainings:,} trainings. Ask for at most {MOST_TRAININGS:,}: fewer seeds or arms.")
+    if design.split not in (Split.TEST, Split.VALIDATION) or (design.folds > 1 and design.split != Split.TEST):
+        raise UserError("An experiment is judged on the test split, the validation split or folds. Choose one.")
+
+
+def _check_start(design: Design, dataset: Dataset, start: ReportModel) -> None:
+    if not start.backbone:
+        raise UserError(f"{start} has only drafts that were made elsewhere. Start from a backbone or a trained model.")
+    if any(model.fitted_patients.filter(dataset=dataset).exists() for model in start.ancestry()):
+        raise UserError(
+            f"{start} was trained on {dataset}, so it has seen the mentions that the experiment removes. "
+            "Start from a backbone, or from a model of another dataset."
+        )
+
+
+def _check_labels(design: Design, dataset: Dataset, labels: LabelSet | None, reference: LabelSet | None) -> None:
+    if not (labels or dataset.studies.all().with_report().exists()):
+        raise UserError(f"The dataset {dataset} has neither reports nor labels. Import or attach them first.")
+    for label_set in filter(None, (labels, reference)):
+        if label_set.dataset != dataset or design.finding not in label_set.findings:
+            name = finding_name(design.finding).lower()
+            raise UserError(f"{label_set} has no labels of {name} in {dataset}. Choose another label set or finding.")
+    if reference and not (reference.source == Source.IMAGE and reference.for_hidden_rates):
+        raise UserError(f"{reference} may not give hidden rates. Choose radiologists' labels of a random sample.")
+    if reference and labels and labels.source != Source.REPORT:
+        raise UserError(f"{labels} does not hold labels of the reports. Choose a set such as `rules`.")

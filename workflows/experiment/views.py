@@ -1,0 +1,39 @@
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from accounts.models import User
+from accounts.paging import page_of
+from accounts.roles import Role, UserRequest, role_required
+from studies.access import blindings_of, datasets_for
+from workflows.experiment.models import Experiment
+
+
+def experiments_for(user: User) -> QuerySet[Experiment]:
+    return Experiment.objects.filter(dataset__in=datasets_for(user)).select_related("dataset", "job")
+
+
+@role_required(Role.RESEARCHER)
+def experiment_list(request: UserRequest) -> HttpResponse:
+    experiments = experiments_for(request.user).defer("results").order_by("-pk")
+    return render(request, "experiment/list.html", {"page": page_of(request, experiments, 50)})
+
+
+@role_required(Role.RESEARCHER)
+def experiment_page(request: UserRequest, experiment_id: int) -> HttpResponse:
+    from workflows.experiment.charts import charts_of
+    from workflows.experiment.tables import arm_of, method_of, tables_of
+
+    experiment = get_object_or_404(experiments_for(request.user), pk=experiment_id)
+    if blindings_of(request.user).filter(study__dataset=experiment.dataset).exists():
+        raise PermissionDenied("You are a reader of this dataset. Its experiments open once your answers are locked.")
+    context = {"experiment": experiment, "job": experiment.job}
+    if experiment.results:
+        context |= {
+            "method": method_of(experiment),
+            "charts": charts_of(experiment),
+            "tables": tables_of(experiment),
+            "drafted": [(arm_of(row), row) for row in experiment.results],
+        }
+    return render(request, "experiment/experiment.html", context)

@@ -1,0 +1,3 @@
+from workflows.experiment.models import Experiment
+
+__all__ = ["Experiment"]
