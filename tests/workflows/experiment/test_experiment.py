@@ -1,5 +1,8 @@
+from unittest.mock import patch
+
 import pytest
 from django.core.management import CommandError
+from django.utils.timezone import now
 
 from inference.backbones.smolvlm import SmolVLM
 from inference.models import ReportModel
@@ -28,10 +31,10 @@ def trained(ward, monkeypatch):
     return seen
 
 
-def test_a_failed_experiment_resumes_and_shows_its_figures(command, trained, researcher_client, monkeypatch, tmp_path):
+def test_a_failed_experiment_resumes_and_shows_its_figures(command, trained, researcher_client, tmp_path):
     flags = (*ON_THE_WARD, "--rates", 0, 0.3, "--seeds", 1, *BRIEF, "--export", tmp_path)
-    with monkeypatch.context() as patch, pytest.raises(CommandError, match="The card fell out"):
-        patch.setattr(arms.Bench, "run_arm", lambda *_: (_ for _ in ()).throw(UserError("The card fell out.")))
+    broken = patch.object(arms.Bench, "run_arm", side_effect=UserError("The card fell out."))
+    with broken, pytest.raises(CommandError, match="The card fell out"):
         command(*flags)
     experiment = Experiment.objects.get()
     assert "The card fell out" in researcher_client.get(experiment.get_absolute_url()).text
@@ -54,7 +57,9 @@ def test_a_failed_experiment_resumes_and_shows_its_figures(command, trained, res
     assert not experiment.folder.work.exists()
     assert command(*flags) == rows
 
-    Blinding.objects.create(user_id=researcher_client.session["_auth_user_id"], study=experiment.dataset.studies.first())
+    Blinding.objects.create(
+        user_id=researcher_client.session["_auth_user_id"], study=experiment.dataset.studies.first()
+    )
     assert researcher_client.get(experiment.get_absolute_url()).status_code == 403
 
 
@@ -113,7 +118,7 @@ def test_mistakes_are_named_before_any_job_exists(command, ward, tiny_model):
 
 
 def test_the_admin_launches_it_with_its_sweeps(ward, researcher_client):
-    Worker.objects.create(name="worker", queues=[Queue.CPU, Queue.GPU])
+    Worker.objects.create(process="worker", queues=[Queue.CPU, Queue.GPU], heartbeat=now())
     form = {"dataset": "ward", "finding": "cardiomegaly", "methods": ["dpo", "pu-sft"], "seeds": 2, "folds": 1}
     form |= {"split": "test", "preset": "machine", "priors": "0.6", "mild": "on"}
     assert researcher_client.post("/admin/launch/experiment/", form | {"rates": "0, a fifth"}).status_code == 422

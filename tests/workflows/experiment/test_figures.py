@@ -24,7 +24,9 @@ def test_seeds_that_differ_widen_the_interval_to_students():
 
 
 def test_rows_hold_hand_worked_figures_and_paired_differences():
-    design = Design(0, "edema", 0, 0, None, ["dpo", "pu-dpo"], [0.0, 0.3], [], False, 2, 1, "test", 0, 0, True, None, {})
+    design = Design(
+        0, "edema", 0, 0, None, ["dpo", "pu-dpo"], [0.0, 0.3], [], False, 2, 1, "test", 0, 0, True, None, {}
+    )
     counts = {("start", None): (20, 0), ("dpo", 0.0): (80, 20), ("dpo", 0.3): (50, 10), ("pu-dpo", 0.3): (70, 10)}
     rows = result_rows(design, lambda trial, arm: outcome(*counts[arm.trained_as.method, arm.rate]))
     start, _, same, dpo, pu_dpo = rows

@@ -53,6 +53,7 @@ def test_the_documented_commands_give_every_table(command, tiny_backbone_of, tmp
     monkeypatch.chdir(tmp_path)
     write_chexpert(tmp_path)
     places = {"DATA": "plus", "TEST": "test", "LABELS": "labels", "BACKBONE": tiny_backbone_of("medgemma")}
+    places["RATES"] = "cardiomegaly/mild=0.2 atelectasis/mild/bilateral=0.1"
     section = (ROOT / "docs" / "results.md").read_text().partition("## Reproducing the paper")[2]
     script = "".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL)).replace("\\\n", " ")
 
