@@ -15,7 +15,7 @@ SIDE_NAMES = {-1: "right", 1: "left"}
 
 # Each by severity, from none to the highest grade.
 CARDIOTHORACIC_RATIOS = ((0.39, 0.46), (0.54, 0.58), (0.61, 0.65), (0.68, 0.74))
-FLUID_DEPTHS = ((0, 0), (0.04, 0.14), (0.24, 0.38), (0.54, 0.66))
+FLUID_DEPTHS = ((0, 0), (-0.18, 0.04), (0.2, 0.36), (0.54, 0.66))
 COLLAPSED_PLATES = (0, 2, 3, 3)
 
 
