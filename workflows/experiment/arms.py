@@ -4,16 +4,18 @@ import shutil
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from django.conf import settings as django_settings
-from jobs.batching import batches
 
 from inference import registry
 from inference.models import ReportModel
 from inference.responses import target_text
-from inference.sampling import Sampling
+from inference.sampling import GREEDY, Sampling
+from inference.writing import Answer
+from jobs.batching import batches
 from jobs.files import written_whole
 from jobs.running import RunningJob
 from studies.models import Report
@@ -25,12 +27,11 @@ from training.presets import Settings
 from training.runs.fitting import train_folder
 from training.trainer.folder import Recipe, read_json, write_json
 from workflows.experiment import texts
-from workflows.experiment.cohorts import hidden_rate, with_omissions
+from workflows.experiment.cohorts import Member, hidden_rate, with_omissions
 from workflows.experiment.design import BALANCED_DPO, Arm, Trial
 from workflows.experiment.folder import Outcome
 from workflows.experiment.models import Experiment
 
-STUDIES_AT_ONCE = 96
 DRAFTS_KEPT = 20
 
 
@@ -66,10 +67,20 @@ class Bench:
     def _start_adapter(self) -> Path | None:
         return self.folder.run(self.trial, self.trial.start).adapter if self.design.sft else self.given.adapter_folder
 
-    def _model(self, adapter: Path | None) -> ReportModel:
-        """Never saved."""
+    def _answers(
+        self,
+        activity: str,
+        adapter: Path | None,
+        members: list[Member],
+        sampling: Sampling,
+        findings: Sequence[str] = (),
+    ) -> list[Answer[Member]]:
+        """In any order."""
         location = str(adapter.relative_to(django_settings.FILE_STORE)) if adapter else ""
-        return ReportModel(backbone=self.given.backbone, image_size=self.given.image_size, adapter=location)
+        unsaved = ReportModel(backbone=self.given.backbone, image_size=self.given.image_size, adapter=location)
+        with registry.load(unsaved) as writer:
+            answers = chain.from_iterable(writer.answer(members, sampling, findings))
+            return list(self.job.track(activity, answers, len(members)))
 
     def _reports(self) -> dict[int | None, str]:
         reports: dict[int | None, str] = {}
@@ -81,12 +92,10 @@ class Bench:
     def _pairs(self) -> list[tuple[str, str]]:
         reports, edited = self._reports(), {}
         if reported := [each for each in self.cohort.training if each.study_id in reports]:
-            writer = registry.load(self._model(self._start_adapter))
-            for some in batches(reported, STUDIES_AT_ONCE):
-                self.job.progress("Making pairs", len(edited), len(reported))
-                samples = writer.write(some, Sampling(1, TEMPERATURE, TOP_P, self.trial.seed))
-                for each, (sample,) in zip(some, samples, strict=True):
-                    edited[each.study_id] = texts.edited_pair(self.finding, sample, reports[each.study_id])
+            sampling = Sampling(1, TEMPERATURE, TOP_P, self.trial.seed)
+            for answer in self._answers("Sampling bases", self._start_adapter, reported, sampling):
+                study = answer.image.study_id
+                edited[study] = texts.edited_pair(self.finding, answer.texts[0], reports[study])
         pairs = [edited.get(each.study_id) for each in self.cohort.training]
         if not self.design.short_reports and not all(pairs):
             self.job.note("Studies without a report, or whose pair failed the filters, have a one-sentence pair.")
@@ -117,13 +126,9 @@ class Bench:
     def _judge(self, arm: Arm, adapter: Path | None, rate: float) -> None:
         if self.folder.outcome_file(self.trial, arm).exists():
             return
-        writer, test = registry.load(self._model(adapter)), self.cohort.test
-        drafts: list[str] = []
-        preferences: list[float] = []
-        for some in batches(test, STUDIES_AT_ONCE):
-            self.job.progress("Writing drafts", len(drafts), len(test))
-            drafts += [text for (text,) in writer.write(some)]
-            preferences += [scores[self.finding] for scores in writer.preferences(some, [self.finding])]
+        test = self.cohort.test
+        answers = {each.image: each for each in self._answers("Writing drafts", adapter, test, GREEDY, [self.finding])}
+        drafts = [answers[each].texts[0] for each in test]
         stating = {text: texts.states(text, self.finding) for text in set(drafts)}
         expected = astuple(texts.short_versions(self.finding))
         outcome = Outcome(
@@ -135,7 +140,7 @@ class Bench:
             mentioned=[each.mentioned for each in test],
             in_draft=[stating[text] for text in drafts],
             garbled=[text not in expected and bool(flaw_in_sample(text)) for text in drafts],
-            preferences=preferences,
+            preferences=[answers[each].preferences[self.finding] for each in test],
             drafts=dict(Counter(drafts).most_common(DRAFTS_KEPT)),
             hidden_rate=rate,
         )
