@@ -60,10 +60,11 @@ SCORERS_FOLDER = Path(env.str("OVERREAD_SCORERS", "") or OVERREAD_HOME / "scorer
 
 # Database and broker
 
+SQLITE_FILE = OVERREAD_HOME / "overread.sqlite3"
 if env.str("DATABASE_URL", ""):
     DATABASES = {"default": env.db("DATABASE_URL")}
 else:
-    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": OVERREAD_HOME / "overread.sqlite3"}}
+    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": SQLITE_FILE}}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # IMMEDIATE makes writers queue for the lock, where upgrading a read lock would fail at once.
     DATABASES["default"]["OPTIONS"] = {

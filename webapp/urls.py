@@ -31,4 +31,6 @@ urlpatterns = [
     path("", include("workflows.activation.urls")),
     path("", include("annotation.review.urls")),
     path("", include("annotation.exchange.urls")),
+    path("", include("workflows.deletion.urls")),
+    path("", include("workflows.erasure.urls")),
 ]

@@ -1,6 +1,7 @@
 """Stand-ins for identifiers: always the same for one identifier, and unguessable without this installation's key."""
 
 import hmac
+import re
 from base64 import b32encode
 from datetime import timedelta
 from functools import cache
@@ -8,8 +9,10 @@ from functools import cache
 from django.conf import settings
 
 from accounts.keys import stored_key
+from jobs.files import written_whole
 from studies.datasets.names import plain_id
 
+KEY_FILE = "pseudonym_key"
 LONGEST_SHIFT_DAYS = 3650
 
 
@@ -19,6 +22,11 @@ def study_pseudonym(identifier: str) -> str:
 
 def patient_pseudonym(identifier: str) -> str:
     return f"P-{_letters('patient', plain_id(identifier))}"
+
+
+def is_patient_pseudonym(key: str) -> bool:
+    """A study that names no patient is its own."""
+    return bool(re.fullmatch("[PS]-[A-Z2-7]{14}", key))
 
 
 def image_pseudonym(identifier: str) -> str:
@@ -39,6 +47,18 @@ def date_shift(patient_key: str) -> timedelta:
     return timedelta(days=-(366 + int.from_bytes(_keyed("shift", patient_key)[:8]) % (LONGEST_SHIFT_DAYS - 365)))
 
 
+def pseudonym_key() -> str:
+    return str(settings.PSEUDONYM_KEY or _generated_key())
+
+
+def adopt_pseudonym_key(key: str) -> None:
+    """For a home that holds no data yet."""
+    with written_whole(settings.OVERREAD_HOME / KEY_FILE) as partial:
+        partial.touch(mode=0o600)
+        partial.write_text(key)
+    _generated_key.cache_clear()
+
+
 def key_fingerprint() -> str:
     return _letters("fingerprint", "")
 
@@ -49,10 +69,9 @@ def _letters(purpose: str, identifier: str) -> str:
 
 
 def _keyed(purpose: str, identifier: str) -> bytes:
-    key = settings.PSEUDONYM_KEY or _generated_key()
-    return hmac.digest(key.encode(), f"{purpose}\0{identifier}".encode(errors="surrogatepass"), "sha256")
+    return hmac.digest(pseudonym_key().encode(), f"{purpose}\0{identifier}".encode(errors="surrogatepass"), "sha256")
 
 
 @cache
 def _generated_key() -> str:
-    return stored_key(settings.OVERREAD_HOME / "pseudonym_key")
+    return stored_key(settings.OVERREAD_HOME / KEY_FILE)

@@ -2,7 +2,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import ProtectedError
 
 from jobs.errors import UserError
 from studies.labelers import LABELERS
@@ -43,13 +42,3 @@ def put_rows(label_set: LabelSet, rows: Iterable[StudyLabels]) -> None:
 def can_be_made_again(label_set: LabelSet) -> bool:
     is_computed = label_set.source == Source.MODEL or label_set.labeler.startswith(FUSED)
     return is_computed or label_set.labeler in (IMPORTED, *LABELERS)
-
-
-def delete_label_set(label_set: LabelSet) -> None:
-    if not can_be_made_again(label_set):
-        raise UserError(f"{label_set} came from neither a table nor a labeler, so it is kept.")
-    try:
-        label_set.delete()
-    except ProtectedError as error:
-        users = sorted({str(row._meta.verbose_name_plural) for row in error.protected_objects})
-        raise UserError(f"{label_set} is kept, because {' and '.join(users)} rest on it.") from error

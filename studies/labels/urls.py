@@ -7,5 +7,4 @@ urlpatterns = [
     path("datasets/<int:dataset_id>/labels/", views.label_sets, name="list"),
     path("label-sets/<int:label_set_id>/", views.label_set, name="label_set"),
     path("label-sets/<int:label_set_id>/labels.csv", views.export, name="export"),
-    path("label-sets/<int:label_set_id>/delete/", views.delete, name="delete"),
 ]

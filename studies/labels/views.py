@@ -1,19 +1,16 @@
 from collections import Counter
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
+from django.shortcuts import get_object_or_404, render
 
 from accounts.models import User
 from accounts.roles import Role, UserRequest, role_required
-from jobs.errors import UserError
 from studies.access import dataset_or_404, datasets_for, open_studies
 from studies.findings import FINDINGS, TARGET_FINDINGS
 from studies.labels.counts import count_labels
 from studies.labels.exporting import chexpert_csv
-from studies.labels.store import can_be_made_again, delete_label_set
+from studies.labels.store import can_be_made_again
 from studies.models import LabelSet
 from studies.tables.writing import download
 
@@ -49,19 +46,6 @@ def export(request: UserRequest, label_set_id: int) -> HttpResponse:
     wanted = _label_set_or_404(request.user, label_set_id)
     name = "-".join(f"{wanted.dataset}-{wanted}".replace("/", " ").split())
     return download(chexpert_csv(wanted, open_studies(request.user)), f"{name}.csv", "text/csv; charset=utf-8")
-
-
-@require_POST
-@role_required(Role.RESEARCHER)
-def delete(request: UserRequest, label_set_id: int) -> HttpResponse:
-    unwanted = _label_set_or_404(request.user, label_set_id)
-    try:
-        delete_label_set(unwanted)
-    except UserError as error:
-        messages.error(request, str(error))
-        return redirect("labels:label_set", label_set_id)
-    messages.success(request, f"Deleted the label set {unwanted}.")
-    return redirect("labels:list", unwanted.dataset_id)
 
 
 def _label_set_or_404(user: User, label_set_id: int) -> LabelSet:

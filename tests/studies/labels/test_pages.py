@@ -47,13 +47,13 @@ def test_only_researchers_reach_label_sets(client, label_set):
         reverse("labels:export", args=[label_set.pk]),
     ]
     assert {client.get(page).status_code for page in pages} == {403}
-    assert client.post(reverse("labels:delete", args=[label_set.pk])).status_code == 403
+    assert client.post(reverse("deletion:label_set", args=[label_set.pk])).status_code == 403
 
 
 def test_a_table_can_be_deleted_but_not_what_readers_made(researcher_client, label_set):
     readers = make_label_set(label_set.dataset, "adjudicated", "image", {}, labeler="readers")
     for each in (label_set, readers):
-        researcher_client.post(reverse("labels:delete", args=[each.pk]))
+        researcher_client.post(reverse("deletion:label_set", args=[each.pk]), {"name": each.name})
     assert list(LabelSet.objects.all()) == [readers]
 
 

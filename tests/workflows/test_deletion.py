@@ -1,0 +1,81 @@
+import pytest
+from django.core.management import CommandError
+from django.db import connection
+from django.urls import reverse
+
+from inference.models import Draft, ReportModel
+from jobs.models import Job
+from studies.grants import grant
+from studies.models import Dataset, Image
+from tests.factories import make_dataset, make_study, make_user
+from tests.hospital import SINCE
+from tests.training.wards import labelled
+from tests.workflows.department import all_files, all_rows, trained
+from training.models import PairSet, Run
+from workflows.deletion.stored_files import no_other_removal
+
+
+def test_what_readings_models_or_signed_reports_depend_on_is_kept_with_the_reason(command, department, settings):
+    before = all_rows(), all_files(settings.FILE_STORE)
+    refusals = {
+        (
+            "delete_dataset",
+            "clinic",
+        ): r"Signed reports.*: 2.*readings.*: trial.*Models.*: first, second, unrelated",
+        ("delete_model", "first"): r"Signed reports depend on it: 2\. Models .*: second\.",
+        ("delete_model", "backbone"): r"Models .*: first, second\.",
+        ("delete_label_set", "rules", "--dataset", "clinic"): r"Models .*: first\.",
+        ("delete_label_set", "trial/or", "--dataset", "clinic"): "people's answers",
+    }
+    for arguments, reason in refusals.items():
+        with pytest.raises(CommandError, match=f"is kept.*{reason}"):
+            command(*arguments, "--yes")
+    assert command("delete_dataset", "research")["with_it"] == {"Studies": 4, "Images": 4}
+    assert (all_rows(), all_files(settings.FILE_STORE)) == before
+
+    command("pull_studies", "--dataset", "twin", *SINCE)
+    shared = [image.path for image in Image.objects.filter(study__dataset=department.research)]
+    command("delete_dataset", "research", "--yes")
+    assert all(path.exists() for path in shared)
+    command("delete_dataset", "twin", "--yes")
+    assert not any(path.exists() for path in shared)
+    assert all(image.path.exists() for image in Image.objects.all())
+    assert set(Job.objects.values_list("dataset_name", flat=True)) == {"clinic"}
+    connection.check_constraints()
+
+
+def test_deleting_a_model_frees_its_label_set_and_its_dataset(command, settings):
+    dataset = make_dataset()
+    study = make_study(dataset, "Mild cardiomegaly.")
+    run = trained(PairSet.objects.create(dataset=dataset, label_set=labelled(dataset)), {study: "Text."})
+    dataset.label_sets.update(labeler="rules")
+    activation = dataset.activations.create(model=run.model)
+    with pytest.raises(CommandError, match="active model of: ward"):
+        command("delete_model", "first", "--yes")
+    activation.delete()
+    with no_other_removal(), pytest.raises(CommandError, match="A backup"):
+        command("delete_model", "first", "--yes")
+
+    assert command("delete_model", "first", "--yes")["with_it"] == {"Runs": 1}
+    assert not Run.objects.exists()
+    assert not run.folder.path.exists()
+    assert command("delete_label_set", "rules", "--dataset", "ward", "--yes")["with_it"] == {"Pair sets": 1}
+    command("delete_dataset", "ward", "--yes")
+    assert all_files(settings.FILE_STORE) == {}
+    connection.check_constraints()
+
+
+def test_the_page_asks_for_the_name_and_reaches_no_dataset_that_the_user_lacks(client, db):
+    own, other = make_dataset("own"), make_dataset("other")
+    model = ReportModel.objects.create(name="shared", dataset=own)
+    Draft.objects.create(model=model, study=make_study(other))
+    grant(researcher := make_user("researcher", is_researcher=True, has_every_dataset=False), own)
+    client.force_login(researcher)
+    assert "not given" in client.post(reverse("deletion:model", args=[model.pk]), {"name": "shared"}).text
+
+    Draft.objects.all().delete()
+    client.post(reverse("deletion:model", args=[model.pk]), {"name": "shared"})
+    address = reverse("deletion:dataset", args=[own.pk])
+    assert client.post(address, {"name": "other"}).status_code == 422
+    assert client.post(address, {"name": "own"}).status_code == 302
+    assert list(Dataset.objects.all()) == [other]

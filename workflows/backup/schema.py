@@ -1,0 +1,71 @@
+"""The tables as some set of migrations left them. That is how a later release reads an earlier one's backup."""
+
+from collections.abc import Collection
+
+from django.db import OperationalError
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Field, Model
+
+from jobs.errors import UserError
+
+Tables = dict[str, type[Model]]
+
+ABOUT_RUNNING_PROCESSES = ("sessions.session", "jobs.worker", "jobs.routine")
+MADE_BY_MIGRATE = ("auth.permission", "contenttypes.contenttype")
+
+
+def applied_migrations(connection: BaseDatabaseWrapper) -> list[str]:
+    try:
+        applied = MigrationLoader(connection).applied_migrations
+    except OperationalError as error:
+        raise UserError(f"Cannot open the database ({str(error).splitlines()[0]}). Check DATABASE_URL.") from error
+    return sorted(f"{app}.{name}" for app, name in applied)
+
+
+def tables_after(migrations: Collection[str]) -> Tables:
+    """Those that a backup carries, by label."""
+    loader = MigrationLoader(None)
+    if unknown := [name for name in migrations if _node(name) not in loader.graph.nodes]:
+        raise UserError(f"The data are from a later release of Overread (migration {unknown[0][:80]}). Upgrade first.")
+    models = loader.project_state(list(map(_node, migrations))).apps.get_models(include_auto_created=True)
+    tables = {model._meta.label_lower: model for model in models if model._meta.managed and not model._meta.proxy}
+    return {label: model for label, model in sorted(tables.items()) if label not in ABOUT_RUNNING_PROCESSES}
+
+
+def fields_of(table: type[Model]) -> list[Field]:
+    return [field for field in table._meta.local_concrete_fields if not field.generated]
+
+
+def columns_of(tables: Tables) -> dict[str, list[str]]:
+    return {label: [field.attname for field in fields_of(table)] for label, table in tables.items()}
+
+
+def require_empty(connection: BaseDatabaseWrapper) -> None:
+    for label, table in tables_after(applied_migrations(connection)).items():
+        if label not in MADE_BY_MIGRATE and table._base_manager.using(connection.alias).exists():
+            raise UserError(
+                f"The database is not empty (it has {table._meta.verbose_name_plural}), and nothing is overwritten. "
+                "Use a new OVERREAD_HOME, or on Postgres a new database."
+            )
+
+
+def migrate_to(connection: BaseDatabaseWrapper, migrations: Collection[str]) -> None:
+    """Takes an empty database back or forth, until exactly these are applied."""
+    for backwards in (True, False):
+        executor = MigrationExecutor(connection)
+        in_order = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
+        applied = executor.loader.applied_migrations
+        plan = [
+            (step, backwards)
+            for step, _ in (reversed(in_order) if backwards else in_order)
+            if ((step.app_label, step.name) in applied) == backwards and (str(step) in migrations) != backwards
+        ]
+        if plan:
+            executor.migrate(None, plan)
+
+
+def _node(migration: str) -> tuple[str, str]:
+    app, _, name = migration.partition(".")
+    return app, name

@@ -1,0 +1,135 @@
+"""Deleting a dataset, a label set or a model, unless readings, models or signed reports depend on it."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Model, Q, QuerySet
+
+from accounts.log import Action, record
+from accounts.models import User
+from annotation.models import Assignment, Campaign, Case, ReaderStudy, Reading, Review, SignedReport
+from evaluation.reports.models import Evaluation
+from inference.models import Draft, ReportModel, active_model
+from jobs.errors import UserError
+from jobs.models import ACTIVE, Job
+from studies.access import datasets_for
+from studies.labels.store import can_be_made_again
+from studies.models import Dataset, Image, LabelSet, Report, Study
+from training.models import HiddenRate, PairSet, Run
+from workflows.deletion import stored_files
+from workflows.deletion.dependents import Dependents
+
+Deletable = Dataset | LabelSet | ReportModel
+
+COUNTED: dict[type[Model], str] = {
+    Study: "Studies",
+    Image: "Images",
+    Report: "Reports",
+    LabelSet: "Label sets",
+    Reading: "Readings",
+    SignedReport: "Signed reports",
+    Review: "Studies on the worklist",
+    Draft: "Drafts",
+    Campaign: "Reader studies, audits and ratings",
+    HiddenRate: "Hidden rates",
+    PairSet: "Pair sets",
+    Run: "Runs",
+    Evaluation: "Evaluations",
+}
+"""What a person would miss. The other tables only serve these."""
+
+
+@dataclass(frozen=True)
+class Deletion:
+    target: Deletable
+    going: Dependents
+    obstacles: list[str]
+
+    @property
+    def title(self) -> str:
+        return f"the {self.target._meta.verbose_name} {self.target}"
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: count for name, count in counts_of(self.going).items() if name != COUNTED.get(type(self.target))}
+
+    def require_free(self) -> None:
+        if self.obstacles:
+            raise UserError(f"{self.title[0].upper()}{self.title[1:]} is kept. {' '.join(self.obstacles)}")
+
+
+def counts_of(going: Dependents) -> dict[str, int]:
+    return {name: going.count(model) for model, name in COUNTED.items() if going.count(model)}
+
+
+def foresee_deletion(target: Deletable, user: User | None = None) -> Deletion:
+    going = Dependents(type(target).objects.filter(pk=target.pk))
+    if isinstance(target, Dataset):
+        going.add(Job.objects.filter(dataset_name=target.name))  # A later dataset of that name would inherit them.
+    elif isinstance(target, ReportModel):
+        going.add(Evaluation.objects.filter(candidates__model=target), Run.objects.filter(model=target))
+    if user and _reaches_beyond(going, user):
+        return Deletion(target, going, ["It is used in a dataset that you were not given. Ask an administrator."])
+    return Deletion(target, going, _obstacles(target, going))
+
+
+def delete(target: Deletable, user: User | None) -> Deletion:
+    with stored_files.no_other_removal():
+        with transaction.atomic():
+            deletion = foresee_deletion(target, user)
+            deletion.require_free()
+            files = stored_files.files_of(deletion.going)
+            if isinstance(target, Dataset):
+                files += stored_files.originals_of(target)
+            deletion.going.delete()
+            dataset = target if isinstance(target, Dataset) else target.dataset
+            record(user, Action.CHANGED, f"Deleted {deletion.title}", dataset=dataset)
+        stored_files.remove(files)
+    return deletion
+
+
+def _reaches_beyond(going: Dependents, user: User) -> bool:
+    reached = going.values(Draft, "study__dataset")
+    reached.update(*(going.values(model, "dataset") for model in (Evaluation, PairSet, Run, ReportModel)))
+    return not reached <= set(datasets_for(user).values_list("pk", flat=True))
+
+
+def _obstacles(target: Deletable, going: Dependents) -> list[str]:
+    answered = (part.exclude(answers={}, reading=None) for part in going.parts(Assignment))
+    campaigns = {name for part in answered for name in part.values_list("case__campaign__name", flat=True)}
+    if not isinstance(target, Dataset):
+        campaigns |= going.values(Case, "campaign__name")
+    if isinstance(target, LabelSet):
+        campaigns |= set(ReaderStudy.objects.filter(report_labels=target).values_list("name", flat=True))
+    reasons = {
+        "Signed reports depend on it": going.count(SignedReport),
+        "Radiologists' cases and readings depend on it": _named(campaigns),
+        "Models depend on it, and would have to be deleted first": _named(_dependent_models(target, going)),
+        "Jobs that are at work on it must end first": _named({f"job {job.pk}" for job in _busy(target, going)}),
+    }
+    if isinstance(target, ReportModel):
+        drafted = [dataset.name for dataset in Dataset.objects.all() if active_model(dataset) == target]
+        reasons["It is the active model of"] = _named(set(drafted))
+        reasons["Studies on the worklist hold its drafts"] = going.count(Review) - going.count(SignedReport)
+    obstacles = [f"{reason}: {what}." for reason, what in reasons.items() if what]
+    if isinstance(target, LabelSet) and not can_be_made_again(target):
+        obstacles.append("It holds people's answers, or came with its studies, and cannot be made again.")
+    return obstacles
+
+
+def _dependent_models(target: Deletable, going: Dependents) -> set[str]:
+    names = going.values(ReportModel, "name") | going.values(Run, "model__name")
+    for link in (ReportModel.fitted_patients.through, ReportModel.rate_references.through):
+        names |= going.values(link, "reportmodel__name")
+    return names - {target.name} if isinstance(target, ReportModel) else names
+
+
+def _busy(target: Deletable, going: Dependents) -> QuerySet[Job]:
+    """Any job of its dataset may be reading it."""
+    dataset = target if isinstance(target, Dataset) else target.dataset
+    launches = Q(pk__in=going.values(Run, "launch"))
+    return Job.objects.filter(launches | Q(dataset_name=dataset.name) if dataset else launches, state__in=ACTIVE)
+
+
+def _named(names: set[str]) -> str:
+    return ", ".join(sorted(names)[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")

@@ -1,0 +1,41 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from accounts.roles import Role, UserRequest, role_required
+from inference.registry import models_for
+from jobs.errors import UserError
+from studies.access import dataset_or_404, datasets_for
+from studies.models import LabelSet
+from workflows.deletion.deleting import Deletable, delete, foresee_deletion
+
+
+@role_required(Role.RESEARCHER)
+def dataset(request: UserRequest, dataset_id: int) -> HttpResponse:
+    return _confirm(request, dataset_or_404(request.user, dataset_id), reverse("datasets:list"))
+
+
+@role_required(Role.RESEARCHER)
+def label_set(request: UserRequest, label_set_id: int) -> HttpResponse:
+    target = get_object_or_404(LabelSet, pk=label_set_id, dataset__in=datasets_for(request.user))
+    return _confirm(request, target, reverse("labels:list", args=[target.dataset_id]))
+
+
+@role_required(Role.RESEARCHER)
+def model(request: UserRequest, model_id: int) -> HttpResponse:
+    return _confirm(request, get_object_or_404(models_for(request.user), pk=model_id), reverse("inference:models"))
+
+
+def _confirm(request: UserRequest, target: Deletable, afterwards: str) -> HttpResponse:
+    error = ""
+    if request.method == "POST":
+        try:
+            if request.POST.get("name", "").split() != target.name.split():
+                raise UserError("That is not its name, so nothing was deleted.")
+            messages.success(request, f"Deleted {delete(target, request.user).title}.")
+            return redirect(afterwards)
+        except UserError as refusal:
+            error = str(refusal)
+    context = {"deletion": foresee_deletion(target, request.user), "error": error}
+    return render(request, "deletion/confirm.html", context, status=422 if error else 200)

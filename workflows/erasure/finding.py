@@ -1,0 +1,79 @@
+"""Who is meant, and what holds their data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from inference.models import ReportModel
+from jobs.errors import UserError
+from studies.datasets.pseudonyms import is_patient_pseudonym, patient_pseudonym
+from studies.models import Dataset, Image, Patient, Receipt
+from training.models import Run
+from workflows.deletion.deleting import counts_of
+from workflows.deletion.dependents import Dependents
+
+
+@dataclass(frozen=True)
+class Erasure:
+    patients: list[Patient]
+    """One for each dataset that has them."""
+    everywhere: bool
+    going: Dependents
+    models: list[ReportModel]
+    """Those that were fitted on them, or trained on from one that was."""
+    notes: list[str]
+    """What the erasure leaves for a person to do."""
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        return [patient.dataset for patient in self.patients]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return counts_of(self.going)
+
+
+def keys_for(name: str) -> list[str]:
+    """The patient keys that a hospital's id, a pseudonym or a public collection's key can stand for."""
+    return [name.strip(), patient_pseudonym(name)]
+
+
+def foresee_erasure(name: str, datasets: Sequence[Dataset] | None) -> Erasure:
+    """Without datasets, from all of them."""
+    named = list(Patient.objects.filter(key__in=keys_for(name)).select_related("dataset").order_by("dataset__name"))
+    # A public collection numbers its own patients, so such a key means nobody beyond its dataset.
+    known_everywhere = [patient for patient in named if is_patient_pseudonym(patient.key)]
+    patients = known_everywhere if datasets is None else [patient for patient in named if patient.dataset in datasets]
+    if not patients:
+        others = ", ".join(patient.dataset.name for patient in named)
+        remedy = f"Name the dataset: {others}." if others else "Give the hospital's id, or the key on a study's page."
+        raise UserError(f"No such patient was found there. {remedy}")
+    if len({patient.dataset for patient in patients}) < len(patients):
+        raise UserError("That is one patient's key and another's id. Give the key that their study's page shows.")
+    going = Dependents(Patient.objects.filter(pk__in=[patient.pk for patient in patients]))
+    for patient in patients:
+        own = Q(patient_key=patient.key) | Q(study_key__in=patient.studies.values("key"))
+        going.add(Receipt.objects.filter(own, dataset=patient.dataset))
+    elsewhere = [patient.dataset.name for patient in known_everywhere if patient not in patients]
+    return Erasure(patients, datasets is None, going, _trained_on(patients), _notes(patients, going, elsewhere))
+
+
+def _trained_on(patients: list[Patient]) -> list[ReportModel]:
+    found: set[ReportModel] = set()
+    generation = set(ReportModel.objects.filter(fitted_patients__in=patients))
+    while generation:
+        found |= generation
+        generation = set(ReportModel.objects.filter(parent__in=generation)) - found
+    return sorted(found, key=lambda model: model.pk)
+
+
+def _notes(patients: list[Patient], going: Dependents, elsewhere: list[str]) -> list[str]:
+    in_place = sum(part.filter(location__startswith="/").count() for part in going.parts(Image))
+    runs = Run.objects.filter(fitted_patients__in=patients, model=None).distinct().order_by("pk")
+    remarks = {
+        "Other datasets that keep a patient of this id": ", ".join(elsewhere),
+        "Images that were imported in place, whose originals their owner must delete": in_place,
+        "Unfinished runs that may have learned from the patient, and should not be resumed": ", ".join(map(str, runs)),
+    }
+    return [f"{remark}: {what}." for remark, what in remarks.items() if what]

@@ -1,0 +1,44 @@
+from typing import Any
+
+from django import forms
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+
+from accounts.roles import UserRequest
+from jobs.errors import UserError
+from studies.models import Dataset
+from workflows.erasure.erasing import erase
+from workflows.erasure.finding import foresee_erasure
+
+CONFIRMATION = "erase"
+
+
+class PatientForm(forms.Form):
+    patient = forms.CharField(max_length=255, help_text="The hospital's patient id, or the patient's key in Overread.")
+    dataset = forms.ModelChoiceField(
+        Dataset.objects.all(),
+        label="From",
+        required=False,
+        empty_label="Every dataset, and any later one",
+        help_text="Imports and pulls leave the patient out there from then on. That includes a clinical worklist.",
+    )
+
+
+@never_cache
+def erase_patient(request: UserRequest) -> HttpResponse:
+    """The patient's id is posted, so that it reaches no address and no log."""
+    if not request.user.is_superuser:
+        raise PermissionDenied("Only an administrator may erase a patient.")
+    form = PatientForm(request.POST or None)
+    context: dict[str, Any] = {"form": form, "confirmation": CONFIRMATION}
+    if form.is_valid():
+        name, dataset = form.cleaned_data["patient"], form.cleaned_data["dataset"]
+        datasets, is_confirmed = [dataset] if dataset else None, request.POST.get("confirmation") == CONFIRMATION
+        try:
+            erasure = erase(name, datasets, request.user) if is_confirmed else foresee_erasure(name, datasets)
+            context |= {"erasure": erasure, "erased": is_confirmed, "form": PatientForm() if is_confirmed else form}
+        except UserError as error:
+            form.add_error(None, str(error))
+    return render(request, "erasure/erase.html", context, status=422 if form.errors else 200)

@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from accounts.log import Action, record
+from jobs.commands import OverreadCommand
+from jobs.errors import UserError
+from studies.datasets.withdrawals import readmit
+from workflows.erasure.finding import keys_for
+
+
+class Command(OverreadCommand):
+    help = "Lets imports and pulls take in an erased patient again. Nothing that was erased comes back by itself."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("patient", help="the id or the key that they were erased by")
+        parser.add_argument("--dataset", nargs="+", help="only where they were erased from these datasets by name")
+
+    def run(self, **options: Any) -> Any:
+        if not readmit(keys_for(options["patient"]), options["dataset"]):
+            raise UserError("No such patient is kept out there. Check the id, or leave out --dataset.")
+        record(None, Action.CHANGED, "Readmitted a patient who had withdrawn")
+        return {"summary": "The patient's studies may be imported again."}
