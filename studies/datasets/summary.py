@@ -1,11 +1,12 @@
-"""What a dataset holds, counted by the database."""
+"""What a dataset holds, from the stored counts."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Count, QuerySet
-
-from studies.models import Dataset, Image, Study
+from studies.counted import IMAGES, PATIENTS, REPORTS, STUDIES
+from studies.datasets.models import STUDY_ATTRIBUTES
+from studies.models import Dataset, Study
 from studies.splits import Split
 
 MOST_GROUPS = 8
@@ -19,31 +20,35 @@ class Breakdown:
 
 
 def totals(dataset: Dataset) -> dict[str, int]:
-    counts = dataset.studies.aggregate(
-        studies=Count("pk"),
-        patients=Count("patient", distinct=True),
-        reports=Count("report"),
-        frontal=Count("frontal_image"),
-    )
-    return counts | {"images": Image.objects.filter(study__dataset=dataset).count()}
+    return totals_of_each([dataset])[0]
 
 
-def breakdowns(studies: QuerySet[Study]) -> list[Breakdown]:
+def totals_of_each(datasets: Sequence[Dataset]) -> list[dict[str, int]]:
+    tables = {"studies": STUDIES, "patients": PATIENTS, "images": IMAGES, "reports": REPORTS}
+    counts = {name: counted.of_each(datasets) for name, counted in tables.items()}
+    return [
+        {name: own[dataset.pk].total for name, own in counts.items()}
+        | {"frontal": counts["studies"][dataset.pk]["frontal"].total()}
+        for dataset in datasets
+    ]
+
+
+def breakdowns(dataset: Dataset) -> list[Breakdown]:
     """Studies by split and by each demographic that any of them states."""
-    splits = _counts(studies, "split")
-    found = [Breakdown("Split", [(split.value, splits[split]) for split in Split])]
-    bands: Counter[str] = Counter()
-    for age, count in studies.order_by("age").values_list("age").annotate(Count("pk")):
-        bands[Study(age=age).attribute("age")] += count
-    found.append(Breakdown("Age", sorted(bands.items(), key=lambda band: band[0] == UNKNOWN)))
-    found += [
-        Breakdown(name.capitalize(), _largest(_counts(studies, name))) for name in ("sex", "race", "insurance", "view")
+    counts = STUDIES.of(dataset)
+    bands = [(Study(age=age).attribute("age"), counts["age"][str(age)]) for age in sorted(map(int, counts["age"]))]
+    ageless = counts.total - counts["age"].total()
+    found = [
+        Breakdown("Split", [(split.value, counts["split"][split]) for split in Split]),
+        Breakdown("Age", bands + [(UNKNOWN, ageless)] * bool(ageless)),
+        *(Breakdown(name.capitalize(), _largest(counts[name])) for name in ("sex", "race", "insurance", "view")),
     ]
     return [breakdown for breakdown in found if any(group != UNKNOWN for group, _ in breakdown.groups)]
 
 
-def _counts(studies: QuerySet[Study], field: str) -> Counter[str]:
-    return Counter(dict(studies.order_by().values_list(field).annotate(Count("pk"))))
+def attributes_of(dataset: Dataset) -> list[str]:
+    """What its studies can be grouped by."""
+    return [*STUDY_ATTRIBUTES, *sorted(STUDIES.of(dataset)["attribute"].keys() - set(STUDY_ATTRIBUTES))]
 
 
 def _largest(counts: Counter[str]) -> list[tuple[str, int]]:
