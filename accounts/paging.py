@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any, Generic, TypeVar
 
 from django.core import signing
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
 Row = TypeVar("Row")
@@ -46,11 +46,13 @@ def tally(rows: QuerySet[Any], most: int = MOST_COUNTED) -> Tally:
     return Tally(min(count, most), count > most)
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Stored], size: int = 50) -> Page[Stored]:
+def page_of(request: HttpRequest, rows: QuerySet[Stored], size: int = 50, any_of: Sequence[Q] = ()) -> Page[Stored]:
     """The page that `?page=` names, in the queryset's order, with ties broken by the primary key.
 
     Order by names of fields or annotations that are never null, and index them in that order. Their values travel
     in the link, so they must identify nobody. A link that is damaged or leads past the end gives the first page.
+
+    A row must meet `any_of` the conditions, if there are some. Unlike the terms of an OR, each can use its own index.
     """
     order = _order_of(rows)
     signer = signing.Signer(salt=f"page of {rows.model._meta.label} by {order}")
@@ -65,20 +67,20 @@ def page_of(request: HttpRequest, rows: QuerySet[Stored], size: int = 50) -> Pag
         backwards, edge = False, None
 
     if backwards:
-        found = _following(rows, [_reversed(name) for name in order], edge, size + 1)
+        found = _following(rows, [_reversed(name) for name in order], edge, size + 1, any_of)
         if len(found) > size:
             return Page(found[size - 1 :: -1], link(True, found[size - 1]), link(False, found[0]))
-    elif edge and (found := _following(rows, order, edge, size + 1)):
+    elif edge and (found := _following(rows, order, edge, size + 1, any_of)):
         return Page(found[:size], link(True, found[0]), link(False, found[size - 1]) if len(found) > size else "")
-    found = list(rows.order_by(*order)[: size + 1])
+    found = _first(rows.order_by(*order), size + 1, any_of)
     return Page(found[:size], "", link(False, found[size - 1]) if len(found) > size else "")
 
 
 def page_of_list(request: HttpRequest, rows: Sequence[Row], size: int = 50) -> Page[Row]:
     """For rows that are in memory already. Here `?page=` is a number."""
-    numbers = {str(number): number for number in range(1, -(-len(rows) // size) + 1)}
-    number = numbers.get(request.GET.get("page", ""), 1)
-    previous, following = (str(other) if str(other) in numbers else "" for other in (number - 1, number + 1))
+    asked, last = request.GET.get("page", ""), -(-len(rows) // size)
+    number = int(asked) if asked.isdecimal() and len(asked) < 10 and 1 <= int(asked) <= last else 1
+    previous, following = (str(other) if 1 <= other <= last else "" for other in (number - 1, number + 1))
     return Page(list(rows[(number - 1) * size : number * size]), previous, following)
 
 
@@ -93,14 +95,24 @@ def _reversed(name: str) -> str:
     return name[1:] if name.startswith("-") else f"-{name}"
 
 
-def _following(rows: QuerySet[Stored], order: list[str], edge: list[str], wanted: int) -> list[Stored]:
+def _following(
+    rows: QuerySet[Stored], order: list[str], edge: list[str], wanted: int, any_of: Sequence[Q]
+) -> list[Stored]:
     """One query for each column, last first, until the page is full. Unlike an OR, each is one range of an index."""
     names = [name.lstrip("-") for name in order]
     found: list[Stored] = []
     for column in reversed(range(len(order))):
         tied = dict(zip(names[:column], edge, strict=False))
         beyond = {f"{names[column]}__{'lt' if order[column].startswith('-') else 'gt'}": edge[column]}
-        found += rows.filter(**tied, **beyond).order_by(*order)[: wanted - len(found)]
+        found += _first(rows.filter(**tied, **beyond).order_by(*order), wanted - len(found), any_of)
         if len(found) == wanted:
             break
     return found
+
+
+def _first(rows: QuerySet[Stored], wanted: int, any_of: Sequence[Q]) -> list[Stored]:
+    if any_of:
+        rows = rows.filter(
+            pk__in={pk for one in any_of for pk in rows.filter(one).values_list("pk", flat=True)[:wanted]}
+        )
+    return list(rows[:wanted])

@@ -10,6 +10,7 @@ paired difference is a subtraction:
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -77,7 +78,7 @@ class Resamples:
         on_level = self._gather(positives, level_of, len(levels))
         in_slot = self._gather(negatives, slot_of, 2 * len(levels) + 1)
         parts = []
-        for block in self._blocks(transposed=True):
+        for block in (counts.astype(float) for counts in self._columns):
             positive, negative = on_level @ block, in_slot @ block
             beaten = negative.cumsum(axis=0)[1::2] - negative[1::2] / 2
             parts.append(ratio((positive * beaten).sum(axis=0), positive.sum(axis=0) * negative.sum(axis=0)))
@@ -88,11 +89,15 @@ class Resamples:
         cells = (bins, self.patient_of[studies])
         return sparse.csr_array((self.weights[studies], cells), shape=(size, self.counts.shape[1]))
 
-    def _blocks(self, transposed: bool = False) -> Iterator[NDArray[np.float64]]:
+    def _blocks(self) -> Iterator[NDArray[np.float64]]:
         rows = max(1, BLOCK_CELLS // max(1, self.counts.shape[1]))
-        for start in range(0, len(self.counts), rows):
-            block = self.counts[start : start + rows]
-            yield (block.T if transposed else block).astype(float, order="C")
+        return (self.counts[start : start + rows].astype(float) for start in range(0, len(self.counts), rows))
+
+    @cached_property
+    def _columns(self) -> list[NDArray[np.uint8]]:
+        """Patients by resamples, in blocks that fit the processor's cache. Transposed once, for all AUCs."""
+        rows = max(8, BLOCK_CELLS // 16 // max(1, self.counts.shape[1]))
+        return [self.counts[start : start + rows].T.copy() for start in range(0, len(self.counts), rows)]
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Statistic:

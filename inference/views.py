@@ -1,14 +1,14 @@
-from django.core.paginator import Paginator
-from django.db.models import Exists, OuterRef, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.text import slugify
 
+from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
+from inference.counted import DRAFTS, FITTED_PATIENTS
 from inference.model_card import exported_zip
-from inference.models import Draft, active_model
+from inference.models import active_model
 from inference.registry import models_for
-from studies.access import datasets_for, identities_for, open_studies, open_study_or_404
+from studies.access import blindings_of, datasets_for, identities_for, open_studies, open_study_or_404
 from studies.tables.writing import download
 
 DRAFTS_PER_PAGE = 15
@@ -18,15 +18,23 @@ DRAFTS_PER_PAGE = 15
 def model_list(request: UserRequest) -> HttpResponse:
     models = models_for(request.user).select_related("dataset", "parent")
     # A backbone gets its row when it is first named, mistyped or not, so it is listed once something came of it.
-    models = models.exclude(Q(adapter="") & Q(children=None) & ~Exists(Draft.objects.filter(model=OuterRef("pk"))))
-    return render(request, "models/list.html", {"page": Paginator(models, 50).get_page(request.GET.get("page"))})
+    drafts = DRAFTS.of_each(models.filter(adapter="", children=None))
+    models = models.exclude(pk__in=[pk for pk, counts in drafts.items() if not counts.total])
+    return render(request, "models/list.html", {"page": page_of(request, models)})
 
 
 @role_required(Role.RESEARCHER)
 def model_page(request: UserRequest, model_id: int) -> HttpResponse:
     model = get_object_or_404(models_for(request.user), pk=model_id)
-    drafts = model.drafts.filter(study__in=open_studies(request.user)).select_related("study").order_by("pk")
-    context = {"model": model, "page": Paginator(drafts, DRAFTS_PER_PAGE).get_page(request.GET.get("page"))}
+    drafts = model.drafts.filter(study__in=open_studies(request.user)).prefetch_related("study").order_by("study_id")
+    counts = DRAFTS.of(model, without=model.drafts.filter(study__in=blindings_of(request.user).values("study")))
+    fitted = FITTED_PATIENTS.of_each(ancestry := model.ancestry())
+    context = {
+        "model": model,
+        "ancestry": [(each, fitted[each.pk].total) for each in reversed(ancestry)],
+        "draft_count": sum(counts["dataset"][str(dataset.pk)] for dataset in datasets_for(request.user)),
+        "page": page_of(request, drafts, DRAFTS_PER_PAGE),
+    }
     chosen_by = datasets_for(request.user).filter(activations__model=model).distinct()
     context["drafting"] = [dataset for dataset in chosen_by if active_model(dataset) == model]
     return render(request, "models/model.html", context)

@@ -1,9 +1,9 @@
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
+from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from jobs import lifecycle
 from jobs.models import Job, State, Worker
@@ -14,7 +14,7 @@ LOG_LINES_SHOWN = 300
 
 @role_required(Role.RESEARCHER)
 def job_list(request: UserRequest) -> HttpResponse:
-    page = Paginator(jobs_for(request.user).filter(parent=None), 50).get_page(request.GET.get("page"))
+    page = page_of(request, jobs_for(request.user).filter(parent=None))
     return render(request, "jobs/list.html", {"page": page, "live": any(job.is_active for job in page)})
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
@@ -11,6 +10,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from annotation.campaigns.access import own_assignment_or_404, own_reader_or_404, own_readers
 from annotation.campaigns.answering import Edit, cases_of, next_case, questions_of, save_answers, submit
@@ -44,7 +44,7 @@ def case_list(request: UserRequest, campaign_id: int) -> HttpResponse:
     only = request.GET.get("only", "")
     numbers = {pk: number for number, pk in enumerate(cases_of(reader).values_list("pk", flat=True), 1)}
     listed = cases_of(reader).filter(LIST_FILTERS.get(only, Q())).select_related("reading")
-    page = Paginator(listed, 500).get_page(request.GET.get("page"))
+    page = page_of(request, listed, 500)
     rows = [(numbers.get(assignment.pk), assignment) for assignment in page]
     return render(request, "campaigns/case_list.html", _summary(reader) | {"page": page, "rows": rows, "only": only})
 

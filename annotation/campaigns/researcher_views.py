@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Count, Max, OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -13,6 +12,7 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from annotation.campaigns import membership
 from annotation.campaigns.access import campaign_or_404, campaigns_for, require_unblinded
@@ -61,7 +61,7 @@ def campaign_list(request: UserRequest) -> HttpResponse:
             submitted=Subquery(readers.annotate(n=Count("assignments__reading")).values("n")),
         )
     )
-    return render(request, "campaigns/list.html", {"page": Paginator(campaigns, 50).get_page(request.GET.get("page"))})
+    return render(request, "campaigns/list.html", {"page": page_of(request, campaigns)})
 
 
 @role_required(Role.RESEARCHER)

@@ -1,10 +1,10 @@
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from annotation.campaigns.access import campaigns_for, require_unblinded
 from annotation.campaigns.models import Assignment
@@ -62,5 +62,5 @@ def _sample(study: ReaderStudy) -> dict[str, Any]:
 def _remarks(study: ReaderStudy, request: UserRequest) -> dict[str, Any]:
     """What readers gave beside their ratings: written reports, and reasons to skip."""
     remarks = Assignment.objects.filter(case__campaign=study, reading__answers__has_any_keys=["impression", SKIP.name])
-    remarks = remarks.select_related("case__study", "reader__user", "reading").order_by("case", "reader")
-    return {"page": Paginator(remarks, 8).get_page(request.GET.get("page")), "skip_reasons": SKIP.choices.items()}
+    remarks = remarks.select_related("case__study", "reader__user", "reading").order_by("case_id", "reader_id")
+    return {"page": page_of(request, remarks, 8), "skip_reasons": SKIP.choices.items()}

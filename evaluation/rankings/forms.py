@@ -27,6 +27,12 @@ class RankingForm(ChoiceForm):
     def defaults(self, dataset: Dataset) -> dict[str, Any]:
         return {"reference": image_reference(dataset), "against": report_label_set(dataset), "uncertain": "positive"}
 
+    def label_sets(self) -> list[LabelSet]:
+        """All that the ranking may read."""
+        chosen = self.chosen()
+        models = chosen["models"] or chosen["reference"].dataset.label_sets.filter(source=Source.MODEL)
+        return [chosen["reference"], *chosen["against"], *models]
+
     def ranking(self, studies: QuerySet[Study]) -> Ranking:
         chosen = self.chosen()
         references = list(dict.fromkeys([chosen["reference"], *chosen["against"]]))

@@ -13,6 +13,7 @@ from evaluation.rankings.standings import Standings, average, compare
 from evaluation.references.opinions import read_opinions, rows_of
 from evaluation.references.votes import ABSENT, PRESENT, VOTE_OF, Mask, Uncertain, levels
 from jobs.errors import UserError
+from studies.counted import LABELS
 from studies.models import LabelSet, Source, Study
 
 
@@ -28,7 +29,7 @@ class Ranking:
         findings: Iterable[str] = (),
     ) -> None:
         self.references, self.uncertain = references, uncertain
-        self.opinions = read_opinions(references, studies, findings)
+        self.opinions = read_opinions(references, studies, findings, to_compare=True)
         self.study_ids = self.opinions.study_ids[self.opinions.shared]
         self._scores = {model: self._read_scores(model, studies) for model in _models_to_rank(references, models)}
         self.findings = [finding for finding in self.opinions.findings if self._models_of(finding)]
@@ -96,9 +97,12 @@ class Ranking:
     def _read_scores(self, model: LabelSet, studies: QuerySet[Study] | None) -> dict[str, NDArray[np.float64]]:
         """NaN where there is none. A model with labels alone scores by them: absent, uncertain, present."""
         findings = [finding for finding in self.opinions.findings if finding in model.findings]
-        table = list(rows_of(model, studies).values_list("study", "scores", "labels"))
+        judged = rows_of(model, studies)
+        for reference in self.references:
+            judged = judged.filter(study__in=reference.rows.values("study"))
+        table = list(judged.values_list("study", "scores", "labels"))
         rows = {study: scores for study, scores, _ in table}
-        if not any(rows.values()):
+        if not LABELS.of(model)["scored"]:
             rows = {study: {f: VOTE_OF.get(labels.get(f), ABSENT) for f in findings} for study, _, labels in table}
         ordered = [rows.get(study, {}) for study in self.study_ids.tolist()]
         return {finding: np.array([row.get(finding) for row in ordered], dtype=float) for finding in findings}

@@ -14,7 +14,9 @@ from evaluation.references.pages import estimate_cells, estimate_columns, render
 from evaluation.references.panels import address
 from evaluation.references.study_list import render_studies
 from evaluation.references.votes import Uncertain
+from evaluation.remembered import choices_in, remembered_html, remembered_ids
 from studies.access import open_studies
+from studies.counting.remembering import state_of
 from studies.findings import finding_name
 from studies.models import Dataset, Source
 from studies.tables.writing import csv_response
@@ -28,25 +30,32 @@ def rankings(request: UserRequest, dataset: Dataset) -> HttpResponse:
     def results() -> dict[str, Any]:
         if not (has_models and form["reference"].data and form["against"].data):
             return {}
-        ranking = form.ranking(open_studies(request.user))
-        cards = [
-            _card(standings, finding_name(finding), f"{ranking.compared(finding).sum():,} studies")
-            for finding, standings in ranking.by_finding.items()
-        ]
-        if len(averaged := ranking.averaged_findings) > 1:
-            cards.append(_card(ranking.average, "Average", ", ".join(map(finding_name, averaged)).lower()))
-        return {
-            "ranking": ranking,
-            "cards": cards,
-            "changes": sum(standings.winner_changes for standings in ranking.by_finding.values()),
-            "basis": ranking_basis(ranking),
-            "missing": missing_note(ranking),
-            **_disagreement_table(ranking),
-        }
+        depends_on = [choices_in(request), state_of(dataset, form.label_sets(), request.user)]
+        return {"figures": remembered_html(request, "rankings/figures.html", depends_on, figures)}
+
+    def figures() -> dict[str, Any]:
+        return _figures(form.ranking(open_studies(request.user)))
 
     return render_results(
         request, "rankings/rankings.html", dataset, results, tab="rankings", form=form, has_models=has_models
     )
+
+
+def _figures(ranking: Ranking) -> dict[str, Any]:
+    cards = [
+        _card(standings, finding_name(finding), f"{ranking.compared(finding).sum():,} studies")
+        for finding, standings in ranking.by_finding.items()
+    ]
+    if len(averaged := ranking.averaged_findings) > 1:
+        cards.append(_card(ranking.average, "Average", ", ".join(map(finding_name, averaged)).lower()))
+    return {
+        "ranking": ranking,
+        "cards": cards,
+        "changes": sum(standings.winner_changes for standings in ranking.by_finding.values()),
+        "basis": ranking_basis(ranking),
+        "missing": missing_note(ranking),
+        **_disagreement_table(ranking),
+    }
 
 
 def _card(standings: Standings, title: str, scope: str) -> dict[str, Any]:
@@ -85,10 +94,14 @@ def _disagreement_table(ranking: Ranking) -> dict[str, Any]:
 def disagreements(request: UserRequest, dataset: Dataset) -> HttpResponse:
     chosen = DisagreementForm(dataset, request.GET).chosen()
     finding, one, other = chosen["finding"], chosen["positive_in"], chosen["negative_in"]
-    opinions = read_opinions([one, other], open_studies(request.user), [finding])
-    found = disagreement(opinions, finding, one, other, Uncertain(chosen["uncertain"]))
+
+    def find() -> list[int]:
+        opinions = read_opinions([one, other], open_studies(request.user), [finding], to_compare=True)
+        found = disagreement(opinions, finding, one, other, Uncertain(chosen["uncertain"]))
+        return found.disputed if chosen["disputed"] else found.positive
+
+    study_ids = remembered_ids([choices_in(request), state_of(dataset, [one, other], request.user)], find)
     meaning = f"positive in {one}" + (f" and negative in {other}" if chosen["disputed"] else "")
-    study_ids = found.disputed if chosen["disputed"] else found.positive
     return render_studies(request, study_ids, finding, meaning, [one, other], "rankings")
 
 

@@ -18,7 +18,7 @@ class Agreement:
     def __init__(
         self, label_sets: Sequence[LabelSet], studies: QuerySet[Study] | None = None, findings: Iterable[str] = ()
     ) -> None:
-        self.opinions = read_opinions(label_sets, studies, findings)
+        self.opinions = read_opinions(label_sets, studies, findings, to_compare=True)
         self.statistic = "cohen" if len(label_sets) == 2 else "fleiss"
         self._compared = self.opinions.covered.sum(axis=0) >= 2
         self.studies = int(self._compared.sum())

@@ -3,11 +3,11 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Count
 from django.http import QueryDict
 
 from evaluation.references.votes import Uncertain
 from jobs.errors import UserError
+from studies.counted import LABELS
 from studies.models import Dataset, LabelSet, Source
 
 CONSENSUS_WORDS = ("truth", "adjudicat", "majority", "fusion")
@@ -21,18 +21,14 @@ def image_reference(dataset: Dataset) -> LabelSet | None:
 
 def image_references(dataset: Dataset) -> list[LabelSet]:
     """The best first: a fair one before a marked one, a consensus before a single reader, and then the largest."""
+    of_images = list(dataset.label_sets.filter(source=Source.IMAGE))
+    rows = LABELS.of_each(of_images)
 
-    def merit(label_set: Any) -> tuple[bool, ...]:
-        words = f"{label_set.name} {label_set.labeler}".lower()
-        return (
-            label_set.size > 0,
-            not label_set.caution,
-            not label_set.simulated,
-            *(word in words for word in CONSENSUS_WORDS),
-            label_set.size,
-        )
+    def merit(label_set: LabelSet) -> tuple[int, ...]:
+        words, size = f"{label_set.name} {label_set.labeler}".lower(), rows[label_set.pk].total
+        consensus = (word in words for word in CONSENSUS_WORDS)
+        return size > 0, not label_set.caution, not label_set.simulated, *consensus, size
 
-    of_images = dataset.label_sets.filter(source=Source.IMAGE).annotate(size=Count("rows"))
     return sorted(of_images, key=merit, reverse=True)
 
 

@@ -9,7 +9,7 @@ from evaluation.references.fusion import METHODS
 from evaluation.references.omissions import SEVERITY, OmissionTable
 from evaluation.references.rates import COUNTS
 from evaluation.references.votes import Uncertain
-from evaluation.reports.evidence import attribute_names
+from studies.datasets.summary import attributes_of
 from studies.findings import FINDING_CHOICES
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source, Study
@@ -26,7 +26,7 @@ class OmissionsForm(ChoiceForm):
 
     def __init__(self, dataset: Dataset, query: QueryDict) -> None:
         super().__init__(dataset, query)
-        names = dict.fromkeys((SEVERITY, *attribute_names(dataset.studies.all())))
+        names = dict.fromkeys((SEVERITY, *attributes_of(dataset)))
         self.fields["by"].widget.choices = [("", "nothing"), *((name, name) for name in names)]
 
     def defaults(self, dataset: Dataset) -> dict[str, Any]:

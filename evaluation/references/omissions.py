@@ -44,7 +44,7 @@ class OmissionTable:
     ) -> None:
         self.reports, self.reference, self.uncertain, self.by = reports, reference, uncertain, by
         self.studies = studies
-        self.opinions = read_opinions([reference, reports], studies, findings)
+        self.opinions = read_opinions([reference, reports], studies, findings, to_compare=True)
         self._subgroups = _subgroups(self.opinions, by) if by not in ("", SEVERITY) else {}
 
     def rows(self) -> list[OmissionRow]:

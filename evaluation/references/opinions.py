@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from evaluation.references.votes import NO_OPINION, UNMENTIONED, VOTE_OF, Mask, Votes
 from jobs.errors import UserError
+from studies.counted import LABELS
 from studies.findings import FINDINGS, TARGET_FINDINGS, Subtype, grades_of
 from studies.models import LabelSet, Source, Study, StudyLabels
 
@@ -28,6 +29,8 @@ class Opinions:
     votes: dict[str, Votes]
     grades: dict[str, Votes]
     """From 1 for the lowest grade to 3; 0 where none is given."""
+    unread: tuple[int, int] = (0, 0)
+    """A label set's place, and how many studies that it alone covers were left out of the arrays."""
 
     @property
     def findings(self) -> list[str]:
@@ -45,6 +48,8 @@ class Opinions:
         """The label sets that miss some of the others' studies, with how many."""
         sampled = self.strata != ""  # What a sample did not draw is not missing.
         counts = (~self.covered[:, sampled if sampled.any() else slice(None)]).sum(axis=1).tolist()
+        if not sampled.any():
+            counts = [count + self.unread[1] * (place != self.unread[0]) for place, count in enumerate(counts)]
         return [(label_set, count) for label_set, count in zip(self.label_sets, counts, strict=True) if count]
 
 
@@ -61,9 +66,15 @@ def rows_of(label_set: LabelSet, studies: QuerySet[Study] | None) -> QuerySet[St
 
 
 def read_opinions(
-    label_sets: Sequence[LabelSet], studies: QuerySet[Study] | None = None, findings: Iterable[str] = ()
+    label_sets: Sequence[LabelSet],
+    studies: QuerySet[Study] | None = None,
+    findings: Iterable[str] = (),
+    to_compare: bool = False,
 ) -> Opinions:
-    """A study's stratum and weight come from the first label set that sampled it."""
+    """A study's stratum and weight come from the first label set that sampled it.
+
+    `to_compare` skips the studies that only the largest set covers: a sample's few are then read, not the dataset.
+    """
     if len(set(label_sets)) < max(2, len(label_sets)):
         raise UserError("This compares label sets with each other. Choose at least two, each once.")
     shared = shared_findings(label_sets)
@@ -71,7 +82,15 @@ def read_opinions(
         raise UserError(f"Not all of these label sets cover {outside[0]}. Choose from {', '.join(shared)}.")
     chosen = list(findings) or shared
     columns = ("study", "study__patient", "stratum", "weight", "labels", "subtypes")
-    tables = [list(rows_of(label_set, studies).values_list(*columns)) for label_set in label_sets]
+    rows, unread = [rows_of(label_set, studies) for label_set in label_sets], (0, 0)
+    if to_compare:
+        sizes = LABELS.of_each(label_sets)
+        largest = max(range(len(rows)), key=lambda place: sizes[label_sets[place].pk].total)
+        whole, others = rows[largest], [one for place, one in enumerate(label_sets) if place != largest]
+        if not whole.exclude(stratum="").exists():
+            rows[largest] = whole.filter(study__in=StudyLabels.objects.filter(label_set__in=others).values("study"))
+            unread = (largest, whole.count() - rows[largest].count())
+    tables = [list(own.values_list(*columns)) for own in rows]
     study_ids = np.unique(np.array([row[0] for table in tables for row in table], dtype=np.int64))
     patients, weights, strata = np.zeros_like(study_ids), np.ones(len(study_ids)), [""] * len(study_ids)
     covered = np.zeros((len(tables), len(study_ids)), dtype=bool)
@@ -92,4 +111,6 @@ def read_opinions(
                 if subtype.grade and subtype.finding in grades:
                     own, grade = grades[subtype.finding][index], grades_of(subtype.finding).index(subtype.grade) + 1
                     own[place] = max(own[place], grade)
-    return Opinions(label_sets, study_ids, patients, np.array(strata, dtype=str), weights, covered, votes, grades)
+    return Opinions(
+        label_sets, study_ids, patients, np.array(strata, dtype=str), weights, covered, votes, grades, unread
+    )

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.roles import UserRequest
 from evaluation.references.agreement import Agreement
+from evaluation.references.cards import card
 from evaluation.references.forms import AgreementForm, FusionForm, OmissionCountForm, OmissionsForm
 from evaluation.references.fusion import Fusion, save_fusion
 from evaluation.references.pages import estimate_cells, estimate_columns, render_results, results_view
@@ -15,8 +16,10 @@ from evaluation.references.rates import COUNTS, RATES
 from evaluation.references.study_list import render_studies
 from evaluation.references.votes import Uncertain
 from evaluation.references.wording import kappa_form
+from evaluation.remembered import choices_in, remembered_ids
 from jobs.errors import UserError
 from studies.access import open_studies
+from studies.counting.remembering import state_of
 from studies.models import Dataset
 from studies.tables.writing import csv_response
 
@@ -28,7 +31,9 @@ def omissions(request: UserRequest, dataset: Dataset) -> HttpResponse:
     def results() -> dict[str, Any]:
         if not (form["reports"].data and form["reference"].data):
             return {}
-        return omission_panel(form.table(open_studies(request.user)))
+        chosen = form.chosen()
+        label_sets, choices = [chosen["reports"], chosen["reference"]], choices_in(request)
+        return {"card": card(request, "omissions", label_sets, lambda own: omission_panel(form.table(own)), choices)}
 
     return render_results(request, "references/omissions.html", dataset, results, tab="omissions", form=form)
 
@@ -36,10 +41,14 @@ def omissions(request: UserRequest, dataset: Dataset) -> HttpResponse:
 @results_view("omissions")
 def omission_studies(request: UserRequest, dataset: Dataset) -> HttpResponse:
     form = OmissionCountForm(dataset, request.GET)
-    table, chosen = form.table(open_studies(request.user)), form.chosen()
-    study_ids = table.study_ids(chosen["finding"], chosen["group"], chosen["count"])
-    meaning = COUNTS[chosen["count"]] + (f" ({table.by}: {chosen['group']})" if chosen["group"] else "")
-    return render_studies(request, study_ids, chosen["finding"], meaning, table.opinions.label_sets, "omissions")
+    chosen = form.chosen()
+    finding, group, label_sets = chosen["finding"], chosen["group"], [chosen["reference"], chosen["reports"]]
+    study_ids = remembered_ids(
+        [choices_in(request), state_of(dataset, label_sets, request.user)],
+        lambda: form.table(open_studies(request.user)).study_ids(finding, group, chosen["count"]),
+    )
+    meaning = COUNTS[chosen["count"]] + (f" ({chosen['by']}: {group})" if group else "")
+    return render_studies(request, study_ids, finding, meaning, label_sets, "omissions")
 
 
 @results_view("omissions")
@@ -70,8 +79,9 @@ def agreement(request: UserRequest, dataset: Dataset) -> HttpResponse:
         if len(form["sets"].data) < 2:
             return {}
         chosen = form.chosen()
-        panel = agreement_panel(Agreement(list(chosen["sets"]), open_studies(request.user)))
-        return panel | {"readers": list(chosen["sets"]), "adjudication": chosen["adjudication"]}
+        readers = list(chosen["sets"])
+        shown = card(request, "agreement", readers, lambda own: agreement_panel(Agreement(readers, own)))
+        return {"card": shown, "readers": readers, "adjudication": chosen["adjudication"]}
 
     return render_results(request, "references/agreement.html", dataset, results, tab="agreement", form=form)
 

@@ -1,13 +1,13 @@
 """An evaluation's rows as arrays, under one set of choices."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from evaluation.reports.choices import Choices
 from evaluation.reports.metrics.sample import (
@@ -31,10 +31,22 @@ from studies.models import LabelSet, Study
 
 
 class Evidence:
-    def __init__(self, evaluation: Evaluation, choices: Choices, visible: QuerySet[Study] | None = None) -> None:
-        """Studies that are not `visible` are in no figure: a blinded reader could work their labels out."""
+    def __init__(
+        self,
+        evaluation: Evaluation,
+        choices: Choices,
+        visible: QuerySet[Study] | None = None,
+        only: Sequence[int] | None = None,
+    ) -> None:
+        """Studies that are not `visible` are in no figure: a blinded reader could work their labels out.
+
+        With `only`, no row of another study is read.
+        """
         self.evaluation, self.choices = evaluation, choices
         self.studies = (Study.objects.all() if visible is None else visible).filter(evaluations=evaluation)
+        self._only = Q() if only is None else Q(study__in=only)
+        if only is not None:
+            self.studies = self.studies.filter(pk__in=only)
         ids = np.array(self.studies.order_by("pk").values_list("pk", "patient"), dtype=np.int64).reshape(-1, 2)
         self.study_ids, self.patients = ids.T
         self._row_of = {study: row for row, study in enumerate(self.study_ids.tolist())}
@@ -142,7 +154,7 @@ class Evidence:
 
     def _placed(self, rows: QuerySet[Any], *columns: str) -> Iterator[tuple[Any, ...]]:
         """The columns of each visible row, after its study's place in the arrays."""
-        for study, *values in rows.values_list("study", *columns).iterator():
+        for study, *values in rows.filter(self._only).values_list("study", *columns).iterator():
             if study in self._row_of:
                 yield self._row_of[study], *values
 

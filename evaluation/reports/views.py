@@ -1,16 +1,22 @@
 from typing import TYPE_CHECKING, Any
 
-from django.core.paginator import Paginator
 from django.db.models import Prefetch, QuerySet
+from django.forms import model_to_dict
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from accounts.paging import page_of, page_of_list
 from accounts.roles import Role, UserRequest, role_required
-from evaluation.reports.choices import ChoicesForm
+from evaluation.remembered import choices_in, remembered_html, remembered_ids
+from evaluation.reports.choices import ChoicesForm, label_sets_to_judge_by
+from evaluation.reports.counted import EVALUATED_STUDIES, JUDGEMENTS
 from evaluation.reports.models import Candidate, Evaluation
+from inference.counted import DRAFTS, PREFERENCES
 from inference.models import Draft
 from inference.responses import Response
 from studies.access import datasets_for, open_studies
+from studies.counted import REPORTS
+from studies.counting.remembering import state_of
 from studies.findings import FINDINGS
 from studies.models import Study
 from studies.tables.writing import download
@@ -26,7 +32,7 @@ STUDIES_PER_PAGE = 20
 
 @role_required(Role.RESEARCHER)
 def evaluations(request: UserRequest) -> HttpResponse:
-    page = Paginator(_evaluations_for(request), EVALUATIONS_PER_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, _evaluations_for(request), EVALUATIONS_PER_PAGE)
     return render(request, "evaluations/list.html", {"page": page})
 
 
@@ -34,22 +40,30 @@ def evaluations(request: UserRequest) -> HttpResponse:
 def evaluation(request: UserRequest, evaluation_id: int, tab: str = "summary") -> HttpResponse:
     """With `?csv=TABLE` or `?latex=TABLE`, that table of the tab as a file."""
     from evaluation.reports.caveats import coverage, leakage_warnings, notes
+    from evaluation.reports.evidence import Evidence
     from evaluation.reports.results import Results
     from evaluation.reports.tabs import TABS
 
     if tab not in TABS:
         raise Http404
-    evidence, context = _evidence(request, evaluation_id)
-    content = TABS[tab](Results(evidence), request.GET)
-    for table in content.tables:
+    shown = get_object_or_404(_evaluations_for(request), pk=evaluation_id)
+    form = ChoicesForm(shown, request.GET)
+
+    def figures() -> dict[str, Any]:
+        evidence = Evidence(shown, form.choices(), open_studies(request.user))
+        content = TABS[tab](Results(evidence), request.GET)
+        context = _heading(evidence) | {"form": form, "tab": tab, "tabs": list(TABS), **content.extras}
+        context |= {"tables": content.tables, "charts": content.charts, "coverage": coverage(evidence)}
+        return context | {"warnings": leakage_warnings(evidence), "notes": notes(evidence)}
+
+    for table in figures()["tables"] if request.GET.keys() & {"csv", "latex"} else ():
         name = f"evaluation-{evaluation_id}-{table.slug}"
         if request.GET.get("csv") == table.slug:
             return download(table.as_csv(), f"{name}.csv", "text/csv; charset=utf-8")
         if request.GET.get("latex") == table.slug:
             return download(table.as_latex(), f"{name}.tex", "application/x-tex; charset=utf-8")
-    context |= {"tab": tab, "tabs": list(TABS), "tables": content.tables, "charts": content.charts, **content.extras}
-    context |= {"coverage": coverage(evidence), "warnings": leakage_warnings(evidence), "notes": notes(evidence)}
-    return render(request, f"evaluations/tabs/{tab}.html", context)
+    html = remembered_html(request, f"evaluations/tabs/{tab}.html", _state(request, shown), figures)
+    return render(request, "evaluations/page.html", {"evaluation": shown, "figures": html})
 
 
 @role_required(Role.RESEARCHER)
@@ -58,15 +72,25 @@ def cell(
 ) -> HttpResponse:
     """The studies in one cell of a confusion table."""
     from evaluation.reports.confusion import confusion_tables
+    from evaluation.reports.evidence import Evidence
 
-    evidence, context = _evidence(request, evaluation_id)
-    tables = confusion_tables(evidence, finding) if finding in FINDINGS else []
-    table = next((each for each in tables if each.candidate.model_id == model_id), None)
-    if table is None or answer not in table.rows.get(truth, {}):
-        raise Http404
-    page = Paginator(table.rows[truth][answer].study_ids, STUDIES_PER_PAGE).get_page(request.GET.get("page"))
-    context |= {"finding": finding, "truth": truth, "answer": answer, "candidate": table.candidate, "page": page}
-    return render(request, "evaluations/cell.html", context | {"cases": _cases(evidence, list(page), finding)})
+    shown = get_object_or_404(_evaluations_for(request), pk=evaluation_id)
+    choices, visible = ChoicesForm(shown, request.GET).choices(), open_studies(request.user)
+
+    def find() -> list[int]:
+        tables = confusion_tables(Evidence(shown, choices, visible), finding) if finding in FINDINGS else []
+        table = next((each for each in tables if each.candidate.model_id == model_id), None)
+        if table is None or answer not in table.rows.get(truth, {}):
+            raise Http404
+        return table.rows[truth][answer].study_ids
+
+    study_ids = remembered_ids(_state(request, shown), find)
+    page = page_of_list(request, study_ids, STUDIES_PER_PAGE)
+    evidence = Evidence(shown, choices, visible, only=page.rows)
+    context = _heading(evidence) | {"finding": finding, "truth": truth, "answer": answer}
+    context |= {"candidate": next(each for each in evidence.candidates if each.model_id == model_id)}
+    context |= {"page": page, "count": len(study_ids), "cases": _cases(evidence, page.rows, finding)}
+    return render(request, "evaluations/cell.html", context)
 
 
 def _evaluations_for(request: UserRequest) -> QuerySet[Evaluation]:
@@ -75,14 +99,25 @@ def _evaluations_for(request: UserRequest) -> QuerySet[Evaluation]:
     return finished.select_related("dataset").prefetch_related(candidates)
 
 
-def _evidence(request: UserRequest, evaluation_id: int) -> tuple["Evidence", dict[str, Any]]:
-    from evaluation.reports.evidence import Evidence
+def _state(request: UserRequest, evaluation: Evaluation) -> list[object]:
+    """All that its figures rest on."""
+    dataset, candidates = evaluation.dataset, list(evaluation.candidates.all())
+    models = [each.model for each in candidates]
+    return [
+        choices_in(request),
+        model_to_dict(evaluation, exclude=["studies"]),
+        [(each.name, each.leaked_patients, each.model.notes) for each in candidates],
+        [counted.of(evaluation).stamp for counted in (EVALUATED_STUDIES, JUDGEMENTS)],
+        [counts.stamp for counted in (DRAFTS, PREFERENCES) for counts in counted.of_each(models).values()],
+        REPORTS.of(dataset).stamp,
+        state_of(dataset, label_sets_to_judge_by(dataset), request.user),
+    ]
 
-    evaluation = get_object_or_404(_evaluations_for(request), pk=evaluation_id)
-    form = ChoicesForm(evaluation, request.GET)
-    evidence = Evidence(evaluation, form.choices(), open_studies(request.user))
-    context = {"evaluation": evaluation, "dataset": evaluation.dataset, "form": form, "choices": evidence.choices}
-    return evidence, context | {"candidates": evidence.candidates}
+
+def _heading(evidence: "Evidence") -> dict[str, Any]:
+    evaluation = evidence.evaluation
+    context = {"evaluation": evaluation, "dataset": evaluation.dataset}
+    return context | {"choices": evidence.choices, "candidates": evidence.candidates}
 
 
 def _cases(evidence: "Evidence", study_ids: list[int], finding: str) -> list[dict[str, Any]]:

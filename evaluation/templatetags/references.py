@@ -1,19 +1,19 @@
 """Results for any label sets, on any page. They leave out the studies that the page's user is blinded to."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from django import template
-from django.template.loader import render_to_string
+from django.db.models import QuerySet
 from django.utils.html import format_html
 
 from evaluation.references.agreement import Agreement
+from evaluation.references.cards import card
 from evaluation.references.fusion import Fusion
 from evaluation.references.omissions import OmissionTable
 from evaluation.references.panels import agreement_panel, fusion_panel, omission_panel
 from jobs.errors import UserError
-from studies.access import open_studies
-from studies.models import LabelSet
+from studies.models import LabelSet, Study
 
 register = template.Library()
 
@@ -21,14 +21,18 @@ register = template.Library()
 @register.simple_tag(takes_context=True)
 def omission_results(context: template.RequestContext, reports: LabelSet, reference: LabelSet, by: str = "") -> str:
     """Rates as a table and a chart, with the CSV and "Use these hidden rates"."""
-    return _card(context, "omissions", lambda own: omission_panel(OmissionTable(reports, reference, own, by=by)))
+
+    def panel(own: QuerySet[Study]) -> dict[str, Any]:
+        return omission_panel(OmissionTable(reports, reference, own, by=by))
+
+    return _card(context, "omissions", [reports, reference], panel, by)
 
 
 @register.simple_tag(takes_context=True)
 def agreement_results(context: template.RequestContext, *label_sets: LabelSet | Sequence[LabelSet]) -> str:
     """Takes label sets, lists of them, or both."""
     flat = [one for given in label_sets for one in ([given] if isinstance(given, LabelSet) else given)]
-    return _card(context, "agreement", lambda own: agreement_panel(Agreement(flat, own)))
+    return _card(context, "agreement", flat, lambda own: agreement_panel(Agreement(flat, own)))
 
 
 @register.simple_tag(takes_context=True)
@@ -36,12 +40,16 @@ def fusion_results(
     context: template.RequestContext, readers: Sequence[LabelSet], adjudication: LabelSet | None = None
 ) -> str:
     """The six fusions against the adjudication, and a form that saves one."""
-    return _card(context, "fusion", lambda own: fusion_panel(Fusion(list(readers), adjudication or None, own)))
+
+    def panel(own: QuerySet[Study]) -> dict[str, Any]:
+        return fusion_panel(Fusion(list(readers), adjudication or None, own))
+
+    return _card(context, "fusion", [*readers, *filter(None, [adjudication])], panel, len(readers))
 
 
-def _card(context: template.RequestContext, name: str, panel: Callable[[Any], dict[str, Any]]) -> str:
+def _card(context: template.RequestContext, *arguments: Any) -> str:
     request: Any = context.request
     try:
-        return render_to_string(f"references/{name}_card.html", panel(open_studies(request.user)), request)
+        return card(request, *arguments)
     except UserError as error:
         return format_html('<p class="notice warning">{}</p>', error)

@@ -5,9 +5,11 @@ A table is declared as `Counted` in a module named `counted`. triggers.py instal
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Model, QuerySet
 
@@ -71,18 +73,18 @@ class Counted:
         found = {owner.pk: Counts() for owner in owners}
         if not found:
             return found
-        wanted = f"owner IN ({', '.join(str(int(pk)) for pk in found)})"
-        parts, parameters = [f"SELECT owner, facet, value, number FROM {TABLE} WHERE counted = %s"], [self.table]
-        if without is not None:
-            rows, own_parameters = without.order_by().query.sql_with_params()
-            parts.append(self.contributions("hidden", -1))
-            parameters = [*own_parameters, *parameters]
+        start, parts = "", f"SELECT owner, facet, value, number FROM {TABLE} WHERE counted = '{self.table}'"
+        parameters: tuple[Any, ...] = ()
+        with suppress(EmptyResultSet):
+            if without is not None:
+                rows, parameters = without.order_by().query.sql_with_params()
+                start, parts = f"WITH hidden AS ({rows})", f"{parts} UNION ALL {self.contributions('hidden', -1)}"
         with connection.cursor() as cursor:
             cursor.execute(
-                (f"WITH hidden AS ({rows}) " if without is not None else "")
-                + f"SELECT owner, facet, value, SUM(number) FROM ({' UNION ALL '.join(parts)}) AS parts "
-                f"WHERE {wanted} AND value IS NOT NULL GROUP BY 1, 2, 3 HAVING SUM(number) <> 0 ORDER BY 3",
-                parameters,
+                f"{start} SELECT owner, facet, value, SUM(number) FROM ({parts}) AS parts "
+                f"WHERE owner IN ({', '.join(['%s'] * len(found))}) AND value IS NOT NULL "
+                "GROUP BY 1, 2, 3 HAVING SUM(number) <> 0 ORDER BY 3",
+                [*parameters, *found],
             )
             for owner, facet, value, number in cursor.fetchall():
                 found[owner][facet][value] = int(number)

@@ -58,7 +58,7 @@ class StudyQuerySet(models.QuerySet["Study"]):
 
 
 class Study(models.Model):
-    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="studies")
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="studies", db_index=False)
     patient = models.ForeignKey(Patient, models.CASCADE, related_name="studies")
     key = models.CharField(max_length=255, help_text="Its name in the dataset; never an identifier of a person.")
     split = models.CharField(max_length=10, choices=SPLIT_CHOICES)
@@ -79,7 +79,7 @@ class Study(models.Model):
     class Meta:
         verbose_name_plural = "studies"
         constraints = [models.UniqueConstraint(fields=["dataset", "key"], name="one_study_per_key")]
-        indexes = [models.Index(fields=["dataset", "split"])]
+        indexes = [models.Index(fields=["dataset", "id"]), models.Index(fields=["dataset", "split", "id"])]
 
     def __str__(self) -> str:
         return self.key

@@ -1,15 +1,19 @@
 """The filters of a dataset's study list."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
+from django.db import connection
 from django.db.models import Q, QuerySet
 
+from studies.counted import REPORTS, STUDIES
 from studies.datasets.models import SPLIT_CHOICES
 from studies.findings import FINDING_CHOICES, Label
+from studies.labels.counts import count_labels
 from studies.labels.defaults import report_label_set
-from studies.models import Dataset, Identity, LabelSet, Source, Study, StudyLabels
+from studies.models import Blinding, Dataset, Identity, LabelSet, Report, Source, Study, StudyLabels
 
 UNMENTIONED = "unmentioned"
 EXCERPT_CHARACTERS = 240
@@ -27,30 +31,65 @@ class StudySearch(forms.Form):
     )
 
     def __init__(self, query: dict[str, Any], dataset: Dataset) -> None:
-        label_sets = dataset.label_sets.all()
+        self.dataset, label_sets = dataset, dataset.label_sets.all()
         default = report_label_set(dataset) or label_sets.exclude(source=Source.MODEL).first()
         super().__init__({"label_set": default.pk if default else ""} | query)
         self.fields["label_set"].queryset = label_sets  # type: ignore[attr-defined]
 
-    def filtered(self, studies: QuerySet[Study], identities: QuerySet[Identity]) -> QuerySet[Study]:
-        """`identities` are those that the user may see, and so may search."""
+    def filtered(self, studies: QuerySet[Study]) -> QuerySet[Study]:
+        """By all but the text."""
         if not self.is_valid():
             return studies.none()
         chosen = self.cleaned_data
-        if text := chosen["q"]:
-            named = identities.filter(Q(patient_name__icontains=text) | Q(patient_id=text) | Q(accession=text))
-            known_as = Q(key__istartswith=text) | Q(patient__key__iexact=text)
-            studies = studies.filter(Q(report__text__icontains=text) | known_as | Q(pk__in=named.values("study")))
-        if finding := chosen["finding"]:
-            rows = StudyLabels.objects.filter(label_set=chosen["label_set"])
-            if chosen["label"] == UNMENTIONED:
-                rows = rows.exclude(labels__has_key=finding)
-            else:
-                rows = rows.filter(**{f"labels__{finding}": chosen["label"] or Label.PRESENT.value})
+        if chosen["finding"]:
+            rows = StudyLabels.objects.filter(_labelled(chosen["finding"], self._label), label_set=chosen["label_set"])
             studies = studies.filter(pk__in=rows.values("study"))
         if chosen["split"]:
             studies = studies.filter(split=chosen["split"])
         return studies.filter(LACKS[chosen["lacks"]]) if chosen["lacks"] else studies
+
+    def ways_to_match(self, identities: QuerySet[Identity]) -> list[Q]:
+        """Each has an index in text_index.py. `identities` are those that the user may see, and so may search."""
+        if not (self.is_valid() and (text := self.cleaned_data["q"])):
+            return []
+        ways = [Q(report__text__icontains=text), Q(key__istartswith=text), Q(patient__key__iexact=text)]
+        named = identities.filter(Q(patient_name__icontains=text) | Q(patient_id=text) | Q(accession=text))
+        return [*ways, Q(pk__in=named.values("study"))] if self.dataset.clinical else ways
+
+    def stored_count(self, blindings: QuerySet[Blinding]) -> int | None:
+        """How many studies fit, where the stored counts tell: with no text, and one filter at most."""
+        if not self.is_valid():
+            return 0
+        chosen, hidden = self.cleaned_data, blindings.values("study")
+        if chosen["q"] or sum(bool(chosen[name]) for name in ("finding", "split", "lacks")) > 1:
+            return None
+        if chosen["finding"]:
+            counts = count_labels(list(filter(None, [chosen["label_set"]])), blindings, [chosen["finding"]])
+            return sum(getattr(own.findings[0], self._label) for own in counts)
+        studies = STUDIES.of(self.dataset, without=Study.objects.filter(pk__in=hidden))
+        if chosen["lacks"] == "report":
+            return studies.total - REPORTS.of(self.dataset, without=Report.objects.filter(study__in=hidden)).total
+        if chosen["lacks"] == "frontal":
+            return studies.total - studies["frontal"].total()
+        return studies["split"][chosen["split"]] if chosen["split"] else studies.total
+
+    @property
+    def _label(self) -> str:
+        return str(self.cleaned_data["label"] or Label.PRESENT)
+
+
+def count_matches(studies: QuerySet[Study], ways: Sequence[Q]) -> int:
+    """Reads every match, so it is done only when asked for."""
+    first, *others = (studies.filter(way).values("pk") for way in ways or [Q()])
+    return first.union(*others).count()
+
+
+def _labelled(finding: str, label: str) -> Q:
+    if label == UNMENTIONED:
+        return ~Q(labels__has_key=finding)
+    if connection.features.supports_json_field_contains:
+        return Q(labels__contains={finding: label})
+    return Q(**{f"labels__{finding}": label})
 
 
 def excerpt(study: Study, searched: str) -> tuple[str, str, str]:

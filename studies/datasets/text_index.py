@@ -21,7 +21,11 @@ TRIGRAM = {
 
 def create_text_index(plan: Any = None, **_: Any) -> None:
     """After every `migrate`, so that one run once pg_trgm is there adds what was left out."""
-    if connection.vendor != "postgresql" or plan is None or "studies_study" not in connection.introspection.table_names():
+    if (
+        connection.vendor != "postgresql"
+        or plan is None
+        or "studies_study" not in connection.introspection.table_names()
+    ):
         return
     with connection.cursor() as cursor:
         try:

@@ -1,13 +1,12 @@
-from django.core.paginator import Paginator
-from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, holds, role_required
 from jobs.models import Job
 from studies.access import blindings_of, dataset_or_404, datasets_for, identities_for, open_studies
-from studies.datasets.search import StudySearch, excerpt
-from studies.datasets.summary import breakdowns, totals
+from studies.datasets.search import StudySearch, count_matches, excerpt
+from studies.datasets.summary import breakdowns, totals, totals_of_each
 from studies.findings import FINDINGS, Label
 from studies.labels.counts import count_labels
 from studies.models import Source, StudyLabels
@@ -18,26 +17,21 @@ LABEL_SETS_SHOWN = 6
 
 @role_required(Role.RESEARCHER, Role.CLINICIAN)
 def dataset_list(request: UserRequest) -> HttpResponse:
-    datasets = datasets_for(request.user).annotate(
-        study_count=Count("studies"),
-        frontal_count=Count("studies__frontal_image"),
-        report_count=Count("studies__report"),
-    )
-    page = Paginator(datasets.order_by("name"), 50).get_page(request.GET.get("page"))
-    return render(request, "datasets/list.html", {"page": page, "may_launch": holds(request.user, Role.RESEARCHER)})
+    page = page_of(request, datasets_for(request.user).order_by("name"))
+    rows = list(zip(page, totals_of_each(page.rows), strict=True))
+    context = {"page": page, "rows": rows, "may_launch": holds(request.user, Role.RESEARCHER)}
+    return render(request, "datasets/list.html", context)
 
 
 @role_required(Role.RESEARCHER, Role.CLINICIAN)
 def overview(request: UserRequest, dataset_id: int) -> HttpResponse:
     dataset = dataset_or_404(request.user, dataset_id)
     label_sets = dataset.label_sets.exclude(source=Source.MODEL).order_by("-source", "created")
-    counts = count_labels(
-        list(label_sets[:LABEL_SETS_SHOWN]), open_studies(request.user).filter(dataset=dataset), FINDINGS
-    )
+    counts = count_labels(list(label_sets[:LABEL_SETS_SHOWN]), blindings_of(request.user), FINDINGS)
     context = {
         "dataset": dataset,
         "totals": totals(dataset),
-        "breakdowns": breakdowns(dataset.studies.all()),
+        "breakdowns": breakdowns(dataset),
         "counts": counts,
         "prevalence": [
             (finding, [(one, one.findings[row]) for one in counts])
@@ -57,10 +51,17 @@ def study_list(request: UserRequest, dataset_id: int) -> HttpResponse:
     """Studies that the user is blinded to are left out whole: even matching a search would tell what they say."""
     dataset = dataset_or_404(request.user, dataset_id)
     search, identities = StudySearch(request.GET.dict(), dataset), identities_for(request.user)
-    studies = search.filtered(open_studies(request.user).filter(dataset=dataset), identities)
-    page = Paginator(studies.select_related("report").order_by("pk"), STUDIES_PER_PAGE).get_page(
-        request.GET.get("page")
+    studies, ways = (
+        search.filtered(open_studies(request.user).filter(dataset=dataset)),
+        search.ways_to_match(identities),
     )
+    count = search.stored_count(blindings_of(request.user))
+    listed = studies.none() if count == 0 else studies  # Or the whole dataset would be read to find nothing.
+    page = page_of(request, listed.prefetch_related("report"), STUDIES_PER_PAGE, any_of=ways)
+    if not (page.previous or page.next):
+        count = len(page)
+    elif count is None and "count" in request.GET:
+        count = count_matches(studies, ways)
     ids, label_set = [study.pk for study in page], search.cleaned_data.get("label_set")
     labels = dict(StudyLabels.objects.filter(label_set=label_set, study__in=ids).values_list("study", "labels"))
     identity_of = identities.in_bulk(ids)
@@ -79,6 +80,7 @@ def study_list(request: UserRequest, dataset_id: int) -> HttpResponse:
         "label_set": label_set,
         "page": page,
         "rows": rows,
+        "count": count,
         "blinded": _blinded_count(request, dataset_id),
     }
     return render(request, "datasets/studies.html", context)

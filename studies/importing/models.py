@@ -37,7 +37,7 @@ class Outcome(models.TextChoices):
 class SourceFile(models.Model):
     """What became of an image, or why a file or a table's row was left out."""
 
-    run = models.ForeignKey(Import, models.CASCADE, related_name="files")
+    run = models.ForeignKey(Import, models.CASCADE, related_name="files", db_index=False)
     path = models.TextField()
     outcome = models.CharField(max_length=10, choices=Outcome)
     reason = models.TextField(blank=True)
@@ -48,4 +48,4 @@ class SourceFile(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "path"], name="one_outcome_per_path")]
-        indexes = [models.Index(fields=["run", "outcome"])]
+        indexes = [models.Index(fields=["run", "outcome", "id"])]

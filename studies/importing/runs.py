@@ -10,10 +10,12 @@ from jobs.batching import batches
 from jobs.errors import UserError
 from jobs.kinds import Result
 from jobs.running import RunningJob
+from studies.counted import FILES
 from studies.datasets.pseudonyms import key_fingerprint
+from studies.datasets.summary import totals as totals_of
 from studies.importing.models import Import, Outcome, SourceFile
 from studies.importing.records import Skipped
-from studies.models import Dataset, Image, Report
+from studies.models import Dataset
 
 LONGEST_NAME = 100
 LONGEST_PATH = 600
@@ -56,12 +58,9 @@ def finish_run(job: RunningJob, run: Import, remarks: Counter[str], summary: str
         if count:
             job.note(f"{remark}: {count:,}.")
     dataset = run.dataset
-    totals = {
-        "studies": dataset.studies.count(),
-        "images": Image.objects.filter(study__dataset=dataset).count(),
-        "reports": Report.objects.filter(study__dataset=dataset).count(),
-    }
-    left_out, held = run.files.exclude(outcome=Outcome.IMPORTED).count(), run.files.filter(outcome=Outcome.HELD).count()
+    totals = {name: count for name, count in totals_of(dataset).items() if name in ONE_OF}
+    files = FILES.of(run)
+    left_out, held = files.total - files["outcome"][Outcome.IMPORTED], files["outcome"][Outcome.HELD]
     if held:
         job.note(f"Files held back for burned-in text, until whoever imported them decides: {held:,}.")
     counts = [f"{count:,} {ONE_OF[name] if count == 1 else name}" for name, count in totals.items()]

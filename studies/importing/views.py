@@ -5,8 +5,7 @@ from pathlib import Path
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -14,10 +13,12 @@ from django.views.decorators.http import require_POST
 from PIL import Image as Pillow
 
 from accounts.models import User
+from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from jobs.errors import UserError
 from jobs.lifecycle import create_job
 from studies.access import dataset_or_404, datasets_for
+from studies.counted import FILES
 from studies.images.decoding import decode
 from studies.importing.models import Import, Outcome
 from studies.importing.tree import is_within, real_path
@@ -41,27 +42,27 @@ def _own_import_or_404(user: User, import_id: int) -> Import:
 @role_required(Role.RESEARCHER)
 def import_list(request: UserRequest, dataset_id: int) -> HttpResponse:
     dataset = dataset_or_404(request.user, dataset_id)
-    runs = dataset.imports.select_related("user", "job").annotate(
-        **{outcome: Count("files", filter=Q(files__outcome=outcome)) for outcome in Outcome.values}
-    )
-    page = Paginator(runs.order_by("-updated"), 50).get_page(request.GET.get("page"))
-    rows = [(run, _may_see(request.user, run)) for run in page]
+    page = page_of(request, dataset.imports.select_related("user", "job").order_by("-updated"))
+    files = FILES.of_each(page)
+    rows = [(run, files[run.pk]["outcome"], _may_see(request.user, run)) for run in page]
     return render(request, "importing/list.html", {"dataset": dataset, "page": page, "rows": rows})
 
 
 @role_required(Role.RESEARCHER)
 def import_page(request: UserRequest, import_id: int) -> HttpResponse:
     run = _own_import_or_404(request.user, import_id)
-    left_out = run.files.filter(outcome__in=(Outcome.SKIPPED, Outcome.REJECTED))
-    held = run.files.filter(outcome=Outcome.HELD).order_by("pk")
+    files = FILES.of(run)
+    held = run.files.filter(outcome=Outcome.HELD).order_by("pk")[: min(HELD_SHOWN, files["outcome"][Outcome.HELD])]
+    left_out = [Q(outcome=outcome) for outcome in (Outcome.SKIPPED, Outcome.REJECTED) if files["outcome"][outcome]]
     context = {
         "run": run,
         "dataset": run.dataset,
-        "imported": run.files.filter(outcome=Outcome.IMPORTED).count(),
-        "held": held[:HELD_SHOWN],
-        "held_count": held.count(),
-        "reasons": left_out.values("reason").annotate(count=Count("pk")).order_by("-count")[:12],
-        "page": Paginator(left_out.order_by("pk"), 100).get_page(request.GET.get("page")),
+        "imported": files["outcome"][Outcome.IMPORTED],
+        "held": held,
+        "held_count": files["outcome"][Outcome.HELD],
+        "left_out": files["reason"].total(),
+        "reasons": files["reason"].most_common(12),
+        "page": page_of(request, run.files.all() if left_out else run.files.none(), 100, any_of=left_out),
     }
     return render(request, "importing/import.html", context)
 

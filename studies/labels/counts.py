@@ -1,12 +1,15 @@
-"""How many studies have each label, counted by the database."""
+"""How many studies have each label, from the stored counts."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import QuerySet
 
+from studies.counted import LABELS
+from studies.counting.counts import Counts
 from studies.findings import Label
-from studies.models import LabelSet, Study, StudyLabels
+from studies.models import Blinding, LabelSet, StudyLabels
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class SetCounts:
     label_set: LabelSet
     studies: int
     findings: list[FindingCounts]
+    subtypes: Counter[str]
 
     @property
     def only_scores(self) -> bool:
@@ -32,28 +36,21 @@ class SetCounts:
         return not labelled and any(each.scored for each in self.findings)
 
 
-def count_labels(label_sets: Sequence[LabelSet], studies: QuerySet[Study], findings: Sequence[str]) -> list[SetCounts]:
-    conditions = {f"{finding}_scored": Q(scores__has_key=finding) for finding in findings}
-    conditions |= {
-        f"{finding}_{label}": Q(**{f"labels__{finding}": label.value}) for finding in findings for label in Label
-    }
-    rows = StudyLabels.objects.filter(label_set__in=label_sets, study__in=studies).values("label_set")
-    counted = rows.annotate(
-        total=Count("pk"), **{name: Count("pk", filter=where) for name, where in conditions.items()}
-    )
-    by_set = {row["label_set"]: row for row in counted}
+def count_labels(
+    label_sets: Sequence[LabelSet], blindings: QuerySet[Blinding], findings: Sequence[str]
+) -> list[SetCounts]:
+    """Without the studies of these blindings."""
+    hidden = StudyLabels.objects.filter(label_set__in=label_sets, study__in=blindings.values("study"))
+    by_set = LABELS.of_each(label_sets, without=hidden)
+    return [_set_counts(label_set, by_set[label_set.pk], findings) for label_set in label_sets]
 
-    def counts_of(label_set: LabelSet) -> SetCounts:
-        row = by_set.get(label_set.pk) or dict.fromkeys(["total", *conditions], 0)
-        per_finding = []
-        for finding in findings:
-            present, uncertain, absent, scored = (
-                row[f"{finding}_{kind}"] for kind in ("present", "uncertain", "absent", "scored")
-            )
-            silent = row["total"] - present - uncertain - absent
-            per_finding.append(
-                FindingCounts(finding, finding in label_set.findings, present, uncertain, absent, silent, scored)
-            )
-        return SetCounts(label_set, row["total"], per_finding)
 
-    return [counts_of(label_set) for label_set in label_sets]
+def _set_counts(label_set: LabelSet, counts: Counts, findings: Sequence[str]) -> SetCounts:
+    per_finding = []
+    for finding in findings:
+        stated = {label.value: counts["label"][f"{finding} {label}"] for label in Label}
+        silent, scored = counts.total - sum(stated.values()), counts["scored"][finding]
+        per_finding.append(
+            FindingCounts(finding, finding in label_set.findings, **stated, unmentioned=silent, scored=scored)
+        )
+    return SetCounts(label_set, counts.total, per_finding, counts["subtype"])

@@ -9,6 +9,7 @@ from django.core.files.uploadedfile import UploadedFile
 from jobs.files import written_whole
 from jobs.kinds import Plan
 from jobs.launch import register
+from studies.counted import REPORTS
 from studies.datasets.forms import DatasetLaunchForm, NewDatasetLaunchForm, SeveralFilesField
 from studies.labels.job_kinds import FAMILIES, plan_label_import, plan_labelling
 from studies.labels.labelling import label_set_name
@@ -44,7 +45,7 @@ class LabelReportsForm(DatasetLaunchForm):
         replaced = dataset.label_sets.filter(name=name).first()
         return {
             "dataset": dataset,
-            "reports": dataset.studies.with_report().count(),
+            "reports": REPORTS.of(dataset).total,
             "name": name,
             "replaced": replaced,
         }

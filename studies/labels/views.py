@@ -1,12 +1,12 @@
 from collections import Counter
 
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from accounts.models import User
+from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
-from studies.access import dataset_or_404, datasets_for, open_studies
+from studies.access import blindings_of, dataset_or_404, datasets_for, open_studies
 from studies.findings import FINDINGS, TARGET_FINDINGS
 from studies.labels.counts import count_labels
 from studies.labels.exporting import chexpert_csv
@@ -20,21 +20,21 @@ SETS_PER_PAGE = 25
 @role_required(Role.RESEARCHER)
 def label_sets(request: UserRequest, dataset_id: int) -> HttpResponse:
     dataset = dataset_or_404(request.user, dataset_id)
-    page = Paginator(dataset.label_sets.order_by("-source", "name"), SETS_PER_PAGE).get_page(request.GET.get("page"))
-    counts = count_labels(list(page), open_studies(request.user), TARGET_FINDINGS)
+    page = page_of(request, dataset.label_sets.order_by("-source", "name"), SETS_PER_PAGE)
+    counts = count_labels(page.rows, blindings_of(request.user), TARGET_FINDINGS)
     context = {"dataset": dataset, "page": page, "counts": counts, "findings": TARGET_FINDINGS}
     return render(request, "labels/list.html", context)
 
 
 @role_required(Role.RESEARCHER)
 def label_set(request: UserRequest, label_set_id: int) -> HttpResponse:
-    shown, studies = _label_set_or_404(request.user, label_set_id), open_studies(request.user)
-    stated = shown.rows.filter(study__in=studies).values_list("subtypes", flat=True)
-    subtypes = Counter(slug for slugs in stated.iterator(5000) for slug in slugs if "/" in slug)
+    shown = _label_set_or_404(request.user, label_set_id)
+    (counts,) = count_labels([shown], blindings_of(request.user), FINDINGS)
+    subtypes = Counter({slug: count for slug, count in counts.subtypes.items() if "/" in slug})
     context = {
         "dataset": shown.dataset,
         "label_set": shown,
-        "counts": count_labels([shown], studies, FINDINGS)[0],
+        "counts": counts,
         "subtypes": subtypes.most_common(14),
         "can_delete": can_be_made_again(shown),
     }

@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from accounts.roles import Role, UserRequest, role_required
 from jobs.errors import UserError
 from studies.access import dataset_or_404
+from studies.counting.remembering import remembered, state_of
 from studies.findings import Subtype
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
@@ -85,7 +86,15 @@ def _chosen(dataset: Dataset, label_sets: list[LabelSet], asked: str | None) -> 
 
 def _default_subtypes(label_set: LabelSet) -> list[Subtype]:
     """Rows to type into, until something has been estimated."""
-    with suppress(UserError):
-        if not label_set.hidden_rates.exclude(source="typed").exists():
-            return choose_subtypes(label_set.dataset, label_set)[0]
-    return []
+
+    def choose() -> bytes:
+        with suppress(UserError):
+            return " ".join(subtype.slug for subtype in choose_subtypes(dataset, label_set)[0]).encode()
+        return b""
+
+    if label_set.hidden_rates.exclude(source="typed").exists():
+        return []
+    dataset = label_set.dataset
+    reserved = dataset.label_sets.filter(source=Source.IMAGE, for_hidden_rates=False)
+    slugs = remembered(["default subtypes", state_of(dataset, [label_set, *reserved])], choose)
+    return [Subtype.parse(slug) for slug in slugs.decode().split()]

@@ -143,7 +143,10 @@ class Migration(migrations.Migration):
                 (
                     "pair_set",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="pairs", to="training.pairset"
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pairs",
+                        to="training.pairset",
                     ),
                 ),
             ],
@@ -197,7 +200,10 @@ class Migration(migrations.Migration):
                 (
                     "pair_set",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="drops", to="training.pairset"
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="drops",
+                        to="training.pairset",
                     ),
                 ),
             ],
@@ -382,6 +388,14 @@ class Migration(migrations.Migration):
                 name="one_pair_set_per_inputs",
             ),
         ),
+        migrations.AddIndex(
+            model_name="pair",
+            index=models.Index(fields=["pair_set", "id"], name="training_pa_pair_se_64f671_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="pair",
+            index=models.Index(fields=["pair_set", "subtype", "id"], name="training_pa_pair_se_7198b7_idx"),
+        ),
         migrations.AddConstraint(
             model_name="pair",
             constraint=models.UniqueConstraint(
@@ -391,6 +405,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="editoranswer",
             constraint=models.UniqueConstraint(fields=("pair_set", "prompt_digest"), name="one_answer_per_prompt"),
+        ),
+        migrations.AddIndex(
+            model_name="drop",
+            index=models.Index(fields=["pair_set", "cause", "id"], name="training_dr_pair_se_6f5294_idx"),
         ),
         migrations.AddConstraint(
             model_name="drop",

@@ -69,8 +69,11 @@ class Attempt(models.Model):
 class Pair(Attempt):
     """Two versions of one report that differ in one subtype. Its study's split says whether it trains or validates."""
 
-    pair_set = models.ForeignKey(PairSet, models.CASCADE, related_name="pairs")
+    pair_set = models.ForeignKey(PairSet, models.CASCADE, related_name="pairs", db_index=False)
     usable = models.BooleanField(default=True, help_text="False once an audit has judged it unusable.")
+
+    class Meta(Attempt.Meta):
+        indexes = [models.Index(fields=["pair_set", "id"]), models.Index(fields=["pair_set", "subtype", "id"])]
 
     @property
     def labeled(self) -> bool:
@@ -88,8 +91,11 @@ class Pair(Attempt):
 class Drop(Attempt):
     """An attempt that a filter refused."""
 
-    pair_set = models.ForeignKey(PairSet, models.CASCADE, related_name="drops")
+    pair_set = models.ForeignKey(PairSet, models.CASCADE, related_name="drops", db_index=False)
     cause = models.CharField(max_length=20)
+
+    class Meta(Attempt.Meta):
+        indexes = [models.Index(fields=["pair_set", "cause", "id"])]
 
 
 class Sample(models.Model):

@@ -1,25 +1,28 @@
-from collections import Counter
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django import forms
-from django.core.paginator import Paginator
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 
+from accounts.paging import Tally, page_of, tally
 from accounts.roles import Role, UserRequest, role_required
 from evaluation.estimates import wilson_interval
-from studies.access import dataset_or_404, datasets_for, open_studies
+from studies.access import blindings_of, dataset_or_404, datasets_for, open_studies
+from studies.counting.counts import Counts
 from studies.findings import Subtype
 from studies.splits import Split
 from training.pairs.causes import EXPLANATIONS
+from training.pairs.counted import DROPS, PAIRS
 from training.pairs.export import preference_lines
 from training.pairs.models import Drop, Pair, PairSet, Stratum
 
 Row = TypeVar("Row", Pair, Drop)
+ByStratum = Mapping[str, Mapping[str, int]]
 ANY = [("", "Any")]
+MOST_COUNTED = 100
 
 
 class PairFilter(forms.Form):
@@ -48,13 +51,23 @@ class PairFilter(forms.Form):
         chosen = {column: self.cleaned_data[name] for name, column in columns.items() if self.cleaned_data[name]}
         return rows.filter(study__in=open_studies(self.user), **chosen)
 
+    def stored_count(self, kept: ByStratum, dropped: ByStratum) -> int | None:
+        """How many fit, where the stored counts tell."""
+        chosen = self.cleaned_data
+        if self.errors or chosen["split"] or (chosen["cause"] and chosen["subtype"]):
+            return None
+        table, wanted = (dropped, chosen["cause"]) if chosen["cause"] else (kept, chosen["subtype"])
+        rows = (row for key, row in table.items() if wanted in ("", key))
+        return sum(count for row in rows for stratum, count in row.items() if chosen["stratum"] in ("", stratum))
+
 
 @role_required(Role.RESEARCHER)
 def pair_sets(request: UserRequest, dataset_id: int) -> HttpResponse:
     dataset = dataset_or_404(request.user, dataset_id)
-    sets = dataset.pair_sets.select_related("model", "label_set").annotate(size=Count("pairs")).order_by("-pk")
-    page = Paginator(sets, 25).get_page(request.GET.get("page"))
-    return render(request, "pairs/list.html", {"dataset": dataset, "page": page})
+    page = page_of(request, dataset.pair_sets.select_related("model", "label_set"), 25)
+    pairs = PAIRS.of_each(page)
+    rows = [(pair_set, pairs[pair_set.pk].total) for pair_set in page]
+    return render(request, "pairs/list.html", {"dataset": dataset, "page": page, "rows": rows})
 
 
 @role_required(Role.RESEARCHER)
@@ -63,9 +76,11 @@ def pair_set(request: UserRequest, pair_set_id: int) -> HttpResponse:
     form = PairFilter(request, shown)
     cause = form.cleaned_data.get("cause")
     rows = form.narrow(shown.drops.filter(cause=cause)) if cause else form.narrow(shown.pairs.all())
-    studies = open_studies(request.user)
-    kept = _by_stratum(shown.pairs.filter(study__in=studies), "subtype")
-    dropped = _by_stratum(shown.drops.filter(study__in=studies), "cause")
+    hidden = blindings_of(request.user).values("study")
+    kept = _by_stratum(PAIRS.of(shown, without=shown.pairs.filter(study__in=hidden)))
+    dropped = _by_stratum(DROPS.of(shown, without=shown.drops.filter(study__in=hidden)))
+    count = form.stored_count(kept, dropped)
+    page = page_of(request, (rows.none() if count == 0 else rows).prefetch_related("study"), 20)
     pairs, drops = (sum(sum(counts.values()) for counts in table.values()) for table in (kept, dropped))
     context = {
         "pair_set": shown,
@@ -76,7 +91,8 @@ def pair_set(request: UserRequest, pair_set_id: int) -> HttpResponse:
         "dropped": [(each, why, dropped[each]) for each, why in EXPLANATIONS.items() if each in dropped],
         "survival": wilson_interval(pairs, pairs + drops, "nothing was tried yet"),
         "dropped_because": EXPLANATIONS.get(cause or "", ""),
-        "page": Paginator(rows.select_related("study").order_by("pk"), 20).get_page(request.GET.get("page")),
+        "page": page,
+        "count": tally(rows, MOST_COUNTED) if count is None else Tally(count),
     }
     return render(request, "pairs/pair_set.html", context)
 
@@ -93,9 +109,6 @@ def _pair_set_or_404(request: UserRequest, pair_set_id: int) -> PairSet:
     return get_object_or_404(PairSet, pk=pair_set_id, dataset__in=datasets_for(request.user))
 
 
-def _by_stratum(rows: QuerySet[Any], column: str) -> Mapping[str, Mapping[str, int]]:
-    counts = Counter(
-        {(key, stratum): n for key, stratum, n in rows.values_list(column, "stratum").annotate(Count("pk"))}
-    )
-    keys = sorted({key for key, _ in counts})
-    return {key: {stratum: counts[key, stratum] for stratum in Stratum.values} for key in keys}
+def _by_stratum(counts: Counts) -> ByStratum:
+    keys = sorted({kind.partition(" ")[0] for kind in counts["kind"]})
+    return {key: {stratum: counts["kind"][f"{key} {stratum}"] for stratum in Stratum.values} for key in keys}

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -9,6 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from accounts.models import User
+from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from jobs.lifecycle import create_job
 from studies.access import blindings_of, datasets_for, open_studies
@@ -28,9 +28,7 @@ def runs_for(user: User) -> QuerySet[Run]:
 
 @role_required(Role.RESEARCHER)
 def run_list(request: UserRequest) -> HttpResponse:
-    return render(
-        request, "runs/list.html", {"page": Paginator(runs_for(request.user), 50).get_page(request.GET.get("page"))}
-    )
+    return render(request, "runs/list.html", {"page": page_of(request, runs_for(request.user))})
 
 
 @role_required(Role.RESEARCHER)

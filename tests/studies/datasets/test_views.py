@@ -39,7 +39,7 @@ def test_the_overview_counts_studies_demographics_and_prevalence(studies, resear
         "Sex": [("female", 2), ("unknown", 2)],
     }
     assert cardiomegaly(overview) == (1, 3)
-    assert researcher_client.get("/datasets/").context["page"][0].report_count == 3
+    assert researcher_client.get("/datasets/").context["rows"][0][1]["reports"] == 3
 
 
 @pytest.mark.parametrize(
