@@ -26,6 +26,12 @@ def study_key(name: str) -> str:
     return study_pseudonym(name) if DICOM_UID.fullmatch(name) else name
 
 
+def checked_key(name: str) -> str:
+    if not 0 < len(key := study_key(name)) <= LONGEST_KEY:
+        raise UserError(f"{name[:60]!r} cannot name a study. Use names of 1 to {LONGEST_KEY} characters.")
+    return key
+
+
 def find_studies(dataset: Dataset, names: Iterable[str]) -> dict[str, int]:
     """The id of the study that each name means. A name that fits no study, or several, is left out."""
     return {name: ids[0] for name, ids in studies_named(dataset, names).items() if len(ids) == 1}
@@ -54,9 +60,7 @@ def create_studies(dataset: Dataset, patients: Mapping[str, str]) -> dict[str, i
     """Makes studies without images from {name: its patient's id, or ""}. Returns each name's study id."""
     found: dict[str, int] = {}
     for batch in batches(patients, NAMES_PER_QUERY):
-        keys = {name: study_key(name) for name in batch}
-        if bad := next((name for name, key in keys.items() if not 0 < len(key) <= LONGEST_KEY), None):
-            raise UserError(f"{bad[:60]!r} cannot name a study. Use names of 1 to {LONGEST_KEY} characters.")
+        keys = {name: checked_key(name) for name in batch}
         people = {name: _patient_of(name, bare_name(patients[name])) for name in batch}
         ids = patient_ids(dataset, [key for key, _ in people.values()])
         studies = [

@@ -1,22 +1,26 @@
 """Turning tables into label sets: all of them, or none."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
 
 from django.db import transaction
 
 from jobs.errors import UserError
-from studies.datasets.lookup import create_studies, studies_named
+from studies.counted import IMAGES, REPORTS
+from studies.datasets.lookup import NAMES_PER_QUERY, batches, checked_key, create_studies, studies_named
 from studies.findings import Label
-from studies.labels.store import IMPORTED, save_label_set
+from studies.importing.disk_index import DiskIndex
+from studies.labels.staging import Staging, staging
+from studies.labels.store import IMPORTED, require_source
 from studies.labels.tables import LabelTable, Opinion
-from studies.models import Dataset, Image, LabelSet, Report, StudyLabels
+from studies.models import Dataset, LabelSet, StudyLabels
 from studies.tables.reading import table_stem
 
 MAX_READERS = 200
 LONGEST_NAME = 255
+OPINION_FIELDS = [one.name for one in fields(Opinion)]
 
 
 @dataclass
@@ -27,28 +31,49 @@ class ImportedLabels:
     notes: list[str] = field(default_factory=list)
 
 
-@transaction.atomic
+@dataclass
+class _Checked:
+    """A table that can be imported."""
+
+    table: LabelTable
+    set_names: dict[str, str] = field(default_factory=dict)
+    """By reader."""
+    rows: DiskIndex = field(default_factory=DiskIndex)
+    """One for each reader and study: the study's id, or None if it is yet to be made, then the opinion."""
+    unmatched: list[int] = field(default_factory=list)
+
+
 def import_label_tables(
     dataset_name: str, tables: Sequence[LabelTable], source: str, name: str = "", family: str = ""
 ) -> ImportedLabels:
-    """A dataset that is new, or holds only labels, gets a study for each name. Any other keeps the studies it has."""
+    """A dataset that is new, or holds only labels, gets a study for each name. Any other keeps the studies it has.
+
+    Nothing is written until every table is checked. The label sets then appear together, in one short transaction.
+    """
+    dataset = Dataset.objects.filter(name=dataset_name).first() or Dataset(name=dataset_name)
+    create = not (dataset.pk and (IMAGES.of(dataset).total or REPORTS.of(dataset).total))
+    bases = _base_names(tables, name)
+    checked = [_check(dataset, table, base, source, create) for table, base in zip(tables, bases, strict=True)]
+    if len(names := [own for one in checked for own in one.set_names.values()]) > len(set(names)):
+        raise UserError("Two of these files would make label sets of one name. Import them one at a time.")
     dataset, _ = Dataset.objects.get_or_create(name=dataset_name)
-    only_labels = not any(model.objects.filter(study__dataset=dataset).exists() for model in (Image, Report))
     imported = ImportedLabels()
-    for table, base in zip(tables, _base_names(tables, name), strict=True):
-        study_ids = _study_ids(dataset, table, create=only_labels)
-        imported.notes += table.notes
-        if rows := [opinion.row for opinion in table.opinions if opinion.study not in study_ids]:
-            imported.unmatched[table.path.name] = rows
-            listed = ", ".join(map(str, rows[:10])) + (", …" if len(rows) > 10 else "")
-            imported.notes.append(f"{table.path.name}: {len(rows):,} rows name no study of {dataset} (rows {listed}).")
-        with table.path.open("rb") as file:
-            version = hashlib.file_digest(file, "sha256").hexdigest()[:8]
-        fields = {"findings": table.findings, "family": family, "labeler": IMPORTED, "labeler_version": version}
-        for reader, opinions in sorted(_by_reader(table, study_ids).items()):
-            set_name = _free_name(dataset, f"{base}/{reader}" if reader else base)
-            own = (_row(study_id, opinion) for study_id, opinion in opinions.items())
-            imported.label_sets.append(save_label_set(dataset, set_name, source, own, **fields))
+    with staging() as staged:
+        for one in checked:
+            _stage(dataset, one, staged)
+            imported.notes += one.table.notes
+            if rows := one.unmatched:
+                file, listed = one.table.path.name, ", ".join(map(str, rows[:10])) + (", …" if len(rows) > 10 else "")
+                imported.unmatched[file] = rows
+                imported.notes.append(f"{file}: {len(rows):,} rows name no study of {dataset} (rows {listed}).")
+        versions = [_version(one.table) for one in checked]
+        with transaction.atomic():
+            for one, version in zip(checked, versions, strict=True):
+                shared = {"findings": one.table.findings, "family": family, "labeler": IMPORTED}
+                for _, set_name in sorted(one.set_names.items()):
+                    imported.label_sets.append(
+                        staged.save(dataset, set_name, source, labeler_version=version, **shared)
+                    )
     return imported
 
 
@@ -62,39 +87,60 @@ def _base_names(tables: Sequence[LabelTable], name: str) -> list[str]:
     return [f"{name}/{stem}" if name else stem for stem in stems]
 
 
-def _study_ids(dataset: Dataset, table: LabelTable, create: bool) -> dict[str, int]:
-    found = studies_named(dataset, (opinion.study for opinion in table.opinions))
-    for opinion in table.opinions:
-        if len(found.get(opinion.study, ())) > 1:
-            raise _error(table, opinion, "this name fits several studies. Give the study's key, or the whole path.")
-    ids = {name: pks[0] for name, pks in found.items()}
-    if create:
-        ids |= create_studies(dataset, {each.study: each.patient for each in table.opinions if each.study not in ids})
-    if not ids:
+def _check(dataset: Dataset, table: LabelTable, base: str, source: str, create: bool) -> _Checked:
+    """A study may have several rows, as CheXpert's has one for each view, so long as they agree."""
+    checked = _Checked(table)
+    for opinion, study_id in _with_studies(dataset, table):
+        if not (study_id or create):
+            checked.unmatched.append(opinion.row)
+            continue
+        about = f"{study_id}/{'' if study_id else checked_key(opinion.study)!r}/{opinion.reader}"
+        if (earlier := checked.rows.first(about)) is None:
+            checked.rows.add(about, [study_id, *(getattr(opinion, name) for name in OPINION_FIELDS)])
+        elif ((first := Opinion(*earlier[1:])).labels, first.scores) != (opinion.labels, opinion.scores):
+            problem = (
+                f"row {first.row} is about the same study, and differs in "
+                f"{_first_difference(table, first, opinion)!r}. Keep one of them, or add a Reader column."
+            )
+            raise _error(table, opinion, problem)
+        checked.set_names[opinion.reader] = f"{base}/{opinion.reader}" if opinion.reader else base
+    if not checked.set_names:
         example = dataset.studies.values_list("key", flat=True).first()
         problem = f"neither this row nor any other names a study of {dataset}, such as {example!r}. Check the dataset."
-        raise _error(table, table.opinions[0], problem)
-    return ids
-
-
-def _by_reader(table: LabelTable, study_ids: dict[str, int]) -> dict[str, dict[int, Opinion]]:
-    """A study may have several rows, as CheXpert's has one for each view, so long as they agree."""
-    readers: dict[str, dict[int, Opinion]] = {}
-    for opinion in table.opinions:
-        if opinion.study in study_ids:
-            first = readers.setdefault(opinion.reader, {}).setdefault(study_ids[opinion.study], opinion)
-            if (first.labels, first.scores) != (opinion.labels, opinion.scores):
-                column = _first_difference(table, first, opinion)
-                problem = (
-                    f"row {first.row} is about the same study, and differs in {column!r}. "
-                    "Keep one of them, or add a Reader column."
-                )
-                raise _error(table, opinion, problem)
-    if len(readers) > MAX_READERS:
+        raise _error(table, next(iter(table.opinions)), problem)
+    if (readers := len(checked.set_names)) > MAX_READERS:
         raise UserError(
-            f"{table.path.name}: the column {table.columns.reader!r} names {len(readers):,} readers. Is it misnamed?"
+            f"{table.path.name}: the column {table.columns.reader!r} names {readers:,} readers. Is it misnamed?"
         )
-    return readers
+    for set_name in checked.set_names.values():
+        _check_name(dataset, set_name, source)
+    return checked
+
+
+def _with_studies(dataset: Dataset, table: LabelTable) -> Iterator[tuple[Opinion, int | None]]:
+    for opinions in batches(table.opinions, NAMES_PER_QUERY):
+        found = studies_named(dataset, (opinion.study for opinion in opinions)) if dataset.pk else {}
+        for opinion in opinions:
+            if len(ids := found.get(opinion.study, [])) > 1:
+                raise _error(table, opinion, "this name fits several studies. Give the study's key, or the whole path.")
+            yield opinion, next(iter(ids), None)
+
+
+def _stage(dataset: Dataset, checked: _Checked, staged: Staging) -> None:
+    for batch in batches(checked.rows.values(), NAMES_PER_QUERY):
+        opinions = [(study_id, Opinion(*values)) for study_id, *values in batch]
+        new = {opinion.study: opinion.patient for study_id, opinion in opinions if not study_id}
+        made = create_studies(dataset, new) if new else {}
+        by_reader = defaultdict(list)
+        for study_id, opinion in opinions:
+            by_reader[opinion.reader].append(_row(study_id or made[opinion.study], opinion))
+        for reader, rows in by_reader.items():
+            staged.add(checked.set_names[reader], rows)
+
+
+def _version(table: LabelTable) -> str:
+    with table.path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:8]
 
 
 def _first_difference(table: LabelTable, first: Opinion, second: Opinion) -> str:
@@ -107,13 +153,14 @@ def _first_difference(table: LabelTable, first: Opinion, second: Opinion) -> str
     return next(differing, table.columns.listed)
 
 
-def _free_name(dataset: Dataset, name: str) -> str:
+def _check_name(dataset: Dataset, name: str, source: str) -> None:
     """A table may replace an earlier table, but never what readers or a labeler made."""
     if len(name) > LONGEST_NAME:
         raise UserError(f"A label set's name may have {LONGEST_NAME} characters. Shorten {name[:40]!r}….")
-    if dataset.label_sets.filter(name=name).exclude(labeler=IMPORTED).exists():
-        raise UserError(f"{dataset} already has a label set {name!r} that no table made. Choose another name.")
-    return name
+    if existing := dataset.pk and dataset.label_sets.filter(name=name).first():
+        if existing.labeler != IMPORTED:
+            raise UserError(f"{dataset} already has a label set {name!r} that no table made. Choose another name.")
+        require_source(existing, source)
 
 
 def _row(study_id: int, opinion: Opinion) -> StudyLabels:

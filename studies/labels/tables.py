@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from jobs.errors import UserError
 from studies.datasets.names import bare_name
 from studies.findings import FINDINGS, Label
+from studies.importing.disk_index import DiskIndex
 from studies.labelers.interface import PRECEDENCE
 from studies.labels.columns import (
     EXPECTED_COLUMNS,
@@ -53,12 +55,36 @@ class Opinion:
     scores: dict[str, float] = field(default_factory=dict)
 
 
+class Opinions:
+    """A table's rows, kept on disk, and what they hold between them."""
+
+    def __init__(self) -> None:
+        self._rows, self.count = DiskIndex(), 0
+        self.labelled: set[str] = set()
+        self.scored = self.has_minus_one = False
+        self.keeps_labels = self.keeps_scores = True
+
+    def append(self, opinion: Opinion) -> None:
+        self._rows.add(
+            "", [opinion.row, opinion.study, opinion.patient, opinion.reader, opinion.labels, opinion.scores]
+        )
+        self.count += 1
+        self.labelled.update(opinion.labels)
+        self.scored |= bool(opinion.scores)
+        self.has_minus_one |= -1 in opinion.scores.values()
+
+    def __iter__(self) -> Iterator[Opinion]:
+        for row, study, patient, reader, labels, scores in self._rows.values():
+            kept = {finding: Label(label) for finding, label in labels.items() if self.keeps_labels}
+            yield Opinion(row, study, patient, reader, kept, scores if self.keeps_scores else {})
+
+
 @dataclass(frozen=True)
 class LabelTable:
     path: Path
     columns: LabelColumns
     findings: list[str]
-    opinions: list[Opinion]
+    opinions: Opinions
     notes: list[str]
 
 
@@ -66,13 +92,13 @@ def read_label_table(path: Path, of_model: bool = False) -> LabelTable:
     """A model's table may hold scores. Where these are all 1, 0 or -1, they are labels too."""
     table = read_table(path, EXPECTED_COLUMNS)
     columns = label_columns(table)
-    cells, opinions, notes = _Cells(columns, of_model), [], []
+    cells, opinions, notes = _Cells(columns, of_model), Opinions(), []
     for row in table:
         if plain_name(row[columns.study]) in SUMMARY_ROWS:
             notes.append(f"Row {row.number} was left out as a summary.")
         else:
             opinions.append(cells.opinion(row))
-    if not opinions:
+    if not opinions.count:
         raise UserError(f"{path.name} has no rows below its header. Export the table again.")
     if of_model:
         notes += _settle_scores(opinions, cells)
@@ -81,8 +107,8 @@ def read_label_table(path: Path, of_model: bool = False) -> LabelTable:
     if cells.unknown_names:
         counted = ", ".join(f"{name[:40]} ({count})" for name, count in cells.unknown_names.most_common(10))
         notes.append(f"These names are none of the 14 findings and were not read: {counted}.")
-    known = {*columns.findings.values()} or NIH_FINDINGS.union(*(opinion.labels for opinion in opinions))
-    if not any(opinion.labels or opinion.scores for opinion in opinions) and columns.listed:
+    known = {*columns.findings.values()} or NIH_FINDINGS | opinions.labelled
+    if not (opinions.labelled or opinions.scored) and columns.listed:
         raise UserError(
             f"{path.name}: the column {columns.listed!r} names no finding. List them as Cardiomegaly|Edema."
         )
@@ -157,15 +183,13 @@ class _Cells:
             self.first_of_kind[kind] = f"row {row.number}, column {column!r}"
 
 
-def _settle_scores(opinions: list[Opinion], cells: _Cells) -> list[str]:
+def _settle_scores(opinions: Opinions, cells: _Cells) -> list[str]:
     """Among real scores a 1 is no label, and among labels a -1 is no score."""
     if "a score" in cells.first_of_kind:
-        for opinion in opinions:
-            opinion.labels = {}
+        opinions.keeps_labels = False
         return [f"{cells.blanks:,} cells hold no score."] if cells.blanks else []
-    if "a word" in cells.first_of_kind or cells.blanks or any(-1 in each.scores.values() for each in opinions):
-        for opinion in opinions:
-            opinion.scores = {}
+    if "a word" in cells.first_of_kind or cells.blanks or opinions.has_minus_one:
+        opinions.keeps_scores = False
     return []
 
 

@@ -18,7 +18,11 @@ def read(tmp_path):
 )
 def test_numbers_and_words_give_the_same_labels(read, cells):
     table = read(f"STUDY;pleural_effusion;EDEMA;Lung Opacity;Fracture\ns1;{cells}")
-    assert table.opinions[0].labels == {"pleural_effusion": "present", "edema": "absent", "lung_opacity": "uncertain"}
+    assert next(iter(table.opinions)).labels == {
+        "pleural_effusion": "present",
+        "edema": "absent",
+        "lung_opacity": "uncertain",
+    }
     assert table.findings == ["lung_opacity", "edema", "pleural_effusion", "fracture"]
 
 
