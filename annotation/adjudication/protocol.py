@@ -36,7 +36,7 @@ class AdjudicationProtocol(Protocol):
     def after_reading(self, assignment: Assignment) -> None:
         cases = self.study.cases.all()
         is_first = label_set_of(self.study, ADJUDICATED) is None
-        publish(self.study, cases if is_first else cases.filter(study=assignment.case.study_id))
+        publish(self.study, cases if is_first else cases.filter(study=assignment.case.study_id), changed=[])
 
 
 def _said(readings: dict[int, Answers], finding: str) -> str:

@@ -44,7 +44,8 @@ def questions_of(assignment: Assignment) -> list[Question]:
 
 @transaction.atomic
 def save_answers(assignment: Assignment, edit: Edit) -> None:
-    _hold(assignment)
+    """Waits for no other reader. Only an adjudication's cases can be changed by what others submit."""
+    _hold(assignment, whole_campaign=assignment.reader.campaign.parent_id is not None)
     questions = questions_of(assignment)
     changes = {name: answer for name, answer in checked(questions, edit.shown).items() if name in edit.changed}
     assignment.answers = {name: answer for name, answer in (assignment.answers | changes).items() if answer}
@@ -60,7 +61,7 @@ def save_answers(assignment: Assignment, edit: Edit) -> None:
 @transaction.atomic
 def submit(assignment: Assignment, shown: Mapping[str, str]) -> None:
     """Makes the saved answers a reading, if they are the ones that the reader has in front of them."""
-    _hold(assignment)
+    _hold(assignment, whole_campaign=True)
     questions = questions_of(assignment)
     answers = standing(questions, assignment.answers)
     if answers != standing(questions, checked(questions, shown)):
@@ -88,10 +89,11 @@ def store_reading(assignment: Assignment, answers: Answers) -> bool:
     return is_new
 
 
-def _hold(assignment: Assignment) -> None:
+def _hold(assignment: Assignment, whole_campaign: bool) -> None:
     reader = assignment.reader
-    reader.campaign.hold()
-    reader.refresh_from_db(fields=["locked"])
+    if whole_campaign:
+        reader.campaign.hold()
+    reader.hold()
     if not reader.may_answer:
         ended = f"{reader.campaign} has closed" if reader.campaign.closed else "Your answers are locked"
         raise UserError(f"{ended}, so nothing more can be changed.")

@@ -116,6 +116,7 @@ def close(campaign: Campaign) -> None:
     campaign.hold()
     if campaign.closed:
         return
+    list(campaign.readers.select_for_update(no_key=True))  # Answers that are being saved land first.
     campaign.closed = timezone.now()
     campaign.save(update_fields=["closed"])
     protocol = protocol_of(campaign)
@@ -124,8 +125,10 @@ def close(campaign: Campaign) -> None:
 
 
 def share_out(campaign: Campaign) -> None:
-    """Gives each case its readers. The caller holds the campaign."""
-    readers = list(campaign.readers.filter(locked=None).select_related("user"))
+    """Gives each case its readers. The caller holds the campaign; this holds the readers, whose cases may move."""
+    readers = list(
+        campaign.readers.filter(locked=None).select_related("user").select_for_update(no_key=True, of=["self"])
+    )
     holders: dict[int, set[int]] = {case: set() for case in campaign.cases.values_list("pk", flat=True)}
     movable = {}
     held = Assignment.objects.filter(case__campaign=campaign).exclude(reader__locked__isnull=False, reading=None)

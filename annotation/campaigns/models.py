@@ -90,6 +90,15 @@ class Reader(models.Model):
     def may_answer(self) -> bool:
         return not (self.locked or self.campaign.closed)
 
+    def hold(self) -> None:
+        """Makes this transaction the only one that changes their cases, and reads whether they still may answer.
+
+        Whoever needs the campaign too holds that first.
+        """
+        own = Reader.objects.filter(pk=self.pk)
+        self.locked = own.select_for_update(no_key=True).values_list("locked", flat=True).get()
+        self.campaign.refresh_from_db(fields=["closed"])
+
 
 class Assignment(models.Model):
     """One reader's copy of one case."""

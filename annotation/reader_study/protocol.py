@@ -8,7 +8,6 @@ from annotation.campaigns.questions import Question
 from annotation.reader_study.models import Judged, ReaderStudy
 from annotation.reader_study.publishing import publish
 from annotation.reader_study.rubric import LIKERT, TEXT_LABELS, WRITTEN_REPORT, questions_on
-from annotation.reader_study.tally import readings_made
 from studies.access import blindings_of
 from studies.models import Blinding
 
@@ -49,11 +48,12 @@ class ReaderStudyProtocol(Protocol):
     def after_reading(self, assignment: Assignment) -> None:
         reader = assignment.reader
         # Near the threshold, one reading decides whether all of this reader's others count.
-        near_threshold = 0 <= self.study.fewest_readings - readings_made(self.study)[reader.pk] <= 1
+        made = reader.assignments.filter(reading__skipped=False)[: self.study.fewest_readings + 1].count()
+        near_threshold = 0 <= self.study.fewest_readings - made <= 1
         changed = (
             reader.assignments.exclude(reading=None) if near_threshold else reader.assignments.filter(pk=assignment.pk)
         )
-        publish(self.study, Case.objects.filter(pk__in=changed.values("case")))
+        publish(self.study, Case.objects.filter(pk__in=changed.values("case")), changed=[reader])
 
     def after_change(self) -> None:
         self.study.refresh_from_db(fields=["closed"])

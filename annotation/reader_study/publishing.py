@@ -1,6 +1,7 @@
 """Keeping a reader study's label sets, and its queue of disputes, in step with its readings."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from django.db.models import Count, QuerySet
 
@@ -23,8 +24,11 @@ def label_set_of(study: ReaderStudy, part: str) -> LabelSet | None:
     return study.dataset.label_sets.filter(name=f"{study.name}/{part}").first()
 
 
-def publish(study: ReaderStudy, cases: QuerySet[Case]) -> None:
-    """Rewrites the label sets' rows for these cases. The caller holds the study."""
+def publish(study: ReaderStudy, cases: QuerySet[Case], changed: Sequence[Reader] | None = None) -> None:
+    """Rewrites the label sets' rows for these cases: of the readers' own sets, only the `changed` if they are given.
+
+    The caller holds the study.
+    """
     readers = counted_readers(study)
     tallies = tally(study, cases, readers)
     update_queue(study, cases, tallies)
@@ -40,13 +44,15 @@ def publish(study: ReaderStudy, cases: QuerySet[Case]) -> None:
         if verdict and not item.awaited:
             opinions[ADJUDICATED][item.case] = verdict
 
-    labelers = {reader_part(reader): reader.user.username for reader in study.readers.select_related("user")}
-    labelers[OR] = "OR of the readers"
+    rewritten = study.readers.select_related("user") if changed is None else changed
+    labelers = {reader_part(reader): reader.user.username for reader in rewritten} | {OR: "OR of the readers"}
+    names = {f"{study.name}/{part}": part for part in (*labelers, ADJUDICATED)}
+    stored = {names[one.name]: one for one in LabelSet.objects.filter(dataset=study.dataset_id, name__in=names)}
     # Before the first decision it would hold the easy cases alone, and pass for a reference.
-    if decisions or label_set_of(study, ADJUDICATED):
+    if decisions or ADJUDICATED in stored:
         labelers[ADJUDICATED] = "adjudication"
     for part, labeler in labelers.items():
-        label_set = label_set_of(study, part) or (_new_label_set(study, part, labeler) if opinions[part] else None)
+        label_set = stored.get(part) or (_new_label_set(study, part, labeler) if opinions[part] else None)
         if label_set:
             _replace_rows(study, label_set, cases, opinions[part])
 

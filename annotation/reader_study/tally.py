@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from annotation.campaigns.models import Assignment, Case, Reader
 from annotation.campaigns.questions import Answers
@@ -22,14 +22,11 @@ class Tally:
     """A reader has yet to submit it."""
 
 
-def readings_made(study: ReaderStudy) -> dict[int, int]:
-    read = Count("assignments", filter=Q(assignments__reading__skipped=False))
-    return dict(study.readers.annotate(read=read).values_list("pk", "read"))
-
-
 def counted_readers(study: ReaderStudy) -> list[Reader]:
-    made = readings_made(study)
-    return [reader for reader in study.readers.select_related("user") if made[reader.pk] >= study.fewest_readings]
+    """Each one's readings are counted only as far as the threshold."""
+    read = Assignment.objects.filter(reader=OuterRef("pk"), reading__skipped=False).values("pk")
+    deciding = Subquery(read[study.fewest_readings - 1 : study.fewest_readings])
+    return list(study.readers.alias(deciding=deciding).filter(deciding__isnull=False).select_related("user"))
 
 
 def tally(study: ReaderStudy, cases: QuerySet[Case], readers: list[Reader]) -> list[Tally]:

@@ -1,17 +1,19 @@
 """Answers to a browser's request for an image. The view has checked access."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from django.conf import settings
 from django.http import HttpResponse
 from django.utils.cache import patch_cache_control
+from filelock import FileLock
 
 from jobs.disk_cache import DiskCache, cache_key
 from jobs.errors import UserError
 from studies.images import encoding
 from studies.images.radiograph import Radiograph
 
+FORMS = {"pixels": encoding.viewer_pixels, "jpg": encoding.thumbnail}
 CACHE_VERSION = 1
 """Raise it when decoding or encoding changes its output."""
 BROWSER_CACHE_SECONDS = 1800
@@ -19,23 +21,37 @@ BROWSER_CACHE_SECONDS = 1800
 
 
 def pixels_response(digest: str, load: Callable[[], Radiograph]) -> HttpResponse:
-    headers = {"Content-Type": "application/octet-stream", "Content-Encoding": "gzip"}
-    return _respond(digest, "pixels", lambda: encoding.viewer_pixels(load()), headers)
+    return _respond(digest, "pixels", load, {"Content-Type": "application/octet-stream", "Content-Encoding": "gzip"})
 
 
 def thumbnail_response(digest: str, load: Callable[[], Radiograph]) -> HttpResponse:
-    return _respond(digest, "jpg", lambda: encoding.thumbnail(load()), {"Content-Type": "image/jpeg"})
+    return _respond(digest, "jpg", load, {"Content-Type": "image/jpeg"})
 
 
-def _respond(digest: str, form: str, make: Callable[[], bytes], headers: dict[str, str]) -> HttpResponse:
-    cache, key = DiskCache(settings.CACHE_FOLDER, settings.CACHE_BYTES), cache_key(digest, form, CACHE_VERSION)
-    if (content := cache.get(key)) is None:
-        try:
-            content = make()
-        except UserError as error:
-            return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=422)
+def _encoded(digest: str, form: str, load: Callable[[], Radiograph]) -> bytes:
+    """One decoding makes every form. Requests that arrive during it, in any process, wait for it."""
+    cache = DiskCache(settings.CACHE_FOLDER, settings.CACHE_BYTES)
+    keys = {name: cache_key(digest, name, CACHE_VERSION) for name in FORMS}
+    if (content := cache.get(keys[form])) is not None:
+        return content
+    with ExitStack() as held:
         with suppress(OSError):  # A full disk must not keep a reader from the image.
-            cache.put(key, content)
+            held.enter_context(FileLock(settings.CACHE_FOLDER / "decoding" / keys["pixels"][:3]))
+        if (content := cache.get(keys[form])) is not None:
+            return content
+        image = load()
+        made = {name: encode(image) for name, encode in FORMS.items()}
+        with suppress(OSError):
+            for name, key in keys.items():
+                cache.put(key, made[name])
+    return made[form]
+
+
+def _respond(digest: str, form: str, load: Callable[[], Radiograph], headers: dict[str, str]) -> HttpResponse:
+    try:
+        content = _encoded(digest, form, load)
+    except UserError as error:
+        return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=422)
     response = HttpResponse(content, headers=headers)
     patch_cache_control(response, private=True, max_age=BROWSER_CACHE_SECONDS)
     return response

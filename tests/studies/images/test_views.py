@@ -1,11 +1,15 @@
 import gzip
 import io
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from PIL import Image as Pillow
 
+from studies.images.radiograph import from_numbers
+from studies.images.responses import pixels_response, thumbnail_response
 from studies.models import Blinding
 from tests.factories import make_dataset, make_study, make_user
 from tests.studies.images.dicom_factory import dicom, make_dicom_image
@@ -36,9 +40,26 @@ def test_the_browser_gets_every_bit_of_the_pixels_and_nothing_of_the_header(rese
 
 
 def test_an_image_is_decoded_once(researcher_client, image):
-    first = researcher_client.get(f"/images/{image.pk}/pixels/")
+    assert researcher_client.get(f"/images/{image.pk}/thumbnail/").status_code == 200
     image.path.unlink()
-    assert researcher_client.get(f"/images/{image.pk}/pixels/").content == first.content
+    header, values = received(researcher_client.get(f"/images/{image.pk}/pixels/"))
+    assert np.array_equal(values + header["intercept"], NOISE)
+
+
+def test_requests_that_arrive_together_share_one_decoding():
+    together, decodings = threading.Barrier(4), []
+
+    def load():
+        decodings.append(None)
+        return from_numbers(NOISE)
+
+    def ask(respond):
+        together.wait()
+        return respond("asked for at once", load).status_code
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(ask, [pixels_response, thumbnail_response] * 2)) == [200] * 4
+    assert len(decodings) == 1
 
 
 def test_a_file_that_has_gone_is_reported_without_its_path(researcher_client, image):
