@@ -1,0 +1,64 @@
+"""The time of each page at both sizes. The two servers are asked in turns, so that a busy machine slows both alike."""
+
+import re
+import shutil
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import httpx
+
+from benchmarks.deployment import Postgres, Site, signed_in
+
+LIMIT = 1.5
+
+
+def measure(server: Postgres, table: Path, sizes: Sequence[int], only: str, repeats: int) -> dict[str, Any]:
+    sites = [_filled(server, table, size) for size in sizes]
+    listed = [site.call("benchmarks.scale.addresses:addresses") for site in sites]
+    results = {}
+    with ExitStack() as stack:
+        servers = [stack.enter_context(site.web()) for site in sites]
+        clients = {
+            user: [signed_in(address, user) for address in servers] for user, _ in dict(listed[0].values()).items()
+        }
+        for name in filter(re.compile(only).search, listed[0]):
+            asked = [(clients[own[name][0]][place], own[name][1]) for place, own in enumerate(listed)]
+            first, *later = ([_milliseconds(*request) for request in asked] for _ in range(1 + repeats))
+            small, large = map(median, zip(*later, strict=True))
+            results[name] = {"first": first, "milliseconds": [small, large], "ratio": large / small}
+    return results
+
+
+def describe(results: dict[str, Any], sizes: Sequence[int]) -> str:
+    lines = [f"Median milliseconds at {sizes[0]:,} and {sizes[1]:,} studies, and those of the first view"]
+    for name, page in results.items():
+        figures = "{:7.1f} {:7.1f} ×{:.2f}  {:8.0f} {:8.0f}".format(
+            *page["milliseconds"], page["ratio"], *page["first"]
+        )
+        lines.append(f"{name:44} {figures}{'  over the limit' * (page['ratio'] > LIMIT)}")
+    within = sum(page["ratio"] <= LIMIT for page in results.values())
+    return "\n".join([*lines, f"{within} of {len(results)} pages take at most {LIMIT} times as long."])
+
+
+def _filled(server: Postgres, table: Path, size: int) -> Site:
+    done = server.folder / f"pages_{size}" / "filled"
+    site = server.site(f"pages_{size}", fresh=not done.exists())
+    if not done.exists():
+        print(f"Filling {size:,} studies", file=sys.stderr)
+        site.call("benchmarks.scale.filling:fill", str(table), size)
+        done.touch()
+    shutil.rmtree(site.home / "cache", ignore_errors=True)
+    return site
+
+
+def _milliseconds(client: httpx.Client, address: str) -> float:
+    start = time.perf_counter()
+    response = client.get(address)
+    if response.status_code != 200:
+        sys.exit(f"{address} answered {response.status_code}.")
+    return 1000 * (time.perf_counter() - start)
