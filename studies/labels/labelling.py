@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from jobs.batching import batches
 from jobs.errors import UserError
 from jobs.kinds import Result
 from jobs.running import RunningJob
 from studies.counted import REPORTS
-from studies.datasets.lookup import batches
 from studies.findings import FINDINGS
 from studies.labelers.interface import Labeler
 from studies.labels.staging import staging

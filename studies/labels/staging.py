@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import DatabaseError, connection, transaction
 
-from studies.datasets.lookup import batches
+from jobs.batching import batches
 from studies.labels.store import save_label_set
 from studies.models import Dataset, LabelSet, Study, StudyLabels
 

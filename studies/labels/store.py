@@ -3,8 +3,8 @@ from typing import Any
 
 from django.db import transaction
 
+from jobs.batching import batches
 from jobs.errors import UserError
-from studies.datasets.lookup import batches
 from studies.labelers import LABELERS
 from studies.models import Dataset, LabelSet, Source, StudyLabels
 
