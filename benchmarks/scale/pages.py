@@ -24,7 +24,7 @@ def measure(server: Postgres, table: Path, sizes: Sequence[int], only: str, repe
     with ExitStack() as stack:
         servers = [stack.enter_context(site.web()) for site in sites]
         clients = {
-            user: [signed_in(address, user) for address in servers] for user, _ in dict(listed[0].values()).items()
+            user: [signed_in(address, user) for address in servers] for user in {user for user, _ in listed[0].values()}
         }
         for name in filter(re.compile(only).search, listed[0]):
             asked = [(clients[own[name][0]][place], own[name][1]) for place, own in enumerate(listed)]
