@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from annotation.overread.models import OverreadList
 from django.db.models import QuerySet
 from django.test import RequestFactory
 from django.urls import reverse
@@ -10,6 +9,7 @@ from django.urls import reverse
 from accounts.models import Entry
 from accounts.paging import page_of
 from annotation.models import Campaign
+from annotation.overread.models import OverreadList
 from annotation.review.models import Review
 from benchmarks.scale.filling import RARE_WORD
 from evaluation.reports.models import Evaluation

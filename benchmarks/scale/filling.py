@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from annotation.overread.models import OverreadList, Suspect
 from django.db import connection
 from django.db.models import Model
 from django.utils import timezone
 
 from accounts.models import Entry, User
+from annotation.overread.models import OverreadList, Suspect
 from annotation.reader_study.design import Design, set_up
 from annotation.review import urgency
 from annotation.review.models import Review, SignedReport, Status
