@@ -44,6 +44,7 @@ def draft_studies(
     done, total = 0, sum(map(len, pending.values()))
     job.progress("Loading the model")
     with load(model) as writer:
+        job.progress(activity, done, total)
         for (lacks_draft, lacks_preference), study_ids in pending.items():
             sampling, to_score = GREEDY if lacks_draft else None, findings if lacks_preference else ()
             for answers in writer.answer(_frontal_images(study_ids), sampling, to_score):

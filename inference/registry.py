@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 
 from accounts.models import User
-from inference.backbones.location import refuse_unconverted
+from inference.backbones.location import is_llava_rad, refuse_unconverted
 from inference.models import ReportModel
 from jobs.disk_cache import DiskCache
 from jobs.errors import UserError
@@ -17,6 +17,7 @@ from studies.access import datasets_for
 
 if TYPE_CHECKING:
     from inference.writer import Writer
+    from inference.writing import BaseWriter
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 MEDGEMMA = "google/medgemma-4b-it"
@@ -69,7 +70,21 @@ def shared_cache() -> DiskCache:
     return DiskCache(settings.CACHE_FOLDER, settings.CACHE_BYTES)
 
 
-def load(model: ReportModel) -> "Writer":
+def is_served(model: ReportModel) -> bool:
+    """vLLM cannot run LLaVA-Rad's vision tower, so that one always writes in the worker."""
+    return bool((settings.VLLM_URL or settings.VLLM_COMMAND) and model.backbone) and not is_llava_rad(model.backbone)
+
+
+def load(model: ReportModel) -> "BaseWriter":
+    """Through vLLM where the operator has set that up. Use it in a `with`, which stops a server that it started."""
+    if not is_served(model):
+        return load_here(model)
+    from inference.vllm.loading import load_served
+
+    return load_served(model)
+
+
+def load_here(model: ReportModel) -> "Writer":
     if not model.backbone:
         raise UserError(f"{model} has only drafts that were made elsewhere. Import more of them, or choose another.")
     from inference.writer import Writer

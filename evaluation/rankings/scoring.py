@@ -10,7 +10,7 @@ import numpy as np
 from inference.classifiers.class_mapping import classes_by_finding
 from inference.drafts import draft_studies
 from inference.models import ReportModel
-from inference.registry import load, shared_cache
+from inference.registry import load_here, shared_cache
 from jobs.errors import UserError
 from jobs.running import RunningJob
 from studies.datasets.models import StudyQuerySet
@@ -83,7 +83,7 @@ def by_probe(subjects: Subjects, name: str, findings: Sequence[str], labels: Lab
             raise UserError(f"No probe can be fitted: {problem}. Choose other labels, findings or studies.")
         subjects.job.note(f"Not every finding has a probe: {problem}.")
     report_model = ReportModel.objects.filter(name=name).first()
-    embeddings = subjects.embedded_by(load(report_model) if report_model else Encoder(name, shared_cache()))
+    embeddings = subjects.embedded_by(load_here(report_model) if report_model else Encoder(name, shared_cache()))
     fitted = [finding for finding in findings if finding not in scarce]
     return {
         finding: out_of_fold_scores(embeddings, positives[finding], labelled, patients)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import torch
 from PIL import Image
 from torch import Tensor
-from transformers import AutoModelForImageTextToText, AutoProcessor, AutoTokenizer
+from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor, AutoTokenizer, GenerationConfig
 
 from inference.responses import Response
 from jobs.errors import UserError
@@ -45,6 +45,15 @@ def _load_network(folder: Path, dtype: torch.dtype) -> Any:
     return network.requires_grad_(False).eval()
 
 
+def _outline_network(folder: Path) -> Any:
+    """Its layers and settings without any weights, for a backbone that runs on a vLLM server."""
+    with torch.device("meta"):
+        network = AutoModelForImageTextToText.from_config(AutoConfig.from_pretrained(folder))
+    if (folder / "generation_config.json").exists():
+        network.generation_config = GenerationConfig.from_pretrained(folder)
+    return network
+
+
 class Backbone(ABC):
     """A subclass owns its prompt, its image handling and how its answers are read.
 
@@ -65,7 +74,7 @@ class Backbone(ABC):
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
         if self.end_of_turn not in self.tokenizer.get_added_vocab():  # Without its files a tokenizer loads as empty.
             raise ValueError(f"its tokenizer lacks {self.end_of_turn}")
-        self.network = _load_network(folder, dtype).to(device)
+        self.network = _outline_network(folder) if device.type == "meta" else _load_network(folder, dtype).to(device)
         self.processor = self.load_processor()
         self.prompt(1, 1)  # So that a folder without its chat template fails here.
 

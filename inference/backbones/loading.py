@@ -7,7 +7,7 @@ from safetensors import SafetensorError
 from transformers.utils import logging
 
 from inference.backbones.base import Backbone
-from inference.backbones.location import architecture_of, gist, locate
+from inference.backbones.location import architecture_of, gist, locate, locate_without_weights
 from inference.cpu_speed import tune_for_cpu
 from jobs.errors import UserError
 
@@ -28,7 +28,8 @@ def load_backbone(name: str, image_size: int | None, device: torch.device | None
         raise UserError(f"{name} is a {architecture} model. Give one of these kinds: {', '.join(ARCHITECTURES)}.")
     module, class_name = ARCHITECTURES[architecture].split(".")
     kind: type[Backbone] = getattr(import_module(f"inference.backbones.{module}"), class_name)
-    folder, device = locate(name), device or torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = device or torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    folder = locate_without_weights(name) if device.type == "meta" else locate(name)
     gc.collect()  # A command runs its stages in one process, and the last one's model hangs in reference cycles.
     try:
         backbone = kind(folder, image_size, precision_for(device), device)

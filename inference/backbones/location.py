@@ -33,6 +33,11 @@ def locate(backbone: str, also_needed: Sequence[str] = ("tokenizer_config.json",
     return folder
 
 
+def locate_without_weights(backbone: str) -> Path:
+    small_files = [pattern for pattern in HUB_FILES if pattern != "*.safetensors"]
+    return fetch(backbone, small_files, lambda folder: (folder / "tokenizer_config.json").exists())
+
+
 def refuse_unconverted(backbone: str) -> None:
     if backbone.lower() == LLAVA_RAD or (Path(backbone).expanduser() / "non_lora_trainables.bin").exists():
         source = "" if backbone.lower() == LLAVA_RAD else f" --source {backbone}"

@@ -1,5 +1,8 @@
 """Small datasets with labelled reports, and a model whose samples a test dictates."""
 
+from contextlib import AbstractContextManager
+from types import SimpleNamespace
+
 from studies.findings import FINDINGS
 from studies.labelers.rules import read_report
 from studies.labels.store import save_label_set
@@ -23,14 +26,17 @@ def labelled(dataset):
     return save_label_set(dataset, "rules", "report", rows, findings=list(FINDINGS))
 
 
-class ScriptedWriter:
+class ScriptedWriter(AbstractContextManager):
     def __init__(self, script):
         self.script, self.drawn = script, []
 
-    def write(self, images, sampling):
-        texts = [[self.script(image, sampling.seed)] for image in images]
+    def __exit__(self, *_):
+        pass
+
+    def answer(self, images, sampling):
+        answers = [SimpleNamespace(image=image, texts=[self.script(image, sampling.seed)]) for image in images]
         self.drawn += [(image.study_id, sampling) for image in images]
-        return texts
+        yield answers
 
     def count_tokens(self, text):
         return len(text.split())

@@ -22,7 +22,7 @@ class Embeddings:
     @classmethod
     def compute(cls, job: RunningJob, model: ReportModel, study_ids: Iterable[int]) -> "Embeddings":
         ordered, parts = sorted(set(study_ids)), []
-        writer = registry.load(model) if ordered else None
+        writer = registry.load_here(model) if ordered else None
         for start in range(0, len(ordered), STUDIES_AT_ONCE):
             assert writer is not None
             job.progress("Encoding images", start, len(ordered))

@@ -50,7 +50,8 @@ def make_pairs(
             progress("Making pairs", schedule.pairs_kept, sum(quota.wanted for quota in quotas))
 
         editor = LlmEditor(client, pair_set, recipe, pulse) if client else _edit_all_by_rules
-        _fill(pair_set, schedule, Bases(model, recipe.seed), editor, pulse)
+        with Bases(model, recipe.seed) as bases:
+            _fill(pair_set, schedule, bases, editor, pulse)
         _finish(pair_set, schedule)
     return pair_set
 
@@ -91,7 +92,7 @@ def _schedule_so_far(pair_set: PairSet, quotas: Sequence[Quota]) -> Schedule:
 def _fill(pair_set: PairSet, schedule: Schedule, bases: Bases, editor: Editor, pulse: Callable[[], None]) -> None:
     while slots := schedule.next_round():
         was_drawing = schedule.samples_are_worth_drawing
-        for batch in _batches(slots):
+        for batch in _batches(slots, bases.studies_at_once):
             pulse()
             attempts = _attempt(pair_set, batch, bases, editor)
             pairs = [each for each in attempts if isinstance(each, Pair)]
@@ -104,14 +105,14 @@ def _fill(pair_set: PairSet, schedule: Schedule, bases: Bases, editor: Editor, p
                 break
 
 
-def _batches(slots: Sequence[Slot]) -> Iterator[list[Slot]]:
+def _batches(slots: Sequence[Slot], largest: int) -> Iterator[list[Slot]]:
     """Small at first, so that a model that cannot write is found out cheaply."""
     size = 8
     for _, of_sample in groupby(slots, lambda slot: slot.sample):
         by_study = [list(own) for _, own in groupby(of_sample, lambda slot: slot.study.study_id)]
         while by_study:
             yield [slot for own in by_study[:size] for slot in own]
-            by_study, size = by_study[size:], 48
+            by_study, size = by_study[size:], min(6 * size, largest)
 
 
 def _attempt(pair_set: PairSet, slots: Sequence[Slot], bases: Bases, editor: Editor) -> list[Pair | Drop]:

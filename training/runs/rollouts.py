@@ -17,7 +17,6 @@ from training.runs.models import Rollouts, Run
 from training.runs.orders import Order
 
 GROUP = 4
-STUDIES_PER_COMMIT = 12
 
 
 def studies_to_roll_out(label_set: LabelSet, order: Order, split: Split) -> list[Study]:
@@ -34,13 +33,14 @@ def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, orde
     ]
     if images := [study.frontal_image for study in studies if study.pk not in drawn and study.frontal_image]:
         job.progress("Loading the model")
-        writer = load(model)
-    for done in range(0, len(images), STUDIES_PER_COMMIT):
-        job.progress("Drawing rollouts", done, len(images))
-        part = images[done : done + STUDIES_PER_COMMIT]
-        groups = zip(part, writer.write(part, Sampling(GROUP, TEMPERATURE, TOP_P, seed)), strict=True)
-        rows = [Rollouts(model=model, study_id=image.study_id, seed=seed, texts=texts) for image, texts in groups]
-        Rollouts.objects.bulk_create(rows, ignore_conflicts=True)
+        with load(model) as writer:
+            job.progress("Drawing rollouts", done := 0, len(images))
+            for answers in writer.answer(images, Sampling(GROUP, TEMPERATURE, TOP_P, seed)):
+                rows = [
+                    Rollouts(model=model, study_id=own.image.study_id, seed=seed, texts=own.texts) for own in answers
+                ]
+                Rollouts.objects.bulk_create(rows, ignore_conflicts=True)
+                job.progress("Drawing rollouts", done := done + len(answers), len(images))
     return len(studies)
 
 

@@ -33,7 +33,7 @@ class Encoder:
 def encoder(db, monkeypatch):
     found = Encoder()
     ReportModel.objects.create(name="encoder", backbone="encoder")
-    monkeypatch.setattr(registry, "load", lambda model: found)
+    monkeypatch.setattr(registry, "load_here", lambda model: found)
     return found
 
 

@@ -1,0 +1,63 @@
+"""An image and a backbone's prompt in the form that the server takes, such that it sees what training saw."""
+
+import base64
+import io
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import smart_resize
+
+from inference.backbones.base import Backbone
+from inference.backbones.nv_reason import NVReason
+from inference.backbones.smolvlm import SmolVLM
+from inference.features import ImageFile
+from studies.images.decoding import decode
+
+
+def server_options(backbone: Backbone) -> list[str]:
+    """What a server must be started with, if it is to leave the pictures as they come."""
+    if not isinstance(backbone, SmolVLM):
+        return []
+    edge = {"longest_edge": backbone.processor.image_processor.max_image_size["longest_edge"]}
+    processing = {"do_image_splitting": False, "size": edge, "max_image_size": edge}
+    processing["image_seq_len"] = backbone.processor.image_seq_len
+    return ["--mm-processor-kwargs", json.dumps(processing, separators=(",", ":"))]
+
+
+class Chat:
+    def __init__(self, backbone: Backbone, image: ImageFile) -> None:
+        picture, grid = _fitted(backbone, Image.fromarray(decode(image.path).display()).convert("RGB"))
+        self.backbone, self.prompt = backbone, backbone.prompt(*grid).ids
+        shown = {"type": "image_url", "image_url": {"url": _data_url(picture)}}
+        self.messages = [
+            message | {"content": [shown if part["type"] == "image" else part for part in message["content"]]}
+            for message in backbone.messages
+        ]
+
+    def request(self, begun: Sequence[int] = ()) -> dict[str, Any]:
+        """Asks for a response, or for the rest of one."""
+        if not begun:
+            return {"messages": self.messages}
+        text = self.backbone.tokenizer.decode(begun).lstrip()  # The template has its own space before a turn's text.
+        turn = {"role": "assistant", "content": [{"type": "text", "text": text}]}
+        return {"messages": [*self.messages, turn], "continue_final_message": True, "add_generation_prompt": False}
+
+
+def _fitted(backbone: Backbone, picture: Image.Image) -> tuple[Image.Image, tuple[int, int]]:
+    """Resized as in training, since the server's library rounds differently; and its grid, where that varies."""
+    if isinstance(backbone, NVReason):
+        processor = backbone.processor
+        side, limits = processor.patch_size * processor.merge_size, processor.size
+        height, width = smart_resize(picture.height, picture.width, side, limits.shortest_edge, limits.longest_edge)
+        return picture.resize((width, height), processor.resample), (height // side, width // side)
+    unscaled = backbone.processor.image_processor([[picture]], do_rescale=False, do_normalize=False)
+    return Image.fromarray(np.squeeze(unscaled.pixel_values).transpose(1, 2, 0).astype(np.uint8)), (1, 1)
+
+
+def _data_url(picture: Image.Image) -> str:
+    """A radiograph is grey, so one channel loses nothing."""
+    picture.getchannel(0).save(png := io.BytesIO(), "PNG", compress_level=1)
+    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

@@ -1,0 +1,58 @@
+"""From the operator's settings to a model on a server."""
+
+import gc
+import hashlib
+from pathlib import Path
+
+import torch
+from django.conf import settings
+
+from clients.vllm import VllmClient
+from inference.backbones.base import Backbone
+from inference.backbones.loading import load_backbone
+from inference.backbones.location import locate, read_config
+from inference.models import ReportModel
+from inference.vllm.chats import server_options
+from inference.vllm.connection import Adapter, Connection
+from inference.vllm.process import OwnServer
+from inference.vllm.writer import ServedWriter
+from jobs.errors import UserError
+
+LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
+"""What --max-lora-rank takes."""
+
+
+def load_served(model: ReportModel) -> ServedWriter:
+    """No server is started or asked until the writer is."""
+    backbone = load_backbone(model.backbone, model.image_size, torch.device("meta"))
+    if settings.VLLM_COMMAND:
+        own = _own_server(model, backbone)
+        url, key, file_store = own.url, own.key, settings.FILE_STORE
+    else:
+        own, url, key, file_store = None, settings.VLLM_URL, settings.VLLM_KEY, settings.VLLM_FILE_STORE
+    adapter = None
+    if folder := model.adapter_folder:
+        adapter = Adapter(f"overread-{_digest(folder)}", str(Path(file_store or settings.FILE_STORE, model.adapter)))
+    client = VllmClient(url, key, settings.VLLM_TIMEOUT_SECONDS)
+    connection = Connection(client, model.backbone, adapter, settings.VLLM_WAIT_SECONDS, own)
+    return ServedWriter(backbone, connection, settings.VLLM_CONCURRENCY)
+
+
+def _own_server(model: ReportModel, backbone: Backbone) -> OwnServer:
+    options = ["--served-model-name", model.backbone, *server_options(backbone)]
+    if model.adapter_folder:
+        rank = read_config(model.adapter_folder / "adapter_config.json")["r"]
+        options += ["--enable-lora", "--max-lora-rank", str(next((most for most in LORA_RANKS if most >= rank), rank))]
+    gc.collect()
+    torch.cuda.empty_cache()  # A command runs its stages in one process, and the last one may have trained.
+    return OwnServer(settings.VLLM_COMMAND, locate(model.backbone), options, settings.OVERREAD_HOME / "logs")
+
+
+def _digest(adapter: Path) -> str:
+    digest = hashlib.sha256()
+    for name in ("adapter_config.json", "adapter_model.safetensors"):
+        try:
+            digest.update((adapter / name).read_bytes())
+        except FileNotFoundError as error:
+            raise UserError(f"{adapter} lacks {name}. Check that this worker has the whole file store.") from error
+    return digest.hexdigest()[:32]
