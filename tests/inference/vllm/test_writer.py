@@ -85,7 +85,7 @@ def test_the_server_is_kept_full_past_a_slow_answer_and_never_fuller(server, ada
 
 
 def test_base_samples_and_rollouts_come_from_the_server(server, command, ward):
-    command("pairs", "--dataset", "ward", "--model", server.name, "--per-subtype", 4)
+    command("pairs", "--dataset", "ward", "--model", server.name, "--pairs", 4)
     assert len(server.requests) == Sample.objects.count() > 0
     server.requests.clear()
     command("train", "--dataset", "ward", "--method", "grpo", "--steps", 1, "--batch", 2, "--validations", 0)
@@ -96,7 +96,7 @@ def test_an_adapter_is_loaded_once_and_from_where_the_server_has_the_file_store(
     server, adapted, files, settings, tmp_path
 ):
     settings.VLLM_FILE_STORE = str(tmp_path / "mounted")
-    with pytest.raises(EndpointError, match="cannot load the adapter at .*mounted/adapter .*No adapter found"):
+    with pytest.raises(EndpointError, match=r"cannot load the adapter at .*mounted/adapter .*No adapter found"):
         answers_of(adapted, files)
     shutil.copytree(settings.FILE_STORE, settings.VLLM_FILE_STORE)
     assert answers_of(adapted, files[:1]) == answers_of(adapted, files[:1])
@@ -126,7 +126,7 @@ def test_another_image_size_or_chat_template_is_refused(server, adapted, files):
     with pytest.raises(UserError, match="makes another prompt"):
         answers_of(adapted, files)
     adapted.image_size = 16
-    with pytest.raises(UserError, match='makes 4 tokens of an image, where this model takes 1.*"image_seq_len":1'):
+    with pytest.raises(UserError, match=r'makes 4 tokens of an image, where this model takes 1.*"image_seq_len":1'):
         answers_of(adapted, files)
 
 
