@@ -43,9 +43,8 @@ def served_name(backbone: str, models: Sequence[ServedModel], host: str) -> str:
 
 
 def backbones_in(models: Sequence[ServedModel]) -> str:
-    return (
-        ", ".join(dict.fromkeys(model.source or model.name for model in models if not model.is_adapter)) or "no model"
-    )
+    sources = dict.fromkeys(model.source or model.name for model in models if not model.is_adapter)
+    return ", ".join(sources) or "no model"
 
 
 class Connection:

@@ -36,9 +36,8 @@ def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, orde
         with load(model) as writer:
             job.progress("Drawing rollouts", done := 0, len(images))
             for answers in writer.answer(images, Sampling(GROUP, TEMPERATURE, TOP_P, seed)):
-                rows = [
-                    Rollouts(model=model, study_id=own.image.study_id, seed=seed, texts=own.texts) for own in answers
-                ]
+                groups = {answer.image.study_id: answer.texts for answer in answers}
+                rows = [Rollouts(model=model, study_id=pk, seed=seed, texts=texts) for pk, texts in groups.items()]
                 Rollouts.objects.bulk_create(rows, ignore_conflicts=True)
                 job.progress("Drawing rollouts", done := done + len(answers), len(images))
     return len(studies)

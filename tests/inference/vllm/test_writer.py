@@ -13,6 +13,7 @@ from inference.writer import Writer
 from jobs.errors import UserError
 from tests.inference.vllm.models import answers_of, assert_as_in_process, assert_different, with_random_adapter
 from tests.servers import free_port
+from tests.training.wards import labelled
 from tests.vllm_server import error, vllm_server
 from training.models import Rollouts, Sample
 
@@ -84,7 +85,9 @@ def test_the_server_is_kept_full_past_a_slow_answer_and_never_fuller(server, ada
     assert rest_done.is_set() and not together.broken and finished == 9
 
 
-def test_base_samples_and_rollouts_come_from_the_server(server, command, ward):
+def test_base_samples_and_rollouts_come_from_the_server(server, command, ward, monkeypatch):
+    monkeypatch.setattr(type(server.backbone), "max_response_tokens", 3)
+    labelled(ward)
     command("pairs", "--dataset", "ward", "--model", server.name, "--pairs", 4)
     assert len(server.requests) == Sample.objects.count() > 0
     server.requests.clear()
