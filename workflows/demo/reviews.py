@@ -1,9 +1,9 @@
 """A worklist for the demo, with no training: a simulated model's drafts, and a simulated clinician's signatures."""
 
 import random
+from collections.abc import Iterable
 from datetime import timedelta
 
-import numpy as np
 from django.utils import timezone
 
 from accounts.models import User
@@ -12,11 +12,12 @@ from annotation.review.enlisting import enlist
 from annotation.review.models import Review
 from annotation.review.signing import add_addendum, reject, sign
 from annotation.review.suggestions import decide, open_suggestions
-from evaluation.omitted.platt import fit_calibration
-from inference.models import Calibration, Draft, Preference, ReportModel
+from evaluation.omitted.calibrating import calibrate
+from inference.models import Draft, Preference, ReportModel
 from studies.findings import TARGET_FINDINGS, Subtype
-from studies.models import Dataset, Study
+from studies.models import Dataset, Study, StudyLabels
 from studies.reports.wording import ALL_CLEAR, denial_of, phrase_for, sentence_for
+from studies.splits import Split
 
 LISTED = 36
 SHARE_SIGNED = 1 / 4
@@ -30,48 +31,40 @@ Truth = dict[str, Subtype]
 
 
 def add_reviews(dataset: Dataset, signer: User, chance: random.Random) -> None:
-    rows = dataset.label_sets.get(name="truth").rows.select_related("study").order_by("study__key")
-    truths = {row.study: {one.finding: one for one in map(Subtype.parse, row.subtypes)} for row in rows[:1000]}
+    reference = dataset.label_sets.get(name="truth")
+    rows = reference.rows.select_related("study").order_by("study__key")
+    listed, validating = (
+        _truths(rows.filter(study__split=Split.TRAIN)[:LISTED]),
+        _truths(rows.filter(study__split=Split.VALIDATION)),
+    )
     model = ReportModel.objects.create(name=model_name(dataset), dataset=dataset, notes=[NOTE])
-    listed = list(truths)[:LISTED]
-    scores = {study: _preferences(truth, chance) for study, truth in truths.items()}
-    Preference.objects.bulk_create(Preference(model=model, study=study, scores=scores[study]) for study in listed)
-    _calibrate(model, [(truths[study], scores[study]) for study in truths if study not in listed])
+    Preference.objects.bulk_create(
+        Preference(model=model, study=study, scores=_preferences(truth, chance))
+        for study, truth in (listed | validating).items()
+    )
+    calibrate(model, dataset, reference)
 
-    for number, study in enumerate(listed):
+    for number, (study, truth) in enumerate(listed.items()):
         if number % 18 == 17:
             review = enlist(study, reason="Simulated: the model failed to write a draft.")
         else:
-            review = enlist(study, _draft(model, study, truths[study], number, chance))
+            review = enlist(study, _draft(model, study, truth, number, chance))
         review.arrived = timezone.now() - timedelta(minutes=7 * (len(listed) - number))
         review.save()
         if number < len(listed) * SHARE_SIGNED:
-            _report(review, truths[study], signer, number, chance)
+            _report(review, truth, signer, number, chance)
 
 
 def model_name(dataset: Dataset) -> str:
     return f"{dataset.name}-simulated"
 
 
+def _truths(rows: Iterable[StudyLabels]) -> dict[Study, Truth]:
+    return {row.study: {one.finding: one for one in map(Subtype.parse, row.subtypes)} for row in rows}
+
+
 def _preferences(truth: Truth, chance: random.Random) -> dict[str, float]:
     return {finding: chance.gauss(SEPARATION * ((finding in truth) - 0.5), 1) for finding in TARGET_FINDINGS}
-
-
-def _calibrate(model: ReportModel, unlisted: list[tuple[Truth, dict[str, float]]]) -> None:
-    for finding in TARGET_FINDINGS:
-        present = np.array([finding in truth for truth, _ in unlisted], dtype=bool)
-        fit = fit_calibration(np.array([scores[finding] for _, scores in unlisted]), present, np.arange(len(present)))
-        Calibration.objects.create(
-            model=model,
-            finding=finding,
-            slope=fit.slope,
-            intercept=fit.intercept,
-            threshold=fit.threshold,
-            skilled=not fit.doubt,
-            evidence={"auc": vars(fit.auc), "sensitivity": vars(fit.sensitivity), "doubt": fit.doubt},
-            reference="the phantoms' truth",
-            dataset=model.dataset,
-        )
 
 
 def _written(stated: Truth) -> tuple[str, str]:

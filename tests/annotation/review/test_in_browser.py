@@ -67,7 +67,7 @@ def test_from_the_worklist_to_an_edit_a_suggestion_a_signature_and_an_addendum(s
     # The server takes the signature, and its answer is lost.
     page.route("**/sign/", lambda route: (route.fetch(), route.abort()), times=1)
     press(page, "Control+Enter")
-    expect(page.get_by_role("dialog")).to_contain_text("not imported for clinical use")
+    expect(page.get_by_role("dialog")).to_contain_text("cannot go to the PACS")
     press(page, "Enter")
     expect_study(page, "Routine")
 

@@ -91,7 +91,7 @@ class ReviewPage {
       event.preventDefault();
       event.target.closest("dialog")?.close();
     });
-    on(this.root, "htmx:afterSwap", ({ detail }) => {
+    on(this.find("#images"), "htmx:afterSwap", ({ detail }) => {
       const chosen = detail.requestConfig.elt;
       this.root.querySelectorAll("[data-beside]").forEach((button) => (button.ariaPressed = button === chosen));
       if (!chosen.dataset.beside) return;
