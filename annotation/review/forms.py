@@ -9,7 +9,7 @@ COMMON_REASONS = (
     "It states findings that are not there",
     "It misses findings",
     "It is garbled or repeats itself",
-    "The image is not one for a model",
+    "The image is no usable frontal chest view",
 )
 LAST_VERSION = 2**30
 

@@ -15,7 +15,7 @@ from annotation.review.access import review_or_404
 from annotation.review.claims import claim
 from annotation.review.forms import COMMON_REASONS
 from annotation.review.models import Priority, Review, SignedReport
-from annotation.review.priors import panes_for, priors_of
+from annotation.review.priors import MOST_PRIORS, panes_for, priors_of
 from annotation.review.replies import state_of
 from annotation.review.worklist import Worklist
 from studies.access import blindings_of, identities_for
@@ -77,6 +77,7 @@ def review(request: UserRequest, review_id: int) -> HttpResponse:
         "editable": editable,
         "panes": panes_for(review),
         "priors": priors_of(study, request.user),
+        "most_priors": MOST_PRIORS,
         "following": following.study if following else None,
     }
     if review.is_signed:

@@ -32,7 +32,7 @@ Truth = dict[str, Subtype]
 
 def add_reviews(dataset: Dataset, signer: User, chance: random.Random) -> None:
     reference = dataset.label_sets.get(name="truth")
-    rows = reference.rows.select_related("study").order_by("study__key")
+    rows = reference.rows.select_related("study").order_by("study")
     listed, validating = (
         _truths(rows.filter(study__split=Split.TRAIN)[:LISTED]),
         _truths(rows.filter(study__split=Split.VALIDATION)),

@@ -99,7 +99,7 @@ def test_two_clinicians_race_for_one_study(sign_in, dataset):
     pages = {user.username: sign_in(user) for user in clinicians("ada", "bo")}
 
     for page in pages.values():
-        page.get_by_role("link", name="s1").click(no_wait_after=True)
+        page.get_by_role("link", name="Only").click(no_wait_after=True)
     for page in pages.values():
         expect_study(page, "Only")
     review.refresh_from_db()

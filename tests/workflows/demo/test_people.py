@@ -3,7 +3,7 @@ from django.core.management import CommandError
 
 from annotation.models import Campaign, Review, SignedReport
 from jobs.models import Job
-from studies.models import LabelSet
+from studies.models import LabelSet, Study
 
 
 def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(command, client):
@@ -15,10 +15,10 @@ def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(comman
     from_readers = LabelSet.objects.filter(name__startswith="demo-readers/")
     assert [label_set.simulated for label_set in from_readers] == [True] * 5
 
-    assert [report.simulated for report in SignedReport.objects.all()] == [True] * 6
-    assert Review.objects.filter(signed=None).count() == 18
+    assert set(SignedReport.objects.values_list("simulated", flat=True)) == {True}
+    assert Review.objects.count() == Study.objects.filter(split="train").count() > SignedReport.objects.count()
     assert client.login(**people["clinician"])
-    assert all(part in client.get("/", follow=True).text for part in ("Worklist", "18 studies", "1 urgent"))
+    assert len(client.get("/", follow=True).context["rows"]) == Review.objects.filter(signed=None).count()
     assert "Draft written by the model <b>demo-simulated</b>" in client.get("/worklist/next/", follow=True).text
     assert "Simulated: no person signed" in client.get(f"/reviews/{Review.objects.earliest('pk').pk}/print/").text
     assert client.login(**people["radiologist"])

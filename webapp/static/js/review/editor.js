@@ -40,7 +40,10 @@ export class Editor {
 
   /** Saves, and gives the claim up. */
   async leave() {
-    if (this.#open) await this.#send(this.#page.root.dataset.save, { leaving: true });
+    if (!this.#open) return;
+    this.#open = false;
+    this.#lock(true);
+    await this.#send(this.#page.root.dataset.save, { leaving: true });
   }
 
   get #text() {

@@ -85,7 +85,7 @@ class ReviewPage {
   #listen() {
     const on = (target, type, listener) => target.addEventListener(type, listener, { signal: this.signal });
     on(document, "keydown", (event) => this.#onKey(event));
-    on(this.root, "click", (event) => this.#onClick(event));
+    on(document, "click", (event) => this.#onClick(event));
     on(this.root, "submit", (event) => {
       if (!event.target.dataset.url) return;
       event.preventDefault();
@@ -96,12 +96,15 @@ class ReviewPage {
       this.root.querySelectorAll("[data-beside]").forEach((button) => (button.ariaPressed = button === chosen));
       if (!chosen.dataset.beside) return;
       this.find("overread-viewer").single = false;
-      chosen.closest("li").querySelector("details")?.setAttribute("open", "");
+      const prior = chosen.closest("li");
+      prior.querySelector("details")?.setAttribute("open", "");
+      prior.scrollIntoView({ block: "nearest" });
     });
   }
 
   #onClick(event) {
-    const { opens, closes, leaves, beside } = event.target.closest("a, button")?.dataset ?? {};
+    const { opens, closes, beside, leaves: declared } = event.target.closest("a, button")?.dataset ?? {};
+    const leaves = event.target.closest(".top-bar a") ? "page" : declared;
     if (opens && !this.busy) this.find(opens).showModal();
     if (closes !== undefined) event.target.closest("dialog").close();
     if (beside !== undefined) this.root.querySelectorAll(".priors details").forEach((report) => (report.open = false));
@@ -110,7 +113,7 @@ class ReviewPage {
     const { href } = event.target.closest("a");
     this.alone(async () => {
       await this.#report.leave();
-      if (leaves === "reviews") location.assign(href);
+      if (leaves === "page") location.assign(href);
       else await this.show(href);
     });
   }
