@@ -12,6 +12,31 @@ class User(AbstractUser):
     has_every_dataset = models.BooleanField(
         "every dataset", default=False, help_text="Those made later too. An administrator has them all anyway."
     )
+    oidc_identity = models.TextField(
+        "OpenID Connect identity",
+        blank=True,
+        help_text="The provider's issuer, a space, and its subject. It is filled in at a first sign-in there.",
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["oidc_identity"],
+                condition=~models.Q(oidc_identity=""),
+                name="one_user_per_identity",
+                violation_error_message="Another account has this OpenID Connect identity. Clear it there first.",
+            )
+        ]
+
+    @property
+    def role_names(self) -> list[str]:
+        held = {
+            "administrator": self.is_superuser,
+            "radiologist": self.is_radiologist,
+            "researcher": self.is_researcher,
+            "clinician": self.is_clinician,
+        }
+        return [name for name in held if held[name]]
 
 
 class Action(models.TextChoices):
@@ -28,7 +53,7 @@ class Entry(models.Model):
     """A line of the access log. It holds names and no foreign keys, so that it outlives what it is about."""
 
     time = models.DateTimeField(default=timezone.now, db_index=True)
-    username = models.TextField(blank=True, help_text="Empty for a command or the scheduler.")
+    username = models.TextField(blank=True, help_text="Empty for a command, the scheduler or a stranger.")
     action = models.CharField(max_length=10, choices=Action)
     what = models.TextField()
     dataset = models.TextField(blank=True)
@@ -36,6 +61,4 @@ class Entry(models.Model):
     address = models.TextField(blank=True, help_text="Of the computer that asked.")
 
     class Meta:
-        verbose_name = "log entry"
-        verbose_name_plural = "access log"
         indexes = [models.Index(fields=["username", "time"])]

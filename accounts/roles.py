@@ -43,3 +43,13 @@ def role_required(*roles: Role) -> Callable[[View], View]:
         return checked
 
     return decorate
+
+
+def administrator_required(view: View) -> View:
+    @wraps(view)
+    def checked(request: UserRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if not request.user.is_superuser:
+            raise PermissionDenied("This page is for administrators.")
+        return view(request, *args, **kwargs)
+
+    return checked

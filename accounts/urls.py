@@ -1,13 +1,17 @@
-from django.contrib.auth import views
+from django.contrib.auth.views import LogoutView
 from django.urls import path
+
+from accounts import oidc, passwords, signing_in
 
 app_name = "accounts"
 urlpatterns = [
-    path("sign-in/", views.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign_in"),
-    path("sign-out/", views.LogoutView.as_view(), name="sign_out"),
-    path(
-        "password/",
-        views.PasswordChangeView.as_view(template_name="accounts/password.html", success_url="/"),
-        name="password",
-    ),
+    path("sign-in/", signing_in.SignInView.as_view(), name="sign_in"),
+    path("sign-out/", LogoutView.as_view(), name="sign_out"),
+    path("oidc/", oidc.start, name="oidc"),
+    path("oidc/callback/", oidc.callback, name="oidc_callback"),
+    path("session/", signing_in.session, name="session"),
+    path("resumed/", signing_in.resumed, name="resumed"),
+    path("password/", passwords.ChangeView.as_view(), name="password"),
+    path("forgotten/", passwords.ForgottenView.as_view(), name="forgotten"),
+    path("reset/<uidb64>/<token>/", passwords.ResetView.as_view(), name="reset"),
 ]

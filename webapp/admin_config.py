@@ -1,5 +1,5 @@
-from django.contrib.admin.apps import AdminConfig
+from django.contrib.admin.apps import SimpleAdminConfig
 
 
-class OverreadAdminConfig(AdminConfig):
+class OverreadAdminConfig(SimpleAdminConfig):
     default_site = "webapp.admin_site.OverreadAdminSite"

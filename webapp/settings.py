@@ -1,5 +1,6 @@
 """One machine by default; a department sets DATABASE_URL and REDIS_URL. docs/settings.md lists every variable."""
 
+from datetime import timedelta
 from pathlib import Path
 
 import environ
@@ -114,21 +115,26 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "django_htmx",
     "template_partials",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "webapp.middleware.content_security_policy",
+    "webapp.middleware.protective_headers",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "accounts.middleware.SignInRequiredMiddleware",
+    "accounts.middleware.idle_time_out",
+    "webapp.request_log.log_requests",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "webapp.middleware.wrong_method_page",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "webapp.urls"
 WSGI_APPLICATION = "webapp.wsgi.application"
@@ -151,6 +157,8 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 
+# Signing in
+
 AUTH_USER_MODEL = "accounts.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
@@ -159,6 +167,30 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "accounts:sign_in"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = LOGIN_URL
+
+SESSION_COOKIE_AGE = max(60, round(env.float("OVERREAD_IDLE_MINUTES", 30) * 60))
+SESSION_EXPIRE_AT_BROWSER_CLOSE = True
+
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_FAILURE_LIMIT, AXES_COOLOFF_TIME = 5, timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # Together, so that nobody can lock a colleague out.
+AXES_CLIENT_IP_CALLABLE = "accounts.addresses.address_of"
+AXES_LOCKOUT_TEMPLATE = "accounts/throttled.html"
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = AXES_VERBOSE = False
+
+OIDC_ISSUER = env.str("OVERREAD_OIDC_ISSUER", "")
+OIDC_CLIENT_ID = env.str("OVERREAD_OIDC_CLIENT_ID", "")
+OIDC_CLIENT_SECRET = env.str("OVERREAD_OIDC_CLIENT_SECRET", "")
+OIDC_NAME = env.str("OVERREAD_OIDC_NAME", "") or "your organisation"
+if OIDC_ISSUER and not (OIDC_CLIENT_ID and OIDC_CLIENT_SECRET):
+    raise ImproperlyConfigured("OVERREAD_OIDC_ISSUER needs OVERREAD_OIDC_CLIENT_ID and OVERREAD_OIDC_CLIENT_SECRET.")
+
+PASSWORD_RESET_TIMEOUT = 24 * 3600
+if SENDS_MAIL := bool(env.str("OVERREAD_EMAIL_URL", "")):
+    vars().update(env.email("OVERREAD_EMAIL_URL"))
+DEFAULT_FROM_EMAIL = env.str("OVERREAD_EMAIL_FROM", "") or "overread@localhost"
+EMAIL_TIMEOUT = 10
 
 TIME_ZONE = env.str("OVERREAD_TIME_ZONE", "UTC")
 USE_I18N = False

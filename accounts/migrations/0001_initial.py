@@ -13,6 +13,39 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Entry",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("time", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                (
+                    "username",
+                    models.TextField(blank=True, help_text="Empty for a command, the scheduler or a stranger."),
+                ),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[
+                            ("viewed", "Viewed"),
+                            ("changed", "Changed"),
+                            ("signed", "Signed"),
+                            ("exported", "Exported"),
+                            ("refused", "Refused"),
+                            ("entered", "Signed in"),
+                            ("left", "Signed out"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("what", models.TextField()),
+                ("dataset", models.TextField(blank=True)),
+                ("study", models.TextField(blank=True, db_index=True)),
+                ("address", models.TextField(blank=True, help_text="Of the computer that asked.")),
+            ],
+            options={
+                "indexes": [models.Index(fields=["username", "time"], name="accounts_en_usernam_fc5e61_idx")],
+            },
+        ),
+        migrations.CreateModel(
             name="User",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -84,6 +117,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "oidc_identity",
+                    models.TextField(
+                        blank=True,
+                        help_text="The provider's issuer, a space, and its subject. It is filled in at a first sign-in there.",
+                        verbose_name="OpenID Connect identity",
+                    ),
+                ),
+                (
                     "groups",
                     models.ManyToManyField(
                         blank=True,
@@ -107,44 +148,17 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "verbose_name": "user",
-                "verbose_name_plural": "users",
-                "abstract": False,
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("oidc_identity", ""), _negated=True),
+                        fields=("oidc_identity",),
+                        name="one_user_per_identity",
+                        violation_error_message="Another account has this OpenID Connect identity. Clear it there first.",
+                    )
+                ],
             },
             managers=[
                 ("objects", django.contrib.auth.models.UserManager()),
             ],
-        ),
-        migrations.CreateModel(
-            name="Entry",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("time", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
-                ("username", models.TextField(blank=True, help_text="Empty for a command or the scheduler.")),
-                (
-                    "action",
-                    models.CharField(
-                        choices=[
-                            ("viewed", "Viewed"),
-                            ("changed", "Changed"),
-                            ("signed", "Signed"),
-                            ("exported", "Exported"),
-                            ("refused", "Refused"),
-                            ("entered", "Signed in"),
-                            ("left", "Signed out"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("what", models.TextField()),
-                ("dataset", models.TextField(blank=True)),
-                ("study", models.TextField(blank=True, db_index=True)),
-                ("address", models.TextField(blank=True, help_text="Of the computer that asked.")),
-            ],
-            options={
-                "verbose_name": "log entry",
-                "verbose_name_plural": "access log",
-                "indexes": [models.Index(fields=["username", "time"], name="accounts_en_usernam_fc5e61_idx")],
-            },
         ),
     ]

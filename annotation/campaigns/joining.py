@@ -1,6 +1,5 @@
 """The page behind an invitation's link."""
 
-from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
 from django.http import HttpRequest, HttpResponse
@@ -8,6 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 
 from accounts.models import User
+from accounts.signing_in import sign_in
 from annotation.campaigns.membership import accept
 from annotation.campaigns.models import Invitation
 from jobs.errors import UserError
@@ -38,5 +38,5 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     except UserError:
         return render(request, "campaigns/join.html", status=404)
     if not signed_in:
-        login(request, user)
+        sign_in(request, user)
     return redirect("campaigns:home")
