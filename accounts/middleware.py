@@ -4,12 +4,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.contrib.auth import logout
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 
 LAST_ACTIVE = "last_active"
-RENEWALS_PER_TIME_OUT = 30
+RENEWED_BELOW = 0.97
+"""Of the whole time. Until then a request saves no session."""
 
 
 class SignInRequiredMiddleware(LoginRequiredMiddleware):
@@ -26,12 +28,14 @@ class SignInRequiredMiddleware(LoginRequiredMiddleware):
 
 
 def idle_time_out(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    """A session ends SESSION_COOKIE_AGE after it was last saved. Only what a person does saves it."""
+    """A session ends SESSION_COOKIE_AGE after its user last did something."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if request.user.is_authenticated and not _is_unattended(request):
-            idle = time.time() - request.session.get(LAST_ACTIVE, 0)
-            if idle >= settings.SESSION_COOKIE_AGE / RENEWALS_PER_TIME_OUT:
+        if request.user.is_authenticated:
+            left = seconds_left(request)
+            if left <= 0:
+                logout(request)
+            elif left < RENEWED_BELOW * settings.SESSION_COOKIE_AGE and not _is_unattended(request):
                 request.session[LAST_ACTIVE] = time.time()
         return respond(request)
 

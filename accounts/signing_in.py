@@ -15,6 +15,8 @@ from accounts.log import Action, record
 from accounts.middleware import LAST_ACTIVE, seconds_left
 from accounts.models import User
 
+WAYS_IN = {"accounts:oidc_callback": "Through OpenID Connect", "campaigns:join": "By invitation"}
+
 
 class SignInView(LoginView):
     template_name = "accounts/sign_in.html"
@@ -43,13 +45,14 @@ def resumed(request: HttpRequest) -> HttpResponse:
 @receiver(user_logged_in)
 def _signed_in(request: HttpRequest, user: User, **_: Any) -> None:
     request.session[LAST_ACTIVE] = time.time()
-    record(user, Action.ENTERED, request.resolver_match.route if request.resolver_match else "", request=request)
+    way = request.resolver_match.view_name if request.resolver_match else ""
+    record(user, Action.ENTERED, WAYS_IN.get(way, "With a password"), request=request)
 
 
 @receiver(user_logged_out)
 def _signed_out(request: HttpRequest, user: User | None, **_: Any) -> None:
     if user:
-        record(user, Action.LEFT, request.path, request=request)
+        record(user, Action.LEFT, "Signed out" if seconds_left(request) > 0 else "Timed out", request=request)
 
 
 @receiver(user_login_failed)

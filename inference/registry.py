@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 
 from accounts.models import User
 from inference.backbones.location import is_llava_rad, refuse_unconverted
-from inference.models import ReportModel
+from inference.models import Draft, ReportModel, ReportModelQuerySet
 from jobs.disk_cache import DiskCache
 from jobs.errors import UserError
 from jobs.gpus import local_gpus
@@ -56,8 +56,11 @@ def model_or_backbone(name: str) -> ReportModel:
     return ReportModel.objects.named(name)
 
 
-def models_for(user: User) -> QuerySet[ReportModel]:
-    return ReportModel.objects.filter(Q(dataset=None) | Q(dataset__in=datasets_for(user)))
+def models_for(user: User) -> ReportModelQuerySet:
+    """A trained model goes with its dataset, and an outside model with its drafts. Bare backbones are everybody's."""
+    datasets = datasets_for(user)
+    drafted_there = Exists(Draft.objects.filter(model=OuterRef("pk"), study__dataset__in=datasets))
+    return ReportModel.objects.filter(Q(dataset__in=datasets) | Q(dataset=None) & (~Q(backbone="") | drafted_there))
 
 
 def free_name(wanted: str) -> str:

@@ -1,6 +1,7 @@
 """What all of Overread's commands share: `--json`, one-line errors, and a database that is ready."""
 
 import json
+import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Sequence
@@ -56,7 +57,9 @@ class OverreadCommand(BaseCommand):
                 _exit(cause)
             raise CommandError(cause) from error
         if result is not None:
-            self.stdout.write(json.dumps(result, allow_nan=False) if options["json"] else self._for_people(result))
+            self.stdout.write(
+                json.dumps(result, allow_nan=False) if options["json"] else _tame(self._for_people(result))
+            )
 
     def _for_people(self, result: Any) -> str:
         notes = result.get("notes", []) if isinstance(result, dict) else []
@@ -118,4 +121,9 @@ def _lacks_migrations() -> bool:
 
 
 def _exit(message: str) -> NoReturn:
-    sys.exit(f"Error: {message}")
+    sys.exit(f"Error: {_tame(message)}")
+
+
+def _tame(text: str) -> str:
+    """A file's name or a report may hold characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)

@@ -45,6 +45,11 @@ def blindings_of(user: User) -> QuerySet[Blinding]:
     return Blinding.objects.none() if user.is_superuser else Blinding.objects.filter(user=user)
 
 
+def is_blinded_in(user: User, dataset_name: str) -> bool:
+    """Then a figure that was stored for the whole dataset is withheld: it cannot leave their cases out."""
+    return blindings_of(user).filter(study__dataset__name=dataset_name).exists()
+
+
 def viewable_studies(user: User) -> StudyQuerySet:
     """Those whose images and clinical notes the user may see: their datasets', and their cases as a reader."""
     as_reader = Grant.objects.filter(user=user, dataset__in=datasets_read_by(user), studies=OuterRef("pk"))

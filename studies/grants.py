@@ -28,11 +28,11 @@ def revoke(user: User, dataset: Dataset, *, by: User | None = None) -> None:
         record(by, Action.CHANGED, f"Took the dataset from {user}", dataset=dataset)
 
 
-def admit_reader(user: User, dataset: Dataset) -> None:
+def admit_reader(user: User, dataset: Dataset, *, by: User | None = None) -> None:
     """Opens nothing yet: `grant_images` adds each case as it is assigned."""
     _, is_new = Grant.objects.get_or_create(user=user, dataset=dataset, defaults={"whole": False})
     if is_new:
-        record(None, Action.CHANGED, f"Gave {user} the cases that they are to read", dataset=dataset)
+        record(by, Action.CHANGED, f"Gave {user} the cases that they are to read", dataset=dataset)
 
 
 def grant_images(user: User, dataset: Dataset, study_ids: Iterable[int]) -> None:

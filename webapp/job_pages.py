@@ -7,7 +7,7 @@ from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from jobs import lifecycle
 from jobs.models import Job, State, Worker
-from studies.access import jobs_for
+from studies.access import is_blinded_in, jobs_for
 
 LOG_LINES_SHOWN = 300
 
@@ -25,6 +25,7 @@ def job_page(request: UserRequest, job_id: int) -> HttpResponse:
     waited_for = set(family.filter(state=State.QUEUED, inline=False).values_list("queue", flat=True))
     context = {
         "job": job,
+        "withheld": is_blinded_in(request.user, job.dataset_name),
         "stages": job.stages.order_by("pk"),
         "log": list(job.log.order_by("-pk")[:LOG_LINES_SHOWN])[::-1],
         "unserved_queues": sorted(queue for queue in waited_for if not Worker.objects.serving(queue)),

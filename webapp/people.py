@@ -15,6 +15,7 @@ from accounts.paging import page_of
 from accounts.passwords import reset_link
 from accounts.roles import UserRequest, administrator_required
 from accounts.users import save_user
+from annotation.campaigns.membership import readmit
 from studies.grants import grant, revoke
 from studies.models import Dataset
 
@@ -28,11 +29,11 @@ class PersonForm(forms.ModelForm):
         label="Or these",
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="Unticking one also takes away their cases in it. A reader needs none of these.",
+        help_text="With their reports, labels, models and jobs. A reader needs none of these.",
     )
     read_in = forms.ModelMultipleChoiceField(
         Dataset.objects.none(),
-        label="As a reader, only their cases in",
+        label="As a reader, their cases in",
         required=False,
         widget=forms.CheckboxSelectMultiple,
         help_text="Given when they were made a reader. Untick one to shut them out; their answers stay.",
@@ -53,17 +54,17 @@ class PersonForm(forms.ModelForm):
     def __init__(self, *args: Any, by: User, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.by = by
-        whole, read_in = (
-            Dataset.objects.filter(grants__user=self.instance.pk or 0, grants__whole=whole) for whole in (True, False)
-        )
-        self.initial.update(datasets=list(whole), read_in=list(read_in))
-        self.fields["read_in"].queryset = read_in  # type: ignore[attr-defined]
+        user_id = self.instance.pk or 0
+        read_in = Dataset.objects.filter(campaigns__readers__user=user_id).distinct()
+        self.fields["read_in"].queryset = self.read_in = read_in  # type: ignore[attr-defined]
+        self.initial["datasets"] = list(Dataset.objects.filter(grants__user=user_id, grants__whole=True))
+        self.initial["read_in"] = list(read_in.filter(grants__user=user_id))
         self.fields["username"].disabled = self.instance.pk is not None
         for name in ("is_active", "is_superuser"):  # So that there always is an administrator.
             self.fields[name].disabled = self.instance.pk == by.pk
 
     def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
-        datasets = ("has_every_dataset", "datasets", *(["read_in"] if self.initial["read_in"] else []))
+        datasets = ("has_every_dataset", "datasets", *(["read_in"] if self.read_in else []))
         names = {"Account": (*DETAILS, "oidc_identity"), "Roles": ROLES, "Datasets": datasets}
         return [(title, [self[name] for name in section]) for title, section in names.items()]
 
@@ -71,8 +72,10 @@ class PersonForm(forms.ModelForm):
     def store(self) -> User:
         person = save_user(self.instance, by=self.by)
         whole, read_in = set(self.cleaned_data["datasets"]), set(self.cleaned_data["read_in"])
-        for dataset in {*self.initial["datasets"], *self.initial["read_in"]} - whole - read_in:
+        for dataset in (set(self.initial["datasets"]) | set(self.initial["read_in"]) - read_in) - whole:
             revoke(person, dataset, by=self.by)
+        for dataset in read_in - whole:
+            readmit(person, dataset, by=self.by)
         for dataset in whole:
             grant(person, dataset, by=self.by)
         return person

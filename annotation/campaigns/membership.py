@@ -16,7 +16,7 @@ from annotation.campaigns.models import Assignment, Campaign, Case, Invitation, 
 from annotation.campaigns.protocols import protocol_of
 from jobs.errors import UserError
 from studies.grants import admit_reader, grant_images
-from studies.models import Blinding
+from studies.models import Blinding, Dataset
 
 LONGEST_NAME = 80
 LARGEST_SEED = 2**31 - 1
@@ -143,8 +143,19 @@ def share_out(campaign: Campaign) -> None:
         Assignment.objects.filter(pk__in=moved[start : start + 500]).delete()
     for reader in readers:
         _append(reader, [case for case in allocation if reader.pk in allocation[case] - holders[case]], campaign.seed)
-        if protocol_of(campaign).shows_image:
-            grant_images(reader.user, campaign.dataset, reader.assignments.values_list("case__study", flat=True))
+        _grant_cases(reader, campaign)
+
+
+def readmit(user: User, dataset: Dataset, *, by: User) -> None:
+    """Gives a reader who was shut out of the dataset their cases back."""
+    admit_reader(user, dataset, by=by)
+    for reader in Reader.objects.filter(user=user, campaign__dataset=dataset):
+        _grant_cases(reader, reader.campaign)
+
+
+def _grant_cases(reader: Reader, campaign: Campaign) -> None:
+    if protocol_of(campaign).shows_original:
+        grant_images(reader.user, campaign.dataset, reader.assignments.values_list("case__study", flat=True))
 
 
 def _append(reader: Reader, cases: list[int], seed: int) -> None:

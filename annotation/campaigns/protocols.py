@@ -35,6 +35,11 @@ class Protocol:
         return True
 
     @property
+    def shows_original(self) -> bool:
+        """Whether a reader needs the study's own images, and not versions that the protocol serves."""
+        return self.shows_image
+
+    @property
     def blinding_reason(self) -> str:
         """Set where taking part blinds a reader to the cases."""
         return ""

@@ -19,6 +19,10 @@ SHARE_FOR_LEFT = {"a": 1.0, "same": 0.5, "b": 0.0}
 class QualityProtocol(Protocol):
     template = "quality_rating/case.html"
 
+    @property
+    def shows_original(self) -> bool:
+        return False
+
     def results_url(self) -> str:
         return f"{reverse('quality_rating:results', args=[self.campaign.dataset_id])}?rating={self.campaign.pk}"
 

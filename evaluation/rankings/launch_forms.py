@@ -3,6 +3,8 @@ from typing import Any
 from django import forms
 
 from evaluation.rankings.job_kinds import METHODS, PROMPTS, plan_scoring
+from inference.models import ReportModel
+from inference.registry import models_for
 from jobs.kinds import Plan
 from jobs.launch import register
 from studies.datasets.forms import DatasetLaunchForm
@@ -49,6 +51,9 @@ class ScoreModelForm(DatasetLaunchForm):
         chosen: dict[str, Any] = dict(self.cleaned_data)
         for field in ("only", "labels"):
             chosen[field] = LabelSet.objects.named(chosen["dataset"], chosen[field]) if chosen[field] else None
+        is_ours = "/" not in chosen["model"] or ReportModel.objects.filter(name=chosen["model"]).exists()
+        if chosen["method"] == "preference" and is_ours:
+            models_for(self.user).named(chosen["model"])
         chosen["classes"] = chosen["classes"].splitlines()
         chosen["prompts"] = [chosen.pop("prompt_with"), chosen.pop("prompt_without")]
         return plan_scoring(**chosen)

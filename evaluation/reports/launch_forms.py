@@ -12,7 +12,7 @@ from evaluation.reports.importing import import_drafts
 from evaluation.reports.job_kinds import plan_evaluation
 from evaluation.reports.leakage import leaked_patients
 from inference.models import ReportModel
-from inference.registry import bare_model
+from inference.registry import bare_model, models_for
 from jobs.kinds import Plan
 from jobs.launch import register
 from studies.access import datasets_for
@@ -70,7 +70,7 @@ class EvaluationForm(DatasetLaunchForm):
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, user=user, **kwargs)
-        known = ReportModel.objects.filter(dataset__in=datasets_for(user)) | ReportModel.objects.filter(dataset=None)
+        known = models_for(user)
         for name in ("baseline", "models"):
             self.fields[name].queryset = known  # type: ignore[attr-defined]
         if newest := known.exclude(dataset=None).first():

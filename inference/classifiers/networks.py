@@ -31,7 +31,9 @@ class Network:
         self.name, self.folder, self.cache = name, locate(name, also_needed=()), cache
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         dtype = precision_for(device)
-        self.model, report = self._load(self.loader, use_safetensors=True, dtype=dtype, output_loading_info=True)
+        # A config may name an attention kernel on the hub, which None overrules.
+        options = {"use_safetensors": True, "attn_implementation": None, "output_loading_info": True}
+        self.model, report = self._load(self.loader, dtype=dtype, **options)
         # transformers fills missing weights with noise, which would be ranked like any other model.
         if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
             raise UserError(f"{name} is no {self.role}: it lacks the weights {missing[0]}. Choose another method.")

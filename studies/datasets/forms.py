@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import UploadedFile
 from accounts.models import User
 from jobs.errors import UserError
 from jobs.launch import LaunchForm
-from studies.access import blindings_of, datasets_for
+from studies.access import datasets_for, is_blinded_in
 from studies.grants import own_dataset, require_free_or_own
 from studies.models import Dataset
 
@@ -23,7 +23,7 @@ class DatasetLaunchForm(LaunchForm):
     def check_preview_is_open(self) -> None:
         """Previews count labels over the whole dataset, and a small count can give a single study's away."""
         dataset = self.cleaned_data["dataset"]
-        if blindings_of(self.user).filter(study__dataset=dataset).exists():
+        if is_blinded_in(self.user, dataset.name):
             raise UserError(f"You are a blinded reader of {dataset}, so previews open once you lock your answers.")
 
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from django.conf import settings
+
 from studies.datasets.names import bare_name, path_endings, public_keys
 from studies.importing.disk_index import DiskIndex
 from studies.importing.records import Skipped
@@ -22,7 +24,12 @@ OUTSIDE = "It leads outside the folders that may be imported (OVERREAD_IMPORT_RO
 
 def is_within(path: Path, roots: Sequence[Path] | None) -> bool:
     """Links are followed first. Without roots, any path is allowed."""
-    return roots is None or any(Path(os.path.realpath(path)).is_relative_to(root) for root in roots)
+    if roots is None:
+        return True
+    real = Path(os.path.realpath(path))
+    # A root around Overread's own folders does not open them: they hold every dataset.
+    own = [f for f in (settings.OVERREAD_HOME, settings.FILE_STORE, settings.CACHE_FOLDER) if real.is_relative_to(f)]
+    return any(real.is_relative_to(root) and all(folder in root.parents for folder in own) for root in roots)
 
 
 def storable(name: str) -> str:
@@ -143,15 +150,15 @@ class Tree:
         if path.name.startswith((".", "~$")) or path.name in SYSTEM_NAMES:
             return "A hidden or system file."
         try:
-            if path.is_symlink():
-                if not is_within(path, self.roots):
-                    return OUTSIDE
-                if path.is_dir():
-                    if any(path.resolve().is_relative_to(folder) for folder in followed):
-                        return "A link to a folder that is imported already."
-                    if self.root.resolve().is_relative_to(path.resolve()):
-                        return "A link to a folder above the source."
-                    followed.add(path.resolve())
-            return "" if path.is_file() or path.is_dir() else "A broken link, or no regular file."
+            is_link, is_folder = path.is_symlink(), path.is_dir()
+            if (is_link or is_folder) and not is_within(path, self.roots):
+                return OUTSIDE
+            if is_link and is_folder:
+                if any(path.resolve().is_relative_to(folder) for folder in followed):
+                    return "A link to a folder that is imported already."
+                if self.root.resolve().is_relative_to(path.resolve()):
+                    return "A link to a folder above the source."
+                followed.add(path.resolve())
+            return "" if is_folder or path.is_file() else "A broken link, or no regular file."
         except OSError as error:
             return f"It cannot be read ({error.strerror})."

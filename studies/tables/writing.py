@@ -1,6 +1,7 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from numbers import Number
 
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
@@ -13,10 +14,15 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     for row in (header, *rows):
-        writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell for cell in row
-        )
+        writer.writerow(map(_inert, row))
     return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    if cell is None or isinstance(cell, Number):
+        return cell
+    text = str(cell)
+    return f"'{text}" if text.lstrip(" \n").startswith(FORMULA_STARTS) else text
 
 
 def download(content: str | bytes, filename: str, content_type: str) -> HttpResponse:

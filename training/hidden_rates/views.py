@@ -3,12 +3,13 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 
 from accounts.roles import Role, UserRequest, role_required
 from jobs.errors import UserError
-from studies.access import dataset_or_404
+from studies.access import dataset_or_404, is_blinded_in
 from studies.counting.remembering import remembered, state_of
 from studies.findings import Subtype
 from studies.labels.defaults import report_label_set
@@ -45,6 +46,10 @@ class TypedRatesForm(forms.Form):
 @role_required(Role.RESEARCHER)
 def hidden_rates(request: UserRequest, dataset_id: int) -> HttpResponse:
     dataset = dataset_or_404(request.user, dataset_id)
+    if is_blinded_in(request.user, dataset.name):
+        raise PermissionDenied(
+            "Hidden rates count the cases that you are reading. They open once you lock your answers."
+        )
     label_sets = list(dataset.label_sets.filter(source=Source.REPORT))
     if not label_sets:
         return render(request, "hidden_rates/hidden_rates.html", {"dataset": dataset})

@@ -10,10 +10,12 @@ from typing import IO
 
 from PIL import Image
 
+from accounts.models import User
 from inference.models import ReportModel
 from jobs.errors import UserError
 from jobs.files import require_vacant, written_whole
 from jobs.running import RunningJob
+from studies.access import datasets_for
 from studies.images.decoding import decode
 from training.runs.fitting import register_model
 from training.runs.models import Run
@@ -48,7 +50,7 @@ def export_zip(job: RunningJob, run: Run) -> None:
                 archive.write(path, path.relative_to(scratch))
 
 
-def import_result(file: Path | IO[bytes]) -> ReportModel:
+def import_result(file: Path | IO[bytes], user: User | None = None) -> ReportModel:
     """Only the files that a result is known to have are read, whatever else the archive holds."""
     try:
         with zipfile.ZipFile(file) as archive:
@@ -63,9 +65,10 @@ def import_result(file: Path | IO[bytes]) -> ReportModel:
         raise UserError(
             "That is no finished run. Give the result.zip that the trainer wrote, or its folder."
         ) from error
-    run = next((run for run in Run.objects.only("key") if run.key.hex == result["run"]), None)
+    runs = Run.objects.filter(dataset__in=datasets_for(user)) if user else Run.objects.all()
+    run = next((run for run in runs.only("key") if run.key.hex == result["run"]), None)
     if run is None:
-        raise UserError("That run was not exported from here. Import it into the Overread that exported it.")
+        raise UserError("That run was not exported from here, or is of a dataset that you were not given.")
     if run.model or (run.job and run.job.is_active):
         raise UserError(
             f"{run} {'already has its model' if run.model else 'is being trained here'}. Nothing was changed."

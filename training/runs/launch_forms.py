@@ -160,4 +160,4 @@ class ImportRunForm(LaunchForm):
     result = forms.FileField(help_text="The result.zip that the trainer left in the run's folder.")
 
     def launch(self) -> str:
-        return import_result(self.cleaned_data["result"]).get_absolute_url()
+        return import_result(self.cleaned_data["result"], self.user).get_absolute_url()

@@ -11,7 +11,7 @@ from accounts.models import User
 from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from jobs.lifecycle import create_job
-from studies.access import blindings_of, datasets_for, open_studies
+from studies.access import datasets_for, is_blinded_in, open_studies
 from studies.models import Image
 from training.runs.job_kinds import plan_export
 from training.runs.models import Run
@@ -43,6 +43,7 @@ def run_page(request: UserRequest, run_id: int) -> HttpResponse:
     context = {
         "run": run,
         "job": run.job or run.launch,
+        "withheld": is_blinded_in(request.user, run.dataset.name),
         "charts": run_charts({"": metrics}),
         "sample_step": sampled.get("step"),
         "samples": [(image.study, sampled["samples"][image.digest]) for image in images.order_by("pk")],
@@ -99,7 +100,7 @@ def export(request: UserRequest, run_id: int) -> HttpResponse:
 @role_required(Role.RESEARCHER)
 def download(request: UserRequest, run_id: int) -> FileResponse:
     run = get_object_or_404(runs_for(request.user), pk=run_id)
-    if blindings_of(request.user).filter(study__dataset=run.dataset).exists():
+    if is_blinded_in(request.user, run.dataset.name):
         raise PermissionDenied("The files hold reports of a dataset that you are reading. Lock your answers first.")
     if not run.exported_zip.exists():
         raise Http404

@@ -20,8 +20,10 @@ class BertScore:
     def __init__(self, folder: Path) -> None:
         self.version = str(folder)
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._tokenizer = AutoTokenizer.from_pretrained(folder)
-        encoder = AutoModel.from_pretrained(folder, num_hidden_layers=LAYER, add_pooling_layer=False)
+        self._tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        encoder = AutoModel.from_pretrained(
+            folder, num_hidden_layers=LAYER, add_pooling_layer=False, trust_remote_code=False
+        )
         self._encoder = encoder.to(self._device).eval()
 
     def score(self, drafts: Sequence[str], reports: Sequence[str]) -> list[dict[str, Any]]:
