@@ -29,6 +29,7 @@ class ChatClient:
                 "The LLM endpoint's address must start with http:// or https://, and usually ends in /v1."
             )
         self.url, self.concurrency, self._model = url, max(1, concurrency), model
+        self._api_key = api_key
         self._host = urlsplit(url).netloc.rpartition("@")[2]
         self._openai = openai.OpenAI(
             base_url=url,
@@ -98,9 +99,10 @@ class ChatClient:
                 403: "Check the API key.",
                 404: "Check the address and the model's name.",
             }
+            said = error.message.replace(self._api_key, "…") if self._api_key else error.message
             raise EndpointError(
                 f"{self._host} answered with status {error.status_code}. "
-                + remedy.get(error.status_code, f"It said: {error.message[:200]}")
+                + remedy.get(error.status_code, f"It said: {said[:200]}")
             ) from error
         except (AttributeError, TypeError, ValueError) as error:
             # The library hands over whatever came, such as a sign-in page.

@@ -89,6 +89,16 @@ def command(db):
 
 
 @pytest.fixture
+def charts_as_numbers(monkeypatch):
+    """Drawing them would take most of the time of a test that opens every page."""
+
+    def save(figure, file, **_):
+        file.write(str([line.get_xydata().tolist() for axes in figure.axes for line in axes.lines]))
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", save)
+
+
+@pytest.fixture
 def researcher(db):
     return make_user("researcher", is_researcher=True)
 

@@ -32,7 +32,8 @@ SUBJECTS = {
 
 UNLOGGED = ("accounts:session", "accounts:sign_in", "accounts:oidc_callback", "accounts:reset")
 """They show nothing, or write entries of their own."""
-READING_POSTS = ("admin:launch_preview",)
+READING_POSTS = ("admin:launch_preview", "pacs:results")
+"""They only look."""
 
 
 def log_requests(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:

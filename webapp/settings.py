@@ -108,7 +108,6 @@ OVERREAD_APPS = [
 ]
 INSTALLED_APPS = [
     *OVERREAD_APPS,
-    "webapp.admin_config.OverreadAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

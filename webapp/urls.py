@@ -1,4 +1,3 @@
-from django.contrib import admin
 from django.urls import include, path
 
 from webapp.home import home, start_demo
@@ -6,7 +5,7 @@ from webapp.home import home, start_demo
 urlpatterns = [
     path("", home, name="home"),
     path("demo/", start_demo, name="start_demo"),
-    path("admin/", admin.site.urls),
+    path("admin/", include("webapp.admin_site")),
     path("accounts/", include("accounts.urls")),
     path("jobs/", include("webapp.job_pages")),
     path("", include("studies.datasets.urls")),

@@ -15,7 +15,6 @@ from inference.models import ReportModel
 from inference.registry import bare_model, models_for
 from jobs.kinds import Plan
 from jobs.launch import register
-from studies.access import datasets_for
 from studies.datasets.forms import DatasetLaunchForm
 from studies.datasets.models import SPLIT_CHOICES
 from studies.findings import FINDING_CHOICES, TARGET_FINDINGS

@@ -38,7 +38,12 @@ class Reply:
 def _load_network(folder: Path, dtype: torch.dtype) -> Any:
     """Frozen. Our masks are booleans, which eager attention would add to its scores, so it is always SDPA."""
     network, loading = AutoModelForImageTextToText.from_pretrained(
-        folder, attn_implementation="sdpa", dtype=dtype, use_safetensors=True, output_loading_info=True
+        folder,
+        trust_remote_code=False,
+        attn_implementation="sdpa",
+        dtype=dtype,
+        use_safetensors=True,
+        output_loading_info=True,
     )
     if loading["missing_keys"]:  # transformers would fill them with noise.
         raise ValueError(f"its weights lack {min(loading['missing_keys'])}")
@@ -71,7 +76,7 @@ class Backbone(ABC):
         self.folder, self.dtype, self.device = folder, dtype, device
         self.image_size = image_size
         """None for the backbone's own."""
-        self.tokenizer = AutoTokenizer.from_pretrained(folder)
+        self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         if self.end_of_turn not in self.tokenizer.get_added_vocab():  # Without its files a tokenizer loads as empty.
             raise ValueError(f"its tokenizer lacks {self.end_of_turn}")
         self.network = _outline_network(folder) if device.type == "meta" else _load_network(folder, dtype).to(device)
@@ -82,7 +87,7 @@ class Backbone(ABC):
         """What prepares images. Unless a subclass says otherwise, there is one size of them."""
         if self.image_size not in (None, size := self.network.config.vision_config.image_size):
             raise UserError(f"This backbone cannot take images of {self.image_size} px. Leave the size at its {size}.")
-        return AutoProcessor.from_pretrained(self.folder, backend="pil")
+        return AutoProcessor.from_pretrained(self.folder, trust_remote_code=False, backend="pil")
 
     @abstractmethod
     def encode(self, image: Image.Image) -> Tensor:

@@ -163,7 +163,11 @@ def _tower_config(tower: Weights) -> Any:
 def _processor(vicuna: Path, config: Any) -> Any:
     # Vicuna pads with <unk>, which here stands for the image.
     tokenizer = AutoTokenizer.from_pretrained(
-        vicuna, pad_token="</s>", legacy=False, extra_special_tokens={"image_token": IMAGE_TOKEN}
+        vicuna,
+        trust_remote_code=False,
+        pad_token="</s>",
+        legacy=False,
+        extra_special_tokens={"image_token": IMAGE_TOKEN},
     )
     if tokenizer.vocab_size != config.text_config.vocab_size or tokenizer.image_token_id != config.image_token_id:
         raise ValueError("the tokenizer is missing, or is not Vicuna's")

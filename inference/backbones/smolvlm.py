@@ -24,6 +24,7 @@ class SmolVLM(Backbone):
         edge = {"longest_edge": size}
         return AutoProcessor.from_pretrained(
             self.folder,
+            trust_remote_code=False,
             backend="pil",
             do_image_splitting=False,
             size=edge,

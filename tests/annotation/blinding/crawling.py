@@ -1,37 +1,32 @@
 """Every address of the site: each route with each row that fits it, and the links and filters of their pages."""
 
+import io
 import re
+import zipfile
 from html.parser import HTMLParser
 from itertools import product
 from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
 
 from django.apps import apps
-from django.urls import Resolver404, get_resolver, resolve
+from django.urls import Resolver404, resolve
 
-PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
+from tests.routes import address_of, arguments_of
+from tests.world import launch_slugs
+
 CSRF_TOKEN = re.compile(rb'(csrfmiddlewaretoken" value="|X-CSRFToken": ")\w+')
 
 
-def routes(patterns=None, prefix=""):
-    for pattern in get_resolver().url_patterns if patterns is None else patterns:
-        if hasattr(pattern, "url_patterns"):
-            yield from routes(pattern.url_patterns, prefix + str(pattern.pattern))
-        else:
-            yield prefix + str(pattern.pattern)
-
-
-def addresses_of(route, values):
-    """A parameter `label_set_id` takes every LabelSet. Any other needs an entry in `values`."""
+def addresses_of(name, values, several):
+    """A parameter such as `label_set_id` takes every LabelSet, and one in `several` each of its values there."""
     models = {f"{model._meta.model_name}id": model for model in apps.get_models()}
 
-    def values_of(name):
-        if name in values:
-            return values[name]
-        assert name.replace("_", "") in models, f"Give the blinding test values for <{name}> in {route}"
-        return list(models[name.replace("_", "")].objects.values_list("pk", flat=True)) or [0]
+    def values_of(parameter, usual):
+        if model := models.get(parameter.replace("_", "")):
+            return model.objects.values_list("pk", flat=True)
+        return several.get(parameter, [usual])
 
-    template = "/" + PARAMETER.sub("{}", route)
-    return [template.format(*chosen) for chosen in product(*map(values_of, PARAMETER.findall(route)))]
+    choices = {parameter: values_of(parameter, usual) for parameter, usual in arguments_of(name, values).items()}
+    return [address_of(name, values, **dict(zip(choices, one, strict=True))) for one in product(*choices.values())]
 
 
 class Links(HTMLParser):
@@ -57,6 +52,9 @@ class Links(HTMLParser):
 
 def content_of(response):
     content = b"".join(response.streaming_content) if response.streaming else response.content
+    if zipfile.is_zipfile(io.BytesIO(content)):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        content = b"".join(map(archive.read, archive.namelist()))
     return CSRF_TOKEN.sub(b"", content)
 
 
@@ -75,6 +73,25 @@ def crawl(client, starts, search):
                 followed.add(kind)
                 waiting.append(parts._replace(fragment="").geturl())
     return pages
+
+
+def default_of(field):
+    """Where a choice is needed and none is made, the first."""
+    if field.value() is None and field.field.required and hasattr(field.field, "choices"):
+        return next((str(value) for value, _ in field.field.choices), None)
+    return field.value()
+
+
+def previews(client, dataset):
+    """Each launch form's, with its defaults."""
+    shown = {}
+    for slug in launch_slugs():
+        form = client.get(f"/admin/launch/{slug}/?dataset={dataset}").context["form"]
+        if form.preview_template:
+            defaults = {field.name: value for field in form if (value := default_of(field)) is not None}
+            response = client.post(f"/admin/launch/{slug}/preview/", defaults)
+            shown[f"preview of {slug} on {dataset}"] = (response.status_code, content_of(response))
+    return shown
 
 
 def _kind_of(parts):

@@ -1,5 +1,7 @@
 """On tiny random-weight models in transformers' format, against transformers' own forward pass."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -132,6 +134,16 @@ def test_pickled_weights_are_not_read(studies, save, score):
     torch.save(model.state_dict(), folder / "pytorch_model.bin")
     with pytest.raises(CommandError, match="safetensors"):
         score(folder, "classifier")
+
+
+def test_code_and_kernels_that_a_model_names_are_not_fetched_or_run(studies, save, score, monkeypatch):
+    monkeypatch.setattr("transformers.modeling_utils.lazy_import_flash_attention", lambda *_, **__: pytest.fail("Hub"))
+    folder = save(classifier())
+    (folder / "own.py").write_text(f"open({str(folder / 'ran')!r}, 'w')")
+    named = {"auto_map": {"AutoModelForImageClassification": "own.Model"}, "attn_implementation": "kernels-community/x"}
+    (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | named))
+    score(folder, "classifier")
+    assert not (folder / "ran").exists()
 
 
 def test_the_admin_form_queues_the_scoring(studies, researcher_client):

@@ -108,3 +108,13 @@ def test_loose_files_and_then_a_table_are_uploaded(researcher_client, launch, so
     token = upload(researcher_client, ris, form=form)
     assert "column “accession”" in researcher_client.post(f"{form}preview/", {"dataset": "ward", "upload": token}).text
     assert counts(launch(form, upload=token)) == (2, 2, 1)
+
+
+def test_a_root_around_the_home_does_not_open_the_other_datasets_files(researcher_client, launch, source, settings):
+    settings.FILE_STORE = source / "store"
+    picture(source / "a.png")
+    picture(settings.FILE_STORE / "images" / "theirs.png")
+    (source / "link.png").symlink_to(settings.FILE_STORE / "images" / "theirs.png")
+    assert "outside the folders" in researcher_client.post(FORM, {"dataset": "ward", "path": "store/images"}).text
+    result = launch(path=".")
+    assert result["images"] == 1 and {one["path"] for one in result["skipped"]} == {"link.png", "store"}
