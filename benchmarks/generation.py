@@ -1,6 +1,6 @@
 """Greedy drafts of the real SmolVLM in fp32: Overread beside transformers' `generate`, image by image.
 
-python -m benchmarks.generation IMAGES [--images 48] [--image-size 256] [--adapter FOLDER] [--profile] [--json]
+python -m benchmarks.generation IMAGES [--images 48] [--image-size 256] [--longest 256] [--adapter FOLDER] [--profile]
 
 Both sides start from the image's file and end with text. Loading is timed for neither. It fails if a text differs.
 """
@@ -21,6 +21,7 @@ from peft import PeftModel
 from PIL import Image
 from transformers import AutoModelForImageTextToText
 
+from inference.backbones.smolvlm import SmolVLM
 from inference.writer import Writer
 from jobs.disk_cache import DiskCache
 from studies.findings import TARGET_FINDINGS
@@ -99,6 +100,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--images", type=int, default=48)
     parser.add_argument("--image-size", type=int, default=256)
+    parser.add_argument("--longest", type=int, default=SmolVLM.max_response_tokens, help="tokens in a draft")
     parser.add_argument("--adapter", type=Path)
     parser.add_argument("--profile", action="store_true")
     parser.add_argument("--json", action="store_true")
@@ -109,6 +111,7 @@ def main() -> None:
     warm_up, *files = [File(path, str(path)) for path in paths[:: len(paths) // (options.images + 1)]]
     files = files[: options.images]
 
+    SmolVLM.max_response_tokens = options.longest
     os.environ |= {"OVERREAD_PRECISION": "fp32", "CUDA_VISIBLE_DEVICES": ""}
     with tempfile.TemporaryDirectory() as cache:
         writer = Writer.load(SMOLVLM, options.image_size, options.adapter, DiskCache(Path(cache), 2**30))
