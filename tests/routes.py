@@ -103,6 +103,8 @@ ROUTES = {
     "pairs:pair_sets": page(RESEARCHERS),
     "pairs:pair_set": page(RESEARCHERS),
     "pairs:export": export(RESEARCHERS),
+    "experiments:list": page(RESEARCHERS),
+    "experiments:experiment": page(RESEARCHERS),
     "runs:list": page(RESEARCHERS),
     "runs:overlay": page(RESEARCHERS, "runs={run_id}"),
     "runs:run": page(RESEARCHERS),

@@ -25,6 +25,7 @@ from studies.models import Dataset, Identity, Import, Report, StudyLabels
 from tests.annotation.readers import BIG_HEART, NORMAL, answer, open_study, radiologists, read
 from tests.factories import make_dataset, make_label_set, make_study, make_user
 from tests.studies.importing.files import picture
+from tests.workflows.experiment.outcomes import finished_experiment
 from training.models import Pair, PairSet
 from training.runs.models import Run
 
@@ -98,6 +99,7 @@ def parameters(world):
         "truth": "positive",
         "answer": "states",
         "pair_set_id": PairSet.objects.get().pk,
+        "experiment_id": dataset.experiments.get().pk,
         "run_id": Run.objects.get().pk,
         "campaign_id": world.study.pk,
         "reader_id": world.study.readers.get(user=colleague).pk,
@@ -136,6 +138,7 @@ def make_world(command, people=None):
     command("evaluate", "--dataset", dataset, "--split", "all", "--no-learned-scorers", "--models", *models)
     command("pairs", "--dataset", dataset, "--from-reports", "--subtypes", "cardiomegaly", "--pairs", 12)
     _run(dataset, models[0], studies, hidden)
+    finished_experiment(dataset)
     _import(dataset, people["researcher"])
     command("degrade", "blur:1", "--dataset", dataset, "--images", 1)
     set_up_rating(RatingDesign(dataset, mode="scale", name="rating"), [colleague])

@@ -24,6 +24,7 @@ SUBJECTS = {
     "model_id": ("inference.ReportModel", "dataset__name"),
     "pair_set_id": ("training.PairSet", "dataset__name"),
     "run_id": ("training.Run", "dataset__name"),
+    "experiment_id": ("workflows.Experiment", "dataset__name"),
     "campaign_id": ("annotation.Campaign", "dataset__name"),
     "rating_id": ("annotation.Campaign", "dataset__name"),
     "job_id": ("jobs.Job", "dataset_name"),

@@ -52,8 +52,8 @@ def _choose_studies(job: RunningJob, experiment: Experiment) -> None:
     reference = LabelSet.objects.filter(pk=design.reference_id or 0).first()
     experiment.method = {
         "start": str(ReportModel.objects.get(pk=design.start_id)),
-        "labels": labels.name,
-        "reference": (reference or labels).name,
+        "labels": labels.marked_name,
+        "reference": (reference or labels).marked_name,
         "training": round(sum(len(each.training) for each in cohorts) / len(cohorts)),
         "test": sum(len(each.test) for each in cohorts),
         "positive": sum(bool(member.positive) for each in cohorts for member in each.test),

@@ -2,18 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from workflows.experiment.design import Design
+from tests.workflows.experiment.outcomes import DESIGN, outcome
 from workflows.experiment.figures import over_seeds, result_rows
-from workflows.experiment.folder import Outcome
-
-
-def outcome(found, invented):
-    """Of 100 positives and 100 negatives. The reports omit the first 40 positives."""
-    index = np.arange(200)
-    stated = (index < found) | (index >= 200 - invented)
-    in_report = ((index >= 40) & (index < 100)).tolist()
-    truth = (index.tolist(), [1.0] * 200, (index < 100).tolist(), (index < 80).tolist(), in_report, in_report)
-    return Outcome(*truth, stated.tolist(), [False] * 200, np.where(stated, 1.0, -1.0).tolist(), {"text": 200}, 0)
 
 
 def test_seeds_that_differ_widen_the_interval_to_students():
@@ -24,12 +14,7 @@ def test_seeds_that_differ_widen_the_interval_to_students():
 
 
 def test_rows_hold_hand_worked_figures_and_paired_differences():
-    design = Design(
-        0, "edema", 0, 0, None, ["dpo", "pu-dpo"], [0.0, 0.3], [], False, 2, 1, "test", 0, 0, True, None, {}
-    )
-    counts = {("start", None): (20, 0), ("dpo", 0.0): (80, 20), ("dpo", 0.3): (50, 10), ("pu-dpo", 0.3): (70, 10)}
-    rows = result_rows(design, lambda trial, arm: outcome(*counts[arm.trained_as.method, arm.rate]))
-    start, _, same, dpo, pu_dpo = rows
+    start, _, same, dpo, pu_dpo = result_rows(DESIGN, outcome)
 
     values = [dpo[metric]["value"] for metric in ("sensitivity", "specificity", "f1", "auc", "mild_sensitivity")]
     assert values == pytest.approx([0.5, 0.9, 100 / 160, 0.7, 50 / 80])
