@@ -8,7 +8,7 @@ from inference.counted import DRAFTS, FITTED_PATIENTS
 from inference.model_card import exported_zip
 from inference.models import active_model
 from inference.registry import models_for
-from studies.access import blindings_of, datasets_for, identities_for, open_studies, open_study_or_404
+from studies.access import blindings_of, datasets_for, identities_for, is_blinded_in, open_studies, open_study_or_404
 from studies.tables.writing import download
 
 DRAFTS_PER_PAGE = 15
@@ -32,6 +32,8 @@ def model_page(request: UserRequest, model_id: int) -> HttpResponse:
     context = {
         "model": model,
         "ancestry": [(each, fitted[each.pk].total) for each in reversed(ancestry)],
+        "open_models": models_for(request.user).filter(pk__in=[each.pk for each in ancestry]),
+        "withheld": model.dataset and is_blinded_in(request.user, model.dataset.name),
         "draft_count": sum(counts["dataset"][str(dataset.pk)] for dataset in datasets_for(request.user)),
         "page": page_of(request, drafts, DRAFTS_PER_PAGE),
     }

@@ -53,7 +53,7 @@ def start_run(job: RunningJob, name: str, source: str, clinical: bool = False, *
 
 
 def finish_run(job: RunningJob, run: Import, remarks: Counter[str], summary: str = "") -> Result:
-    """All researchers see a job's result, so it holds counts. The paths stay with the import."""
+    """The dataset's researchers all see a job's result, so it holds counts. The paths stay with the import."""
     for remark, count in remarks.items():
         if count:
             job.note(f"{remark}: {count:,}.")

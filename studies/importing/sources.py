@@ -82,7 +82,7 @@ def opened_source(job: RunningJob, source: Path, confined: bool) -> Iterator[tup
         tree = _tree_of(unpacked, [unpacked]) if archives else _tree_of(source, roots)
         yield tree.scan(on_file=lambda count: job.progress("Listing files", count)), not_unpacked
     except UserError as error:
-        # All researchers see a job's error, and the table reader's name the file.
+        # The dataset's researchers all see a job's error, and the table reader's name the file.
         raise UserError(TABLE_AT_FAULT.sub("The table", str(error), count=1)) from None
     finally:
         if unpacked.exists() and not Import.objects.filter(folder=unpacked, files__outcome=Outcome.HELD).exists():

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.utils.text import slugify
 
+from accounts.log import Action, record
 from evaluation.reports.choices import ChoicesForm, reference_key, reference_named
 from evaluation.reports.evaluations import default_models
 from evaluation.reports.evidence import Evidence, attribute_names
@@ -90,6 +91,7 @@ class Command(JobCommand):
             result["subgroups"] = table.as_json()
         if options["export"]:
             result["exported"] = _export(self.results, options["export"], options["by"])
+            record(None, Action.EXPORTED, "The tables and charts of an evaluation", dataset=options["dataset"])
         return result
 
     def describe(self, result: Any) -> str:

@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from accounts.log import Action, record
 from jobs.commands import OverreadCommand, add_dataset_argument
 from jobs.errors import UserError
 from jobs.files import written_whole
@@ -20,6 +21,7 @@ class Command(OverreadCommand):
     def run(self, **options: Any) -> Any:
         label_set = LabelSet.objects.named(Dataset.objects.named(options["dataset"]), options["label_set"])
         table, out = chexpert_csv(label_set), options["out"]
+        record(None, Action.EXPORTED, f"The label set {label_set}", dataset=label_set.dataset)
         if not out:
             return {"csv": table}
         if out.is_dir():

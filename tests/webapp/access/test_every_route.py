@@ -80,7 +80,7 @@ def all_that_is_shown(client):
 
 
 def test_every_route_has_an_entry():
-    assert sorted(dict(served())) == sorted(ROUTES), "Add each new route to tests/routes.py"
+    assert not set(dict(served())) ^ set(ROUTES), "Add each new route to tests/routes.py, and remove the old"
 
 
 def test_each_route_opens_to_its_roles_in_their_datasets_and_to_nobody_else(command):

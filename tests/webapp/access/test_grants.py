@@ -103,3 +103,12 @@ def test_another_datasets_model_cannot_be_used_by_typing_its_name():
     answers = [signed_in(user).post("/admin/launch/score-model/", form | {"model": name}) for name in ("theirs", "x")]
 
     assert "There is no model" in answers[0].text and "theirs" not in answers[1].text and not Job.objects.exists()
+
+
+def test_a_models_page_does_not_describe_the_other_dataset_that_its_parent_was_trained_on():
+    user, own = researcher_without_datasets("member"), make_dataset("own")
+    grant(user, own)
+    parent = ReportModel.objects.create(name="theirs", adapter="a", dataset=make_dataset("private"))
+    child = ReportModel.objects.create(name="ours", adapter="b", dataset=own, parent=parent)
+    page = signed_in(user).get(child.get_absolute_url()).text
+    assert "that you were not given" in page and "private" not in page

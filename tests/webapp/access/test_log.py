@@ -19,6 +19,12 @@ def test_the_database_refuses_to_change_or_empty_the_log(db):
     assert Entry.objects.get().what == "A backup"
 
 
+def test_a_commands_export_is_logged(command):
+    make_label_set(make_dataset(), "truth", "image", {})
+    command("export_labels", "truth", "--dataset", "ward")
+    assert Entry.objects.values_list("username", "action", "dataset").get() == ("", "exported", "ward")
+
+
 def test_an_administrator_finds_who_saw_a_study_and_who_took_its_labels(researcher_client):
     study = make_study(make_dataset(), "Clear.")
     labels = make_label_set(study.dataset, "truth", "image", {study: {}})

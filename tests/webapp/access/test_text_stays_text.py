@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import pytest
 from django.apps import apps
@@ -68,7 +69,7 @@ def test_markup_in_every_name_and_text_is_shown_as_it_is_on_every_route(command)
     assert [name for name, page in pages.items() if "<x-ray" in page] == []
     cells = [cell for table in of_type("csv").values() for row in csv.reader(io.StringIO(table)) for cell in row]
     assert [cell for cell in cells if cell.startswith("=")] == []
-    slug = researcher.get(f"{evaluation}/findings/").context["table"].slug
+    slug = re.search(r"latex=([\w-]+)", pages["findings"])[1]
     latex = researcher.get(f"{evaluation}/findings/", {"latex": slug}).text
     assert r"\input" not in latex and r"\textbackslash{}input\{x\}" in latex
     # The test has teeth: the text did reach them.
@@ -96,3 +97,11 @@ def test_a_files_name_cannot_steer_the_terminal(db, tmp_path):
     text(tmp_path / "clear\x1b[2J.dcm", "No image.")
     call_command("import_studies", str(tmp_path), "--dataset", "ward", stdout=(output := io.StringIO()))
     assert "clear\N{REPLACEMENT CHARACTER}[2J.dcm" in output.getvalue()
+
+
+def test_pages_allow_no_inline_or_foreign_code_and_are_not_kept(client, db):
+    for address in ("/accounts/sign-in/", "/nowhere/"):
+        response = client.get(address)
+        policy = dict(rule.split(" ", 1) for rule in response["Content-Security-Policy"].split("; "))
+        assert policy["default-src"] == "'self'" and not policy.keys() & {"script-src", "style-src"}
+        assert "no-store" in response["Cache-Control"]

@@ -3,6 +3,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from accounts.log import Action, record
 from jobs.commands import OverreadCommand
 from jobs.errors import UserError
 from jobs.files import written_whole
@@ -37,4 +38,5 @@ class Command(OverreadCommand):
                 file.writelines(lines)
         except OSError as error:
             raise UserError(f"Cannot write {path} ({error.strerror}). Choose another place.") from error
+        record(None, Action.EXPORTED, f"{count:,} pairs of pair set {pair_set.pk}", dataset=pair_set.dataset)
         return {"pairs": count, "summary": f"Wrote {count:,} pairs to {path}."}

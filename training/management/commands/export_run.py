@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from accounts.log import Action, record
 from jobs.commands import JobCommand
 from jobs.errors import UserError
 from jobs.kinds import Plan
@@ -20,5 +21,6 @@ class Command(JobCommand):
 
     def plan(self, **options: Any) -> Plan:
         if run := Run.objects.filter(pk=options["run"]).first():
+            record(None, Action.EXPORTED, f"The files of run {run.pk}", dataset=run.dataset)
             return plan_export(run, options["folder"])
         raise UserError(f"There is no run {options['run']}. Make one with `train --elsewhere`.")
