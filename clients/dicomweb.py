@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from http import HTTPStatus
 from itertools import islice
@@ -21,6 +21,7 @@ Match = dict[str, str]
 """A search result's attributes by keyword. Several values are parted by a backslash, as in a DICOM file."""
 
 PAGE = 100
+STUDY_FIELDS = ("ModalitiesInStudy", "NumberOfStudyRelatedInstances", "StudyDescription")
 MOST_BYTES = 512 * 2**20
 FIRST_WAIT_MILLISECONDS = 1000
 PASSING_TROUBLE = tuple(map(HTTPStatus, (408, 429, 500, 502, 503, 504)))
@@ -47,11 +48,21 @@ class Pacs:
         self._writer.set_http_retry_params(retry=False)  # A lost answer may belong to an object that was stored.
 
     def studies(self, filters: Mapping[str, str]) -> Iterator[Match]:
-        search = partial(self._reader.search_for_studies, search_filters=dict(filters), fields=["StudyDescription"])
+        """The caller checks the matches, since they can be more than was asked for.
+
+        Some servers, such as Debian's Orthanc 1.10, do not decode a query. So a search that finds nothing is repeated
+        with wildcards in place of the characters that had to be encoded.
+        """
+        blurred = {keyword: re.sub(r"[^A-Za-z0-9._-]+", "*", value) for keyword, value in filters.items()}
+        match = None
         try:
-            yield from self._pages(search, "StudyInstanceUID")
+            for match in self._studies(filters):
+                yield match
         except Refusal as refusal:
             raise EndpointError(f"{refusal} It refuses the search: check the address, or narrow the search.") from None
+        if match is None and blurred != filters:
+            with suppress(Refusal):
+                yield from self._studies(blurred)
 
     def instances(self, study_uid: str) -> Iterator[Match]:
         return self._pages(partial(self._reader.search_for_instances, study_uid), "SOPInstanceUID")
@@ -81,6 +92,10 @@ class Pacs:
 
     def check(self) -> None:
         list(islice(self.studies({"AccessionNumber": "OVERREAD-CHECK"}), 1))
+
+    def _studies(self, filters: Mapping[str, str]) -> Iterator[Match]:
+        search = partial(self._reader.search_for_studies, search_filters=dict(filters), fields=STUDY_FIELDS)
+        return self._pages(search, "StudyInstanceUID")
 
     def _pages(self, search: Callable[..., list[dict[str, Any]]], uid_keyword: str) -> Iterator[Match]:
         """Goes on until a page brings nothing new, since a PACS may give fewer than it was asked for."""
@@ -158,6 +173,7 @@ class _Session(requests.Session):
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         request.headers.pop("Host", None)  # dicomweb-client sets it without the port.
+        request.url = str(request.url).replace("%2A", "*")
         response = super().send(request, **options | {"stream": True, "allow_redirects": False})
         with response:
             if response.is_redirect:

@@ -63,11 +63,9 @@ class Handler(BaseHTTPRequestHandler):
             study.NumberOfStudyRelatedInstances = len(own)
             first, _, last = query.get("StudyDate", "-").partition("-")
             exact = query.keys() & {"StudyInstanceUID", "AccessionNumber", "PatientID", "PatientName"}
-            if (
-                all(fnmatchcase(str(study.get(keyword)), query[keyword]) for keyword in exact)
-                and first <= study.get("StudyDate", "") <= (last or "9")
-                and query.get("ModalitiesInStudy", own[0].Modality) in {one.Modality for one in own}
-            ):
+            if all(fnmatchcase(str(study.get(keyword)), query[keyword]) for keyword in exact) and first <= study.get(
+                "StudyDate", ""
+            ) <= (last or "9"):
                 found.append(study)
         return found
 

@@ -91,20 +91,19 @@ class Search:
         return cls(**stored | {name: date.fromisoformat(stored[name]) for name in stored.keys() & {"since", "until"}})
 
     def results(self, pacs: Pacs) -> Iterator[Listed]:
-        """One query a modality, since not every PACS takes a list of them."""
-        seen = set()
-        for modality in self.modalities:
-            for listed in map(Listed.of, pacs.studies(self._filters() | {"ModalitiesInStudy": modality})):
-                if listed.key not in seen and self._fits(listed):
-                    seen.add(listed.key)
-                    yield listed
+        return filter(self._fits, map(Listed.of, pacs.studies(self._filters())))
+
+    @property
+    def _name_start(self) -> str:
+        return re.sub(r"\s*,\s*", "^", self.patient_name)
 
     def _filters(self) -> dict[str, str]:
+        """Not the modalities: filtered by them, Orthanc 1.10 leaves studies out of its later pages."""
         days = "-".join(day.isoformat().replace("-", "") if day else "" for day in (self.since, self.until))
         filters = {
             "StudyDate": days if days != "-" else "",
             "PatientID": self.patient_id,
-            "PatientName": self.patient_name and re.sub(r"\s*,\s*", "^", self.patient_name) + "*",
+            "PatientName": self.patient_name and f"{self._name_start}*",
             "AccessionNumber": self.accession,
         }
         return {keyword: value for keyword, value in filters.items() if value}
@@ -115,6 +114,8 @@ class Search:
         return (
             self.patient_id in ("", known.patient_id)
             and self.accession in ("", known.accession)
+            and known.patient_name.casefold().startswith(self._name_start.casefold())
+            and (not listed.modalities or not set(self.modalities).isdisjoint(listed.modalities.split()))
             and self.description.casefold() in listed.description.casefold()
             and (known.date is None or (self.since or date.min) <= known.date <= (self.until or date.max))
         )
