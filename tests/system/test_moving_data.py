@@ -45,9 +45,9 @@ def test_data_move_to_postgres_in_one_step_and_a_backup_takes_them_back(overread
         text = overread(home, database, "shell", "-v", 0, "-c", PRINT_ROWS).stdout
         return json.loads(text.replace(str(home), "HOME"))
 
-    output(overread(home, "", "demo", "--studies", 40, "--people", "--json"))
+    output(overread(home, "", "demo", "--studies", 20, "--people", "--json"))
     train = ("train", "--dataset", "demo", "--method", "sft", "--steps", 1, "--json")
-    model = output(overread(home, "", *train, "--backbone", tiny_backbone))["model"]
+    model = output(overread(home, "", *train, "--from", tiny_backbone))["model"]
     output(overread(home, "", "shell", "-v", 0, "-c", SAVE_A_NUL))
     before = rows(home, "")
     assert all(before[name] for name in ("annotation.Reading", "annotation.ReaderStudy", "training.Run"))

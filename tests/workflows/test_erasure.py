@@ -9,7 +9,8 @@ from accounts.models import Entry
 from annotation.models import Reading, SignedReport
 from inference.models import ReportModel
 from jobs.models import Job
-from studies.models import Dataset, Patient, Study
+from studies.counted import IMAGES, REPORTS, STUDIES
+from studies.models import Patient, Study
 from tests.factories import make_dataset, make_study, make_user
 from tests.hospital import SINCE, study_numbered, xray
 from tests.studies.images.dicom_factory import saved
@@ -53,6 +54,7 @@ def test_no_trace_of_an_erased_patient_stays_and_no_import_brings_them_back(
     connection.check_constraints()
 
     assert (Study.objects.count(), Reading.objects.count(), SignedReport.objects.count()) == (6, 3, 1)
+    assert [counted.of(department.clinic).total for counted in (STUDIES, IMAGES, REPORTS)] == [3, 3, 3]
     (example,) = department.run.folder.examples("train")
     assert example.path == study_numbered(2).frontal_image.path
     assert len(list(settings.FILE_STORE.glob("incoming/*/*/*.dcm"))) == 1
@@ -99,7 +101,7 @@ def test_an_administrator_erases_on_purpose_and_not_under_a_running_job(client, 
     study = make_study(make_dataset(), patient="13")
     job = Job.objects.create(kind="train", queue="gpu", dataset_name="ward", state="running")
     client.force_login(make_user("administrator", is_superuser=True))
-    address, form = reverse("erasure:erase"), {"patient": "13", "dataset": Dataset.objects.get().pk}
+    address, form = reverse("erasure:erase"), {"patient": "13", "dataset": "ward"}
     assert "What would go" in client.post(address, form | {"confirmation": "yes"}).text
     assert f"Job {job.pk} is at work" in client.post(address, form | {"confirmation": "erase"}).text
     assert study.frontal_image.path.exists()

@@ -31,9 +31,8 @@ def move_to_postgres(path: Path) -> Result:
             raise UserError(f"{path} holds no data of Overread. Check OVERREAD_HOME.")
         if Worker.objects.using(SOURCE).filter(heartbeat__gte=lapsed_before()).exists():
             raise UserError("Overread is still running on SQLite, and would go on saving there. Stop it first.")
-        schema.migrate_to(connection, migrations)
         try:
-            with transaction.atomic():
+            with schema.filling(connection, migrations):
                 counts = rows.fill(connection, tables, lambda label: rows.lines_of(tables[label], source))
         except rows.RowsRefused as refusal:
             raise UserError(f"Postgres refuses the data: {refusal}. Nothing was moved.") from refusal

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection, transaction
+from django.db import connection
 from tqdm import tqdm
 
 from jobs.errors import UserError
@@ -44,9 +44,8 @@ def restore(path: Path) -> Result:
                 raise UserError(f"The backup needs {reader.unpacked_size / 1e9:,.1f} GB of free disk. Make room first.")
             with tempfile.TemporaryDirectory(prefix=STAGING, dir=settings.FILE_STORE) as staging:
                 _unpack_files(reader, Path(staging))
-                schema.migrate_to(connection, manifest.migrations)
                 with ExitStack() as undo:
-                    with transaction.atomic():
+                    with schema.filling(connection, manifest.migrations):
                         _fill(reader, tables)
                         _move_in(Path(staging), undo)
                         adopt_pseudonym_key(key)

@@ -1,18 +1,23 @@
 """The tables as some set of migrations left them. That is how a later release reads an earlier one's backup."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
-from django.db import OperationalError
+from django.core.management import call_command
+from django.db import OperationalError, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Field, Model
 
 from jobs.errors import UserError
+from studies.counting import triggers
 
 Tables = dict[str, type[Model]]
 
-ABOUT_RUNNING_PROCESSES = ("sessions.session", "jobs.worker", "jobs.routine")
+PASSING = re.compile(r"(sessions|axes)\..*|jobs\.(worker|routine)")
+"""Tables about who is signed in, who is locked out and what is running."""
 MADE_BY_MIGRATE = ("auth.permission", "contenttypes.contenttype")
 
 
@@ -31,7 +36,7 @@ def tables_after(migrations: Collection[str]) -> Tables:
         raise UserError(f"The data are from a later release of Overread (migration {unknown[0][:80]}). Upgrade first.")
     models = loader.project_state(list(map(_node, migrations))).apps.get_models(include_auto_created=True)
     tables = {model._meta.label_lower: model for model in models if model._meta.managed and not model._meta.proxy}
-    return {label: model for label, model in sorted(tables.items()) if label not in ABOUT_RUNNING_PROCESSES}
+    return {label: model for label, model in sorted(tables.items()) if not PASSING.fullmatch(label)}
 
 
 def fields_of(table: type[Model]) -> list[Field]:
@@ -51,6 +56,21 @@ def require_empty(connection: BaseDatabaseWrapper) -> None:
             )
 
 
+@contextmanager
+def filling(connection: BaseDatabaseWrapper, migrations: Collection[str]) -> Iterator[None]:
+    """A transaction on the empty database, with its tables as these migrations leave them. Migrate afterwards."""
+    is_current = all(leaf in map(_node, migrations) for leaf in MigrationLoader(None).graph.leaf_nodes())
+    if is_current:
+        call_command("migrate", verbosity=0)
+    else:
+        migrate_to(connection, migrations)
+    with transaction.atomic():
+        triggers.before_migrating(plan=True)  # Counting once at the end is quicker, and holds in any order of tables.
+        yield
+        if is_current:
+            triggers.after_migrating()
+
+
 def migrate_to(connection: BaseDatabaseWrapper, migrations: Collection[str]) -> None:
     """Takes an empty database back or forth, until exactly these are applied."""
     for backwards in (True, False):
@@ -63,6 +83,7 @@ def migrate_to(connection: BaseDatabaseWrapper, migrations: Collection[str]) -> 
             if ((step.app_label, step.name) in applied) == backwards and (str(step) in migrations) != backwards
         ]
         if plan:
+            triggers.before_migrating(plan)
             executor.migrate(None, plan)
 
 

@@ -33,22 +33,26 @@ class Dependents:
                 waiting += [referring for referring, _ in _referring(rows.model, batch, nullable=False)]
 
     def count(self, model: type[Model]) -> int:
-        return len(self._ids[model])
+        return len(self._ids.get(model, ()))
 
     def ids(self, model: type[Model]) -> set[Any]:
-        return set(self._ids[model])
+        return set(self._ids.get(model, ()))
 
     def parts(self, model: type[Row]) -> Iterator[QuerySet[Row]]:
         """Its rows, in querysets that are small enough for one statement."""
-        return (model._base_manager.filter(pk__in=batch) for batch in batches(self._ids[model], IDS_PER_QUERY))
+        return (model._base_manager.filter(pk__in=batch) for batch in batches(self.ids(model), IDS_PER_QUERY))
 
     def values(self, model: type[Model], field: str) -> set[Any]:
         return {value for part in self.parts(model) for value in part.values_list(field, flat=True)} - {None}
 
     def delete(self) -> None:
-        """In any order, within the caller's transaction: foreign keys are checked when that ends."""
+        """Within the caller's transaction, at whose end foreign keys are checked.
+
+        Tables go in the reverse of the order in which they were reached, since the triggers that keep counts look up
+        a row's study.
+        """
         quote = connection.ops.quote_name
-        for model, ids in self._ids.items():
+        for model, ids in reversed(self._ids.items()):
             for batch in batches(ids, IDS_PER_QUERY):
                 with connection.cursor() as cursor:
                     table, key = quote(model._meta.db_table), quote(str(model._meta.pk.column))

@@ -1,12 +1,11 @@
 from typing import Any
 
 from django import forms
-from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
-from accounts.roles import UserRequest
+from accounts.roles import UserRequest, administrator_required
 from jobs.errors import UserError
 from studies.models import Dataset
 from workflows.erasure.erasing import erase
@@ -19,6 +18,7 @@ class PatientForm(forms.Form):
     patient = forms.CharField(max_length=255, help_text="The hospital's patient id, or the patient's key in Overread.")
     dataset = forms.ModelChoiceField(
         Dataset.objects.all(),
+        to_field_name="name",
         label="From",
         required=False,
         empty_label="Every dataset, and any later one",
@@ -27,10 +27,9 @@ class PatientForm(forms.Form):
 
 
 @never_cache
+@administrator_required
 def erase_patient(request: UserRequest) -> HttpResponse:
     """The patient's id is posted, so that it reaches no address and no log."""
-    if not request.user.is_superuser:
-        raise PermissionDenied("Only an administrator may erase a patient.")
     form = PatientForm(request.POST or None)
     context: dict[str, Any] = {"form": form, "confirmation": CONFIRMATION}
     if form.is_valid():
