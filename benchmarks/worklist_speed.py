@@ -108,8 +108,8 @@ def measure(count: int) -> None:
     show("saving an edit", lambda: send(client, review, "save", base=review.version))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(measure: Callable[[int], None], description: str) -> None:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--postgres", action="store_true", help="on a Postgres of its own, and not on SQLite")
     parser.add_argument("--studies", type=int, default=250_000)
     options, port = parser.parse_args(), free_port()
@@ -122,4 +122,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(measure, __doc__)

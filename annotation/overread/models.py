@@ -27,6 +27,9 @@ class OverreadList(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("overread:list", args=[self.dataset_id], query={"list": self.pk})
 
+    def references(self) -> list[str]:
+        return sorted({each["reference"] for each in self.calibrations.values()})
+
     def ranked(self) -> models.QuerySet["Suspect"]:
         return self.suspects.order_by("-chance", "-pk")
 

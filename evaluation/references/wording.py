@@ -1,5 +1,7 @@
 """What a figure rests on, in the same words on a page and on a terminal."""
 
+from collections.abc import Iterable
+
 from evaluation.references.agreement import Agreement
 from evaluation.references.omissions import OmissionTable
 from evaluation.references.opinions import Opinions
@@ -41,3 +43,9 @@ def agreement_basis(agreement: Agreement) -> str:
 def lacking_note(opinions: Opinions) -> str:
     parts = [f"{count:,} from {label_set}" for label_set, count in opinions.lacking()]
     return f"Studies missing from one side: {', '.join(parts)}." if parts else ""
+
+
+def caution_of(label_sets: Iterable[LabelSet]) -> dict[str, str]:
+    """For JSON, which has no caption. Empty where all are fair."""
+    caution = " ".join(filter(None, (label_set.caution for label_set in label_sets)))
+    return {"caution": caution} if caution else {}

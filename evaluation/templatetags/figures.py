@@ -27,6 +27,12 @@ def estimate(figure: Any, style: str = "") -> str:
     )
 
 
+@register.filter
+def chance(probability: float) -> str:
+    """In whole per cent, without ever claiming certainty."""
+    return "> 99%" if probability > 0.99 else "< 1%" if probability < 0.01 else f"{probability:.0%}"
+
+
 @register.simple_tag
 def chart(chart: "Chart") -> str:
     return format_html(

@@ -21,7 +21,6 @@ from studies.models import Dataset
 
 SHOWN = [
     *((HEADLINE[0], metric) for metric in ("f1", *DETECTION[:2])),
-    ("micro_14", "f1"),
     *((finding, metric) for finding in TARGET_FINDINGS for metric in (*DETECTION[:2], "auc")),
 ]
 

@@ -57,12 +57,12 @@ class Drafter(ExitStack):
     def _settle_without_writing(self, study: Study) -> bool:
         if reason := obstacle(study):
             self._enlist(study, "not_draftable", reason=reason)
-        elif self.model is None:
-            self._enlist(study, "not_draftable", reason=NO_MODEL)
-        elif not self.model.backbone and (draft := self.model.drafts.filter(study=study).first()):
+        elif self.model and self.model.backbone:
+            return False
+        elif draft := study.drafts.filter(model=self.model).first():
             self._enlist(study, "drafted", draft)
         else:
-            return False
+            self._enlist(study, "not_draftable", reason=NO_MODEL)
         return True
 
     def _write_or_explain(self, studies: list[Study]) -> None:
@@ -113,6 +113,6 @@ class Drafter(ExitStack):
         self._enlist(study, "drafted", draft)
 
     def _enlist(self, study: Study, outcome: str, draft: Draft | None = None, reason: str = "") -> None:
-        review = enlist(study, draft, reason)
-        is_empty = outcome == "drafted" and review.draft is None and draft and not (draft.findings or draft.impression)
+        enlist(study, draft, reason)
+        is_empty = draft and not (draft.findings or draft.impression)
         self.outcomes["failed" if is_empty else outcome] += 1

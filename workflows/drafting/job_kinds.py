@@ -37,7 +37,7 @@ def plan_drafting(dataset: Dataset, *, retry: bool = False, reported: int = 0) -
 @job_kind("draft_on_request", Queue.DRAFTS)
 def draft_on_request(job: RunningJob, dataset_id: int, retry: bool, reported: int) -> Result:
     dataset = Dataset.objects.get(pk=dataset_id)
-    ids = waiting.waiting_ids(dataset, has_model=active_model(dataset) is not None)
+    ids = waiting.waiting_ids(dataset)
     if retry:
         ids += waiting.failed(dataset).values_list("study", flat=True)
     if reported:
@@ -49,8 +49,7 @@ def draft_on_request(job: RunningJob, dataset_id: int, retry: bool, reported: in
 @job_kind("draft_new", Queue.DRAFTS)
 def draft_new(job: RunningJob, dataset_id: int) -> Result:
     dataset = Dataset.objects.get(pk=dataset_id)
-    activation = current_activation(dataset)
-    ids = waiting.waiting_ids(dataset, activation.model is not None, STUDIES_PER_TURN) if activation else []
+    ids = waiting.waiting_ids(dataset, STUDIES_PER_TURN) if current_activation(dataset) else []
     result = _draft(job, dataset, ids)
     if len(ids) == STUDIES_PER_TURN:
         lifecycle.create_job(_next_turn(dataset), dataset_name=dataset.name)
@@ -82,8 +81,7 @@ def _draft(job: RunningJob, dataset: Dataset, study_ids: list[int]) -> Result:
 
 def draft_soon(dataset: Dataset) -> None:
     """Hands the workers a turn of drafting, if a study waits and no turn is under way."""
-    activation = current_activation(dataset)
-    if activation and waiting.waiting_ids(dataset, activation.model is not None, most=1):
+    if current_activation(dataset) and waiting.waiting_ids(dataset, most=1):
         lifecycle.create_unless_active(_next_turn(dataset), dataset_name=dataset.name)
 
 

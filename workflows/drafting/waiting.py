@@ -6,12 +6,13 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation.review.models import Review, Status
+from inference.models import active_model
 from jobs.models import ACTIVE
 from studies.datasets.models import StudyQuerySet
 from studies.importing.frontal import LEAST_FRONTAL_SCORE
 from studies.models import Dataset, Image, SourceFile, Study
 
-NO_MODEL = "No model was active when it arrived."
+NO_MODEL = "No model that can draft was active when it arrived."
 NOT_A_CHEST = "None of its images shows the chest."
 NOT_FRONTAL = "It has no frontal chest image."
 LOOKS_LATERAL = "No image states its view, and none looks frontal."
@@ -29,7 +30,9 @@ def obstacle(study: Study) -> str:
 
 def new_studies(dataset: Dataset) -> StudyQuerySet:
     """With an image, but neither a report nor a place on the worklist. A running import may still bring the report."""
-    unfinished = SourceFile.objects.filter(run__in=dataset.imports.filter(job__state__in=ACTIVE).values("pk"))
+    followed = Exists(dataset.imports.filter(job=OuterRef("job"), pk__gt=OuterRef("pk")))  # A pull makes several.
+    running = dataset.imports.filter(~followed, job__state__in=ACTIVE)
+    unfinished = SourceFile.objects.filter(run__in=running.values("pk"))
     studies = dataset.studies.filter(Exists(Image.objects.filter(study=OuterRef("pk"))), report=None, review=None)
     return studies.exclude(pk__in=unfinished.exclude(image=None).values("image__study"))
 
@@ -54,9 +57,9 @@ def failed(dataset: Dataset, since: datetime | None = None) -> QuerySet[Review]:
     return reviews.filter(arrived__gte=since) if since else reviews
 
 
-def waiting_ids(dataset: Dataset, has_model: bool, most: int | None = None) -> list[int]:
+def waiting_ids(dataset: Dataset, most: int | None = None) -> list[int]:
     """The newest first, so that today's studies never wait behind a backlog."""
     ids = list(new_studies(dataset).order_by("-pk").values_list("pk", flat=True)[:most])
-    if has_model:
+    if (model := active_model(dataset)) and model.backbone:
         ids += draftable_now(dataset).order_by("-study").values_list("study", flat=True)[:most]
     return ids[:most]

@@ -4,7 +4,7 @@ from typing import Any
 from evaluation.estimates import Estimate
 from evaluation.references.agreement import Agreement
 from evaluation.references.votes import Uncertain
-from evaluation.references.wording import STATISTICS, agreement_basis, kappa_form, lacking_note
+from evaluation.references.wording import STATISTICS, agreement_basis, caution_of, kappa_form, lacking_note
 from jobs.commands import OverreadCommand, add_dataset_argument, text_table
 from studies.models import Dataset, LabelSet
 
@@ -23,8 +23,9 @@ class Command(OverreadCommand):
         dataset = Dataset.objects.named(options["dataset"])
         self.agreement = agreement = Agreement([LabelSet.objects.named(dataset, name) for name in options["sets"]])
         self.uncertain = Uncertain(options["uncertain"] or Uncertain.BETWEEN)
+        caution = caution_of(agreement.opinions.label_sets)
         return {
-            finding: {agreement.statistic: agreement.kappa(finding, self.uncertain).as_json()}
+            finding: {agreement.statistic: agreement.kappa(finding, self.uncertain).as_json(), **caution}
             for finding in agreement.opinions.findings
         }
 

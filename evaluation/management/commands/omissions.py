@@ -5,7 +5,7 @@ from evaluation.estimates import Estimate
 from evaluation.references.omissions import OmissionTable
 from evaluation.references.rates import RATES
 from evaluation.references.votes import Uncertain
-from evaluation.references.wording import lacking_note, omission_basis
+from evaluation.references.wording import caution_of, lacking_note, omission_basis
 from jobs.commands import OverreadCommand, add_dataset_argument, text_table
 from studies.models import Dataset, LabelSet
 
@@ -31,7 +31,7 @@ class Command(OverreadCommand):
             if row.group:
                 result[row.finding].setdefault("groups", {})[row.group] = row.figures.as_json()
             else:
-                result[row.finding] = row.figures.as_json()
+                result[row.finding] = row.figures.as_json() | caution_of([reports, reference])
         return result
 
     def describe(self, result: Any) -> str:

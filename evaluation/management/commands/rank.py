@@ -5,6 +5,7 @@ from evaluation.rankings.ranking import Ranking
 from evaluation.rankings.standings import Standings
 from evaluation.rankings.wording import missing_note, ranking_basis, verdict
 from evaluation.references.votes import Uncertain
+from evaluation.references.wording import caution_of
 from jobs.commands import OverreadCommand, add_dataset_argument, text_table
 from studies.findings import FINDINGS
 from studies.models import Dataset, LabelSet
@@ -30,7 +31,8 @@ class Command(OverreadCommand):
         uncertain = Uncertain(options["uncertain"])
         self.ranking = ranking = Ranking(references, models, uncertain=uncertain, findings=options["findings"])
         result = {
-            finding: standings.as_json() | self._counts(finding) for finding, standings in ranking.by_finding.items()
+            finding: standings.as_json() | self._counts(finding) | caution_of(references)
+            for finding, standings in ranking.by_finding.items()
         }
         return result | {"average": ranking.average.as_json() | {"findings": ranking.averaged_findings}}
 

@@ -64,6 +64,7 @@ def test_the_top_is_read_blind_and_never_feeds_a_rate(archive, command, research
     figures = command("omissions", "--dataset", archive, "--reports", "rules", "--reference", reference)["cardiomegaly"]
     assert (figures["omission_rate"]["value"], figures["hidden_rate"]["value"]) == (None, None)
     assert figures["unmentioned_positive_rate"]["value"] == pytest.approx(1 / 5)
+    assert "chosen as likely omissions" in figures["caution"]
 
     readers = [f"{study}/reader-{user}" for user in (first, second)]
     command("fuse", *readers, "--dataset", archive, "--method", "or", "--name", "fused")
