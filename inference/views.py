@@ -35,6 +35,7 @@ def model_page(request: UserRequest, model_id: int) -> HttpResponse:
         "open_models": models_for(request.user).filter(pk__in=[each.pk for each in ancestry]),
         "withheld": model.dataset and is_blinded_in(request.user, model.dataset.name),
         "draft_count": sum(counts["dataset"][str(dataset.pk)] for dataset in datasets_for(request.user)),
+        "withheld": blindings_of(request.user).filter(study__dataset__in=model.calibrations.values("dataset")).exists(),
         "page": page_of(request, drafts, DRAFTS_PER_PAGE),
     }
     chosen_by = datasets_for(request.user).filter(activations__model=model).distinct()

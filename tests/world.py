@@ -206,6 +206,8 @@ def _overread(dataset, model, studies):
     ranked = dataset.overread_lists.create(findings=["edema"], size=len(studies), finished=timezone.now(), **made_from)
     for study in studies:
         ranked.suspects.create(study=study, chance=0.5, chances={"edema": 0.5})
+    model.calibrations.create(finding="edema", dataset=dataset, evidence={"doubt": SECRET})
+    dataset.activations.create(model=model, evidence=SECRET, reason="A trial.")
 
 
 def _import(dataset, user):

@@ -16,7 +16,7 @@ from inference.registry import models_for
 from jobs import lifecycle
 from jobs.errors import UserError
 from jobs.models import Queue, Worker
-from studies.access import dataset_or_404, datasets_for
+from studies.access import blindings_of, dataset_or_404, datasets_for
 from studies.models import Dataset
 from workflows.activation import activating
 from workflows.drafting import waiting
@@ -39,6 +39,7 @@ def overview(request: UserRequest, dataset_id: int) -> HttpResponse:
         "models": models_for(request.user).exclude(backbone="").exclude(activations=activation or 0),
         "new": tally(waiting.new_studies(dataset)),
         "failed": tally(waiting.failed(dataset)),
+        "withheld": blindings_of(request.user).exists(),  # The stored figures may come from any dataset.
         "has_worker": bool(Worker.objects.serving(Queue.DRAFTS)),
         "page": page_of(request, dataset.activations.select_related("model", "created_by", "undone_by"), 20),
     }
