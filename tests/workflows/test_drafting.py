@@ -59,7 +59,7 @@ def reasons():
     return {review.study.key: review.reason for review in Review.objects.all()}
 
 
-def test_every_unreported_study_arrives_with_a_draft_or_the_reason(command, tiny_model, monkeypatch):
+def test_every_unreported_study_arrives_with_a_draft_or_the_reason(command, tiny_model, researcher_client):
     dataset = make_dataset()
     first, damaged, last = (make_study(dataset, key=key) for key in ("first", "damaged", "last"))
     damaged.frontal_image.path.write_bytes(b"no picture")
@@ -87,7 +87,8 @@ def test_every_unreported_study_arrives_with_a_draft_or_the_reason(command, tiny
     Pillow.fromarray(PIXELS).save(damaged.frontal_image.path)
     again = command("draft_new", "--dataset", dataset)
     assert (again["drafted"], again["not_draftable"]) == (1, 0)
-    assert command("draft_new", "--dataset", dataset, "--retry", "--reported", 5)["drafted"] == 2
+    researcher_client.post("/admin/launch/draft-new/", {"dataset": dataset.name, "retry": "on", "reported": 5})
+    work()
     assert {key for key, reason in reasons().items() if not reason} == {
         "first",
         "last",

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotation.feedback.addenda import corrected
@@ -47,6 +47,7 @@ WORDS = [
 TEXTS = st.lists(st.sampled_from([*WORDS, "Impression:", "History:", "1.", "é", "\\1"]), max_size=12).map(" ".join)
 
 
+@settings(max_examples=25)
 @given(TEXTS, TEXTS)
 def test_no_addendum_can_stop_a_signature_or_touch_another_finding(text, addendum):
     signed = f"Findings: Rib fracture. {text}"

@@ -45,6 +45,7 @@ def test_each_model_s_drafts_are_counted_and_simulated_ones_apart(clinician, com
     signed(suggested, clinician, HEART, 20)
     add_addendum(signed(review(CLEAR), clinician, CLEAR, 90), clinician, HEART)
     reject(review(HEART), clinician, "Another patient's heart")
+    researcher_client.get(page)  # A first view is also logged.
     with CaptureQueriesContext(connection) as few:
         researcher_client.get(page)
     queries = len(few)
@@ -137,13 +138,19 @@ def test_one_click_repeats_the_active_model_s_run_with_the_signed_reports(
     assert texts_of(Run.objects.first()) == [f"Findings: {CLEAR}"] * 3
 
 
-def test_a_dataset_with_signed_reports_alone_can_be_trained_on_and_gives_pairs(clinician, command, tiny_model):
+def test_a_dataset_with_signed_reports_alone_can_be_trained_on_by_sft_and_pu_dpo(clinician, command, tiny_model):
     dataset = make_dataset()
     dataset.activations.create(model=tiny_model)
     for text in (HEART, HEART, CLEAR, CLEAR):
         signed(enlist(make_study(dataset), reason="By hand."), clinician, f"{text} No rib fracture.")
 
     assert len(command("retrain", "--dataset", dataset, "--steps", 1)["losses"]) == 1
-    flags = ["--from-reports", "--reports", "reports+signed", "--subtypes", "cardiomegaly", "--pairs", 4]
-    command("pairs", "--dataset", dataset, *flags)
-    assert ["No rib fracture." in pair.base for pair in dataset.pair_sets.get().pairs.all()] == [True] * 4
+    flags = ["--labels", "reports+signed", "--hidden-rates", "cardiomegaly=0.2", "--steps", 1, "--validations", 0]
+    model = command("train", "--dataset", dataset, "--method", "pu-dpo", *flags)["model"]
+    signed(enlist(make_study(dataset), reason="By hand."), clinician, f"{HEART} A healed rib fracture.")
+
+    command("retrain", "--dataset", dataset, "--model", model)
+
+    new, old, _ = Run.objects.all()
+    assert (new.method, new.start, new.hidden_rates) == ("pu-dpo", old.start, old.hidden_rates)
+    assert [run.pair_set.pairs.filter(base__contains="healed").count() for run in (old, new)] == [0, 1]

@@ -8,6 +8,7 @@ from studies.models import LabelSet
 from tests.annotation.readers import BIG_HEART, NORMAL, answer, radiologists
 from tests.archives import DENIED, SILENT, STATED, make_archive, scored
 from tests.factories import make_study
+from tests.hospital import run_jobs
 from training.pairs.targets import learnable_studies
 
 
@@ -30,12 +31,14 @@ def test_reports_are_ranked_by_what_they_leave_unstated(archive, command, resear
     # Half of the large hearts go unmentioned, so silence halves the odds.
     probability = archive.models.get().calibrations.get(finding="cardiomegaly").probability(18)
     assert result["top"][2]["chance"] == pytest.approx(probability / (2 - probability))
+    assert "denied" in researcher_client.get(result["url"]).text
     with CaptureQueriesContext(connection) as few:
-        page = researcher_client.get(result["url"])
-    assert "denied" in page.text
+        researcher_client.get(result["url"])
     queries = len(few)
 
-    command("overread", "--dataset", archive)
+    form = {"dataset": archive.name, "model": "reader", "findings": ["cardiomegaly"], "split": "all"}
+    researcher_client.post("/admin/launch/overread/", form)
+    run_jobs()
     assert OverreadList.objects.get().size == 48
     with CaptureQueriesContext(connection) as many:
         first = researcher_client.get(result["url"]).context["page"]

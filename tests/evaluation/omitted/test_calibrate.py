@@ -5,6 +5,7 @@ from evaluation.omitted.suggestions import possibly_omitted
 from studies.models import LabelSet, Study
 from tests.archives import FINDINGS, make_archive, scored
 from tests.factories import make_dataset, make_label_set, make_study
+from tests.hospital import run_jobs
 
 
 def suggested(model, study, text="Findings: The lungs are clear."):
@@ -30,7 +31,9 @@ def test_only_a_skilled_finding_above_its_threshold_and_unstated_is_suggested(co
     assert "fewer than 10" in result["atelectasis"]["doubt"]
     assert "for a specificity of 0.9" in researcher_client.get(model.get_absolute_url()).text
 
-    command("calibrate", model, "--dataset", dataset, "--specificity", 0.99)
+    form = {"dataset": dataset.name, "model": model.name, "findings": ["cardiomegaly"], "specificity": 0.99}
+    researcher_client.post("/admin/launch/calibrate/", form)
+    run_jobs()
     assert suggested(model, above) == []
 
 
