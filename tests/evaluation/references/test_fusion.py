@@ -1,9 +1,9 @@
 import pytest
 from django.core.management import CommandError
 
-from studies.labels.store import delete_label_set
 from studies.models import LabelSet, StudyLabels
 from tests.factories import make_label_set
+from workflows.deletion.deleting import delete
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_a_fusion_replaces_an_earlier_one_but_never_anyones_own_labels(ward, fus
 
 def test_a_fusion_can_be_deleted(fuse):
     fuse("--name", "either")
-    delete_label_set(LabelSet.objects.get(name="either"))
+    delete(LabelSet.objects.get(name="either"), None)
     assert not LabelSet.objects.filter(name="either").exists()
 
 
