@@ -9,14 +9,22 @@ import torch
 from torch import Tensor, nn
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() == "x86_64"
 
 
 def tune_for_cpu(network: nn.Module) -> None:
     _keep_freed_memory()
-    if torch.backends.mkldnn.is_available() and platform.machine() == "x86_64":
+    if HAS_ONEDNN:
         for layer in network.modules():
             if type(layer) is nn.Linear and layer.weight.dtype == torch.float32:
                 layer.forward = MethodType(_linear_forward, layer)  # type: ignore[method-assign]
+
+
+def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
+    """inputs·weightᵀ + bias, outside autograd. For fp32 torch calls MKL, at half oneDNN's speed on AMD's CPUs."""
+    if HAS_ONEDNN and inputs.is_cpu and inputs.dtype == torch.float32 and inputs.numel():
+        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return nn.functional.linear(inputs, weight, bias)
 
 
 def _keep_freed_memory() -> None:
@@ -35,13 +43,11 @@ def _linear_forward(layer: nn.Linear, inputs: Tensor) -> Tensor:
 
 
 class _FrozenLinear(torch.autograd.Function):
-    """Through oneDNN, which bf16 uses anyway. For fp32 torch calls MKL, which runs at half speed on AMD's CPUs."""
-
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
         context.weight = weight
-        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+        return product(inputs, weight, bias)
 
     @staticmethod
     def backward(context: Any, *upstream: Tensor) -> tuple[Tensor, None, None]:
-        return torch.ops.mkldnn._linear_pointwise(upstream[0], context.weight.T, None, "none", [], ""), None, None
+        return product(upstream[0], context.weight.T), None, None

@@ -1,20 +1,26 @@
 """Log-probabilities of several responses to one image, in one pass over all that they share.
 
-The prompt and its responses are laid out as a prefix tree in one row. Each token keeps the position that it has in
+An image's prompt and responses are a prefix tree in one row. Each token keeps the position that it has in
 its own response, and the mask lets it see its ancestors alone, so the result is that of separate passes.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
 from inference.backbones.base import Backbone, Reply
+from inference.cpu_speed import product
+from inference.packing import Packing
 
-LOGITS_PER_CHUNK = 2**24
+LOGITS_PER_CHUNK = {"cpu": 2**24, "cuda": 2**28}
+GPU_ROW_MULTIPLE = 128
+"""cuDNN builds its attention anew for each width of rows that it meets."""
 
 
 @dataclass(frozen=True)
@@ -69,10 +75,12 @@ def grow_tree(backbone: Backbone, features: Tensor, replies: Sequence[Reply]) ->
     return Tree(row, torch.cat([prompt.positions, onward], dim=1), visible, paths)
 
 
-def stack_trees(backbone: Backbone, trees: Sequence[Tree]) -> tuple[Tensor, Tensor, Tensor]:
+def stack_trees(backbone: Backbone, trees: Sequence[Tree], multiple: int = 1) -> tuple[Tensor, Tensor, Tensor]:
     """Ids, positions and mask of a batch, padded on the right. Padding sees itself, and nothing sees it."""
     ids = pad_sequence([tree.ids for tree in trees], batch_first=True, padding_value=backbone.end_id)
     positions = pad_sequence([tree.positions.T for tree in trees], batch_first=True).permute(2, 0, 1)
+    spare = (0, -ids.shape[1] % multiple)
+    ids, positions = pad(ids, spare, value=backbone.end_id), pad(positions, spare)
     visible = torch.eye(ids.shape[1], dtype=torch.bool).repeat(len(trees), 1, 1)
     for row, tree in enumerate(trees):
         visible[row, : len(tree.ids), : len(tree.ids)] = tree.visible
@@ -80,23 +88,38 @@ def stack_trees(backbone: Backbone, trees: Sequence[Tree]) -> tuple[Tensor, Tens
 
 
 def log_probabilities(backbone: Backbone, questions: Sequence[Question]) -> list[list[Tensor]]:
-    """For each question and reply, the log-probability of each scored token."""
-    trees = [grow_tree(backbone, question.features, question.replies) for question in questions]
-    ids, positions, visible = stack_trees(backbone, trees)
-    embeddings = backbone.embed(ids, [question.features for question in questions])
-    hidden = backbone.hidden_states(embeddings, positions, visible, positions)
+    """For each question and reply, the log-probability of each scored token, on the CPU.
 
+    Questions that hold the very same tensor of features share one tree.
+    """
+    images = {id(question.features): question.features for question in questions}
+    replies: dict[int, list[Reply]] = defaultdict(list)
+    for question in questions:
+        replies[id(question.features)] += question.replies
+    trees = [grow_tree(backbone, features, replies[image]) for image, features in images.items()]
+    hidden = _hidden_states(backbone, trees, list(images.values()))
+
+    rows = {image: (row, iter(tree.paths)) for row, (image, tree) in enumerate(zip(images, trees, strict=True))}
     places, targets, lengths = [], [], []
-    for row, (question, tree) in enumerate(zip(questions, trees, strict=True)):
-        for reply, path in zip(question.replies, tree.paths, strict=True):
-            scored = scored_indices(reply, question.start)
-            places += [row * ids.shape[1] + path[index] for index in scored]
+    for question in questions:
+        row, paths = rows[id(question.features)]
+        row_start = row * hidden.shape[1]
+        for reply in question.replies:
+            path, scored = next(paths), scored_indices(reply, question.start)
+            places += [row_start + path[index] for index in scored]
             targets += [reply.ids[index] for index in scored]
             lengths.append(len(scored))
     head = backbone.network.get_output_embeddings().weight
-    flat = FrozenHead.apply(hidden.flatten(0, 1)[places], head, ids.new_tensor(targets))
-    replies = iter(flat.split(lengths))
-    return [[next(replies) for _ in question.replies] for question in questions]
+    chosen, wanted = torch.tensor([places, targets], dtype=torch.long, device=backbone.device)
+    scores = iter(FrozenHead.apply(hidden.flatten(0, 1).index_select(0, chosen), head, wanted).cpu().split(lengths))
+    return [[next(scores) for _ in question.replies] for question in questions]
+
+
+def _hidden_states(backbone: Backbone, trees: Sequence[Tree], features: list[Tensor]) -> Tensor:
+    ids, positions, visible = stack_trees(backbone, trees, 1 if backbone.device.type == "cpu" else GPU_ROW_MULTIPLE)
+    before_image = trees[0].ids.tolist().index(backbone.image_token_id)
+    packing = Packing([len(tree.ids) for tree in trees], ids.shape[1], before_image, backbone.device)
+    return backbone.hidden_states(backbone.embed(ids, features), positions, visible, positions, packing=packing)
 
 
 class FrozenHead(torch.autograd.Function):
@@ -107,15 +130,14 @@ class FrozenHead(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, hidden: Tensor, head: Tensor, targets: Tensor) -> Tensor:
-        rows = max(1, LOGITS_PER_CHUNK // len(head))
+        rows = max(1, LOGITS_PER_CHUNK[head.device.type] // len(head))
         values, slopes = [], []
         for chunk, wanted in zip(hidden.split(rows), targets.split(rows), strict=True):
-            log_softmax = (chunk @ head.T).log_softmax(dim=1, dtype=torch.float32)
+            log_softmax = product(chunk, head).log_softmax(dim=1, dtype=torch.float32)
             values.append(log_softmax.gather(1, wanted[:, None])[:, 0])
             if context.needs_input_grad[0]:
-                error = log_softmax.exp_().neg_()
-                error[torch.arange(len(wanted)), wanted] += 1
-                slopes.append(error.to(head.dtype) @ head)
+                excess = log_softmax.exp_().scatter_(1, wanted[:, None], values[-1].expm1()[:, None])
+                slopes.append(-product(excess.to(head.dtype), head.T))
         if slopes:
             context.save_for_backward(torch.cat(slopes))
         return torch.cat(values)

@@ -63,6 +63,7 @@ class BaseWriter(ABC):
     def answer_in_order(
         self, images: Sequence[AnImage], sampling: Sampling | None = GREEDY, findings: Sequence[str] = ()
     ) -> list[Answer[AnImage]]:
+        images = list(images)  # A file of examples makes new objects each time that it is read.
         answers = {id(answer.image): answer for lot in self.answer(images, sampling, findings) for answer in lot}
         return [answers[id(image)] for image in images]
 

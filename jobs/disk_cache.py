@@ -19,12 +19,18 @@ class DiskCache:
     def __init__(self, folder: Path, most_bytes: int) -> None:
         self.folder, self.most_bytes = folder, most_bytes
 
-    def get(self, key: str) -> bytes | None:
+    def has(self, key: str) -> bool:
+        """Asking counts as a use. A power cut can leave a new file empty, which is as good as none."""
         try:
             os.utime(self._path(key))
-            return self._path(key).read_bytes()
+            return self._path(key).stat().st_size > 0
         except FileNotFoundError:
-            return None
+            return False
+
+    def get(self, key: str) -> bytes | None:
+        with suppress(FileNotFoundError):
+            return self._path(key).read_bytes() if self.has(key) else None
+        return None
 
     def put(self, key: str, value: bytes) -> None:
         with written_whole(self._path(key)) as partial:

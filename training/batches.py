@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -43,16 +43,20 @@ class Batch:
 def batches(
     method: Method, examples: Sequence[Example], settings: Settings, rates: HiddenRates, prevalence: HiddenRates
 ) -> Iterator[Batch]:
-    """Without end. `prevalence` is the share of studies whose report states a subtype."""
+    """Without end. `prevalence` is the share of studies whose report states a subtype.
+
+    Only the examples' indices are kept, so they may lie in a file.
+    """
     dice = random.Random(settings.seed)
     if not examples:
         return iter(())
     if method.uses_pairs:
         return _of_one_subtype(examples, settings, rates, prevalence, dice)
-    if settings.balanced and len({bool(example.stated) for example in examples}) == 2:
-        drawn = _half_stating(examples, settings.batch, dice)
+    stating = [index for index, example in enumerate(examples) if example.stated] if settings.balanced else []
+    if 0 < len(stating) < len(examples):
+        drawn = _half_stating(examples, stating, settings.batch, dice)
     else:
-        stream = _reshuffled(examples, dice)
+        stream = _reshuffled(examples, range(len(examples)), dice)
         drawn = iter(lambda: list(islice(stream, settings.batch)), None)
     return (
         Batch([_to_first_word(each) if index % settings.whole_every else each for index, each in enumerate(batch)])
@@ -66,27 +70,29 @@ def _to_first_word(report: Example) -> Example:
     return replace(report, responses=[start], opening=start, finished=False) if start else report
 
 
-def _reshuffled(examples: Sequence[Example], dice: random.Random) -> Iterator[Example]:
+def _reshuffled(examples: Sequence[Example], indices: Sequence[int], dice: random.Random) -> Iterator[Example]:
     while True:
-        yield from dice.sample(examples, len(examples))
+        yield from (examples[index] for index in dice.sample(indices, len(indices)))
 
 
-def _half_stating(examples: Sequence[Example], size: int, dice: random.Random) -> Iterator[list[Example]]:
-    stating = _reshuffled([example for example in examples if example.stated], dice)
-    others = _reshuffled([example for example in examples if not example.stated], dice)
+def _half_stating(
+    examples: Sequence[Example], stating: Sequence[int], size: int, dice: random.Random
+) -> Iterator[list[Example]]:
+    others = sorted(set(range(len(examples))).difference(stating))
+    first, second = _reshuffled(examples, stating, dice), _reshuffled(examples, others, dice)
     while True:
-        yield [*islice(stating, size // 2), *islice(others, size - size // 2)]
+        yield [*islice(first, size // 2), *islice(second, size - size // 2)]
 
 
-def two_sided(pairs: Sequence[Example]) -> dict[str, dict[str, list[Example]]]:
-    """Pairs by subtype and stratum, where there are both labeled and unlabeled ones to fill a batch with."""
-    groups = defaultdict(list)
-    for pair in pairs:
-        groups[pair.subtype, pair.stratum].append(pair)
-    usable: dict[str, dict[str, list[Example]]] = {}
-    for (subtype, stratum), group in sorted(groups.items()):
-        if len({pair.labeled for pair in group}) == 2:
-            usable.setdefault(subtype, {})[stratum] = group
+def two_sided(pairs: Iterable[Example]) -> dict[str, dict[str, dict[bool, list[int]]]]:
+    """The pairs' indices by subtype, stratum and whether they are labeled, where there are both kinds."""
+    groups: dict[tuple[str, str], dict[bool, list[int]]] = defaultdict(lambda: {True: [], False: []})
+    for index, pair in enumerate(pairs):
+        groups[pair.subtype, pair.stratum][pair.labeled].append(index)
+    usable: dict[str, dict[str, dict[bool, list[int]]]] = {}
+    for (subtype, stratum), sides in sorted(groups.items()):
+        if all(sides.values()):
+            usable.setdefault(subtype, {})[stratum] = sides
     return usable
 
 
@@ -95,22 +101,18 @@ def _of_one_subtype(
 ) -> Iterator[Batch]:
     groups = two_sided(pairs)
     streams = {
-        (subtype, stratum, labeled): _reshuffled([pair for pair in group if pair.labeled == labeled], dice)
+        (subtype, stratum, labeled): _reshuffled(pairs, indices, dice)
         for subtype, strata in groups.items()
-        for stratum, group in strata.items()
-        for labeled in (True, False)
-    }
-    shares = {
-        (subtype, stratum): sum(pair.labeled for pair in group) / len(group)
-        for subtype, strata in groups.items()
-        for stratum, group in strata.items()
+        for stratum, sides in strata.items()
+        for labeled, indices in sides.items()
     }
     while groups:
         subtype = dice.choice(list(groups))
-        (stratum,) = dice.choices(list(groups[subtype]), weights=[len(group) for group in groups[subtype].values()])
+        sizes = {stratum: len(sides[True]) + len(sides[False]) for stratum, sides in groups[subtype].items()}
+        (stratum,) = dice.choices(list(sizes), weights=list(sizes.values()))
         count, share = settings.batch // 2, None
         if settings.natural_batches:
-            share = shares[subtype, stratum]  # As a weight too, since the count is rounded.
+            share = len(groups[subtype][stratum][True]) / sizes[stratum]  # As a weight too, since the count is rounded.
             count = min(max(1, round(share * settings.batch)), settings.batch - 1)
         labeled = islice(streams[subtype, stratum, True], count)
         unlabeled = islice(streams[subtype, stratum, False], settings.batch - count)

@@ -21,7 +21,7 @@ class Settings:
     steps: int = setting(200, "Optimizer steps. 0 counts in epochs.")
     epochs: int = setting(3, "Passes over the examples, where steps is 0.", 1)
     batch: int = setting(64, "Reports, pairs or images in a step, over all GPUs.", 2)
-    micro_batch: int = setting(4, "How many go through the model at once. It never changes the loss.", 1)
+    micro_batch: int = setting(8, "How many go through the model at once. It never changes the loss.", 1)
     learning_rate: float = setting(1e-5, "AdamW's peak learning rate.")
     cosine: bool = setting(False, "Lower the learning rate to zero along a cosine.")
     warm_up: float = setting(0.0, "The share of the steps over which the learning rate rises.", 0, 1)
@@ -46,7 +46,7 @@ class Settings:
     validation_batches: int = setting(16, "The batches that it is measured on.", 1)
     patience: int = setting(0, "Stop after this many validations without a new lowest loss. 0 never stops early.")
     choice_studies: int = setting(1000, "Validation studies drafted to choose a checkpoint by F1. 0 drafts none.")
-    gradient_checkpointing: bool = setting(True, "Save memory by computing activations twice.")
+    gradient_checkpointing: bool = setting(False, "Save memory by computing activations twice, from the start.")
     seed: int = setting(0, "For the adapter's start, the batches and the samples.", 0, 2**31)
 
     def __post_init__(self) -> None:
@@ -61,13 +61,15 @@ class Settings:
 
 
 PAPER_SFT = Settings(steps=0, batch=32, cosine=True, warm_up=0.03, gradient_norm=0.3, dropout=0.05, patience=3)
-PAPER_LLAVA_RAD_SFT = replace(PAPER_SFT, batch=16, gradient_norm=1.0, rank=64, alpha=128, all_linear=True)
+PAPER_LLAVA_RAD_SFT = replace(
+    PAPER_SFT, batch=16, micro_batch=4, gradient_norm=1.0, rank=64, alpha=128, all_linear=True
+)
 PAPER_PAIRS = Settings(studies=9000)
-PAPER_GRPO = Settings(steps=300, batch=32, micro_batch=2, warm_up=50 / 300, studies=9000)
+PAPER_GRPO = Settings(steps=300, batch=32, micro_batch=4, warm_up=50 / 300, studies=9000)
 PAPER_SFT_LEARNING_RATES = (1e-4, 1e-5)
 
 _CPU = Settings(cosine=True, warm_up=0.05, validations=2, validation_batches=2, choice_studies=0)
-_CPU = replace(_CPU, gradient_checkpointing=False, studies=800)
+_CPU = replace(_CPU, studies=800)
 CPU_SFT = replace(_CPU, steps=160, batch=24, micro_batch=6, learning_rate=2e-3, cleaned=True, condensed=True)
 CPU_SFT = replace(CPU_SFT, balanced=True, emphasis=4, whole_every=4)
 CPU_SFT_ON_FEW = replace(CPU_SFT, steps=70)

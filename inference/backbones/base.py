@@ -9,6 +9,7 @@ from PIL import Image
 from torch import Tensor
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor, AutoTokenizer, GenerationConfig
 
+from inference.packing import PACKED_ATTENTION, Packing
 from inference.responses import Response
 from jobs.errors import UserError
 
@@ -43,6 +44,7 @@ def _load_network(folder: Path, dtype: torch.dtype) -> Any:
         attn_implementation="sdpa",
         dtype=dtype,
         use_safetensors=True,
+        use_kernels=False,  # Or transformers fetches code from the hub, and fails where there is no network.
         output_loading_info=True,
     )
     if loading["missing_keys"]:  # transformers would fill them with noise.
@@ -80,6 +82,7 @@ class Backbone(ABC):
         if self.end_of_turn not in self.tokenizer.get_added_vocab():  # Without its files a tokenizer loads as empty.
             raise ValueError(f"its tokenizer lacks {self.end_of_turn}")
         self.network = _outline_network(folder) if device.type == "meta" else _load_network(folder, dtype).to(device)
+        self.language_model.set_attn_implementation(PACKED_ATTENTION)
         self.processor = self.load_processor()
         self.prompt(1, 1)  # So that a folder without its chat template fails here.
 
@@ -92,6 +95,22 @@ class Backbone(ABC):
     @abstractmethod
     def encode(self, image: Image.Image) -> Tensor:
         """What the language model sees of an RGB image: [rows, columns, width]."""
+
+    def release_encoder(self) -> None:
+        """Frees the vision tower and projector, until `restore_encoder` reads them again."""
+        for weights in self._encoder_weights().values():
+            weights.data = weights.new_empty(0)
+
+    @torch.inference_mode(False)
+    def restore_encoder(self) -> None:
+        if released := {name: weights for name, weights in self._encoder_weights().items() if not weights.numel()}:
+            stored = _load_network(self.folder, self.dtype).model
+            for name, weights in released.items():
+                weights.data = stored.get_parameter(name).data.to(self.device)
+
+    def _encoder_weights(self) -> dict[str, Tensor]:
+        language = set(self.language_model.parameters())
+        return {name: weights for name, weights in self.network.model.named_parameters() if weights not in language}
 
     def square_of_tokens(self, pixels: Tensor) -> Tensor:
         tokens: Tensor = self.network.model.get_image_features(pixels.to(self.device, self.dtype)).pooler_output[0]
@@ -154,7 +173,13 @@ class Backbone(ABC):
         return embeddings.masked_scatter(is_image[..., None], seen)  # Not in place: checkpointing makes them a leaf.
 
     def hidden_states(
-        self, embeddings: Tensor, positions: Tensor, visible: Tensor, key_positions: Tensor, cache: Any = None
+        self,
+        embeddings: Tensor,
+        positions: Tensor,
+        visible: Tensor,
+        key_positions: Tensor,
+        cache: Any = None,
+        packing: Packing | None = None,
     ) -> Tensor:
         """Runs the language model. Positions are [axes, batch, tokens]; `visible` is [batch, tokens, keys]."""
         config = self.language_model.config
@@ -162,12 +187,15 @@ class Backbone(ABC):
         if "sliding_attention" in (getattr(config, "layer_types", None) or ()):
             near = positions[0, :, :, None] - key_positions[0, :, None, :] < config.sliding_window
             mask = {"full_attention": mask, "sliding_attention": (visible & near)[:, None]}
+        if packing:
+            embeddings, positions = packing.pack(embeddings), packing.pack(positions.permute(1, 2, 0)).permute(2, 0, 1)
         output = self.language_model(
             inputs_embeds=embeddings,
             attention_mask=mask,
             position_ids=positions[0] if len(positions) == 1 else positions,
             cache=cache,
             use_cache=cache is not None,
+            packing=packing,
         )
         hidden: Tensor = output.last_hidden_state
-        return hidden
+        return packing.unpack(hidden) if packing else hidden

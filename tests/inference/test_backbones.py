@@ -26,7 +26,8 @@ TEXTS = [
 @pytest.fixture
 def plain_inputs(architecture):
     """The network's inputs for an image and the tokens after its prompt, made without Overread's fast path."""
-    return import_module(f"tests.tiny_backbones.{architecture}").plain_inputs
+    make = import_module(f"tests.tiny_backbones.{architecture}").plain_inputs
+    return lambda backbone, *rest: {name: value.to(backbone.device) for name, value in make(backbone, *rest).items()}
 
 
 def adapted(backbone):
@@ -56,13 +57,39 @@ def test_fast_log_probabilities_and_gradients_equal_a_plain_forward_pass(backbon
             logits = backbone.network(**plain_inputs(backbone, image, reply.ids)).logits[0, -len(reply.ids) - 1 : -1]
             every_token = logits.log_softmax(-1)[range(len(reply.ids)), reply.ids]
             plain.append(every_token[scored_indices(reply, question.start)])
-    plain = torch.cat(plain)
+    plain = torch.cat(plain).cpu()
 
     torch.testing.assert_close(fast, plain, atol=1e-4, rtol=0)
     weights = torch.linspace(-1, 1, len(fast))
     expected = torch.autograd.grad(plain @ weights, trainable)
     assert all(gradient.abs().max() > 1e-4 for gradient in expected)
     torch.testing.assert_close(torch.autograd.grad(fast @ weights, trainable), expected, atol=1e-3, rtol=1e-3)
+
+
+@torch.no_grad()
+def test_a_token_that_questions_share_goes_through_the_model_once(backbone, images):
+    first, second = (backbone.encode(image) for image in images[:2])
+    stating, denying, short = (backbone.reply(text) for text in (*TEXTS[0], "No."))
+    questions = [Question(first, [stating]), Question(second, [short]), Question(first, [denying], start=3)]
+    apart = [log_probabilities(backbone, [question])[0] for question in questions]
+    lines = []
+    backbone.language_model.norm.register_forward_hook(lambda _, __, line: lines.append(line.shape[:2]))
+    torch.testing.assert_close(log_probabilities(backbone, questions), apart, atol=1e-4, rtol=0)
+
+    prompts = [backbone.prompt(*features.shape[:2]).ids for features in (first, second)]
+    shared = prompts[0].index(backbone.image_token_id) + first_difference([stating, denying])
+    replies = sum(len(reply.ids) - 1 for reply in (stating, denying, short))
+    assert lines == [(1, sum(map(len, prompts)) + replies - shared)]
+
+
+def test_a_released_encoder_holds_no_weights_and_comes_back_the_same(backbone, images):
+    expected = backbone.encode(images[0])
+    backbone.release_encoder()
+    held = sum(weights.numel() for weights in backbone.network.model.parameters())
+    assert held == backbone.language_model.num_parameters()
+    with torch.inference_mode():
+        backbone.restore_encoder()
+    assert torch.equal(backbone.encode(images[0]), expected)
 
 
 def test_batched_greedy_decoding_equals_generate_on_each_image(backbone, images, plain_inputs, monkeypatch):

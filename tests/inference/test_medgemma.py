@@ -15,6 +15,12 @@ def test_the_prompt_has_one_start_token(backbone):
     assert backbone.prompt(4, 4).ids.count(backbone.tokenizer.bos_token_id) == 1
 
 
+def test_the_fused_norm_is_transformers_own(backbone):
+    norm, hidden = backbone.language_model.norm, torch.randn(5, 32, device=backbone.device)
+    torch.nn.init.normal_(norm.weight)
+    torch.testing.assert_close(norm(hidden), type(norm).forward(norm, hidden))
+
+
 @pytest.mark.parametrize("fault", ["causal image", "no window"])
 def test_the_tiny_model_would_show_a_wrong_mask(backbone, images, fault):
     """Or else its agreement with a plain forward pass would prove nothing about either."""

@@ -1,7 +1,7 @@
 """From the database to the examples of a run's folder."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from inference.responses import Response, target_text
@@ -17,7 +17,7 @@ from training.runs.orders import Order
 
 STUDIES_PER_QUERY = 2000
 
-Examples = list[tuple[Study, Example]]
+Examples = Iterable[tuple[Study, Example]]
 
 
 def example_of(study: Study, responses: Sequence[str], **fields: Any) -> tuple[Study, Example]:
@@ -53,7 +53,6 @@ def report_examples(run: Run, order: Order, split: Split) -> Examples:
     if settings.balanced and limit:
         stating = [each for each in chosen if stated(each)][: limit // 2]
         chosen = stating + [each for each in chosen if not stated(each)]
-    examples = []
     for candidate, study in with_studies(chosen[:limit]):
         report, opening = Response.of_report(study.report.findings, study.report.impression), ""
         if settings.condensed:
@@ -61,8 +60,7 @@ def report_examples(run: Run, order: Order, split: Split) -> Examples:
         else:
             text = target_text(report.findings, report.impression) if settings.cleaned else report.text
         if text:
-            examples.append(example_of(study, [text], stated=stated(candidate), opening=opening))
-    return examples
+            yield example_of(study, [text], stated=stated(candidate), opening=opening)
 
 
 def pair_examples(run: Run, order: Order, split: Split) -> Examples:
@@ -70,7 +68,7 @@ def pair_examples(run: Run, order: Order, split: Split) -> Examples:
     pairs = run.pair_set.pairs.filter(usable=True, study__in=learnable_studies(run.dataset, split))
     if order.pair_set_id and order.subtypes:
         pairs = pairs.filter(subtype__in=order.subtypes)
-    return [
+    return (
         example_of(
             pair.study,
             [pair.with_finding, pair.without_finding],
@@ -78,8 +76,8 @@ def pair_examples(run: Run, order: Order, split: Split) -> Examples:
             stratum=stratum_of(pair.study, order),
             labeled=pair.labeled,
         )
-        for pair in pairs.select_related("study__frontal_image").order_by("pk")
-    ]
+        for pair in pairs.select_related("study__frontal_image").order_by("pk").iterator(STUDIES_PER_QUERY)
+    )
 
 
 def stratum_of(study: Study, order: Order) -> str:

@@ -17,10 +17,10 @@ from training.runs.models import Run
 from training.runs.orders import Order
 from training.runs.rollouts import GROUP
 
-# Seconds for each image encoded and each response written or trained on: SmolVLM on two cores, and the PU-DPO paper's
-# MedGemma on an H100. Once the backbone has a finished run of the method, that run's pace is used for training.
+# Seconds for each image encoded and each response written or trained on: SmolVLM on two cores, and a model of
+# MedGemma's size on an H100. Once the backbone has a finished run of the method, that run's pace is used for training.
 CPU_PACE = {"label": 0.002, "encode": 0.25, "write": 0.3, "train": 0.22}
-GPU_PACE = {"label": 0.002, "encode": 0.05, "write": 0.5, "train": 0.25}
+GPU_PACE = {"label": 0.002, "encode": 0.05, "write": 0.5, "train": 0.02}
 
 
 @dataclass(frozen=True)

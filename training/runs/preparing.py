@@ -1,7 +1,7 @@
 """Writing a run's folder. From then on the run depends on nothing that the database may change."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from jobs.errors import UserError
 from jobs.files import written_whole
@@ -9,7 +9,7 @@ from jobs.running import RunningJob
 from studies.findings import Subtype
 from studies.models import SignedText
 from studies.splits import Split
-from training.batches import two_sided
+from training.batches import Example, two_sided
 from training.methods import Method
 from training.presets import Settings
 from training.runs import examples
@@ -19,6 +19,8 @@ from training.runs.orders import Order
 from training.runs.rollouts import choose_reward, rollout_examples
 from training.trainer.folder import Recipe
 
+Source = Callable[[Split], Examples]
+
 
 def prepare_folder(job: RunningJob, run: Run, order: Order) -> None:
     method, settings, folder = Method(run.method), Settings(**run.settings), run.folder
@@ -26,26 +28,17 @@ def prepare_folder(job: RunningJob, run: Run, order: Order) -> None:
         return
     job.progress("Gathering examples")
     examples_in = _source_of_examples(job, run, order)
-    parts = {"train": examples_in(Split.TRAIN), "validation": examples_in(Split.VALIDATION), "choice": []}
     if method.uses_pairs:
-        parts["train"] = _trainable_pairs(job, run, parts["train"])
-        groups = {(pair.subtype, pair.stratum) for _, pair in parts["train"]}
-        parts["validation"] = [
-            (study, pair) for study, pair in parts["validation"] if (pair.subtype, pair.stratum) in groups
-        ]
-    elif not parts["train"]:
+        examples_in = _only_trainable_pairs(job, run, examples_in)
+    if not (studies := _write_part(run, "train", examples_in(Split.TRAIN))):
         raise UserError(f"No training report of {run.dataset} has findings or an impression. Check the import.")
-
+    if run.label_set.draft_in_view:
+        job.note(_note_on_signed_reports(run, studies))
+    _write_part(run, "validation", examples_in(Split.VALIDATION))
     # Reports would count a recovered finding as an error, so pairs are judged by an image reference or not at all.
     reference = examples.image_reference(run) if method.uses_pairs else run.label_set
-    if run.label_set.draft_in_view:
-        job.note(_note_on_signed_reports(run, parts["train"]))
-    if reference:
-        parts["choice"] = examples.choice_examples(reference, order)
+    to_choose_by = _write_part(run, "choice", examples.choice_examples(reference, order) if reference else [])
 
-    for name, part in parts.items():
-        folder.write_examples(name, (example for _, example in part))
-        run.fitted_patients.add(*{study.patient_id for study, _ in part})
     if run.start.adapter_folder:
         with written_whole(folder.start) as partial:
             shutil.copytree(run.start.adapter_folder, partial)
@@ -61,20 +54,34 @@ def prepare_folder(job: RunningJob, run: Run, order: Order) -> None:
             settings,
             hidden_rates=run.hidden_rates,
             prevalence=examples.prevalence(run, order, subtypes) if settings.natural_weighting else {},
-            keep_last=method.uses_pairs and not parts["choice"],
+            keep_last=method.uses_pairs and not to_choose_by,
             choice_findings=[finding for finding in reference.findings if finding != "no_finding"] if reference else [],
         )
     )
 
 
-def _note_on_signed_reports(run: Run, training: Examples) -> str:
+def _note_on_signed_reports(run: Run, studies: set[int]) -> str:
     simulated = dict(SignedText.objects.filter(study__dataset=run.dataset).values_list("study", "simulated"))
-    used = [simulated[pk] for pk in {study.pk for study, _ in training} if pk in simulated]
+    used = [simulated[pk] for pk in studies if pk in simulated]
     note = f"Signed reports among its training studies: {len(used):,}. They were written with a draft in view."
     return note + (f" Simulated ones: {sum(used):,}." if any(used) else "")
 
 
-def _source_of_examples(job: RunningJob, run: Run, order: Order) -> Callable[[Split], Examples]:
+def _write_part(run: Run, part: str, chosen: Examples) -> set[int]:
+    """Streams the examples into the run's folder, and notes their patients. Returns their studies' ids."""
+    patients: dict[int, int] = {}
+
+    def noted() -> Iterator[Example]:
+        for study, example in chosen:
+            patients[study.pk] = study.patient_id
+            yield example
+
+    run.folder.write_examples(part, noted())
+    run.fitted_patients.add(*patients.values())
+    return set(patients)
+
+
+def _source_of_examples(job: RunningJob, run: Run, order: Order) -> Source:
     if run.method == Method.GRPO:
         reward = choose_reward(job, order.reward)
         return lambda split: rollout_examples(job, run, order, split, reward)
@@ -82,16 +89,19 @@ def _source_of_examples(job: RunningJob, run: Run, order: Order) -> Callable[[Sp
     return lambda split: gather(run, order, split)
 
 
-def _trainable_pairs(job: RunningJob, run: Run, pairs: Examples) -> Examples:
+def _only_trainable_pairs(job: RunningJob, run: Run, pairs_in: Source) -> Source:
     assert run.pair_set
     if unusable := run.pair_set.pairs.filter(usable=False).count():
         job.note(f"Pairs left out because an audit judged them unusable: {unusable:,}.")
-    usable = two_sided([pair for _, pair in pairs])
-    kept = [(study, pair) for study, pair in pairs if pair.stratum in usable.get(pair.subtype, ())]
-    if not kept:
+    usable = two_sided(pair for _, pair in pairs_in(Split.TRAIN))
+    if not usable:
         raise UserError(
             f"{run.pair_set} has no subtype with both labeled and unlabeled pairs. See its page for the drops."
         )
-    if len(kept) < len(pairs):
-        job.note(f"Pairs left out for want of labeled or unlabeled ones in their stratum: {len(pairs) - len(kept):,}.")
-    return kept
+
+    def is_trainable(pair: Example) -> bool:
+        return pair.stratum in usable.get(pair.subtype, ())
+
+    if left_out := sum(not is_trainable(pair) for _, pair in pairs_in(Split.TRAIN)):
+        job.note(f"Pairs left out for want of labeled or unlabeled ones in their stratum: {left_out:,}.")
+    return lambda split: ((study, pair) for study, pair in pairs_in(split) if is_trainable(pair))

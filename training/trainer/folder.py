@@ -1,8 +1,10 @@
 """A run as files. The same folder is trained by a worker, or copied to a machine that has no database."""
 
 import json
+import os
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from jobs.files import written_whole
 from training.batches import Example, HiddenRates
 from training.methods import Method
 from training.presets import Settings
+from training.trainer.streaming import ExampleFile
 
 FORMAT = 1
 PARTS = ("train", "validation", "choice")
@@ -61,9 +64,8 @@ class RunFolder:
             self.path / f"{part}.jsonl", (asdict(example) | {"path": str(example.path)} for example in examples)
         )
 
-    def examples(self, part: str) -> list[Example]:
-        lines = _read_lines(self.path / f"{part}.jsonl")
-        return [Example(**line | {"path": self.path / line["path"]}) for line in lines]
+    def examples(self, part: str) -> ExampleFile:
+        return ExampleFile(self.path / f"{part}.jsonl")
 
     def zip_result(self) -> None:
         with written_whole(self.result_zip) as partial, zipfile.ZipFile(partial, "w") as archive:
@@ -82,8 +84,18 @@ class RunFolder:
             file.write(json.dumps(record) + "\n")
 
 
-def write_json(path: Path, value: object) -> None:
+@contextmanager
+def written_to_last(path: Path) -> Iterator[Path]:
+    """`written_whole`, and on the disk before it replaces anything: a power cut must not cost hours of training."""
     with written_whole(path) as partial:
+        yield partial
+        for file in partial.iterdir() if partial.is_dir() else [partial]:
+            with file.open("rb+") as written:
+                os.fsync(written.fileno())
+
+
+def write_json(path: Path, value: object) -> None:
+    with written_to_last(path) as partial:
         partial.write_text(json.dumps(value, indent=2))
 
 
@@ -98,7 +110,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def _write_lines(path: Path, records: Iterable[dict[str, Any]]) -> None:
-    with written_whole(path) as partial, partial.open("w") as file:
+    with written_to_last(path) as partial, partial.open("w") as file:
         file.writelines(json.dumps(record) + "\n" for record in records)
 
 

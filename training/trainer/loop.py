@@ -1,31 +1,34 @@
 """A run from start to end: encode, score the reference, train, choose a checkpoint."""
 
-import hashlib
+import functools
 import math
 import time
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Protocol
 
 import torch
 from accelerate import PartialState
 from peft import get_peft_model_state_dict, set_peft_model_state_dict
 
-from inference.adapters import WEIGHTS, add_adapter, load_adapter
+from inference.adapters import adapter_digest, add_adapter, load_adapter
 from inference.backbones.loading import load_backbone
 from inference.writer import Writer
 from jobs.disk_cache import DiskCache
 from jobs.errors import UserError
-from jobs.files import written_whole
-from training.batches import Batch, batches
+from training.batches import Batch, Example, batches
 from training.presets import Settings
 from training.trainer.choice import micro_f1, shortlist, validations_since_best
-from training.trainer.folder import RunFolder, write_json
+from training.trainer.folder import RunFolder, write_json, written_to_last
 from training.trainer.losses import LOSSES
 from training.trainer.scorer import Scorer
 from training.trainer.step import Stepper
+from training.trainer.streaming import Schedule
 
 SECONDS_BETWEEN_CHECKPOINTS = 20
+EXAMPLES_SORTED_AT_ONCE = 2**14
+EXAMPLES_BETWEEN_REPORTS = 32
 
 
 class Watcher(Protocol):
@@ -54,34 +57,35 @@ class Trainer:
         torch.manual_seed(settings.seed)
         if folder.start.exists():
             self.model = load_adapter(self.backbone, folder.start, settings.dropout)
-            start_digest = hashlib.sha256((folder.start / WEIGHTS).read_bytes()).hexdigest()
+            start_digest = adapter_digest(folder.start)
         else:
             self.model = add_adapter(
                 self.backbone, settings.rank, settings.alpha, settings.dropout, settings.all_linear
             )
             start_digest = ""
         self.model.eval()
-        if settings.gradient_checkpointing:
-            self.backbone.language_model.activation_checkpointing_enable({"use_reentrant": False})
 
         self.writer, loss = Writer(self.backbone, cache), LOSSES[self.recipe.method]
         self.scorer = Scorer(self.writer.features, start_digest, loss.from_first_difference)
         self.stepper = Stepper(loss, settings, self.scorer, watcher.log)
-        self.optimizer = torch.optim.AdamW(self.stepper.parameters, weight_decay=0)
-        self.schedule, self.validation = self._batches("train"), self._batches("validation")
+        self.optimizer = torch.optim.AdamW(self.stepper.parameters, weight_decay=0, fused=True)
+        self.schedule, self.validation = self._schedule("train"), list(self._schedule("validation"))
         self.metrics: list[dict[str, Any]] = []
         self.candidates: dict[int, dict[str, torch.Tensor]] = {}
         """The adapter's weights at the steps that may still be chosen."""
 
     def run(self) -> None:
         self.prepare()
+        self.backbone.release_encoder()
         self._resume()
         self.processes.wait_for_everyone()  # The first must not remove a checkpoint that others have yet to read.
         steps, saved = len(self.schedule), time.monotonic()
-        while len(self.metrics) < steps and not self._stops_early():
+        for batch in islice(self.schedule, len(self.metrics), None):
+            if self._stops_early():
+                break
             self.watcher.progress("Training", len(self.metrics), steps)
             step = len(self.metrics) + 1
-            record = self._step(step)
+            record = self._step(step, batch)
             if (
                 self.validation
                 and step * self.settings.validations // steps > (step - 1) * self.settings.validations // steps
@@ -99,20 +103,27 @@ class Trainer:
             self._finish()
 
     def prepare(self) -> None:
-        """All that the frozen parts contribute, computed once, before any weight changes."""
-        everything = [*self.schedule, *self.validation]
-        images = list({example.digest: example for batch in everything for example in batch.examples}.values())
-        own = images[self.processes.process_index :: self.processes.num_processes]
-        for done, image in enumerate(own):
-            self.watcher.progress("Encoding images", done, len(own))
-            self.writer.features.of(image)
+        """Fills the cache with all that the frozen parts contribute."""
+        for examples in self._examples_by_image("Encoding images"):
+            self.scorer.features.prepare(examples)
+        self.processes.wait_for_everyone()
         if self.stepper.loss.needs_reference:
-            for done, batch in enumerate(everything):
-                self.watcher.progress("Scoring the reference", done, len(everything))
-                self.stepper.remember_reference(batch)
-            self.scorer.share_references()
+            for examples in self._examples_by_image("Scoring the reference"):
+                self.stepper.references(examples)
 
-    def _batches(self, part: str) -> list[Batch]:
+    def _examples_by_image(self, activity: str) -> Iterator[Sequence[Example]]:
+        """This process's share of what the run will draw, a few at a time, with an image's examples side by side."""
+        drawn = (example for batch in chain(self.schedule, self.validation) for example in batch.examples)
+        done, total = 0, (len(self.schedule) + len(self.validation)) * self.settings.batch
+        while window := list(islice(drawn, EXAMPLES_SORTED_AT_ONCE)):
+            distinct = {(example.digest, *example.responses): example for example in window}
+            own = self.stepper.own_share([distinct[key] for key in sorted(distinct)])
+            for start in range(0, len(own), EXAMPLES_BETWEEN_REPORTS):
+                self.watcher.progress(activity, done + len(window) * start // len(own), total)
+                yield own[start : start + EXAMPLES_BETWEEN_REPORTS]
+            done += len(window)
+
+    def _schedule(self, part: str) -> Schedule:
         recipe, settings, examples = self.recipe, self.settings, self.folder.examples(part)
         if part == "train":
             count = settings.steps_for(len(examples))
@@ -120,12 +131,14 @@ class Trainer:
             count = min(settings.validation_batches, math.ceil(len(examples) / settings.batch)) * bool(
                 settings.validations
             )
-        return list(islice(batches(recipe.method, examples, settings, recipe.hidden_rates, recipe.prevalence), count))
+        return Schedule(
+            functools.partial(batches, recipe.method, examples, settings, recipe.hidden_rates, recipe.prevalence), count
+        )
 
-    def _step(self, step: int) -> dict[str, Any]:
+    def _step(self, step: int, batch: Batch) -> dict[str, Any]:
         started = time.monotonic()
         self.backbone.language_model.train()
-        terms = self.stepper.backward(self.schedule[step - 1], step)
+        terms = self.stepper.backward(batch, step)
         self.backbone.language_model.eval()
         norm = float(torch.nn.utils.clip_grad_norm_(self.stepper.parameters, self.settings.gradient_norm))
         self._require_finite(step, terms["loss"], norm)
@@ -157,21 +170,21 @@ class Trainer:
             self.watcher.log(
                 f"Step {record['step']}: loss {record['loss']:.4f}, validation {record['validation_loss']:.4f}"
             )
-            self.candidates[record["step"]] = self._weights()
+            self.candidates[record["step"]] = self.adapter_weights()
             self.candidates = {step: self.candidates[step] for step in shortlist(self.metrics)}
 
     def _stops_early(self) -> bool:
         return not self.recipe.keep_last and 0 < self.settings.patience <= validations_since_best(self.metrics)
 
-    def _weights(self) -> dict[str, torch.Tensor]:
+    def adapter_weights(self) -> dict[str, torch.Tensor]:
         weights = get_peft_model_state_dict(self.model, save_embedding_layers=False)
         return {name: tensor.detach().to("cpu", copy=True) for name, tensor in weights.items()}
 
     def _save_checkpoint(self) -> None:
         if self.processes.is_main_process:
-            state = {"weights": self._weights(), "optimizer": self.optimizer.state_dict()}
+            state = {"weights": self.adapter_weights(), "optimizer": self.optimizer.state_dict()}
             # Through a Python file, since torch's own writer hides a full disk behind another error.
-            with written_whole(self.folder.checkpoint) as partial, partial.open("wb") as file:
+            with written_to_last(self.folder.checkpoint) as partial, partial.open("wb") as file:
                 torch.save(state | {"metrics": self.metrics, "candidates": self.candidates}, file)
 
     def _resume(self) -> None:
@@ -195,7 +208,7 @@ class Trainer:
             chosen = max(self.candidates, key=lambda step: scores.get(step, 0))  # Of equals, the lower loss.
             set_peft_model_state_dict(self.model, self.candidates[chosen])
         self.model.peft_config["default"].base_model_name_or_path = self.recipe.backbone
-        with written_whole(self.folder.adapter) as partial:
+        with written_to_last(self.folder.adapter) as partial:
             self.model.save_pretrained(partial, save_embedding_layers=False)
             (partial / "README.md").unlink(missing_ok=True)
         result = {

@@ -28,6 +28,8 @@ class Scored:
     policy: Scores
     reference: Scores
     opening_tokens: list[int]
+    known: Tensor
+    """Which examples have been scored so far. The others' scores are zeros."""
 
     @property
     def labeled(self) -> Tensor:
@@ -81,29 +83,30 @@ def grpo(scored: Scored) -> Terms:
 class Loss:
     terms: Callable[[Scored], Terms]
     needs_reference: bool = True
-    couples_examples: bool = False
-    """Whether an example's gradient depends on the scores of the others."""
+    scores_first: bool = False
+    """Whether every example's gradient depends on all scores, so that guessing would always run the batch twice."""
     from_first_difference: bool = False
     """Whether the start that a pair's responses share can be left unscored, since it cancels."""
 
 
 LOSSES = {
     Method.SFT: Loss(sft, needs_reference=False),
-    Method.PU_SFT: Loss(pu_sft, needs_reference=False, couples_examples=True),
+    Method.PU_SFT: Loss(pu_sft, needs_reference=False),
     Method.DPO: Loss(dpo, from_first_difference=True),
-    Method.DR_DPO: Loss(dr_dpo, couples_examples=True, from_first_difference=True),
-    Method.PU_DPO: Loss(pu_dpo, couples_examples=True, from_first_difference=True),
+    Method.DR_DPO: Loss(dr_dpo, scores_first=True, from_first_difference=True),
+    Method.PU_DPO: Loss(pu_dpo, from_first_difference=True),
     Method.GRPO: Loss(grpo),
 }
 
 
 def _pu_terms(scored: Scored, if_present: Tensor, if_absent: Tensor) -> Terms:
-    batch = scored.batch
-    positive, negative = objectives.pu_risks(
-        if_present, if_absent, scored.labeled, batch.hidden_rate, batch.labeled_share
-    )
-    loss = positive + negative.clamp(min=0)
-    return {"loss": loss, "positive_risk": positive, "negative_risk": negative, "clamped": (negative < 0).float()}
+    """The clamp is decided by the examples that are known: a guess until all are, and then the formula itself."""
+    labeled, known, batch = scored.labeled, scored.known, scored.batch
+    rates = batch.hidden_rate, batch.labeled_share
+    positive, negative = objectives.pu_risks(if_present, if_absent, labeled, *rates)
+    clamped = objectives.pu_risks(if_present[known], if_absent[known], labeled[known], *rates)[1] < 0
+    loss = positive + negative * ~clamped
+    return {"loss": loss, "positive_risk": positive, "negative_risk": negative, "clamped": clamped.float()}
 
 
 def _with_kl(scored: Scored, terms: Terms) -> Terms:

@@ -1,7 +1,8 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
 
 import torch
-from accelerate.utils import gather_object
 from safetensors.torch import load, save
 from torch import Tensor
 
@@ -12,53 +13,67 @@ from jobs.disk_cache import cache_key
 from training.batches import Example
 from training.trainer.losses import Scores
 
+REPLIES_REMEMBERED = 1024
+
 
 class Scorer:
-    """Turns examples into token log-probabilities: under the model as it is now, and as it was at the run's start."""
+    """Turns examples into token log-probabilities: under the model as it is now, and as it was when this was made."""
 
     def __init__(self, features: Features, start_digest: str, from_first_difference: bool) -> None:
-        self.features, self.backbone = features, features.backbone
-        self.start_digest, self.from_first_difference = start_digest, from_first_difference
-        self._references: dict[str, list[Tensor]] = {}
+        self.features, self.backbone, self.from_first_difference = features, features.backbone, from_first_difference
+        self.parameters = [weights for weights in self.backbone.network.parameters() if weights.requires_grad]
+        self._start = [weights.detach().clone() for weights in self.parameters]
+        self._identity = cache_key(features.identity, start_digest, self.backbone.prompt(1, 1).ids)
+        self._reply = lru_cache(REPLIES_REMEMBERED)(self.backbone.reply)
 
     def policy(self, examples: Sequence[Example]) -> Scores:
-        questions = [Question(self.features.of(example), *self._replies(example)) for example in examples]
-        return [[tokens.cpu() for tokens in replies] for replies in log_probabilities(self.backbone, questions)]
+        images = {example.digest: example for example in examples}
+        features = {digest: self.features.of(image) for digest, image in images.items()}
+        questions = [Question(features[example.digest], *self._replies(example)) for example in examples]
+        return log_probabilities(self.backbone, questions)
 
-    @torch.no_grad()
-    def remember_as_reference(self, examples: Sequence[Example]) -> None:
-        """Call this before any training: what the cache lacks is taken from the model as it is."""
-        keys = {self._key(example): example for example in examples}
-        missing = {}
-        for key in [key for key in keys if key not in self._references]:
-            if stored := self.features.cache.get(key):
-                self._references[key] = [tokens for _, tokens in sorted(load(stored).items())]
-            else:
-                missing[key] = keys[key]
-        for key, scores in zip(missing, self.policy(list(missing.values())) if missing else [], strict=True):
-            self._references[key] = scores
-            self.features.cache.put(key, save({f"{index:04}": tokens.clone() for index, tokens in enumerate(scores)}))
-
-    def share_references(self) -> None:
-        """Each process has scored its own share of each batch, and the loss needs them all."""
-        self._references = dict(gather_object(list(self._references.items())))
-
-    def reference(self, example: Example) -> list[Tensor]:
-        return self._references[self._key(example)]
+    def references(self, examples: Sequence[Example]) -> Scores:
+        """From the cache. What that lacks, or has dropped since, is scored with the weights of the start."""
+        keys = [self._key(example) for example in examples]
+        stored = {key: self.features.cache.get(key) for key in keys}
+        scores = {key: [tokens for _, tokens in sorted(load(data).items())] for key, data in stored.items() if data}
+        if missing := {key: example for key, example in zip(keys, examples, strict=True) if key not in scores}:
+            with torch.no_grad(), self._as_at_the_start():
+                scores |= zip(missing, self.policy(list(missing.values())), strict=True)
+        for key in missing:
+            self.features.cache.put(key, save({f"{n:04}": tokens.clone() for n, tokens in enumerate(scores[key])}))
+        return [scores[key] for key in keys]
 
     def blank(self, example: Example) -> list[Tensor]:
         replies, start = self._replies(example)
         return [torch.zeros(len(scored_indices(reply, start))) for reply in replies]
 
     def opening_tokens(self, example: Example) -> int:
-        return len(scored_indices(self.backbone.reply(example.opening, finished=False), 0)) if example.opening else 0
+        return len(scored_indices(self._reply(example.opening, False), 0)) if example.opening else 0
+
+    @contextmanager
+    def _as_at_the_start(self) -> Iterator[None]:
+        model = self.backbone.language_model
+        was_training, present = model.training, [weights.data for weights in self.parameters]
+        model.eval()
+        self._set_weights(self._start)
+        try:
+            yield
+        finally:
+            self._set_weights(present)
+            model.train(was_training)
+
+    def _set_weights(self, values: Sequence[Tensor]) -> None:
+        for weights, data in zip(self.parameters, values, strict=True):
+            weights.data = data
 
     def _replies(self, example: Example) -> tuple[list[Reply], int]:
-        whole = [self.backbone.reply(text, example.finished) for text in example.responses]
+        whole = [self._reply(text, example.finished) for text in example.responses]
         start = first_difference(whole) if self.from_first_difference else 0
         # Only responses are ever cut, never the prompt with its image.
         return [Reply(reply.ids[: self.backbone.max_response_tokens], reply.given) for reply in whole], start
 
     def _key(self, example: Example) -> str:
-        texts = (example.responses, self.from_first_difference, self.backbone.prompt(1, 1).ids)
-        return cache_key("reference", self.features.identity, self.start_digest, example.digest, *texts)
+        replies, start = self._replies(example)
+        tokens = [(reply.ids, list(reply.given)) for reply in replies]
+        return cache_key("reference", self._identity, example.digest, tokens, start)

@@ -1,12 +1,16 @@
 """The gradient of a whole batch's loss, however it is cut into micro-batches and shared between processes.
 
-PU's clamp and Dr-DPO's log-mean-exp belong to the whole batch. So the loss is always that of the whole batch, with
-one micro-batch's scores live and the others held as constants: by the chain rule the gradients add up to the true one.
-Where the loss couples examples those constants must be the real scores, which costs a pass without gradients.
+The loss is a cheap function of the tokens' scores, and the model is needed only to carry its *slopes* with respect to
+them back to the weights. PU's clamp belongs to the whole batch, so a micro-batch's slopes are a guess until all are
+scored. Then they are checked, and a micro-batch that guessed wrong runs again with the difference. Dr-DPO's weights
+cannot be guessed: where its batch is split, it is scored first, without gradients.
 """
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import zip_longest
 from typing import TypeVar
 
 import torch
@@ -14,104 +18,173 @@ from accelerate import PartialState
 from accelerate.utils import gather_object, reduce
 from torch import Tensor
 
-from jobs.batching import batches
 from jobs.errors import UserError
-from training.batches import Batch
+from training.batches import Batch, Example
 from training.presets import Settings
-from training.trainer.losses import Loss, Scored, Terms
+from training.trainer.losses import Loss, Scored, Scores, Terms
 from training.trainer.scorer import Scorer
 
 T = TypeVar("T")
-ScoresByIndex = dict[int, list[Tensor]]
+Item = TypeVar("Item")
+ByIndex = dict[int, list[Tensor]]
+"""For some of a batch's examples, a value for each scored token of each response."""
+
+
+@dataclass(frozen=True)
+class BatchLoss:
+    """A batch's loss as a function of the scores that are known so far."""
+
+    loss: Loss
+    batch: Batch
+    settings: Settings
+    reference: Scores
+    blank: Scores
+    opening_tokens: list[int]
+
+    def terms(self, scores: ByIndex) -> Terms:
+        policy = [scores.get(index, blank) for index, blank in enumerate(self.blank)]
+        known = torch.tensor([index in scores for index in range(len(policy))])
+        return self.loss.terms(Scored(self.batch, self.settings, policy, self.reference, self.opening_tokens, known))
+
+    def slopes(self, scores: ByIndex, indices: Sequence[int]) -> ByIndex:
+        leaves = {index: [tokens.detach().requires_grad_() for tokens in scores[index]] for index in indices}
+        slopes = iter(torch.autograd.grad(self.terms(scores | leaves)["loss"], _flat(leaves, indices)))
+        return {index: [next(slopes) for _ in leaves[index]] for index in indices}
+
+    def report(self, scores: ByIndex) -> dict[str, float]:
+        return {name: float(value) for name, value in self.terms(scores).items()}
 
 
 class Stepper:
     def __init__(self, loss: Loss, settings: Settings, scorer: Scorer, log: Callable[[str], None]) -> None:
         self.loss, self.settings, self.scorer, self.log = loss, settings, scorer, log
-        self.parameters = [weights for weights in scorer.backbone.network.parameters() if weights.requires_grad]
-        self.micro_batch = settings.micro_batch
+        self.parameters, self.micro_batch = scorer.parameters, settings.micro_batch
         self.processes = PartialState()
+        self.checkpointing = False
+        if settings.gradient_checkpointing:
+            self._start_checkpointing()
 
-    def remember_reference(self, batch: Batch) -> None:
-        def remember() -> None:
-            for indices in self._own_micro_batches(batch):
-                self.scorer.remember_as_reference([batch.examples[index] for index in indices])
+    def own_share(self, items: Sequence[T]) -> Sequence[T]:
+        index, count = self.processes.process_index, self.processes.num_processes
+        return items[index * len(items) // count : (index + 1) * len(items) // count]
 
-        self._within_memory(remember)
+    def references(self, examples: Sequence[Example]) -> Scores:
+        return [scores for part in self._in_micro_batches(examples, self.scorer.references) for scores in part]
 
     def measure(self, batch: Batch) -> dict[str, float]:
-        scores = self._from_all_processes(self._within_memory(lambda: self._score(batch, step=0)))
-        return self._report(batch, scores)
+        own = self.own_share(in_working_order(batch.examples))
+        return self._loss_of(batch, own).report(_from_all_processes(self._score(batch, 0, own)))
 
     def backward(self, batch: Batch, step: int) -> dict[str, float]:
         """Leaves the batch's gradient on the parameters, and returns the loss's terms."""
-        known: ScoresByIndex = {}
-        if self.loss.couples_examples and self.processes.num_processes > 1:
-            known = self._from_all_processes(self._within_memory(lambda: self._score(batch, step)))
-        scores = self._from_all_processes(self._within_memory(lambda: self._accumulate(batch, step, known)))
-        if self.processes.num_processes > 1:
-            for weights in self.parameters:
-                weights.grad = reduce(torch.zeros_like(weights) if weights.grad is None else weights.grad, "sum")
-        return self._report(batch, scores)
+        own = self.own_share(in_working_order(batch.examples))
+        loss, gradient = self._loss_of(batch, own), [torch.zeros_like(weights) for weights in self.parameters]
+        scores: ByIndex = {}
+        if self.loss.scores_first:
+            # A process that is alone is about to score its first micro-batch anyway.
+            ahead = own[self.micro_batch :] if self.processes.num_processes == 1 else own
+            scores = _from_all_processes(self._score(batch, step, ahead))
 
-    def _accumulate(self, batch: Batch, step: int, known: ScoresByIndex) -> ScoresByIndex:
-        for weights in self.parameters:
-            weights.grad = None
-        if self.loss.couples_examples and not known:
-            known = self._score(batch, step, skip=1)  # The first micro-batch is about to be scored anyway.
-        scores = {index: self.scorer.blank(example) for index, example in enumerate(batch.examples)} | known
-        terms = self._terms_of(batch)
-        own: ScoresByIndex = {}
-        for indices in self._own_micro_batches(batch):
+        def guess(indices: Sequence[int]) -> ByIndex:
             live = self._forward(batch, step, indices)
-            terms(scores | live)["loss"].backward()
-            own |= {index: [tokens.detach() for tokens in example] for index, example in live.items()}
-            scores |= own
-        return own
+            scores.update({index: [tokens.detach() for tokens in example] for index, example in live.items()})
+            slopes = loss.slopes(scores, indices)
+            self._add_to(gradient, live, slopes)
+            return slopes if len(scores) < len(batch.examples) else {}  # With all scores known, it is no guess.
+
+        guesses = list(filter(None, self._in_micro_batches(own, guess)))
+        scores = _from_all_processes({index: scores[index] for index in own})
+        if guesses:
+            for error in _errors_of(guesses, loss.slopes(scores, own)):
+                self._correct(gradient, batch, step, error)
+        self._store_sum_of_processes(gradient)
+        return loss.report(scores)
+
+    def _correct(self, gradient: list[Tensor], batch: Batch, step: int, error: ByIndex) -> None:
+        self._in_micro_batches(
+            list(error), lambda part: self._add_to(gradient, self._forward(batch, step, part), error)
+        )
+
+    def _loss_of(self, batch: Batch, own: Sequence[int]) -> BatchLoss:
+        examples, reference = batch.examples, []
+        if self.loss.needs_reference:
+            own_scores = self.references([examples[index] for index in own])
+            everybodys = _from_all_processes(dict(zip(own, own_scores, strict=True)))
+            reference = [everybodys[index] for index in range(len(examples))]
+        blank, openings = list(map(self.scorer.blank, examples)), list(map(self.scorer.opening_tokens, examples))
+        return BatchLoss(self.loss, batch, self.settings, reference, blank, openings)
 
     @torch.no_grad()
-    def _score(self, batch: Batch, step: int, skip: int = 0) -> ScoresByIndex:
-        scores: ScoresByIndex = {}
-        for indices in self._own_micro_batches(batch)[skip:]:
-            scores |= self._forward(batch, step, indices)
-        return scores
+    def _score(self, batch: Batch, step: int, indices: Sequence[int]) -> ByIndex:
+        parts = self._in_micro_batches(indices, lambda part: self._forward(batch, step, part))
+        return {index: scores for part in parts for index, scores in part.items()}
 
-    def _forward(self, batch: Batch, step: int, indices: Sequence[int]) -> ScoresByIndex:
-        torch.manual_seed(
-            hash((self.settings.seed, step, indices[0]))
-        )  # The same dropout in both passes, and on resume.
+    def _forward(self, batch: Batch, step: int, indices: Sequence[int]) -> ByIndex:
+        torch.manual_seed(hash((self.settings.seed, step, indices[0])))  # The same dropout each time, and on resume.
         return dict(zip(indices, self.scorer.policy([batch.examples[index] for index in indices]), strict=True))
 
-    def _terms_of(self, batch: Batch) -> Callable[[ScoresByIndex], Terms]:
-        reference = [self.scorer.reference(example) for example in batch.examples] if self.loss.needs_reference else []
-        openings = [self.scorer.opening_tokens(example) for example in batch.examples]
+    def _add_to(self, gradient: list[Tensor], live: ByIndex, slopes: ByIndex) -> None:
+        """All or nothing, so that a micro-batch that runs out of memory can be tried again."""
+        part = torch.autograd.grad(_flat(live, list(live)), self.parameters, _flat(slopes, list(live)))
+        torch._foreach_add_(gradient, part)
 
-        def terms(scores: ScoresByIndex) -> Terms:
-            policy = [scores[index] for index in range(len(batch.examples))]
-            return self.loss.terms(Scored(batch, self.settings, policy, reference, openings))
+    def _store_sum_of_processes(self, gradient: Sequence[Tensor]) -> None:
+        if self.processes.num_processes > 1:
+            total = reduce(torch.cat([part.flatten() for part in gradient]), "sum")
+            gradient = total.split([part.numel() for part in gradient])
+        for weights, part in zip(self.parameters, gradient, strict=True):
+            weights.grad = part.view_as(weights)
 
-        return terms
-
-    def _report(self, batch: Batch, scores: ScoresByIndex) -> dict[str, float]:
-        return {name: float(value) for name, value in self._terms_of(batch)(scores).items()}
-
-    def _own_micro_batches(self, batch: Batch) -> list[Sequence[int]]:
-        own = range(self.processes.process_index, len(batch.examples), self.processes.num_processes)
-        by_length = sorted(own, key=lambda index: -sum(map(len, batch.examples[index].responses)))  # Less padding.
-        return list(batches(by_length, self.micro_batch))
-
-    def _from_all_processes(self, own: ScoresByIndex) -> ScoresByIndex:
-        return dict(gather_object(list(own.items())))
-
-    def _within_memory(self, work: Callable[[], T]) -> T:
-        """`work` must not talk to other processes: they would not start again with it."""
-        while True:
+    def _in_micro_batches(self, items: Sequence[Item], work: Callable[[Sequence[Item]], T]) -> list[T]:
+        """`work` must not talk to other processes: they would not try again with it."""
+        results = []
+        while items:
             with suppress(torch.OutOfMemoryError):
-                return work()
-            if self.micro_batch == 1:
-                raise UserError(
-                    "Out of memory on a single example. Turn on gradient checkpointing, or use a larger GPU."
-                )
+                results.append(work(items[: self.micro_batch]))
+                items = items[self.micro_batch :]
+                continue
+            self._use_less_memory()
+        return results
+
+    def _use_less_memory(self) -> None:
+        if self.micro_batch > 1:
             self.micro_batch //= 2
-            torch.cuda.empty_cache()
             self.log(f"Out of memory: going on with micro-batches of {self.micro_batch}.")
+        elif not self.checkpointing:
+            self._start_checkpointing()
+            self.log("Out of memory: going on with gradient checkpointing.")
+        else:
+            raise UserError("Out of memory on a single example. Free the GPU, or use a larger one.")
+        torch.cuda.empty_cache()
+
+    def _start_checkpointing(self) -> None:
+        self.scorer.backbone.language_model.activation_checkpointing_enable({"use_reentrant": False})
+        self.checkpointing = True
+
+
+def in_working_order(examples: Sequence[Example]) -> list[int]:
+    """Unlabeled and labeled in turn, so that the first few foretell the clamp; the longest first, so that attention
+    pads little; and an image's examples together, so that they share its prefix."""
+    by_length = sorted(range(len(examples)), key=lambda index: -sum(map(len, examples[index].responses)))
+    sides = ([index for index in by_length if examples[index].labeled == labeled] for labeled in (False, True))
+    by_image = defaultdict(list)
+    for index in (index for turn in zip_longest(*sides) for index in turn if index is not None):
+        by_image[examples[index].digest].append(index)
+    return [index for indices in by_image.values() for index in indices]
+
+
+def _errors_of(guesses: Sequence[ByIndex], right: ByIndex) -> list[ByIndex]:
+    """What each micro-batch that guessed wrong still owes."""
+    return [
+        {index: list(map(torch.sub, right[index], guess[index])) for index in guess}
+        for guess in guesses
+        if not torch.allclose(torch.cat(_flat(guess, list(guess))), torch.cat(_flat(right, list(guess))), atol=0)
+    ]
+
+
+def _flat(values: Mapping[int, list[Tensor]], indices: Sequence[int]) -> list[Tensor]:
+    return [tokens for index in indices for tokens in values[index]]
+
+
+def _from_all_processes(own: ByIndex) -> ByIndex:
+    return dict(gather_object(list(own.items())))

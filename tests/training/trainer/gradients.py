@@ -19,9 +19,13 @@ def moved_from_the_reference(folder):
     return trainer
 
 
+def first_batch(trainer):
+    return next(iter(trainer.schedule))
+
+
 def gradient(trainer):
     trainer.backbone.language_model.train()
-    terms = trainer.stepper.backward(trainer.schedule[0], step=1)
+    terms = trainer.stepper.backward(first_batch(trainer), step=1)
     return terms, torch.cat([weights.grad.flatten() for weights in trainer.stepper.parameters])
 
 

@@ -7,7 +7,7 @@ from PIL import Image
 from trl import DPOConfig, DPOTrainer
 
 from tests.training.trainer.folders import make_folder, trainer_for
-from tests.training.trainer.gradients import gradient
+from tests.training.trainer.gradients import first_batch, gradient
 from training.methods import Method
 
 
@@ -28,14 +28,21 @@ def test_dpo_has_trls_loss_and_gradients(tmp_path, tiny_backbone):
             "chosen": f" {pair.responses[not pair.labeled]}<end_of_utterance>",
             "rejected": f" {pair.responses[pair.labeled]}<end_of_utterance>",
         }
-        for pair in trainer.schedule[0].examples
+        for pair in first_batch(trainer).examples
     ]
-    config = DPOConfig(tmp_path / "trl", beta=0.1, use_cpu=True, bf16=False, gradient_checkpointing=False, report_to=[])
+    config = DPOConfig(
+        tmp_path / "trl",
+        beta=0.1,
+        use_cpu=not torch.cuda.is_available(),
+        bf16=False,
+        activation_checkpointing=False,
+        report_to=[],
+    )
     reference = type(trainer.backbone.network).from_pretrained(tiny_backbone)
     oracle = DPOTrainer(
         trainer.model, reference, config, train_dataset=Dataset.from_list(rows), processing_class=processor
     )
-    loss = oracle.compute_loss(oracle.model, oracle.data_collator(rows))
+    loss = oracle.compute_loss(oracle.model, oracle.data_collator(rows).to(trainer.backbone.device))
     theirs = torch.cat([each.flatten() for each in torch.autograd.grad(loss, trainer.stepper.parameters)])
 
     assert abs(loss.item() - 0.6931) > 0.01

@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from inference.adapters import WEIGHTS
 from jobs.errors import UserError, known_cause
 from tests.training.trainer.folders import Watcher, make_folder, trainer_for
+from tests.training.trainer.gradients import first_batch
 from training.methods import Method
 from training.presets import Settings
 from training.trainer import loop
@@ -75,7 +76,7 @@ def test_a_second_method_on_the_same_pairs_encodes_and_scores_nothing_again(make
     second = trainer_for(make(Method.PU_DPO, "second"))
     second.backbone.encode = second.scorer.policy = None
     second.prepare()
-    assert len(second.scorer.reference(second.schedule[0].examples[0])) == 2
+    assert [len(pair) for pair in second.scorer.references(first_batch(second).examples)] == [2] * 6
 
 
 def test_sft_learns_to_write_what_is_on_the_image(make):

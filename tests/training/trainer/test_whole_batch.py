@@ -1,9 +1,12 @@
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 import torch
 
+from jobs.disk_cache import DiskCache
+from jobs.errors import UserError
 from tests.servers import free_port
 from tests.training.trainer.folders import make_folder, trainer_for
 from tests.training.trainer.gradients import gradient, moved_from_the_reference
@@ -62,17 +65,41 @@ def test_two_processes_get_the_gradient_of_one(folders, subprocess_environment):
             assert shared_terms == pytest.approx(terms, abs=1e-4)
 
 
-def test_out_of_memory_halves_the_micro_batch_and_keeps_the_gradient(folders, monkeypatch):
-    trainer, terms, expected = in_one_piece(folders / "pu-dpo-clamped")
+@pytest.mark.parametrize("case", ["pu-dpo-clamped", "dr-dpo"])
+def test_out_of_memory_halves_the_micro_batch_and_keeps_the_gradient(folders, monkeypatch, case):
+    trainer, terms, expected = in_one_piece(folders / case)
     score = trainer.scorer.policy
 
-    def score_at_most_two(examples):
-        if len(examples) > 2 and torch.is_grad_enabled():
+    def score_one_with_checkpointing(examples):
+        if torch.is_grad_enabled() and (len(examples) > 1 or not trainer.stepper.checkpointing):
             raise torch.OutOfMemoryError
         return score(examples)
 
-    monkeypatch.setattr(trainer.scorer, "policy", score_at_most_two)
+    monkeypatch.setattr(trainer.scorer, "policy", score_one_with_checkpointing)
     halved_terms, halved = gradient(trainer)
-    assert trainer.watcher.lines == [f"Out of memory: going on with micro-batches of {size}." for size in (3, 1)]
+    remedies = ["micro-batches of 3", "micro-batches of 1", "gradient checkpointing"]
+    assert trainer.watcher.lines == [f"Out of memory: going on with {remedy}." for remedy in remedies]
     torch.testing.assert_close(halved, expected, atol=1e-5, rtol=1e-3)
     assert halved_terms["loss"] == pytest.approx(terms["loss"], abs=1e-5)
+
+    monkeypatch.setattr(trainer.scorer, "policy", Mock(side_effect=torch.OutOfMemoryError))
+    with pytest.raises(UserError, match="Out of memory on a single example"):
+        gradient(trainer)
+
+
+@pytest.mark.parametrize(("case", "micro_batch", "scored"), [("pu-dpo", 2, 7), ("pu-dpo-clamped", 1, 8)])
+def test_only_a_micro_batch_that_guessed_the_clamp_wrong_runs_twice(folders, case, micro_batch, scored):
+    """Alone, the first unlabeled pair always looks unclamped."""
+    trainer, _, _ = in_one_piece(folders / case)
+    trainer.stepper.micro_batch, trainer.scorer.policy = micro_batch, Mock(wraps=trainer.scorer.policy)
+    gradient(trainer)
+    assert sum(len(call.args[0]) for call in trainer.scorer.policy.call_args_list) == scored
+
+
+def test_references_that_the_cache_has_dropped_are_scored_as_at_the_start(folders, tmp_path):
+    trainer, terms, expected = in_one_piece(folders / "pu-dpo")
+    trainer.backbone.release_encoder()
+    trainer.scorer.features.cache = DiskCache(tmp_path, 2**30)
+    uncached_terms, uncached = gradient(trainer)
+    assert uncached_terms == pytest.approx(terms, abs=1e-4)
+    torch.testing.assert_close(uncached, expected, atol=1e-5, rtol=1e-3)
