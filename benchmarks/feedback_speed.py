@@ -23,9 +23,7 @@ def fill(count: int) -> None:
 
     dataset, model = make_dataset(), ReportModel.objects.create(name="reader")
     study = scored(model, make_study(dataset, SILENT), 0.0)
-    model.calibrations.create(
-        finding="cardiomegaly", slope=1, skilled=True, evidence={"auc": {"value": 1, "low": None}}
-    )
+    model.calibrations.create(finding="cardiomegaly", slope=1, skilled=True, evidence={"auc": {"value": None}})
     dataset.activations.create(model=model)
     labels = make_label_set(dataset, "rules", "report", {study: {}}).rows.get()
     review = enlist(study, model.drafts.create(study=study, findings=SILENT))

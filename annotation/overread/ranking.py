@@ -97,8 +97,7 @@ def _notes(
 ) -> Iterator[str]:
     if any(each.omission_rate is None for each in calibrations):
         yield (
-            "No image reference on validation says how often reports omit these findings. The order holds, but read "
-            "the chances as scores."
+            "No image reference on validation says how often reports omit these findings. Read the chances as scores."
         )
     if patients := leaked_patients(model, reports.dataset, studies):
         yield (

@@ -9,12 +9,11 @@ from annotation.models import Review
 from clients.errors import EndpointError
 from inference.models import ReportModel
 from inference.writing import Answer
-from jobs import lifecycle
 from jobs.models import Job, State
-from jobs.running import RunningJob, execute
 from studies.importing.frontal import choose_frontal_images
 from studies.models import Image
 from tests.factories import make_dataset, make_image, make_study
+from tests.hospital import run_jobs
 from workflows.drafting import job_kinds
 from workflows.drafting.waiting import FAILED, LOOKS_LATERAL, NO_MODEL, NOT_A_CHEST, NOT_FRONTAL
 
@@ -47,12 +46,6 @@ def ward(db):
     dataset = make_dataset()
     dataset.activations.create(model=ReportModel.objects.create(name="writer", backbone="not/loaded"))
     return dataset
-
-
-def work():
-    """As a worker would."""
-    while job := Job.objects.filter(state=State.QUEUED).last():
-        execute(RunningJob(lifecycle.claim(job.pk)))
 
 
 def reasons():
@@ -88,7 +81,7 @@ def test_every_unreported_study_arrives_with_a_draft_or_the_reason(command, tiny
     again = command("draft_new", "--dataset", dataset)
     assert (again["drafted"], again["not_draftable"]) == (1, 0)
     researcher_client.post("/admin/launch/draft-new/", {"dataset": dataset.name, "retry": "on", "reported": 5})
-    work()
+    run_jobs()
     assert {key for key, reason in reasons().items() if not reason} == {
         "first",
         "last",
@@ -111,7 +104,7 @@ def test_an_import_is_drafted_unasked_once_it_has_ended(ward, server, command, t
     importing.update(state=State.DONE)
     job_kinds.draft_after_imports()
     job_kinds.draft_after_imports()
-    work()
+    run_jobs()
     job_kinds.draft_whatever_waits()
 
     job = Job.objects.get(kind="draft_new")
@@ -124,7 +117,7 @@ def test_a_backlog_is_drafted_in_turns_with_the_newest_first(ward, server, monke
     studies = [make_study(ward) for _ in range(5)]
 
     job_kinds.draft_whatever_waits()
-    work()
+    run_jobs()
 
     assert [job.result["drafted"] for job in Job.objects.order_by("pk")] == [2, 2, 1]
     assert Review.objects.latest("pk").study == studies[0]
@@ -136,7 +129,7 @@ def test_a_server_that_is_down_holds_up_no_study_and_is_asked_again(ward, server
     server.failures["all"] = EndpointError("The server does not answer.")
 
     job_kinds.draft_whatever_waits()
-    work()
+    run_jobs()
 
     assert set(reasons().values()) == {f"{FAILED}The server does not answer."}
     assert server.calls == 4
@@ -144,7 +137,7 @@ def test_a_server_that_is_down_holds_up_no_study_and_is_asked_again(ward, server
     Review.objects.filter(study__key="s1").update(findings="Begun by hand.")
     server.failures = {"s2": ZeroDivisionError()}
     job_kinds.retry_recent_failures()
-    work()
+    run_jobs()
     assert [key for key, reason in sorted(reasons().items()) if reason] == ["s1", "s2"]
     assert "ZeroDivisionError" in Job.objects.first().log.first().text
 
@@ -157,9 +150,9 @@ def test_an_image_that_kills_the_worker_fails_alone(ward, server):
 
     for deaths in (1, 2):
         with pytest.raises(KeyboardInterrupt):
-            work()
+            run_jobs()
         Job.objects.update(state=State.QUEUED, deaths=deaths)
-    work()
+    run_jobs()
 
     assert reasons() == {"s1": f"{FAILED}the worker stopped before it was written.", "s2": "", "s3": ""}
 
@@ -168,9 +161,9 @@ def test_without_a_model_studies_come_by_hand_and_are_drafted_once_there_is_one(
     command("activate", "--none", "--dataset", ward)
     make_study(ward)
     job_kinds.draft_whatever_waits()
-    work()
+    run_jobs()
     assert reasons() == {"s1": NO_MODEL}
 
     command("activate", "--undo", "--dataset", ward)
-    work()
+    run_jobs()
     assert reasons() == {"s1": ""}
