@@ -8,7 +8,7 @@ from inference.counted import DRAFTS, FITTED_PATIENTS
 from inference.model_card import exported_zip
 from inference.models import active_model
 from inference.registry import models_for
-from studies.access import blindings_of, datasets_for, identities_for, is_blinded_in, open_studies, open_study_or_404
+from studies.access import blindings_of, datasets_for, identities_for, open_studies, open_study_or_404
 from studies.tables.writing import download
 
 DRAFTS_PER_PAGE = 15
@@ -29,13 +29,13 @@ def model_page(request: UserRequest, model_id: int) -> HttpResponse:
     drafts = model.drafts.filter(study__in=open_studies(request.user)).prefetch_related("study").order_by("study_id")
     counts = DRAFTS.of(model, without=model.drafts.filter(study__in=blindings_of(request.user).values("study")))
     fitted = FITTED_PATIENTS.of_each(ancestry := model.ancestry())
+    counted_on = [model.dataset_id, *model.calibrations.values_list("dataset", flat=True)]
     context = {
         "model": model,
         "ancestry": [(each, fitted[each.pk].total) for each in reversed(ancestry)],
         "open_models": models_for(request.user).filter(pk__in=[each.pk for each in ancestry]),
-        "withheld": model.dataset and is_blinded_in(request.user, model.dataset.name),
+        "withheld": blindings_of(request.user).filter(study__dataset__in=counted_on).exists(),
         "draft_count": sum(counts["dataset"][str(dataset.pk)] for dataset in datasets_for(request.user)),
-        "withheld": blindings_of(request.user).filter(study__dataset__in=model.calibrations.values("dataset")).exists(),
         "page": page_of(request, drafts, DRAFTS_PER_PAGE),
     }
     chosen_by = datasets_for(request.user).filter(activations__model=model).distinct()

@@ -35,7 +35,9 @@ def retrain(job: RunningJob, dataset_id: int, model_id: int | None, steps: int |
     if needs_labelling(dataset):
         job.stage(plan_labelling(dataset))
     reports = retraining.report_labels()
-    merging = merge_labels.plan("Add the signed reports", dataset_id=dataset_id, reports_id=reports and reports.pk)
+    merging = merge_labels.plan(
+        "Add the signed reports", dataset_id=dataset_id, reports_id=reports.pk if reports else None
+    )
     label_set = LabelSet.objects.get(pk=job.stage(merging)["label_set"])
     return job.stage(plan_training(retraining.order(label_set, steps)))
 
