@@ -18,10 +18,7 @@ from workflows.deletion.stored_files import no_other_removal
 def test_what_readings_models_or_signed_reports_depend_on_is_kept_with_the_reason(command, department, settings):
     before = all_rows(), all_files(settings.FILE_STORE)
     refusals = {
-        (
-            "delete_dataset",
-            "clinic",
-        ): r"Signed reports.*: 2.*readings.*: trial.*Models.*: first, second, unrelated",
+        ("delete_dataset", "clinic"): r"Signed.*: 2.*readings.*: trial.*Models.*: first, second, unrelated",
         ("delete_model", "first"): r"Signed reports depend on it: 2\. Models .*: second\.",
         ("delete_model", "backbone"): r"Models .*: first, second\.",
         ("delete_label_set", "rules", "--dataset", "clinic"): r"Models .*: first\.",
