@@ -124,6 +124,7 @@ class Pacs:
         except RetryError as error:
             raise _error_for(pacs, error.last_attempt.value.status_code) from None
         except requests.HTTPError as error:
+            assert error.response is not None
             raise _error_for(pacs, error.response.status_code) from None
         except requests.Timeout:
             raise EndpointError(f"{pacs} did not answer in time. Try again, or raise its time-out.") from None

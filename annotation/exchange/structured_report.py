@@ -9,7 +9,6 @@ from uuid import uuid5
 from highdicom import sr
 from pydicom.dataset import Dataset
 from pydicom.sr.codedict import codes
-from pydicom.sr.coding import Code
 from pydicom.uid import EnhancedSRStorage, SecondaryCaptureImageStorage
 
 from annotation.exchange.document import Document, ImageReference, Signature, Subject, plain_text, uid_of
@@ -67,7 +66,7 @@ def encoded(document: Document) -> bytes:
 
 
 def _content(document: Document) -> Dataset:
-    items = [*sr.LanguageOfContentItemAndDescendants(Code("en", "RFC5646", "English"))]
+    items = [*sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English"))]
     if not document.simulated:
         items.append(sr.PnameContentItem(codes.DCM.PersonObserverName, _person_name(document.signature), CONTEXT))
     for heading, text in document.sections():
@@ -75,19 +74,20 @@ def _content(document: Document) -> Dataset:
         if heading in SECTIONS:
             container, concept = SECTIONS[heading]
             section = sr.ContainerContentItem(container, is_content_continuous=False, relationship_type=CONTAINS)
-            section.ContentSequence = [sr.TextContentItem(concept, value, CONTAINS)]
+            section.ContentSequence = sr.ContentSequence([sr.TextContentItem(concept, value, CONTAINS)])
             items.append(section)
         else:
             items.append(sr.TextContentItem(codes.DCM.Comment, value, CONTAINS))
     root = sr.ContainerContentItem(codes.cid7000.DiagnosticImagingReport, is_content_continuous=False)
-    root.ContentSequence = items
+    root.ContentSequence = sr.ContentSequence(items)
     return root
 
 
 def _evidence(subject: Subject, image: ImageReference) -> Dataset:
     """All that highdicom copies of an image. Made from text, so that no other character set's bytes come along."""
     evidence = Dataset()
-    evidence.update({"StudyID": "", "StudyTime": None, "ReferringPhysicianName": "", **subject.header})
+    for keyword, value in {"StudyID": "", "StudyTime": None, "ReferringPhysicianName": "", **subject.header}.items():
+        setattr(evidence, keyword, value)
     evidence.PatientID, evidence.PatientName = subject.patient_id, subject.patient_name
     evidence.PatientBirthDate, evidence.StudyDate = _day(subject.birth_date), _day(subject.study_date)
     evidence.PatientSex = subject.sex[:1].upper()

@@ -16,7 +16,7 @@ from annotation.exchange.exporting import FORMATS, Format
 from annotation.exchange.standing import exits_of, standing_of
 from annotation.review.models import SignedReport
 from jobs.errors import UserError
-from studies.access import dataset_or_404
+from studies.access import dataset_or_404, identities_for
 from studies.models import Dataset
 from studies.tables.writing import download
 
@@ -29,10 +29,11 @@ def report_list(request: UserRequest, dataset_id: int) -> HttpResponse:
         reports = reports.filter(pk__in=outbox.undelivered(dataset).exclude(error="").values("report"))
     rows = reports.select_related("study__review").prefetch_related("deliveries", "addenda").order_by("-pk")
     page = page_of(request, rows)
+    identities = identities_for(request.user).in_bulk([report.study_id for report in page])
     context = {
         "dataset": dataset,
         "page": page,
-        "rows": [(report, standing_of(report)) for report in page],
+        "rows": [(report, identities.get(report.study_id), standing_of(report)) for report in page],
         "only_failed": only_failed,
         "failed": tally(outbox.undelivered(dataset).exclude(error="")),
         "may_take_out": may_take_out(request.user, dataset),
@@ -68,7 +69,7 @@ def exits(request: UserRequest, study_id: int) -> HttpResponse:
 
 @require_POST
 @role_required(Role.CLINICIAN)
-def send_one(request: UserRequest, study_id: int) -> HttpResponse:
+def send_one(request: UserRequest, study_id: int) -> HttpResponseBase:
     report = _report_or_404(request.user, study_id)
     try:
         outbox.post_report(report, request.user)

@@ -23,6 +23,8 @@ MOST_BESIDE_DRAFTS = 50
 """A pull of no more studies than this may hold up the queue that clinicians wait on."""
 DAYS_LOOKED_BACK = 2
 """Images and reports reach a PACS after their study's date."""
+DAYS_OWED = 14
+"""For so long a schedule goes on asking for an object that the PACS refuses."""
 
 
 def plan_pull(dataset: Dataset, search: Search, only: Sequence[str] = (), limit: int | None = None) -> Plan:
@@ -58,8 +60,9 @@ def scheduled_pull(job: RunningJob, dataset: str) -> Result:
     found = _find(pull, Search(since=schedule.since, **schedule.search), set())
     if pull.take(pull.outstanding(found), MOST_BESIDE_DRAFTS):
         # The window waits for a study that the PACS still owes, and for as long as the PACS is down.
-        days = [today - timedelta(DAYS_LOOKED_BACK), *filter(None, (one.identifiers.date for one in pull.owed))]
-        schedules.filter(since=schedule.since, since__lt=min(days)).update(since=min(days))
+        owed = [one.identifiers.date or today for one in pull.owed]
+        since = max(today - timedelta(DAYS_OWED), min([today - timedelta(DAYS_LOOKED_BACK), *owed]))
+        schedules.filter(since=schedule.since, since__lt=since).update(since=since)
     else:
         schedules.update(next_turn=timezone.now())
     return _finish(pull, found)

@@ -88,7 +88,8 @@ class Search:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Search":
-        return cls(**stored | {name: date.fromisoformat(stored[name]) for name in stored.keys() & {"since", "until"}})
+        days: dict[str, Any] = {name: date.fromisoformat(stored[name]) for name in stored.keys() & {"since", "until"}}
+        return cls(**stored | days)
 
     def results(self, pacs: Pacs) -> Iterator[Listed]:
         return filter(self._fits, map(Listed.of, pacs.studies(self._filters())))

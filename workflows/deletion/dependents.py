@@ -65,6 +65,7 @@ class Dependents:
 
 def _referring(model: type[Model], ids: list[Any], nullable: bool) -> Iterator[tuple[QuerySet[Any], str]]:
     """The rows that refer to these, with the field: those that may forget them, or those that may not."""
+    relation: Any
     for relation in get_candidate_relations_to_delete(model._meta):
         if (relation.on_delete is models.SET_NULL) == nullable and relation.related_model._meta.managed:
             name = relation.field.name

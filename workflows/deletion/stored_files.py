@@ -61,7 +61,7 @@ def empty_cache() -> None:
 
 
 def _unshared(going: Dependents, model: type[Image] | type[Version]) -> set[Path]:
-    ids, unwanted, kept = going.ids(model), set(), set()
+    ids, unwanted, kept = going.ids(model), set[Path](), set[Path]()
     for digests in batches(going.values(model, "digest"), IDS_PER_QUERY):
         for row in model.objects.filter(digest__in=digests):
             (unwanted if row.pk in ids else kept).add(row.path)

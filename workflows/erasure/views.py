@@ -7,6 +7,7 @@ from django.views.decorators.cache import never_cache
 
 from accounts.roles import UserRequest, administrator_required
 from jobs.errors import UserError
+from studies.access import identities_for
 from studies.models import Dataset
 from workflows.erasure.erasing import erase
 from workflows.erasure.finding import foresee_erasure
@@ -38,6 +39,7 @@ def erase_patient(request: UserRequest) -> HttpResponse:
         try:
             erasure = erase(name, datasets, request.user) if is_confirmed else foresee_erasure(name, datasets)
             context |= {"erasure": erasure, "erased": is_confirmed, "form": PatientForm() if is_confirmed else form}
+            context["identity"] = identities_for(request.user).filter(study__patient__in=erasure.patients).first()
         except UserError as error:
             form.add_error(None, str(error))
     return render(request, "erasure/erase.html", context, status=422 if form.errors else 200)

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from itertools import islice
 from typing import Any
 
-from accounts.log import Action, one_line, record
+from accounts.log import Action, record
 from jobs.commands import OverreadCommand, text_table
 from studies.pacs.commands import add_search_arguments, count, search_from
 from studies.pacs.endpoint import configured_pacs
@@ -42,5 +42,5 @@ class Command(OverreadCommand):
     def describe(self, result: Any) -> str:
         if not result["studies"]:
             return "The PACS lists no such study. Widen the days, or name other --modalities."
-        rows = ([one_line(study[column]) for column in COLUMNS] for study in result["studies"])
+        rows = ([" ".join(str(study[column] or "").split()) for column in COLUMNS] for study in result["studies"])
         return text_table([column.replace("_", " ") for column in COLUMNS], rows)
