@@ -3,10 +3,18 @@ from django.conf import settings
 
 RUN_JOB = "jobs.run"
 
+
+def transport_options() -> dict[str, int]:
+    """Without these limits, a page that launches a job would hang for as long as Redis stays silent."""
+    is_redis = settings.BROKER_URL.startswith("redis")
+    return {"socket_connect_timeout": 3, "socket_timeout": 10, "socket_keepalive": True} if is_redis else {}
+
+
 app = Celery("overread")
 app.add_defaults(
     lambda: {
         "broker_url": settings.BROKER_URL,
+        "broker_transport_options": transport_options(),
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
         "task_ignore_result": True,

@@ -8,18 +8,26 @@ import threading
 import django
 
 
-def end_with_worker() -> None:
-    os.read(sys.stdin.fileno(), 1)  # The worker never writes, so this returns when its end of the pipe closes.
-    os.killpg(0, signal.SIGKILL)
+def live_on_lease(seconds: float) -> None:
+    """The worker sends a byte each time that it has seen its claim stand. Without them this process must not go on.
+
+    The alarm has no handler, so the kernel ends a process that was frozen past its lease before it runs another
+    instruction. It cannot write over the work of the one that replaced it.
+    """
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    while os.read(sys.stdin.fileno(), 4096):
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+    os.killpg(0, signal.SIGKILL)  # The worker's end of the pipe has closed: it is dead.
 
 
-def main(job_id: str, attempt: str) -> None:
-    threading.Thread(target=end_with_worker, daemon=True).start()
+def main(job_id: str, attempt: str, lease_seconds: str) -> None:
+    threading.Thread(target=live_on_lease, args=[float(lease_seconds)], daemon=True).start()
     django.setup()
     from jobs.models import Job
+    from jobs.outages import patiently
     from jobs.running import RunningJob, execute
 
-    if job := Job.objects.filter(pk=job_id, attempt=int(attempt)).first():
+    if job := patiently(Job.objects.filter(pk=job_id, attempt=int(attempt)).first):
         execute(RunningJob(job))
 
 

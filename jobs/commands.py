@@ -6,6 +6,7 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any, NoReturn
 
 from django.conf import settings
@@ -18,6 +19,9 @@ from jobs import lifecycle
 from jobs.errors import UserError, known_cause
 from jobs.inline import run_inline
 from jobs.kinds import Plan
+from jobs.outages import is_outage
+
+DATABASE_AWAY = "The database went away. Once it is back, run the same command again: finished work is kept."
 
 
 class OverreadCommand(BaseCommand):
@@ -51,7 +55,7 @@ class OverreadCommand(BaseCommand):
                     prepare_database()
                 result = self.run(**options)
         except Exception as error:
-            if (cause := known_cause(error)) is None:
+            if (cause := DATABASE_AWAY if is_outage(error) else known_cause(error)) is None:
                 raise
             if self._called_from_command_line:
                 _exit(cause)
@@ -96,6 +100,10 @@ def add_dataset_argument(parser: ArgumentParser) -> None:
     parser.add_argument("--dataset", required=True, help="the dataset's name")
 
 
+def add_alive_file_argument(parser: ArgumentParser) -> None:
+    parser.add_argument("--alive-file", type=Path, help="touched as long as all is well, for a health check")
+
+
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [[str(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
@@ -116,7 +124,8 @@ def _lacks_migrations() -> bool:
     try:
         executor = MigrationExecutor(connection)
     except OperationalError as error:
-        raise UserError(f"Cannot open the database ({str(error).splitlines()[0]}). Check DATABASE_URL.") from error
+        cause = f"Cannot open the database ({str(error).splitlines()[0]}). Start it, or check DATABASE_URL."
+        raise UserError(known_cause(error) or cause) from error
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 

@@ -15,7 +15,7 @@ def known_cause(error: BaseException) -> str | None:
     """The line to show for a failure that is not a fault in Overread, else None."""
     if isinstance(error, UserError | EndpointError):
         return " ".join(str(error).split())
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or _says_disk_is_full(str(error)):
+    if _is_disk_full(error):
         return "The disk is full. Free some space, then try again: finished work is kept."
     if isinstance(error, OSError) and error.errno in _WRONG_PLACE and error.filename:
         return f"Cannot use {error.filename} ({error.strerror}). Check that path and its permissions."
@@ -28,6 +28,11 @@ def one_line(error: BaseException) -> str:
     return known_cause(error) or " ".join(f"{type(error).__name__}: {error}".split())[:500]
 
 
-def _says_disk_is_full(message: str) -> bool:
+def _is_disk_full(error: BaseException) -> bool:
     # safetensors and the databases wrap the system's error in types of their own.
-    return "No space left on device" in message or "database or disk is full" in message
+    return (
+        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or getattr(error.__cause__, "sqlite_errorname", None) == "SQLITE_IOERR_SHMSIZE"
+        or "No space left on device" in str(error)
+        or "database or disk is full" in str(error)
+    )

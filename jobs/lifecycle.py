@@ -111,10 +111,14 @@ def _wake_if_stages_ended(job_id: int) -> None:
 
 
 @transaction.atomic
-def requeue(jobs: QuerySet[Job], **fields: Any) -> None:
+def requeue(jobs: QuerySet[Job], **fields: Any) -> int:
+    """How many of them this call queued. Another process may have been quicker."""
+    queued = 0
     for job in jobs:
         if jobs.filter(pk=job.pk).update(state=State.QUEUED, heartbeat=timezone.now(), expected_end=None, **fields):
             announce(job)
+            queued += 1
+    return queued
 
 
 @transaction.atomic

@@ -11,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 @contextmanager
 def repeating(seconds: float, action: Callable[[], object]) -> Iterator[None]:
-    """Repeats the action in a thread while the block runs. A database that is away only costs it a turn."""
+    """Repeats the action in a thread while the block runs. A failure only costs it a turn."""
     stopped = threading.Event()
 
     def repeat() -> None:
@@ -21,6 +21,8 @@ def repeating(seconds: float, action: Callable[[], object]) -> Iterator[None]:
             except DatabaseError as error:
                 logger.warning("The database did not answer: %s", error)
                 connection.close()
+            except Exception:
+                logger.exception("%s failed, and will be tried again.", action.__name__)
         connection.close()
 
     thread = threading.Thread(target=repeat, daemon=True)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import timedelta
+from pathlib import Path
 
 from django.db.models import Q
 from django.utils import timezone
@@ -31,11 +32,17 @@ def every(seconds: float) -> Callable[[Action], Action]:
     return register
 
 
-def scheduler() -> AbstractContextManager[None]:
+def scheduler(alive_file: Path | None = None) -> AbstractContextManager[None]:
     """Calls the routines while the block runs."""
     import_from_every_app("job_kinds")
     Routine.objects.exclude(name__in=_routines).delete()
-    return repeating(SECONDS_BETWEEN_LOOKS, run_due_routines)
+
+    def look() -> None:
+        run_due_routines()
+        if alive_file:
+            alive_file.touch()
+
+    return repeating(SECONDS_BETWEEN_LOOKS, look)
 
 
 def run_due_routines() -> None:

@@ -5,8 +5,11 @@ import signal
 import time
 from pathlib import Path
 
+from django.db import transaction
+
 from jobs.errors import UserError
 from jobs.kinds import job_kind
+from studies.models import Dataset
 
 calls = []
 broken = set()
@@ -43,3 +46,19 @@ def wait_for_file(job, path):
 @job_kind("test_crash")
 def crash(job):
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+@job_kind("test_kill_worker")
+def kill_worker(job):
+    os.kill(os.getppid(), signal.SIGKILL)
+    time.sleep(60)
+
+
+@job_kind("test_mark")
+@transaction.atomic
+def add_a_mark(job, dataset_id):
+    dataset = Dataset.objects.select_for_update().get(pk=dataset_id)
+    job.progress("Holding the lock")
+    dataset.description += "x"
+    dataset.save()
+    return {}

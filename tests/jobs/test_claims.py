@@ -34,8 +34,8 @@ def test_a_command_does_not_take_over_work_that_is_running():
         run_inline(PLAN)
 
 
-def test_the_page_shows_progress_and_the_time_left(researcher_client, monkeypatch):
-    job = RunningJob(lifecycle.claim(lifecycle.create_job(PLAN).pk))
+def test_the_page_shows_progress_and_the_time_left(researcher, researcher_client, monkeypatch):
+    job = RunningJob(lifecycle.claim(lifecycle.create_job(PLAN, user=researcher).pk))
     with monkeypatch.context() as patch:
         for seconds, done in ((0, 0), (100, 10)):
             patch.setattr(running.time, "monotonic", lambda seconds=seconds: seconds)
@@ -45,15 +45,18 @@ def test_the_page_shows_progress_and_the_time_left(researcher_client, monkeypatc
     assert "<html" not in page
 
 
-def test_a_job_with_stages_shows_the_progress_of_the_one_that_runs(researcher_client):
-    job = lifecycle.claim(lifecycle.create_job(kinds.sum_of_squares.plan("Sum", numbers=[2])).pk)
+def test_a_job_with_stages_shows_the_progress_of_the_one_that_runs(researcher, researcher_client):
+    job = lifecycle.claim(lifecycle.create_job(kinds.sum_of_squares.plan("Sum", numbers=[2]), user=researcher).pk)
     running.execute(RunningJob(job))
     RunningJob(lifecycle.claim(job.stages.get().pk)).progress("Squaring", 1, 4)
     assert "Square 2 · Squaring, 1 of 4" in " ".join(researcher_client.get("/jobs/").text.split())
 
 
-def test_a_queued_job_says_when_no_worker_will_take_it(researcher_client):
-    assert "No worker takes jobs" in researcher_client.get(lifecycle.create_job(PLAN).get_absolute_url()).text
+def test_a_queued_job_says_when_no_worker_will_take_it(researcher, researcher_client):
+    assert (
+        "No worker takes jobs"
+        in researcher_client.get(lifecycle.create_job(PLAN, user=researcher).get_absolute_url()).text
+    )
 
 
 def test_the_disk_cache_stays_within_its_limit_and_keeps_what_is_used(tmp_path):

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from jobs.commands import OverreadCommand
+from jobs.commands import OverreadCommand, add_alive_file_argument
 from jobs.gpus import local_gpus
 from jobs.models import Queue
 from jobs.worker import work
@@ -13,6 +13,7 @@ class Command(OverreadCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--queues", nargs="+", choices=Queue.values, default=Queue.values)
         parser.add_argument("--gpus", nargs="+", metavar="CARD", help="the cards that this worker owns (default: all)")
+        add_alive_file_argument(parser)
 
     def run(self, **options: Any) -> None:
-        work(options["queues"], options["gpus"] or local_gpus())
+        work(options["queues"], options["gpus"] or local_gpus(), options["alive_file"])
