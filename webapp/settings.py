@@ -3,12 +3,12 @@
 from datetime import timedelta
 from pathlib import Path
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from accounts.keys import stored_key
+from webapp.environment import Environment
 
-env = environ.Env()
+env = Environment()
 BASE_DIR = Path(__file__).resolve().parent.parent
 
 OVERREAD_HOME = Path(env.str("OVERREAD_HOME", "") or "~/.overread").expanduser().resolve()
@@ -37,8 +37,8 @@ OPENI_URL = env.str("OVERREAD_OPENI_URL", "https://openi.nlm.nih.gov/imgs/collec
 PACS_URL = env.str("OVERREAD_PACS_URL", "")
 PACS_TOKEN = env.str("OVERREAD_PACS_TOKEN", "")
 PACS_TOKEN_FILE = env.str("OVERREAD_PACS_TOKEN_FILE", "")
-PACS_TIMEOUT_SECONDS = float(env.str("OVERREAD_PACS_TIMEOUT_SECONDS", "") or 60)
-PACS_RETRIES = int(env.str("OVERREAD_PACS_RETRIES", "") or 3)
+PACS_TIMEOUT_SECONDS = env.float("OVERREAD_PACS_TIMEOUT_SECONDS", 60)
+PACS_RETRIES = env.int("OVERREAD_PACS_RETRIES", 3)
 ORGANIZATION = env.str("OVERREAD_ORGANIZATION", "") or "Not stated"
 
 # Labelers and the LLM endpoint
@@ -58,9 +58,9 @@ VLLM_URL = env.str("OVERREAD_VLLM_URL", "")
 VLLM_KEY = env.str("OVERREAD_VLLM_KEY", "")
 VLLM_COMMAND = env.str("OVERREAD_VLLM_COMMAND", "")
 VLLM_FILE_STORE = env.str("OVERREAD_VLLM_FILE_STORE", "")
-VLLM_CONCURRENCY = int(env.str("OVERREAD_VLLM_CONCURRENCY", "") or 256)
-VLLM_WAIT_SECONDS = float(env.str("OVERREAD_VLLM_WAIT_SECONDS", "") or 600)
-VLLM_TIMEOUT_SECONDS = float(env.str("OVERREAD_VLLM_TIMEOUT_SECONDS", "") or 1800)
+VLLM_CONCURRENCY = env.int("OVERREAD_VLLM_CONCURRENCY", 256)
+VLLM_WAIT_SECONDS = env.float("OVERREAD_VLLM_WAIT_SECONDS", 600)
+VLLM_TIMEOUT_SECONDS = env.float("OVERREAD_VLLM_TIMEOUT_SECONDS", 1800)
 
 # Evaluation
 
@@ -69,7 +69,7 @@ SCORERS_FOLDER = Path(env.str("OVERREAD_SCORERS", "") or OVERREAD_HOME / "scorer
 # Database and broker
 
 SQLITE_FILE = OVERREAD_HOME / "overread.sqlite3"
-if env.str("DATABASE_URL", ""):
+if env.address("DATABASE_URL", "postgres", "postgresql", "sqlite"):
     DATABASES = {"default": env.db("DATABASE_URL")}
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": SQLITE_FILE}}
@@ -80,12 +80,16 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
     }
+else:
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 # Connecting costs as much as saving an answer, so each thread keeps its connection.
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-BROKER_URL = env.str("REDIS_URL", "") or f"sqla+sqlite:///{OVERREAD_HOME / 'broker.sqlite3'}"
+BROKER_URL = env.address("REDIS_URL", "redis", "rediss") or f"sqla+sqlite:///{OVERREAD_HOME / 'broker.sqlite3'}"
 JOB_LAPSE_SECONDS = env.float("OVERREAD_JOB_LAPSE_SECONDS", 120)
+if not JOB_LAPSE_SECONDS >= 4:
+    raise ImproperlyConfigured("OVERREAD_JOB_LAPSE_SECONDS must be at least 4, or no job would ever finish.")
 
 # Web
 
@@ -94,6 +98,8 @@ ALLOWED_HOSTS = env.list("OVERREAD_HOSTS", default=["127.0.0.1", "localhost"])
 if env.bool("OVERREAD_HTTPS", False):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 OVERREAD_APPS = [
     "webapp",
@@ -119,6 +125,7 @@ INSTALLED_APPS = [
     "template_partials",
 ]
 MIDDLEWARE = [
+    "webapp.health.health_check",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "webapp.middleware.protective_headers",
@@ -191,7 +198,7 @@ if SENDS_MAIL := bool(env.str("OVERREAD_EMAIL_URL", "")):
 DEFAULT_FROM_EMAIL = env.str("OVERREAD_EMAIL_FROM", "") or "overread@localhost"
 EMAIL_TIMEOUT = 10
 
-TIME_ZONE = env.str("OVERREAD_TIME_ZONE", "UTC")
+TIME_ZONE = env.time_zone("OVERREAD_TIME_ZONE")
 USE_I18N = False
 LANGUAGE_CODE = "en-gb"  # For dates such as 25 Dec 2026, which nobody misreads.
 

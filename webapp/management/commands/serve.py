@@ -1,16 +1,17 @@
 import signal
 import socket
 import subprocess
-import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 from accounts.users import create_first_administrator
 from jobs.commands import OverreadCommand
 from jobs.errors import UserError
 from jobs.models import Queue
+from jobs.processes import start_module
 from jobs.recovery import release_worker
 from jobs.schedule import scheduler
 from jobs.signals import wait_for_stop
@@ -26,38 +27,17 @@ class Command(OverreadCommand):
         parser.add_argument("--port", type=int, help="default: 8000, or the next free one")
 
     def run(self, **options: Any) -> None:
-        with listen([options["port"]] if options["port"] else USUAL_PORTS) as listener:
-            port = listener.getsockname()[1]
-            gunicorn = [
-                "gunicorn",
-                "webapp.wsgi",
-                f"--bind=fd://{listener.fileno()}",
-                "--threads=8",
-                "--log-level=error",
-            ]
-            web = subprocess.Popen(
-                [sys.executable, "-m", *gunicorn, "--no-control-socket"], pass_fds=[listener.fileno()]
-            )
-        workers = [
-            subprocess.Popen([sys.executable, "-m", "webapp", "worker", "--queues", queue], stdout=subprocess.DEVNULL)
-            for queue in Queue.values  # One each: no draft waits behind an import, nor an import behind a training.
-        ]
-
-        def check() -> None:
-            if any(process.poll() is not None for process in (web, *workers)):
-                raise UserError("The web server or a worker stopped. The lines above say why.")
-
-        try:
-            with scheduler():
-                self.greet(port)
-                wait_for_stop(check)
-        finally:
-            web.send_signal(signal.SIGQUIT)
-            for worker in workers:
-                worker.kill()  # Asked politely, it would first finish its job. The job resumes at the next start.
-                worker.wait()
-                release_worker(f"{socket.gethostname()}:{worker.pid}")
-            web.wait()
+        with listen([options["port"]] if options["port"] else USUAL_PORTS) as listener, ExitStack() as running:
+            web = Service("web", f"--bind=fd://{listener.fileno()}", pass_fds=[listener.fileno()])
+            running.callback(web.stop, signal.SIGQUIT)
+            services = [web]
+            # One each, so that no draft waits behind an import, nor an import behind a training.
+            for queue in Queue.values:
+                services.append(worker := Service("worker", "--queues", queue))
+                running.callback(stop_worker, worker)
+            running.enter_context(scheduler())
+            self.greet(listener.getsockname()[1])
+            wait_for_stop(lambda: [service.keep_running() for service in services])
 
     def greet(self, port: int) -> None:
         self.stdout.write(f"\nOverread is at http://{HOST}:{port}/")
@@ -66,6 +46,32 @@ class Command(OverreadCommand):
             self.stdout.write(f"The password is shown only now. `./run changepassword {created[0]}` sets another.")
         self.stdout.write("Ctrl-C stops it.")
         self.stdout.flush()
+
+
+class Service:
+    """A command of Overread's in a process of its own."""
+
+    def __init__(self, command: str, *arguments: str, **options: Any) -> None:
+        self.command = command
+        self.start = partial(start_module, "webapp", command, *arguments, stdout=subprocess.DEVNULL, **options)
+        self.process = self.start()
+
+    def keep_running(self) -> None:
+        """One that was killed, as happens when memory runs out, starts again. One that gave up does not."""
+        if self.process.poll() == -signal.SIGKILL:
+            self.process = self.start()
+        elif self.process.returncode is not None:
+            raise UserError(f"`overread {self.command}` stopped. The lines above say why.")
+
+    def stop(self, how: signal.Signals) -> None:
+        self.process.send_signal(how)
+        self.process.wait()
+
+
+def stop_worker(worker: Service) -> None:
+    """At once. Its job goes on at the next start."""
+    worker.stop(signal.SIGKILL)
+    release_worker(f"{socket.gethostname()}:{worker.process.pid}")
 
 
 def listen(ports: Iterable[int]) -> socket.socket:
