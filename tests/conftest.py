@@ -6,6 +6,7 @@ import shutil
 import sys
 from contextlib import nullcontext
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from django.conf import settings as django_settings
@@ -40,9 +41,17 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings():
+def postgres_server():
+    """None where the tests run on SQLite."""
     database = django_settings.DATABASES["default"]
-    with servers.postgres(database["PORT"]) if "postgres" in database["ENGINE"] else nullcontext():
+    with servers.postgres(database["PORT"]) if "postgres" in database["ENGINE"] else nullcontext() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(postgres_server):
+    port = urlsplit(django_settings.BROKER_URL).port
+    with servers.redis(port) if port else nullcontext():
         yield
 
 

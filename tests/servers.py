@@ -16,12 +16,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, pause=0.1):
     """The condition's first true value. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still false after {seconds} s: {condition}"
-        time.sleep(0.1)
+        time.sleep(pause)
     return value
 
 
@@ -36,23 +36,35 @@ def postgres_programs():
     return Path(found).parent if found else None
 
 
+class Postgres:
+    USER = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root.
+
+    def __init__(self, folder, port):
+        self.folder, self.port = folder, port
+        if self.USER:
+            shutil.chown(folder, self.USER)
+        self.run("initdb", "--username=overread", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
+
+    def run(self, program, *arguments):
+        command = [postgres_programs() / program, "-D", f"{self.folder}/data", *arguments]
+        subprocess.run(command, user=self.USER, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        self.run("pg_ctl", "start", "--log=log", "-o", f"-h 127.0.0.1 -p {self.port} -k '' -c fsync=off")
+
+    def crash(self):
+        self.run("pg_ctl", "stop", "--mode=immediate")
+
+
 @contextmanager
 def postgres(port):
-    user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root.
     with tempfile.TemporaryDirectory(prefix="overread-postgres-") as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [postgres_programs() / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--username=overread", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
-        run("pg_ctl", "start", "--log=log", "-o", f"-h 127.0.0.1 -p {port} -k '' -c fsync=off")
+        server = Postgres(folder, port)
+        server.start()
         try:
-            yield
+            yield server
         finally:
-            run("pg_ctl", "stop", "--mode=immediate")
+            server.crash()
 
 
 @contextmanager
@@ -66,6 +78,7 @@ def process(command, **options):
 
 @contextmanager
 def redis(port):
-    with process(["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], stdout=subprocess.DEVNULL):
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
+    with process(command, stdout=subprocess.DEVNULL) as server:
         wait_until(lambda: is_listening(port))
-        yield f"redis://127.0.0.1:{port}/0"
+        yield server

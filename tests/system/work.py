@@ -1,0 +1,39 @@
+"""The real work that faults interrupt, and what shows that it came out whole."""
+
+import hashlib
+
+from django.conf import settings
+
+from studies.importing.job_kinds import plan_import
+from studies.models import Image, Study
+from tests.studies.importing import files
+from training.methods import Method
+from training.runs.job_kinds import plan_training
+from training.runs.orders import make_order
+
+STUDIES = 130  # The importer saves a hundred at a time.
+STEPS = 8
+
+
+def write_studies(folder):
+    for number in range(1, STUDIES + 1):
+        files.radiograph(folder / f"{number}.dcm", study=number)
+    return folder
+
+
+def an_import(folder):
+    return plan_import(write_studies(folder), "ward")
+
+
+def assert_imported_once():
+    assert Study.objects.count() == Image.objects.count() == STUDIES
+    stored = {
+        file: hashlib.sha256(file.read_bytes()).hexdigest() for file in settings.FILE_STORE.glob("images/*/[!.]*")
+    }
+    assert stored == {image.path: image.digest for image in Image.objects.all()}
+
+
+def a_training(dataset):
+    """Its checkpoints are after steps 1, 4 and 8."""
+    brief = {"steps": STEPS, "batch": 4, "validations": 2, "validation_batches": 1, "choice_studies": 0}
+    return plan_training(make_order(dataset, Method.SFT, overrides=brief))
