@@ -80,12 +80,13 @@ def fill(count: int) -> None:
 
 
 def show(name: str, request: Callable[[], Any]) -> None:
-    times = []
+    times, cpu_times = [], []
     for _ in range(REPEATS):
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         assert request().status_code == 200
         times.append(1000 * (time.perf_counter() - start))
-    print(f"{name:36} {median(times):7.1f}", flush=True)
+        cpu_times.append(1000 * (time.process_time() - cpu_start))
+    print(f"{name:36} {median(times):7.1f} ms, {median(cpu_times):7.1f} ms of this process's CPU", flush=True)
 
 
 def measure(count: int) -> None:

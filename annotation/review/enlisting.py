@@ -15,7 +15,7 @@ def enlist(study: Study, draft: Draft | None = None, reason: str = "") -> Review
     A draft that comes late is still taken, unless somebody has begun to report the study by hand.
     """
     if draft and not (draft.findings or draft.impression):
-        draft, reason = None, f"{draft.model} wrote an empty draft."
+        reason, draft = f"{draft.model} wrote an empty draft.", None
     review, is_new = Review.objects.select_for_update().get_or_create(
         study=study, defaults={"dataset_id": study.dataset_id, "status": Status.BY_HAND}
     )

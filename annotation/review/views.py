@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from accounts.paging import page_of, tally
+from accounts.paging import Tally, page_of, tally
 from accounts.roles import Role, UserRequest, role_required
 from annotation.review.access import review_or_404
 from annotation.review.claims import claim
@@ -37,14 +37,16 @@ def worklist(request: UserRequest) -> HttpResponse:
         "dataset", "study__patient", "study__signed_report", "draft__model", "claimant", "rejection"
     ).in_bulk([review.pk for review in page])
     identities = identities_for(request.user).in_bulk([review.study_id for review in shown.values()])
+    has_more = page.previous or page.next
+    urgent = reviews.none() if listing.shows_signed else reviews.filter(priority=Priority.URGENT)
     if not request.htmx:
         request.session.pop(PASSED, None)
     context = {
         "listing": listing,
         "page": page,
         "rows": [(shown[row.pk], identities.get(shown[row.pk].study_id)) for row in page if row.pk in shown],
-        "count": tally(reviews),
-        "urgent": None if listing.shows_signed else tally(reviews.filter(priority=Priority.URGENT)),
+        "count": tally(reviews) if has_more else Tally(len(page)),
+        "urgent": tally(urgent) if has_more else Tally(sum(row.urgent and not row.is_signed for row in page)),
         "blinded": blindings_of(request.user).exists(),
     }
     return render(request, "review/worklist.html#list" if request.htmx else "review/worklist.html", context)

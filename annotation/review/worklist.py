@@ -13,7 +13,7 @@ from accounts.models import User
 from annotation.review import urgency
 from annotation.review.access import reviews_for
 from annotation.review.claims import claim, free_for
-from annotation.review.models import UNSIGNED, Review, Status
+from annotation.review.models import UNSIGNED, Priority, Review, Status
 from studies.access import datasets_for, identities_for
 from studies.findings import finding_name
 from studies.models import Study
@@ -21,7 +21,7 @@ from studies.models import Study
 STATUSES = {
     "": ("All to report", UNSIGNED),
     "draft": ("With a draft", UNSIGNED & Q(status=Status.DRAFTED)),
-    "by_hand": ("To write by hand", UNSIGNED & ~Q(status=Status.DRAFTED)),
+    "by_hand": ("To write by hand", UNSIGNED & Q(status__in=(Status.REJECTED, Status.BY_HAND))),
     "rejected": ("Draft rejected", UNSIGNED & Q(status=Status.REJECTED)),
     "mine": ("Opened by me", UNSIGNED),
     "signed": ("Signed", Q(signed__isnull=False)),
@@ -63,7 +63,7 @@ class Worklist(forms.Form):
         self.user, self.datasets = user, list(datasets_for(user).values_list("pk", "name"))
         self.fields["dataset"].choices = [("", "Any"), *self.datasets]  # type: ignore[attr-defined]
         self.is_valid()
-        self.chosen = {name: self.cleaned_data.get(name) or "" for name in self.fields}
+        self.chosen: dict[str, Any] = {name: self.cleaned_data.get(name) or "" for name in self.fields}
 
     @property
     def query(self) -> str:
@@ -79,6 +79,9 @@ class Worklist(forms.Form):
         """Urgent ones first, in any order; signed ones by their signature, the latest first."""
         chosen = self.chosen
         reviews = reviews_for(self.user).filter(STATUSES[chosen["status"]][1])
+        if not self.shows_signed:
+            # Every index begins with it, and naming its values lets the database seek in the next column.
+            reviews = reviews.filter(priority__in=Priority.values)
         if chosen["status"] == "mine":
             reviews = reviews.filter(claimant=self.user)
         if chosen["q"]:

@@ -1,7 +1,6 @@
 """A worklist for the demo, with no training: a simulated model's drafts, and a simulated clinician's signatures."""
 
 import random
-from collections.abc import Iterable
 from datetime import timedelta
 
 from django.utils import timezone
@@ -32,15 +31,12 @@ Truth = dict[str, Subtype]
 
 def add_reviews(dataset: Dataset, signer: User, chance: random.Random) -> None:
     reference = dataset.label_sets.get(name="truth")
-    rows = reference.rows.select_related("study").order_by("study")
-    listed, validating = (
-        _truths(rows.filter(study__split=Split.TRAIN)[:LISTED]),
-        _truths(rows.filter(study__split=Split.VALIDATION)),
-    )
+    rows = reference.rows.order_by("study")
+    listed = {row.study: _truth(row) for row in rows.filter(study__split=Split.TRAIN).select_related("study")[:LISTED]}
     model = ReportModel.objects.create(name=model_name(dataset), dataset=dataset, notes=[NOTE])
     Preference.objects.bulk_create(
-        Preference(model=model, study=study, scores=_preferences(truth, chance))
-        for study, truth in (listed | validating).items()
+        (Preference(model=model, study_id=row.study_id, scores=_preferences(_truth(row), chance)) for row in rows),
+        batch_size=1000,
     )
     calibrate(model, dataset, reference)
 
@@ -59,8 +55,8 @@ def model_name(dataset: Dataset) -> str:
     return f"{dataset.name}-simulated"
 
 
-def _truths(rows: Iterable[StudyLabels]) -> dict[Study, Truth]:
-    return {row.study: {one.finding: one for one in map(Subtype.parse, row.subtypes)} for row in rows}
+def _truth(row: StudyLabels) -> Truth:
+    return {subtype.finding: subtype for subtype in map(Subtype.parse, row.subtypes)}
 
 
 def _preferences(truth: Truth, chance: random.Random) -> dict[str, float]:

@@ -1,3 +1,4 @@
+import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -69,6 +70,7 @@ def test_next_passes_over_what_others_hold_and_what_was_skipped_and_keeps_the_fi
 
 def test_blinded_and_ungranted_studies_are_neither_listed_nor_opened(ada, client, reviews):
     air = reviews["air"]
+    assert "1 urgent</span>" in ada.get("/worklist/").text
     Blinding.objects.create(user=ada.user, study=air.study, reason="reader_study:1")
     assert "urgent</span>" not in ada.get("/worklist/").text
     assert keys_on(ada) == "heart knee fluid garbled"
@@ -80,7 +82,7 @@ def test_blinded_and_ungranted_studies_are_neither_listed_nor_opened(ada, client
     assert not Review.objects.exclude(claimant=None).exists()
 
 
-def test_a_long_list_takes_as_many_queries_as_a_short_one_and_its_pages_miss_nothing(ada, dataset, reviews):
+def test_a_long_list_takes_two_more_queries_than_a_short_one_to_count_and_its_pages_miss_nothing(ada, dataset, reviews):
     def queries():
         with CaptureQueriesContext(connection) as captured:
             ada.get("/worklist/")
@@ -89,7 +91,8 @@ def test_a_long_list_takes_as_many_queries_as_a_short_one_and_its_pages_miss_not
     few = queries()
     for _ in range(50):
         drafted(dataset, image=False)
-    assert queries() == few == 8
+    assert (few, queries()) == (6, 8)
+    assert re.search(r"55 studies <span[^>]*>1 urgent", ada.get("/worklist/").text)
 
     first = ada.get("/worklist/?order=newest").context["page"]
     assert keys_on(ada, f"order=newest&page={first.next}") == "s7 garbled fluid knee heart"
