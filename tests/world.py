@@ -198,6 +198,8 @@ def _run(dataset, model, studies, hidden):
     trained = ReportModel.objects.create(
         name="trained", backbone="a/b", adapter="trained", method="sft", dataset=dataset
     )
+    trained.lineage = {"run": {"name": str(run), "url": run.get_absolute_url()}}
+    trained.save()
     trained.adapter_folder.mkdir()
 
 
@@ -212,7 +214,7 @@ def _overread(dataset, model, studies):
 
 def _import(dataset, user):
     held = picture(settings.FILE_STORE / "source" / "marked.png")
-    run = Import.objects.create(dataset=dataset, user=user, folder=held.parent, arguments={"confined": False})
+    run = Import.objects.create(dataset=dataset, user=user, source=held.parent, folder=held.parent, arguments={"confined": False})
     run.files.create(path=held.name, outcome="held")
 
 

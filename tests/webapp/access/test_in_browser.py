@@ -54,7 +54,7 @@ def test_every_page_passes_axe_has_the_common_look_and_leads_onward(transactiona
         ("stranger", "/reading/join/used/", 404),
         ("stranger", "/accounts/reset/a/used/", 200),
         ("researcher", "/demo/", 405),
-        ("researcher", "/?" + "a&" * 1001, 400),
+        ("researcher", "/jobs/?" + "a&" * 1001, 400),
     ]
 
     faults = []
