@@ -11,5 +11,6 @@ def stored_key(path: Path) -> str:
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as candidate, suppress(FileExistsError):
             candidate.write(secrets.token_urlsafe(48))
             candidate.flush()
+            os.fsync(candidate.fileno())
             os.link(candidate.name, path)
     return path.read_text().strip()

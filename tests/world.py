@@ -214,7 +214,9 @@ def _overread(dataset, model, studies):
 
 def _import(dataset, user):
     held = picture(settings.FILE_STORE / "source" / "marked.png")
-    run = Import.objects.create(dataset=dataset, user=user, source=held.parent, folder=held.parent, arguments={"confined": False})
+    run = Import.objects.create(
+        dataset=dataset, user=user, source=held.parent, folder=held.parent, arguments={"confined": False}
+    )
     run.files.create(path=held.name, outcome="held")
 
 

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
 from django.apps import apps
 from django.urls import Resolver404, resolve
 
-from tests.routes import address_of, arguments_of
+from tests.routes import ROUTES, address_of, arguments_of
 from tests.world import launch_slugs
 
 CSRF_TOKEN = re.compile(rb'(csrfmiddlewaretoken" value="|X-CSRFToken": ")\w+')
@@ -25,7 +25,8 @@ def addresses_of(name, values, several):
             return model.objects.values_list("pk", flat=True)
         return several.get(parameter, [usual])
 
-    choices = {parameter: values_of(parameter, usual) for parameter, usual in arguments_of(name, values).items()}
+    open_ones = {one: usual for one, usual in arguments_of(name, values).items() if one not in ROUTES[name].instead}
+    choices = {parameter: values_of(parameter, usual) for parameter, usual in open_ones.items()}
     return [address_of(name, values, **dict(zip(choices, one, strict=True))) for one in product(*choices.values())]
 
 
@@ -82,15 +83,16 @@ def default_of(field):
     return field.value()
 
 
-def previews(client, dataset):
-    """Each launch form's, with its defaults."""
+def launch_pages(client, dataset):
+    """Each launch form, and its preview with its defaults."""
     shown = {}
     for slug in launch_slugs():
-        form = client.get(f"/admin/launch/{slug}/?dataset={dataset}").context["form"]
+        page = client.get(f"/admin/launch/{slug}/", {"dataset": dataset})
+        form, shown[slug] = page.context["form"], (page.status_code, content_of(page))
         if form.preview_template:
             defaults = {field.name: value for field in form if (value := default_of(field)) is not None}
             response = client.post(f"/admin/launch/{slug}/preview/", defaults)
-            shown[f"preview of {slug} on {dataset}"] = (response.status_code, content_of(response))
+            shown[f"preview of {slug}"] = (response.status_code, content_of(response))
     return shown
 
 

@@ -5,16 +5,16 @@ from django.urls import resolve
 
 from evaluation.reports.tabs import TABS
 from inference.models import ReportModel
-from tests.annotation.blinding.crawling import addresses_of, content_of, crawl, previews
+from tests.annotation.blinding.crawling import addresses_of, content_of, crawl, launch_pages
 from tests.routes import ADMINISTRATORS, ROUTES
-from tests.world import SECRET, change_what_is_hidden, launch_slugs, make_world, parameters, signed_in
+from tests.world import SECRET, change_what_is_hidden, make_world, parameters, signed_in
 
 pytestmark = pytest.mark.usefixtures("charts_as_numbers")
 
 SHOWING = [
     name
     for name, route in ROUTES.items()
-    if route.kind != "button" and route.who != ADMINISTRATORS and not name.startswith("accounts:")
+    if route.kind != "button" and route.who != ADMINISTRATORS and not name.startswith(("accounts:", "admin:"))
 ]
 
 
@@ -27,7 +27,7 @@ def searches(world):
 
 def pages_for(client, addresses):
     responses = {address: client.get(address) for address in addresses}
-    return {address: (got.status_code, content_of(got)) for address, got in responses.items()} | previews(
+    return {address: (got.status_code, content_of(got)) for address, got in responses.items()} | launch_pages(
         client, "ward"
     )
 
@@ -41,7 +41,7 @@ def test_no_route_tells_a_blinded_reader_anything_about_their_cases(command):
     world = make_world(command)
     administrator, reader = signed_in(world.people["administrator"]), signed_in(world.reader)
     values = parameters(world)
-    several = {"slug": launch_slugs(), "tab": TABS, "model_id": ReportModel.objects.values_list("pk", flat=True)}
+    several = {"tab": TABS, "model_id": ReportModel.objects.values_list("pk", flat=True)}
     starts = [address for name in SHOWING for address in addresses_of(name, values, several)]
     unblinded = crawl(administrator, [*starts, *searches(world)], SECRET)
 

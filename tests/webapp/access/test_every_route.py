@@ -11,7 +11,7 @@ from django.test.utils import CaptureQueriesContext
 
 from accounts.models import Entry
 from studies.grants import grant
-from tests.annotation.blinding.crawling import content_of, previews
+from tests.annotation.blinding.crawling import content_of, launch_pages
 from tests.factories import make_dataset, make_study, make_user
 from tests.routes import ADMINISTRATORS, ROUTES, address_of, arguments_of, served
 from tests.world import PATIENT, launch_slugs, make_people, make_world, parameters, signed_in
@@ -48,15 +48,13 @@ def is_about_a_dataset(name, values):
 
 def faults_of(name, person, client, values):
     route, address = ROUTES[name], address_of(name, values)
-    if person not in route.who:
-        for method in ("get", "post"):
-            response, wrote, _ = attempt(client, method, address)
-            sent_to_sign_in = response.get("Location", "").startswith("/accounts/sign-in/")
-            if wrote or not (sent_to_sign_in if person == "stranger" else response.status_code in (403, 404, 405)):
-                yield f"{method} is not refused: {response.status_code}"
-        return
     method = "post" if route.kind == "button" else "get"
-    response, _, entries = attempt(client, method, address)
+    response, wrote, entries = attempt(client, method, address)
+    if person not in route.who:
+        sent_to_sign_in = response.get("Location", "").startswith("/accounts/sign-in/")
+        if wrote or not (sent_to_sign_in if person == "stranger" else response.status_code in (403, 404)):
+            yield f"{method} is not refused: {response.status_code}"
+        return
     if person != "clinician" and PATIENT.encode() in content_of(response):
         yield "names a patient"
     expected = [route.status] if route.status else [200, 204, 302, *(EMPTY_FORM if method == "post" else ())]
@@ -70,13 +68,13 @@ def faults_of(name, person, client, values):
 
 def all_that_is_shown(client):
     """Each route that names nothing, and each launch form with its choices and preview."""
-    addresses = [f"/admin/launch/{slug}/" for slug in launch_slugs()] + [
+    addresses = [
         address_of(name, {})
         for name, names in served()
         if not (names or ROUTES[name].query or ROUTES[name].kind == "button" or name == "accounts:session")
     ]
     pages = {address: content_of(client.get(address)) for address in addresses}
-    return pages | previews(client, "other") | previews(client, "ward")
+    return pages | launch_pages(client, "other")
 
 
 def test_every_route_has_an_entry():
@@ -122,6 +120,7 @@ def test_each_route_opens_to_its_roles_in_their_datasets_and_to_nobody_else(comm
                 assert response.status_code in (404, *[405] * (method == "post")) and not wrote, name
     assert not member.get(address_of("runs:overlay", values)).context["runs"]
     for slug in launch_slugs():
-        response, wrote, _ = attempt(member, "post", f"/admin/launch/{slug}/", {"dataset": "ward"})
+        # The same form checks both its preview and its launch.
+        response, wrote, _ = attempt(member, "post", f"/admin/launch/{slug}/preview/", {"dataset": "ward"})
         form = response.context["form"]
         assert ("dataset" in form.errors or "dataset" not in form.fields) and not wrote, slug

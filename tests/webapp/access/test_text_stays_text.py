@@ -12,13 +12,12 @@ from django.db.models.functions import Concat
 
 from accounts.log import Action, record
 from accounts.models import Entry
-from evaluation.reports.tabs import TABS
 from studies.models import Dataset
 from studies.tables.writing import csv_text, download
-from tests.annotation.blinding.crawling import content_of, previews
+from tests.annotation.blinding.crawling import content_of, launch_pages
 from tests.routes import ROUTES, address_of
 from tests.studies.importing.files import picture, text
-from tests.world import launch_slugs, make_world, parameters, signed_in
+from tests.world import make_world, parameters, signed_in
 
 MARKUP = r"""=<x-ray a='"'>\input{x}"""
 FREE_TEXT = {
@@ -56,20 +55,18 @@ def test_markup_in_every_name_and_text_is_shown_as_it_is_on_every_route(command)
         for name, route in ROUTES.items()
         if route.kind != "button" and not route.status
     }
-    responses |= {slug: researcher.get(f"/admin/launch/{slug}/") for slug in launch_slugs()}
-    responses |= {tab: researcher.get(f"{evaluation}/{tab}/") for tab in TABS}
 
     def of_type(kind):
         return {name: content_of(got).decode() for name, got in responses.items() if kind in got["Content-Type"]}
 
     pages = of_type("html") | {
-        name: got[1].decode() for name, got in previews(researcher, Dataset.objects.get()).items()
+        name: got[1].decode() for name, got in launch_pages(researcher, Dataset.objects.get()).items()
     }
     assert [name for name, got in responses.items() if got.status_code >= 400] == []
     assert [name for name, page in pages.items() if "<x-ray" in page] == []
     cells = [cell for table in of_type("csv").values() for row in csv.reader(io.StringIO(table)) for cell in row]
     assert [cell for cell in cells if cell.startswith("=")] == []
-    slug = re.search(r"latex=([\w-]+)", pages["findings"])[1]
+    slug = re.search(r"latex=([\w-]+)", pages["evaluations:tab"])[1]
     latex = researcher.get(f"{evaluation}/findings/", {"latex": slug}).text
     assert r"\input" not in latex and r"\textbackslash{}input\{x\}" in latex
     # The test has teeth: the text did reach them.

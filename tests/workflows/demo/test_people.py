@@ -3,7 +3,7 @@ from django.core.management import CommandError
 
 from annotation.models import Campaign, Review, SignedReport
 from jobs.models import Job
-from studies.models import LabelSet, Study
+from studies.models import Grant, LabelSet, Study
 
 
 def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(command, client):
@@ -12,6 +12,8 @@ def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(comman
 
     assert Campaign.objects.filter(parent=None).count() == 3
     assert not any(person["password"] in str(list(Job.objects.values())) for person in (*first, *people.values()))
+    given = Grant.objects.filter(user__is_active=True).values_list("user__username", "whole")
+    assert dict(given) == {"demo-researcher": True, "demo-clinician": True, "demo-radiologist": False}
     from_readers = LabelSet.objects.filter(name__startswith="demo-readers/")
     assert [label_set.simulated for label_set in from_readers] == [True] * 5
 
