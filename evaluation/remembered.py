@@ -13,7 +13,7 @@ from studies.counting.remembering import key_of, remembered
 
 
 def remembered_html(
-    request: HttpRequest, template: str, depends_on: list[object], context: Callable[[], dict[str, Any]]
+    request: HttpRequest, template: str, depends_on: Sequence[object], context: Callable[[], dict[str, Any]]
 ) -> SafeString:
     """Users share it, so the template must not look at who asks. Only the CSRF token is each one's own."""
     depends_on = [template, *depends_on]

@@ -6,14 +6,15 @@ from contextlib import suppress
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def wait_for_stop(check: Callable[[], object] = lambda: None) -> None:
-    """Returns at the first signal to stop, calling `check` meanwhile. Later ones cannot disturb the tidying up."""
+def wait_for_stop(*checks: Callable[[], object]) -> None:
+    """Returns at the first signal to stop, calling the `checks` meanwhile. Later ones cannot disturb the tidying up."""
     try:
         with suppress(KeyboardInterrupt):
             for stop in STOPS:
                 signal.signal(stop, signal.default_int_handler)
             while True:
-                check()
+                for check in checks:
+                    check()
                 time.sleep(0.5)
     finally:
         for stop in STOPS:

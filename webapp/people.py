@@ -56,7 +56,8 @@ class PersonForm(forms.ModelForm):
         self.by = by
         user_id = self.instance.pk or 0
         read_in = Dataset.objects.filter(campaigns__readers__user=user_id).distinct()
-        self.fields["read_in"].queryset = self.read_in = read_in  # type: ignore[attr-defined]
+        self.fields["read_in"].queryset = read_in  # type: ignore[attr-defined]
+        self.reads_anywhere = read_in.exists()
         self.initial["datasets"] = list(Dataset.objects.filter(grants__user=user_id, grants__whole=True))
         self.initial["read_in"] = list(read_in.filter(grants__user=user_id))
         self.fields["username"].disabled = self.instance.pk is not None
@@ -64,7 +65,7 @@ class PersonForm(forms.ModelForm):
             self.fields[name].disabled = self.instance.pk == by.pk
 
     def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
-        datasets = ("has_every_dataset", "datasets", *(["read_in"] if self.read_in else []))
+        datasets = ("has_every_dataset", "datasets", *(["read_in"] if self.reads_anywhere else []))
         names = {"Account": (*DETAILS, "oidc_identity"), "Roles": ROLES, "Datasets": datasets}
         return [(title, [self[name] for name in section]) for title, section in names.items()]
 

@@ -1,5 +1,7 @@
 """Triggers that let the access log grow and nothing else."""
 
+from typing import Any
+
 from django.db import migrations
 
 REFUSAL = "'The access log is append-only.'"
@@ -28,8 +30,8 @@ REMOVALS = {
 }
 
 
-def running(statements):
-    def run(apps, schema_editor):
+def running(statements: dict[str, Any]) -> Any:
+    def run(apps: Any, schema_editor: Any) -> None:
         for statement in statements[schema_editor.connection.vendor]:
             schema_editor.execute(statement)
 

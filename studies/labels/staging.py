@@ -55,5 +55,5 @@ def staging() -> Iterator[Staging]:
             cursor.execute(f"DROP TABLE {TABLE}")
 
 
-def _values(row: StudyLabels) -> tuple[object, ...]:
+def _values(row: StudyLabels) -> tuple[Any, ...]:
     return row.study_id, *map(json.dumps, (row.labels, row.subtypes, row.scores)), row.stratum, row.weight

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from accounts.models import User
+from inference.models import ReportModel
 from inference.registry import bare_model, models_for
 from jobs.kinds import Plan
 from jobs.launch import register
@@ -52,7 +53,9 @@ class ExperimentForm(DatasetLaunchForm):
     split = forms.ChoiceField(
         choices={"test": "Test", "validation": "Validation"}, label="Judged on", help_text="Tune on validation alone."
     )
-    start = forms.ModelChoiceField(None, required=False, label="Starting model", empty_label="The default backbone")
+    start = forms.ModelChoiceField(
+        ReportModel.objects.none(), required=False, label="Starting model", empty_label="The default backbone"
+    )
     backbone = forms.CharField(required=False, help_text="A hub name or a folder, in place of the starting model.")
     preset = forms.ChoiceField(choices=PRESETS)
     studies = preset_number(forms.IntegerField, "The most to train on.")

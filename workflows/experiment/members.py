@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from django.db.models import QuerySet
 from django.db.models.functions import MD5
@@ -100,7 +101,7 @@ def _clean(design: Design, labels: LabelSet, studies: QuerySet[Study]) -> Iterat
 def _as_read(design: Design, labels: LabelSet, studies: QuerySet[Study]) -> Iterator[Member]:
     """Those that the reference has read come first, so that a limit drops the others."""
     reference = LabelSet.objects.get(pk=design.reference_id or 0)
-    read = {
+    read: dict[int, dict[str, Any]] = {
         study: {"positive": seen.get(design.finding) in STATING, "weight": weight}
         for study, seen, weight in reference.rows.values_list("study", "labels", "weight")
     }

@@ -28,7 +28,7 @@ def experiment_page(request: UserRequest, experiment_id: int) -> HttpResponse:
     experiment = get_object_or_404(experiments_for(request.user), pk=experiment_id)
     if blindings_of(request.user).filter(study__dataset=experiment.dataset).exists():
         raise PermissionDenied("You are a reader of this dataset. Its experiments open once your answers are locked.")
-    context = {"experiment": experiment, "job": experiment.job}
+    context: dict[str, object] = {"experiment": experiment, "job": experiment.job}
     if experiment.results:
         context |= {
             "method": method_of(experiment),

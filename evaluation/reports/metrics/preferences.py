@@ -35,7 +35,7 @@ def auc_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
 
 
 def calibration_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
-    figures = {}
+    figures: dict[Key, Figure] = {}
     for column, finding in enumerate(FINDINGS):
         truth, preferences, judged = _judged(sample, output, column)
         errors = dict.fromkeys(("brier", "log_loss", "ece"), _nowhere_defined(sample))

@@ -37,7 +37,7 @@ class Command(OverreadCommand):
                 running.callback(stop_worker, worker)
             running.enter_context(scheduler())
             self.greet(listener.getsockname()[1])
-            wait_for_stop(lambda: [service.keep_running() for service in services])
+            wait_for_stop(*(service.keep_running for service in services))
 
     def greet(self, port: int) -> None:
         self.stdout.write(f"\nOverread is at http://{HOST}:{port}/")
