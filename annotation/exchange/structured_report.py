@@ -77,7 +77,8 @@ def _content(document: Document) -> Dataset:
             section.ContentSequence = sr.ContentSequence([sr.TextContentItem(concept, value, CONTAINS)])
             items.append(section)
         else:
-            items.append(sr.TextContentItem(codes.DCM.Comment, value, CONTAINS))
+            # As context, the signature is not taken for a part of the impression by whoever reads the SR again.
+            items.append(sr.TextContentItem(codes.DCM.Comment, value, CONTEXT if heading == "Signature" else CONTAINS))
     root = sr.ContainerContentItem(codes.cid7000.DiagnosticImagingReport, is_content_continuous=False)
     root.ContentSequence = sr.ContentSequence(items)
     return root

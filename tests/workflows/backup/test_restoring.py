@@ -82,6 +82,7 @@ def test_a_backup_is_of_one_moment_while_others_write(command, empty_home, tmp_p
     assert Study.objects.get().report.findings == "Before."
 
 
+@pytest.mark.system
 def test_an_earlier_releases_backup_is_migrated(command, empty_home, tmp_path):
     signed(make_study(make_dataset()), make_user("clinician", is_clinician=True))
     today = schema.applied_migrations(connection)
