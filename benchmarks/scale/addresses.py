@@ -36,6 +36,7 @@ def addresses() -> dict[str, tuple[str, str]]:
             "blinded: pairs": at("pairs:pair_set", PairSet.objects.get()),
         },
         "administrator": {
+            "import": at("importing:import", large.imports.get()),
             "people": reverse("admin:people"),
             "access log": at("admin:log"),
             "access log: late page": at("admin:log", page=_late(Entry.objects.order_by("-time"))),
@@ -58,14 +59,13 @@ def _late(rows: QuerySet[Any]) -> str:
 
 
 def _data(dataset: Dataset) -> Pages:
-    run, trial = dataset.imports.get(), Campaign.objects.get(name="trial")
+    trial = Campaign.objects.get(name="trial")
     return {
         "home": reverse("home"),
         "jobs": reverse("jobs:list"),
         "datasets": reverse("datasets:list"),
         "overview": at("datasets:dataset", dataset),
         "imports": at("importing:list", dataset),
-        "import": at("importing:import", run),
         "label sets": at("labels:list", dataset),
         "label set": at("labels:label_set", dataset.label_sets.get(name="rules")),
         "study": at("inference:study", dataset.studies.order_by("-pk")[11]),

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test import Client
 
 from annotation.campaigns.membership import close, lock_answers
@@ -135,3 +135,17 @@ def test_median_time_runs_to_the_first_submission(client, assignment, command):
 
     assert (ada["submitted"], ada["assigned"], ada["median_seconds"]) == (3, 3, 11)
     assert (bo["submitted"], bo["median_seconds"]) == (0, None)
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")
+def test_an_answer_is_saved_while_another_reader_submits(transactional_db, client, assignment):
+    def answer():
+        connection.cursor().execute("SET lock_timeout = '20s'")
+        try:
+            return save(client, assignment, {"cardiomegaly": "unsure"}).json()["answers"]
+        finally:
+            connection.close()
+
+    with transaction.atomic(), ThreadPoolExecutor(1) as threads:
+        assignment.reader.campaign.hold()
+        assert threads.submit(answer).result() == {"cardiomegaly": "unsure"}

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 import pytest
 from django.http import QueryDict
 from django.template import RequestContext, Template
+from django.test import Client
 
 from studies.models import Blinding, LabelSet
 from tests.factories import make_dataset, make_label_set, make_study, make_user
@@ -128,3 +129,38 @@ def test_a_dataset_without_labels_says_what_to_do(researcher_client, page):
 def test_results_are_for_researchers(ward, client):
     client.force_login(make_user("reader", is_radiologist=True))
     assert client.get(f"/datasets/{ward.dataset.pk}/omissions.csv").status_code == 403
+
+
+@pytest.mark.usefixtures("charts_as_numbers")
+def test_figures_are_computed_again_only_when_what_they_rest_on_changes(ward, get, researcher):
+    def computed(**query):
+        return "references/omissions_card.html" in [template.name for template in get("omissions/", **query).templates]
+
+    assert (computed(), computed(), computed(by="sex")) == (True, False, True)
+    for change in (
+        lambda: ward.reports.rows.filter(study=ward.studies[0]).update(labels={"cardiomegaly": "present"}),
+        lambda: ward.dataset.studies.update(split="test"),
+        lambda: LabelSet.objects.update(simulated=True),
+        lambda: Blinding.objects.create(user=researcher, study=ward.studies[0], reason="test"),
+    ):
+        change()
+        assert (computed(), computed()) == (True, False)
+
+
+def test_a_remembered_form_carries_the_token_of_whoever_asks(ward, get):
+    get("agreement/")
+    other = Client(enforce_csrf_checks=True)
+    other.force_login(make_user("other", is_researcher=True))
+    page = other.get(f"/datasets/{ward.dataset.pk}/agreement/").text
+    token = re.search(r'/fuse/">\s*<input type="hidden" name="csrfmiddlewaretoken" value="(\w+)', page)[1]
+
+    form = {"sets": [ward.images.pk, ward.reports.pk], "method": "or", "name": "either", "csrfmiddlewaretoken": token}
+    other.post(f"/datasets/{ward.dataset.pk}/fuse/", form)
+
+    assert LabelSet.objects.filter(name="either").exists()
+
+
+def test_studies_that_only_the_larger_set_covers_are_counted_as_missing(ward, get):
+    ward.images.rows.filter(study__in=ward.studies[:3]).delete()
+    ward.reports.rows.filter(study=ward.studies[-1]).delete()
+    assert "3 from truth, 1 from rules" in get("omissions/").text

@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 from django.core.management import CommandError
+from django.db import connection
 
 from studies.models import Dataset, LabelSet, Study, StudyLabels
 from tests.factories import make_dataset, make_label_set, make_study
@@ -128,3 +129,22 @@ def test_nihs_readers_and_lists_import_as_they_are(command, shared_data):
     unmentioned = {key for key in mined if "pleural_effusion" not in mined[key]}
     positive = {key for key in majority if majority[key]["pleural_effusion"] == "present"}
     assert (len(positive), len(positive & unmentioned), len(unmentioned)) == (226, 141, 677)
+
+
+def test_rows_are_staged_outside_a_transaction_and_a_crash_leaves_the_earlier_labels(
+    transactional_db, import_tables, monkeypatch
+):
+    import_tables(t="Study,Edema\na,1")
+    in_transaction = []
+
+    def fail(*_):
+        in_transaction.append(connection.in_atomic_block)
+        raise MemoryError
+
+    with monkeypatch.context() as patch, pytest.raises(CommandError):
+        patch.setattr("studies.labels.staging.Staging.add", fail)
+        import_tables(t="Study,Edema\na,0\nb,0")
+
+    assert (in_transaction, labels_of("t")) == ([False], {"a": {"edema": "present"}})
+    import_tables(t="Study,Edema\na,0\nb,0")
+    assert labels_of("t") == {"a": {"edema": "absent"}, "b": {"edema": "absent"}}
