@@ -37,13 +37,13 @@ class Postgres:
     folder: Path
     port: int
 
-    def site(self, name: str, fresh: bool = True) -> "Site":
+    def site(self, name: str, like: "Site | None" = None) -> "Site":
+        """A new one, empty or with a copy of another's database."""
         site = Site(self, name)
-        if fresh:
-            shutil.rmtree(site.home, ignore_errors=True)
-            with psycopg.connect(self.url("postgres"), autocommit=True) as server:
-                server.execute(f"DROP DATABASE IF EXISTS {name}")
-                server.execute(f"CREATE DATABASE {name}")
+        shutil.rmtree(site.home, ignore_errors=True)
+        with psycopg.connect(self.url("postgres"), autocommit=True) as server:
+            server.execute(f"DROP DATABASE IF EXISTS {name}")
+            server.execute(f"CREATE DATABASE {name} TEMPLATE {like.name if like else 'template0'}")
         site.python("-m", "webapp", "migrate", "--verbosity=0")
         return site
 

@@ -1,21 +1,24 @@
 """Setting up a reader study. The defaults are those of the PU-DPO paper's Appendix C."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models.fields.json import KeyTextTransform
 
 from accounts.models import User
 from annotation.campaigns.membership import add_readers, check_settings, open_campaign, unused_name
 from annotation.campaigns.models import Campaign, Case, Kind
 from annotation.reader_study.models import SPLITS_SAMPLED, Judged, Purpose, ReaderStudy
 from annotation.reader_study.sampling import Candidate, Stratum, draw
+from jobs.batching import batches
 from jobs.errors import UserError
-from studies.datasets.models import STUDY_ATTRIBUTES, StudyQuerySet
+from studies.datasets.models import STUDY_ATTRIBUTES
+from studies.datasets.summary import attributes_of
 from studies.findings import FINDINGS, TARGET_FINDINGS, finding_name
 from studies.labels.defaults import report_label_set
-from studies.models import Dataset, LabelSet, Source, Study
+from studies.models import Dataset, LabelSet, Source, Study, StudyLabels
 
 RATED_FINDINGS = tuple(finding for finding in dict.fromkeys((*TARGET_FINDINGS, *FINDINGS)) if finding != "no_finding")
 
@@ -46,7 +49,7 @@ class Sample:
     written: set[int]
     report_labels: LabelSet | None
     labels: dict[int, dict[str, str]]
-    """What the report of each study says."""
+    """What the report of each of them says."""
 
 
 def draw_sample(design: Design) -> Sample:
@@ -57,24 +60,24 @@ def draw_sample(design: Design) -> Sample:
         raise UserError(
             f"{design.dataset} has no report labels to stratify by. Label it, or leave findings out of the strata."
         )
-    labels = dict(report_labels.rows.values_list("study", "labels")) if report_labels else {}
-    studies = {study.pk: study for study in _eligible(design).iterator() if study.pk in labels or not by_report}
-    if not studies:
+    _check_strata(design, report_labels)
+    strata = draw(_candidates(design, report_labels), design.per_stratum, design.size, design.seed)
+    if not strata:
         needed = "a frontal image" if design.judged == Judged.IMAGE else "a report"
         splits = " or ".join(SPLITS_SAMPLED[Purpose(design.purpose)])
         labelled = f" and labels in {report_labels}" if by_report else ""
         raise UserError(
             f"No {splits} study of {design.dataset} has {needed}{labelled}. Import some, or change what it is for."
         )
-    _check_strata(design.strata, studies.values(), report_labels)
-    candidates = (
-        Candidate(pk, study.patient_id, _stratum_of(study, labels.get(pk, {}), design.strata))
-        for pk, study in studies.items()
-    )
-    strata = draw(candidates, design.per_stratum, design.size, design.seed)
     drawn = [candidate.study for stratum in strata.values() for candidate in stratum.drawn]
     share = design.written_share if design.judged == Judged.IMAGE else 0
     written = set(random.Random(design.seed).sample(drawn, round(share * len(drawn))))
+    studies = Study.objects.only("split", *STUDY_ATTRIBUTES).in_bulk(drawn)
+    labels: dict[int, dict[str, str]] = {}
+    for batch in batches(drawn if report_labels else [], 500):
+        labels |= dict(
+            StudyLabels.objects.filter(label_set=report_labels, study__in=batch).values_list("study", "labels")
+        )
     return Sample(strata, [studies[pk] for pk in drawn], written, report_labels, labels)
 
 
@@ -139,19 +142,30 @@ def _check(design: Design) -> None:
         raise UserError(f"{labels} does not label the reports of {design.dataset}. Choose a label set that does.")
 
 
-def _check_strata(strata: Sequence[str], studies: Iterable[Study], report_labels: LabelSet | None) -> None:
-    known = [*STUDY_ATTRIBUTES, *(report_labels.findings if report_labels else [])]
-    if others := [name for name in strata if name not in known]:
-        known += sorted({name for study in studies for name in study.attributes})
-    if unknown := [name for name in others if name not in known]:
+def _check_strata(design: Design, report_labels: LabelSet | None) -> None:
+    known = [*attributes_of(design.dataset), *(report_labels.findings if report_labels else [])]
+    if unknown := [name for name in design.strata if name not in known]:
         raise UserError(f"Nothing is known of {unknown[0]!r} to stratify by. Choose from {', '.join(known)}.")
 
 
-def _eligible(design: Design) -> StudyQuerySet:
-    studies = Study.objects.filter(dataset=design.dataset, split__in=SPLITS_SAMPLED[Purpose(design.purpose)])
+def _candidates(design: Design, report_labels: LabelSet | None) -> Iterator[Candidate]:
+    """Only the columns that decide a stratum are read, and each combination of them is named once."""
+    studies = design.dataset.studies.filter(split__in=SPLITS_SAMPLED[Purpose(design.purpose)]).order_by("key")
     studies = studies.with_frontal() if design.judged == Judged.IMAGE else studies.with_report()
-    by_column = any(name not in (*STUDY_ATTRIBUTES, *FINDINGS) for name in design.strata)
-    return studies.only("patient", "split", *STUDY_ATTRIBUTES, *["attributes"] * by_column).order_by("key")
+    if findings := [name for name in design.strata if name in FINDINGS]:
+        studies = studies.filter(labels__label_set=report_labels)
+    columns = list(
+        {name if name in STUDY_ATTRIBUTES else "attributes" for name in design.strata if name not in findings}
+    )
+    names: dict[str, str] = {}
+    rows = studies.values_list(
+        "pk", "patient", *columns, *(KeyTextTransform(one, "labels__labels") for one in findings)
+    )
+    for pk, patient, *values in rows.iterator(5000):
+        if (combination := repr(values)) not in names:
+            labels = {finding: label for finding, label in zip(findings, values[len(columns) :], strict=True) if label}
+            names[combination] = _stratum_of(Study(**dict(zip(columns, values, strict=False))), labels, design.strata)
+        yield Candidate(pk, patient, names[combination])
 
 
 def _stratum_of(study: Study, labels: dict[str, str], strata: Sequence[str]) -> str:

@@ -12,13 +12,16 @@ from typing import Any
 
 import httpx
 
-from benchmarks.deployment import Postgres, Site, signed_in
+from benchmarks.deployment import Postgres, signed_in
+from benchmarks.scale.databases import filled
 
 LIMIT = 1.5
 
 
 def measure(server: Postgres, table: Path, sizes: Sequence[int], only: str, repeats: int) -> dict[str, Any]:
-    sites = [_filled(server, table, size) for size in sizes]
+    sites = [filled(server, table, size) for size in sizes]
+    for site in sites:
+        shutil.rmtree(site.home / "cache", ignore_errors=True)
     listed = [site.call("benchmarks.scale.addresses:addresses") for site in sites]
     results = {}
     with ExitStack() as stack:
@@ -43,17 +46,6 @@ def describe(results: dict[str, Any], sizes: Sequence[int]) -> str:
         lines.append(f"{name:44} {figures}{'  over the limit' * (page['ratio'] > LIMIT)}")
     within = sum(page["ratio"] <= LIMIT for page in results.values())
     return "\n".join([*lines, f"{within} of {len(results)} pages take at most {LIMIT} times as long."])
-
-
-def _filled(server: Postgres, table: Path, size: int) -> Site:
-    done = server.folder / f"pages_{size}" / "filled"
-    site = server.site(f"pages_{size}", fresh=not done.exists())
-    if not done.exists():
-        print(f"Filling {size:,} studies", file=sys.stderr)
-        site.call("benchmarks.scale.filling:fill", str(table), size)
-        done.touch()
-    shutil.rmtree(site.home / "cache", ignore_errors=True)
-    return site
 
 
 def _milliseconds(client: httpx.Client, address: str) -> float:
