@@ -1,11 +1,13 @@
 """Keyset paging: a page is found by the row before it, so the last costs what the first does and nothing is counted."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Generic, TypeVar
 
 from django.core import signing
+from django.db import connection, transaction
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
@@ -95,6 +97,18 @@ def _reversed(name: str) -> str:
     return name[1:] if name.startswith("-") else f"-{name}"
 
 
+@contextmanager
+def _without_merge_joins() -> Iterator[None]:
+    """Postgres does not carry `id > edge` across a join, so merging would read the other table from its start."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_mergejoin = off")
+        yield
+
+
+@_without_merge_joins()
 def _following(
     rows: QuerySet[Stored], order: list[str], edge: list[str], wanted: int, any_of: Sequence[Q]
 ) -> list[Stored]:
