@@ -98,17 +98,20 @@ def _reversed(name: str) -> str:
 
 
 @contextmanager
-def _without_merge_joins() -> Iterator[None]:
-    """Postgres does not carry `id > edge` across a join, so merging would read the other table from its start."""
+def _planned_for_a_few_rows() -> Iterator[None]:
+    """Postgres does not carry `id > edge` across a join, so merging would read the other table from its start.
+
+    Nor is a page worth the start of parallel workers.
+    """
     if connection.vendor != "postgresql":
         yield
         return
     with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute("SET LOCAL enable_mergejoin = off")
+        cursor.execute("SET LOCAL enable_mergejoin = off; SET LOCAL max_parallel_workers_per_gather = 0")
         yield
 
 
-@_without_merge_joins()
+@_planned_for_a_few_rows()
 def _following(
     rows: QuerySet[Stored], order: list[str], edge: list[str], wanted: int, any_of: Sequence[Q]
 ) -> list[Stored]:

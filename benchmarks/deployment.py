@@ -124,13 +124,11 @@ class Site:
         return self.python("-m", "webapp", *arguments, "--json")
 
     @contextmanager
-    def web(self, *options: str) -> Iterator[str]:
-        """The address of gunicorn, with 8 threads a process."""
+    def web(self, processes: int = 1) -> Iterator[str]:
+        """The address of `overread web`."""
         port = free_port()
-        command = ["gunicorn", "webapp.wsgi", f"--bind=127.0.0.1:{port}", "--threads=8", "--timeout=0", *options]
-        with subprocess.Popen(
-            [sys.executable, "-m", *command, "--log-level=error", "--no-control-socket"], env=self.environment
-        ) as process:
+        command = ["-m", "webapp", "web", f"--bind=127.0.0.1:{port}", f"--processes={processes}"]
+        with subprocess.Popen([sys.executable, *command], env=self.environment) as process:
             try:
                 wait_until(lambda: is_listening(port))
                 yield f"http://127.0.0.1:{port}"

@@ -1,6 +1,6 @@
 """The reading room under load, and on a slow link, through gunicorn and Postgres on loopback.
 
-python -m benchmarks.reading_room RADIOGRAPH [--parts saving images] [--readers 30] [--seconds 60] [--mbits 20]
+python -m benchmarks.reading_room RADIOGRAPH [--parts saving images] [--readers 30] [--seconds 60] [--mbits 10]
 """
 
 import argparse
@@ -17,14 +17,14 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=["saving", "images"], default=["saving", "images"])
     parser.add_argument("--readers", type=int, default=30)
     parser.add_argument("--seconds", type=float, default=60, help="that the readers read for")
-    parser.add_argument("--processes", type=int, default=2, help="gunicorn's")
+    parser.add_argument("--processes", type=int, default=1, help="of the web server")
     parser.add_argument("--mbits", type=float, nargs="+", default=[10], help="the link's speed")
     options = parser.parse_args()
 
     results = {}
     with postgres() as server:
         site = server.site("reading")
-        with site.web(f"--workers={options.processes}") as address:
+        with site.web(options.processes) as address:
             if "saving" in options.parts:
                 results["saving"] = saving.measure(site, address, options.readers, options.seconds)
             if "images" in options.parts:

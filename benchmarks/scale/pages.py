@@ -34,6 +34,7 @@ def measure(server: Postgres, table: Path, sizes: Sequence[int], only: str, repe
             first, *later = ([_milliseconds(*request) for request in asked] for _ in range(1 + repeats))
             small, large = map(median, zip(*later, strict=True))
             results[name] = {"first": first, "milliseconds": [small, large], "ratio": large / small}
+            print(f"{name}: {small:.1f} and {large:.1f} ms", file=sys.stderr)
     return results
 
 

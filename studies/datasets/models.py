@@ -79,7 +79,11 @@ class Study(models.Model):
     class Meta:
         verbose_name_plural = "studies"
         constraints = [models.UniqueConstraint(fields=["dataset", "key"], name="one_study_per_key")]
-        indexes = [models.Index(fields=["dataset", "id"]), models.Index(fields=["dataset", "split", "id"])]
+        indexes = [
+            models.Index(fields=["dataset", "id"]),
+            models.Index(fields=["dataset", "split", "id"]),
+            models.Index(fields=["dataset", "id"], condition=models.Q(frontal_image=None), name="without_frontal"),
+        ]
 
     def __str__(self) -> str:
         return self.key

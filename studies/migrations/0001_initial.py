@@ -64,7 +64,10 @@ class Migration(migrations.Migration):
                 (
                     "dataset",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="studies", to="studies.dataset"
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="studies",
+                        to="studies.dataset",
                     ),
                 ),
             ],
@@ -396,7 +399,10 @@ class Migration(migrations.Migration):
                 (
                     "run",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="files", to="studies.import"
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="files",
+                        to="studies.import",
                     ),
                 ),
             ],
@@ -544,7 +550,17 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="study",
-            index=models.Index(fields=["dataset", "split"], name="studies_stu_dataset_6a68a5_idx"),
+            index=models.Index(fields=["dataset", "id"], name="studies_stu_dataset_dfbfe5_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="study",
+            index=models.Index(fields=["dataset", "split", "id"], name="studies_stu_dataset_61ee34_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="study",
+            index=models.Index(
+                condition=models.Q(("frontal_image", None)), fields=["dataset", "id"], name="without_frontal"
+            ),
         ),
         migrations.AddConstraint(
             model_name="study",
@@ -560,7 +576,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="sourcefile",
-            index=models.Index(fields=["run", "outcome"], name="studies_sou_run_id_730b2c_idx"),
+            index=models.Index(fields=["run", "outcome", "id"], name="studies_sou_run_id_a10483_idx"),
         ),
         migrations.AddConstraint(
             model_name="sourcefile",

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from django.db.models import Q
+from django.db.models import Count, Q
 
 from jobs.errors import UserError
 from studies.datasets.models import StudyQuerySet
@@ -65,7 +65,7 @@ def candidates(
     rows = label_set.rows.filter(study__in=studies).values_list(
         "study__key", "study", "study__patient", "labels", "subtypes"
     )
-    stating = (Label.PRESENT, Label.UNCERTAIN) if uncertain_is_stated else (Label.PRESENT,)
+    stating = _stating(uncertain_is_stated)
     found = (
         Candidate(
             study,
@@ -83,8 +83,12 @@ def labeled_counts(
     dataset: Dataset, label_set: LabelSet, subtypes: Iterable[Subtype], uncertain_is_stated: bool = True
 ) -> dict[Subtype, int]:
     """How many training studies' reports state each subtype."""
-    studies = candidates(label_set, learnable_studies(dataset), uncertain_is_stated=uncertain_is_stated)
-    return {subtype: sum(study.documented.states(subtype) for study in studies) for subtype in subtypes}
+    rows = label_set.rows.filter(study__in=learnable_studies(dataset))
+    alike = [
+        (Documented.from_labels(labels, slugs, label_set.findings, _stating(uncertain_is_stated)), count)
+        for labels, slugs, count in rows.values_list("labels", "subtypes").annotate(Count("pk"))
+    ]
+    return {subtype: sum(count for documented, count in alike if documented.states(subtype)) for subtype in subtypes}
 
 
 def choose_subtypes(
@@ -134,6 +138,10 @@ def as_subtypes(subtypes: Iterable[Subtype | str]) -> list[Subtype]:
 def check_report_labels(dataset: Dataset, label_set: LabelSet) -> None:
     if label_set.dataset_id != dataset.pk or label_set.source != "report":
         raise UserError(f"{label_set} does not hold labels of {dataset}'s reports. Choose a set such as `rules`.")
+
+
+def _stating(uncertain_is_stated: bool) -> tuple[Label, ...]:
+    return (Label.PRESENT, Label.UNCERTAIN) if uncertain_is_stated else (Label.PRESENT,)
 
 
 def _lot(seed: int, study_key: str) -> bytes:
