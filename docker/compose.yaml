@@ -47,7 +47,8 @@ x-vllm: &vllm
   <<: *service
   profiles: [gpu]
   image: vllm/vllm-openai:v0.32.0
-  user: "10001"
+  entrypoint: [vllm, serve]
+  user: "10001:0"  # The volumes' owner. The image supports other users than its own only in this group.
   shm_size: 8gb
   healthcheck:
     test: [CMD, python3, -c, "import urllib.request as http; http.urlopen('http://127.0.0.1:8000/health')"]

@@ -33,7 +33,7 @@ def test_each_profile_has_a_worker_a_queue_and_nothing_that_is_root_or_unchecked
     services = compose.configured_services(tmp_path / "docker", profile)
     workers = [service["command"] for service in services.values() if "--queues" in (service["command"] or [])]
     assert sorted(command[2:-2] for command in workers) == sorted([queue] for queue in Queue.values)
-    assert {service["user"] for service in services.values()} == {"10001", "postgres", "redis"}
+    assert {service["user"].partition(":")[0] for service in services.values()} == {"10001", "postgres", "redis"}
     assert [name for name, service in services.items() if "healthcheck" not in service] == ["migrate"]
     published = [(name, port["host_ip"]) for name, service in services.items() for port in service.get("ports", [])]
     assert published == [("web", "127.0.0.1")]
