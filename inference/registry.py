@@ -30,6 +30,10 @@ def has_gpu() -> bool:
     return bool(local_gpus()) or any(worker.gpus for worker in Worker.objects.serving(Queue.GPU))
 
 
+def has_vllm() -> bool:
+    return bool(settings.VLLM_URL or settings.VLLM_COMMAND)
+
+
 def default_backbone() -> str:
     return str(settings.BACKBONE or (MEDGEMMA if has_gpu() else SMOLVLM))
 
@@ -42,7 +46,7 @@ def bare_model(backbone: str | None = None, image_size: int | None = None) -> Re
         raise UserError(f"No backbone takes images of {image_size} px. Give a size from 1 to {LARGEST_IMAGE_SIZE:,}.")
     if (folder := Path(backbone).expanduser()).is_dir():
         backbone = str(folder.resolve())
-    if image_size is None and backbone == SMOLVLM and not has_gpu():
+    if image_size is None and backbone == SMOLVLM and not has_gpu() and not has_vllm():
         image_size = SMOLVLM_SIZE_ON_A_CPU
     fields = {"backbone": backbone, "image_size": image_size, "adapter": ""}
     name = Path(backbone).name + (f"@{image_size}" if image_size else "")
@@ -75,7 +79,7 @@ def shared_cache() -> DiskCache:
 
 def is_served(model: ReportModel) -> bool:
     """vLLM cannot run LLaVA-Rad's vision tower, so that one always writes in the worker."""
-    return bool((settings.VLLM_URL or settings.VLLM_COMMAND) and model.backbone) and not is_llava_rad(model.backbone)
+    return has_vllm() and bool(model.backbone) and not is_llava_rad(model.backbone)
 
 
 def load(model: ReportModel) -> "BaseWriter":

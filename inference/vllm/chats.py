@@ -14,6 +14,7 @@ from inference.backbones.base import Backbone
 from inference.backbones.nv_reason import NVReason
 from inference.backbones.smolvlm import SmolVLM
 from inference.features import ImageFile
+from jobs.errors import UserError
 from studies.images.decoding import decode
 
 
@@ -22,9 +23,18 @@ def server_options(backbone: Backbone) -> list[str]:
     if not isinstance(backbone, SmolVLM):
         return []
     edge = {"longest_edge": backbone.processor.image_processor.max_image_size["longest_edge"]}
-    processing = {"do_image_splitting": False, "size": edge, "max_image_size": edge}
-    processing["image_seq_len"] = backbone.processor.image_seq_len
-    return ["--mm-processor-kwargs", json.dumps(processing, separators=(",", ":"))]
+    return ["--mm-processor-kwargs", json.dumps({"do_image_splitting": False, "size": edge}, separators=(",", ":"))]
+
+
+def require_servable(backbone: Backbone) -> None:
+    """A picture of any other size than its own ends the engine of a SmolVLM server."""
+    if isinstance(backbone, SmolVLM):
+        own_size = backbone.network.config.vision_config.image_size
+        if backbone.image_size not in (None, own_size):
+            raise UserError(
+                f"vLLM runs this backbone only at {own_size} px, and this model takes {backbone.image_size} px. Train "
+                f"one with --image-size {own_size}, or unset OVERREAD_VLLM_URL and _COMMAND to write in the worker."
+            )
 
 
 class Chat:

@@ -12,7 +12,7 @@ from inference.backbones.base import Backbone
 from inference.backbones.loading import load_backbone
 from inference.backbones.location import locate, read_config
 from inference.models import ReportModel
-from inference.vllm.chats import server_options
+from inference.vllm.chats import require_servable, server_options
 from inference.vllm.connection import Adapter, Connection
 from inference.vllm.process import OwnServer
 from inference.vllm.writer import ServedWriter
@@ -23,7 +23,7 @@ LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 
 
 def load_served(model: ReportModel) -> ServedWriter:
-    """No server is started or asked until the writer is."""
+    """A server of the job's own is started only once there is something to write."""
     backbone = load_backbone(model.backbone, model.image_size, torch.device("meta"))
     if settings.VLLM_COMMAND:
         own = _own_server(model, backbone)
@@ -35,6 +35,9 @@ def load_served(model: ReportModel) -> ServedWriter:
         adapter = Adapter(f"overread-{_digest(folder)}", str(Path(file_store or settings.FILE_STORE, model.adapter)))
     client = VllmClient(url, key, settings.VLLM_TIMEOUT_SECONDS)
     connection = Connection(client, model.backbone, adapter, settings.VLLM_WAIT_SECONDS, own)
+    if not own:
+        connection.open()
+    require_servable(backbone)
     return ServedWriter(backbone, connection, settings.VLLM_CONCURRENCY)
 
 

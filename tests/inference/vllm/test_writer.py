@@ -2,11 +2,12 @@ import shutil
 import threading
 
 import pytest
+import torch
 
 from clients.errors import EndpointError
 from inference.backbones.nv_reason import FOLLOW_UP, NVReason
 from inference.models import ReportModel
-from inference.registry import load
+from inference.registry import SMOLVLM, bare_model, load
 from inference.sampling import Sampling
 from inference.vllm.health import vllm_health
 from inference.writer import Writer
@@ -128,9 +129,19 @@ def test_another_image_size_or_chat_template_is_refused(server, adapted, files):
     server.backbone.processor.chat_template = "Hello. " + server.backbone.processor.chat_template
     with pytest.raises(UserError, match="makes another prompt"):
         answers_of(adapted, files)
-    adapted.image_size = 16
-    with pytest.raises(UserError, match=r'makes 4 tokens of an image, where this model takes 1.*"image_seq_len":1'):
+    server.inputs_of = lambda request: {"input_ids": torch.tensor([[server.backbone.image_token_id]])}
+    with pytest.raises(UserError, match=r'makes 1 tokens of an image, where this model takes 4.*"longest_edge":32'):
         answers_of(adapted, files)
+    adapted.image_size = 16
+    with pytest.raises(UserError, match="only at 32 px, and this model takes 16 px"):
+        answers_of(adapted, files)
+
+
+def test_smolvlm_starts_at_the_size_that_vllm_runs_where_one_is_set(db, settings, monkeypatch):
+    monkeypatch.setattr("inference.registry.has_gpu", lambda: False)
+    assert bare_model(SMOLVLM).image_size == 256
+    settings.VLLM_URL = "http://127.0.0.1:8001"
+    assert bare_model(SMOLVLM).image_size is None
 
 
 def test_llava_rad_writes_in_the_worker(server, tiny_backbone_of):
