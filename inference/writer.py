@@ -43,6 +43,7 @@ class Writer(BaseWriter):
     ) -> Iterator[list[Answer[AnImage]]]:
         sentences, remaining = Sentences(self.backbone, findings), iter(images)
         while batch := list(islice(remaining, max(1, self.rows_at_once // (sampling or GREEDY).count))):
+            self.features.prepare(batch)
             yield self._in_halves_if_need_be(batch, sampling, sentences)
 
     def _in_halves_if_need_be(

@@ -87,6 +87,8 @@ class Connection:
                 raise cause
             if self._repairs == repairs_seen:
                 logger.warning("%s Waiting for it for up to %g s.", cause, self.patience)
+                if self.own:
+                    self.own.was_lost = True
                 try:
                     self._closed.wait(pause)
                     self._name = self._prepare_when_up()

@@ -40,21 +40,19 @@ class OwnServer:
         self.command = [word.replace(MODEL, str(folder)) for word in command_words(command)]
         self.command += ["--host", "127.0.0.1", "--port", str(port), *options]
         self.log = logs / f"vllm-{os.getpid()}-{port}.log"
-        self.has_answered = self._has_failed = False
+        self.has_answered = self.was_lost = False
         self._keeper: subprocess.Popen[bytes] | None = None
 
     def keep_running(self) -> None:
         """Starts it, and again if it has ended. One that ends without ever answering would only do so again."""
         if self._keeper and self._keeper.poll() is None:
             return
-        if self._keeper:
-            self._has_failed = True
-            self.stop()
-            if not self.has_answered:
-                raise UserError(
-                    f"The vLLM server ended as it started ({self._last_words()}). Its log is {self.log}. "
-                    "Check OVERREAD_VLLM_COMMAND."
-                )
+        if self._keeper and not self.has_answered:
+            raise UserError(
+                f"The vLLM server ended as it started ({self._last_words()}). Its log is {self.log}. "
+                "Check OVERREAD_VLLM_COMMAND."
+            )
+        self.stop()
         # The cards come with CUDA_VISIBLE_DEVICES, which the worker has set for this job.
         environment = {"VLLM_NO_USAGE_STATS": "1", **os.environ}
         environment |= {"VLLM_API_KEY": self.key, "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "True"}
@@ -75,7 +73,7 @@ class OwnServer:
         if self._keeper:
             self._keeper.communicate()
             self._keeper = None
-        if self.has_answered and not self._has_failed:
+        if self.has_answered and not self.was_lost:
             self.log.unlink(missing_ok=True)
 
     def _last_words(self) -> str:

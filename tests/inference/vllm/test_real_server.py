@@ -150,7 +150,7 @@ def test_a_server_that_is_killed_midway_is_started_again_with_the_adapter(own, w
 
 @pytest.mark.parametrize("architecture", ["medgemma", "nv_reason"])
 def test_the_other_architectures_answer_as_in_process(
-    architecture, tiny_backbone_of, vllm_command, files, tmp_path, settings, short_responses
+    architecture, tiny_backbone_of, vllm_command, files, tmp_path, settings, short_responses, monkeypatch
 ):
     """On random weights, with heads as wide as vLLM's kernels need."""
     folder = shutil.copytree(tiny_backbone_of(architecture), tmp_path / "backbone")
@@ -159,6 +159,8 @@ def test_the_other_architectures_answer_as_in_process(
     text.hidden_size, text.num_attention_heads, text.num_key_value_heads = 128, 2, 1
     if architecture == "medgemma":
         text.head_dim = text.query_pre_attn_scalar = 64
+        # On a CPU, vLLM lets an image's tokens see only those before them.
+        monkeypatch.setattr("inference.backbones.medgemma.MedGemma.image_attends_both_ways", torch.cuda.is_available())
         (folder / "chat_template.jinja").write_text(GEMMA_TEMPLATE)
     else:
         vision.out_hidden_size, text.rope_parameters["mrope_section"] = 128, [8, 12, 12]
