@@ -56,10 +56,14 @@ class Peer:
         return tokens[0, inputs.input_ids.shape[1] :].tolist()
 
 
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
+def timed(name: str, work: Callable[[], Any]) -> tuple[float, Any]:
+    """On one thread it is CPU time, which other work on the machine disturbs less than the clock."""
+    clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
+    start = clock()
     outcome = work()
-    return time.perf_counter() - start, outcome
+    seconds = clock() - start
+    print(f"{name}: {seconds:.1f} s", file=sys.stderr)
+    return seconds, outcome
 
 
 def shares_of_time(work: Callable[[], Any]) -> dict[str, float]:
@@ -73,10 +77,12 @@ def shares_of_time(work: Callable[[], Any]) -> dict[str, float]:
 def measure(writer: Writer, peer: Peer, files: list[File], warm_up: File) -> dict[str, Any]:
     writer.write([warm_up])
     peer.write(warm_up)
-    peer_seconds, tokens = timed(lambda: [peer.write(file) for file in files])
-    cold_seconds, cold = timed(lambda: writer.write(files))
-    seconds, texts = timed(lambda: writer.write(files))
-    scoring_seconds, answers = timed(lambda: writer.answer_in_order(files, findings=TARGET_FINDINGS))
+    peer_seconds, tokens = timed("generate", lambda: [peer.write(file) for file in files])
+    cold_seconds, cold = timed("nothing cached", lambda: writer.write(files))
+    seconds, texts = timed("features cached", lambda: writer.write(files))
+    scoring_seconds, answers = timed(
+        "with preferences", lambda: writer.answer_in_order(files, findings=TARGET_FINDINGS)
+    )
     ours = zip(cold, texts, (answer.texts for answer in answers), strict=True)
     lengths = sorted(map(len, tokens))
     return {
