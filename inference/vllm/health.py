@@ -3,6 +3,7 @@ from contextlib import closing
 from django.conf import settings
 
 from clients.vllm import VllmClient
+from inference.backbones.location import is_llava_rad
 from inference.vllm.connection import backbones_in, served_name
 from inference.vllm.process import command_words
 
@@ -15,6 +16,6 @@ def vllm_health(backbone: str = "") -> str:
         return "No server is set, so models write in the worker."
     with closing(VllmClient(settings.VLLM_URL, settings.VLLM_KEY)) as client:
         models = client.models()
-    if backbone:
+    if backbone and not is_llava_rad(backbone):
         served_name(backbone, models, client.host)
     return f"{client.host} is up and holds {backbones_in(models)}."

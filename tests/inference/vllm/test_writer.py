@@ -145,7 +145,9 @@ def test_smolvlm_starts_at_the_size_that_vllm_runs_where_one_is_set(db, settings
 
 
 def test_llava_rad_writes_in_the_worker(server, tiny_backbone_of):
-    assert isinstance(load(ReportModel(backbone=str(tiny_backbone_of("llava_rad")))), Writer)
+    folder = str(tiny_backbone_of("llava_rad"))
+    assert isinstance(load(ReportModel(backbone=folder)), Writer)
+    assert "is up" in vllm_health(folder)
 
 
 def test_health_names_the_backbone_or_the_fault(server, settings):
