@@ -1,6 +1,6 @@
 """Greedy drafts of the real SmolVLM in fp32: Overread beside transformers' `generate`, image by image.
 
-python -m benchmarks.generation IMAGES [--images 48] [--image-size 256] [--longest 256] [--adapter FOLDER] [--profile]
+python -m benchmarks.generation IMAGES [--images 20] [--image-size 256] [--longest 256] [--adapter FOLDER] [--profile]
 
 Both sides start from the image's file and end with text. Loading is timed for neither. It fails if a text differs.
 """
@@ -104,7 +104,7 @@ def measure(writer: Writer, peer: Peer, files: list[File], warm_up: File) -> dic
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--images", type=int, default=48)
+    parser.add_argument("--images", type=int, default=20)
     parser.add_argument("--image-size", type=int, default=256)
     parser.add_argument("--longest", type=int, default=SmolVLM.max_response_tokens, help="tokens in a draft")
     parser.add_argument("--adapter", type=Path)

@@ -8,7 +8,7 @@ import psutil
 import pytest
 import torch
 from django.test import override_settings
-from transformers import AutoConfig, AutoModelForImageTextToText
+from transformers import AutoConfig, AutoModelForImageTextToText, AutoTokenizer
 
 from inference.models import ReportModel
 from inference.registry import SMOLVLM, load
@@ -162,6 +162,10 @@ def test_the_other_architectures_answer_as_in_process(
         # On a CPU, vLLM lets an image's tokens see only those before them.
         monkeypatch.setattr("inference.backbones.medgemma.MedGemma.image_attends_both_ways", torch.cuda.is_available())
         (folder / "chat_template.jinja").write_text(GEMMA_TEMPLATE)
+        tokenizer = AutoTokenizer.from_pretrained(folder)
+        tokenizer.add_tokens(["\n" * length for length in range(1, 5)])  # Gemma has these, and vLLM looks them up.
+        tokenizer.save_pretrained(folder)
+        text.vocab_size = len(tokenizer)
     else:
         vision.out_hidden_size, text.rope_parameters["mrope_section"] = 128, [8, 12, 12]
     text.initializer_range = 0.1
