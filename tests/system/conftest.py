@@ -32,7 +32,8 @@ def start(transactional_db, subprocess_environment):
 @pytest.fixture
 def start_worker(start):
     def start_worker(**options):
-        worker = start("worker", **options)
+        # Left in the tests' process group, a frozen one would be woken if their shell ended.
+        worker = start("worker", start_new_session=True, **options)
         servers.wait_until(Worker.objects.filter(process__endswith=f":{worker.pid}").exists)
         return worker
 

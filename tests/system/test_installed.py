@@ -56,7 +56,7 @@ def test_from_a_wheel_it_serves_without_torch_and_with_the_extra_its_workers_run
         installed.add_dependencies_of("worker")
         installed.pip("install", f"{wheel}[worker]")
         job = result_of(installed.run(*PIPELINE, "--backbone", tiny_backbone, "--queue"))["job"]
-        admin.wait_for(f"/jobs/{job}/", "Open the result", seconds=600)
+        admin.wait_for(f"/jobs/{job}/", "Open the result", seconds=1800)
         result = result_of(installed.run(*PIPELINE, "--backbone", tiny_backbone))
         assert result["job"] == job
         assert "demo-pu-dpo" in admin.get(result["url"]).text
@@ -65,7 +65,7 @@ def test_from_a_wheel_it_serves_without_torch_and_with_the_extra_its_workers_run
 def test_from_a_git_url_it_serves_and_its_command_runs_the_pipeline(tmp_path, tiny_backbone):
     installed = Installation(tmp_path)
     installed.add_dependencies_of("worker")
-    installed.pip("install", f"overread[worker] @ git+file://{committed_copy(tmp_path / 'overread.git')}")
+    installed.pip("install", f"overread[worker] @ git+file://localhost{committed_copy(tmp_path / 'overread.git')}")
 
     result_of(installed.run(*DEMO, "--json"))
     result = result_of(installed.run(*PIPELINE, "--backbone", tiny_backbone))

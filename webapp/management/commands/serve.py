@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from accounts.users import create_first_administrator
+from jobs.broker import prepare_broker
 from jobs.commands import OverreadCommand
 from jobs.errors import UserError
 from jobs.models import Queue
@@ -27,6 +28,7 @@ class Command(OverreadCommand):
         parser.add_argument("--port", type=int, help="default: 8000, or the next free one")
 
     def run(self, **options: Any) -> None:
+        prepare_broker()
         with listen([options["port"]] if options["port"] else USUAL_PORTS) as listener, ExitStack() as running:
             web = Service("web", f"--bind=fd://{listener.fileno()}", pass_fds=[listener.fileno()])
             running.callback(web.stop, signal.SIGQUIT)
