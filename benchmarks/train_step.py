@@ -6,6 +6,7 @@ Each pair has an image of its own, so no two share a prefix. The steady state is
 """
 
 import argparse
+import json
 import random
 import sys
 import tempfile
@@ -59,7 +60,8 @@ def main() -> None:
     parser.add_argument("--image-size", type=int, default=IMAGE_SIZE)
     parser.add_argument("--pairs", type=int, default=8)
     parser.add_argument("--batch", type=int, default=4)
-    parser.add_argument("--trl-checkpointing", action="store_true", help="TRL's default: slower, in less memory")
+    parser.add_argument("--micro-batch", type=int, default=2, help="Overread's")
+    parser.add_argument("--trl", type=json.loads, default={}, help="DPOConfig's settings, as JSON")
     options = parser.parse_args()
     if not (options.openi / "indiana_reports.csv").exists():
         parser.error(f"{options.openi} has no indiana_reports.csv. Give Open-i's folder with --openi.")
@@ -67,8 +69,8 @@ def main() -> None:
         parser.error("The batch must be even, and the pairs a multiple of it.")
 
     pairs = [pair for side in (True, False) for pair in islice(openi_pairs(options.openi, side), options.pairs // 2)]
-    settings = replace(CPU_PAIRS, batch=options.batch, beta=0.1)
-    trl = {"per_device_train_batch_size": options.batch, "activation_checkpointing": options.trl_checkpointing}
+    settings = replace(CPU_PAIRS, batch=options.batch, micro_batch=options.micro_batch, beta=0.1)
+    trl = {"per_device_train_batch_size": options.batch, "activation_checkpointing": False} | options.trl
     with tempfile.TemporaryDirectory() as scratch:
         figures = compare(Path(scratch), options.backbone, options.image_size, pairs, settings, trl)
     report(figures, options.json, LOSS_TOLERANCE)
