@@ -150,7 +150,7 @@ def needed_operations(trainer: Any, batch: Batch) -> int:
 
 def dpo_trainer(folder: RunFolder, options: dict[str, Any]) -> Side:
     import torch
-    from datasets import Dataset, Image, List
+    from datasets import Dataset, Image, List, disable_progress_bars
     from peft import LoraConfig, set_peft_model_state_dict
     from transformers import AutoModelForImageTextToText, PrinterCallback, TrainerCallback
     from trl import DPOConfig, DPOTrainer
@@ -158,6 +158,7 @@ def dpo_trainer(folder: RunFolder, options: dict[str, Any]) -> Side:
     from inference.backbones.loading import load_backbone
 
     multiprocessing.set_start_method(None, force=True)  # Its loader's workers would inherit spawn, and start slowly.
+    disable_progress_bars()
     recipe, on_gpu = folder.recipe(), torch.cuda.is_available()
     settings, dtype = recipe.settings, torch.bfloat16 if on_gpu else torch.float32
     backbone = load_backbone(recipe.backbone, recipe.image_size, torch.device("meta"))  # For its prompt and processor.
@@ -202,7 +203,9 @@ def dpo_trainer(folder: RunFolder, options: dict[str, Any]) -> Side:
         args=config,
         train_dataset=Dataset.from_list(rows).cast_column("images", List(Image(mode="RGB"))),
         processing_class=backbone.processor,
-        peft_config=replace(LoraConfig.from_pretrained(folder.adapter), inference_mode=False),
+        peft_config=replace(
+            LoraConfig.from_pretrained(folder.adapter), inference_mode=False, base_model_name_or_path=None
+        ),
         callbacks=[Clock()],
     )
     trainer.remove_callback(PrinterCallback)

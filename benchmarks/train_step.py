@@ -1,6 +1,6 @@
 """Overread's trainer beside TRL's DPOTrainer: the real SmolVLM at 512 px, on pairs made from Open-i's reports.
 
-python benchmarks/train_step.py [--json] [--openi FOLDER] [--pairs 8] [--batch 4]
+python benchmarks/train_step.py [--json] [--openi FOLDER] [--pairs 4] [--batch 4]
 
 Each pair has an image of its own, so no two share a prefix. The steady state is the second and third pass.
 """
@@ -58,9 +58,9 @@ def main() -> None:
     parser.add_argument("--openi", type=Path, default=OPENI, help="Open-i in Kaggle's layout")
     parser.add_argument("--backbone", default=BACKBONE)
     parser.add_argument("--image-size", type=int, default=IMAGE_SIZE)
-    parser.add_argument("--pairs", type=int, default=8)
+    parser.add_argument("--pairs", type=int, default=4)
     parser.add_argument("--batch", type=int, default=4)
-    parser.add_argument("--micro-batch", type=int, default=2, help="Overread's")
+    parser.add_argument("--micro-batch", type=int, default=CPU_PAIRS.micro_batch, help="Overread's")
     parser.add_argument("--trl", type=json.loads, default={}, help="DPOConfig's settings, as JSON")
     options = parser.parse_args()
     if not (options.openi / "indiana_reports.csv").exists():

@@ -9,7 +9,6 @@ import re
 from pathlib import Path
 from types import MethodType
 
-import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from peft.tuners import lora
 from torch import Tensor
@@ -56,5 +55,5 @@ def _lora_forward(layer: lora.Linear, inputs: Tensor) -> Tensor:
     down, up = (half["default"].weight.to(inputs.dtype) for half in (layer.lora_A, layer.lora_B))
     tokens = inputs.flatten(0, -2)
     narrow = layer.lora_dropout["default"](tokens) @ down.T
-    outputs = torch.addmm(layer.base_layer(tokens), narrow, up.T, alpha=layer.scaling["default"])
+    outputs = layer.base_layer(tokens).addmm_(narrow, up.T, alpha=layer.scaling["default"])
     return outputs.unflatten(0, inputs.shape[:-1])

@@ -14,14 +14,14 @@ HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() == "x86
 
 def tune_for_cpu(network: nn.Module) -> None:
     _keep_freed_memory()
-    if HAS_ONEDNN:
+    if HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512":  # With AVX2 alone, MKL is no slower.
         for layer in network.modules():
             if type(layer) is nn.Linear and layer.weight.dtype == torch.float32:
                 layer.forward = MethodType(_linear_forward, layer)  # type: ignore[method-assign]
 
 
 def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
-    """inputs·weightᵀ + bias, outside autograd. For fp32 torch calls MKL, at half oneDNN's speed on AMD's CPUs."""
+    """inputs·weightᵀ + bias, outside autograd. For fp32 torch calls MKL, which on AMD's CPUs can take twice as long."""
     if HAS_ONEDNN and inputs.is_cpu and inputs.dtype == torch.float32 and inputs.numel():
         return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
     return nn.functional.linear(inputs, weight, bias)
