@@ -1,4 +1,4 @@
-"""Two changes that together make a step on a CPU up to three times as fast, and alter no result beyond rounding."""
+"""Changes that make a step on a CPU faster or smaller, and alter no result beyond rounding."""
 
 import ctypes
 import platform
@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() == "x86_64"
@@ -14,6 +15,9 @@ HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() == "x86
 
 def tune_for_cpu(network: nn.Module) -> None:
     _keep_freed_memory()
+    for layer in network.modules():
+        if hasattr(layer, "gate_proj"):
+            layer.forward = MethodType(_gated_forward, layer)  # type: ignore[method-assign]
     if HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512":  # With AVX2 alone, MKL is no slower.
         for layer in network.modules():
             if type(layer) is nn.Linear and layer.weight.dtype == torch.float32:
@@ -33,6 +37,18 @@ def _keep_freed_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)  # What earlier work in this process freed may not fit the sizes to come.
         for threshold in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(threshold, 2**30)
+
+
+def _gated_forward(mlp: Any, inputs: Tensor) -> Any:
+    """The activation is a sixth of what a layer keeps for the backward pass, and is quick to compute again."""
+
+    def gated(gate: Tensor, up: Tensor) -> Any:
+        return mlp.act_fn(gate) * up
+
+    gate, up = mlp.gate_proj(inputs), mlp.up_proj(inputs)
+    if not gate.requires_grad:
+        return mlp.down_proj(gated(gate, up))
+    return mlp.down_proj(checkpoint(gated, gate, up, use_reentrant=False, preserve_rng_state=False))
 
 
 def _linear_forward(layer: nn.Linear, inputs: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
@@ -39,9 +40,11 @@ def _attention(
     """Without a packing, this is transformers' own SDPA."""
     if packing is None:
         return sdpa_attention_forward(layer, query, key, value, mask, **rest)
-    rows = (packing.unpack(heads.transpose(1, 2)).transpose(1, 2) for heads in (query, key, value))
-    attended, weights = sdpa_attention_forward(layer, *rows, mask, **rest)
-    return packing.pack(attended), weights
+    query, key, value = (packing.unpack(heads.transpose(1, 2)).transpose(1, 2) for heads in (query, key, value))
+    if query.is_cpu:  # Its kernel takes a mask with grouped heads. For a GPU's, transformers has to repeat them.
+        attended = scaled_dot_product_attention(query, key, value, mask, scale=rest["scaling"], enable_gqa=True)
+        return packing.pack(attended.transpose(1, 2)), None
+    return packing.pack(sdpa_attention_forward(layer, query, key, value, mask, **rest)[0]), None
 
 
 AttentionInterface.register(PACKED_ATTENTION, _attention)
