@@ -58,8 +58,9 @@ def compare(
     settings = for_passes(settings, len(pairs))
     matched = write_run(scratch / "matched", backbone, image_size, pairs, replace(settings, kl=0), 0)
     second = write_run(scratch / "second", backbone, image_size, pairs, settings, HIDDEN_RATE)
-    ours, again = in_a_process(overread, matched), in_a_process(overread, second)
-    theirs = in_a_process(dpo_trainer, matched, trl)
+    ours = run_side("Overread", overread, matched)
+    again = run_side("Overread, a second method", overread, second)
+    theirs = run_side("TRL", dpo_trainer, matched, trl)
     hardware, peak = in_a_process(matrix_peak)
 
     first = ours.first_pass
@@ -108,6 +109,14 @@ def write_run(
     folder.write_examples("validation", [])
     folder.write_recipe(Recipe(path.name, Method.PU_DPO, backbone, image_size, settings, rates))
     return folder
+
+
+def run_side(name: str, train: Callable[..., Side], *arguments: Any) -> Side:
+    """Says what it measured at once, so that a benchmark that is cut short has not run in vain."""
+    side = in_a_process(train, *arguments)
+    times = f"{side.steady_seconds:.2f} s a step, {side.prepare_seconds:.1f} s to prepare"
+    print(f"{name}: {times}, {side.peak_gb:.1f} GB", file=sys.stderr, flush=True)
+    return side
 
 
 def in_a_process(work: Callable[..., T], *arguments: Any) -> T:

@@ -4,6 +4,7 @@ python -m benchmarks.gpu_step [--json] [--pairs 128] [--trl '{"per_device_train_
 
 It needs no database, data or download. Images are noise, each in one pair. A response is 120 to 280 random tokens, and
 a pair's two differ in one sentence of 8, anywhere. The model takes 9 GB of disk in the temporary folder.
+Allow ten minutes. Without a network, set USE_HUB_KERNELS=NO, or TRL's side fails to fetch its kernels.
 """
 
 import argparse
