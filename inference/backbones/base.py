@@ -54,8 +54,9 @@ def _load_network(folder: Path, dtype: torch.dtype) -> Any:
 
 def _outline_network(folder: Path) -> Any:
     """Its layers and settings without any weights, for a backbone that runs on a vLLM server."""
+    config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     with torch.device("meta"):
-        network = AutoModelForImageTextToText.from_config(AutoConfig.from_pretrained(folder))
+        network = AutoModelForImageTextToText.from_config(config, trust_remote_code=False)
     if (folder / "generation_config.json").exists():
         network.generation_config = GenerationConfig.from_pretrained(folder)
     return network

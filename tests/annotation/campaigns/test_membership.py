@@ -28,7 +28,7 @@ def test_each_reader_has_an_order_of_their_own():
 
 
 def test_a_later_reader_takes_unopened_cases_and_is_blinded(client, command):
-    ada, bo = radiologists("ada", "bo")
+    ada, bo = radiologists("ada", "bo", is_researcher=True)
     study = open_study(ward(4), [ada], readers_per_case=1)
     client.force_login(ada)
     for key in ("s1", "s2", "s3"):
@@ -41,7 +41,7 @@ def test_a_later_reader_takes_unopened_cases_and_is_blinded(client, command):
 
 
 def test_locking_lifts_one_readers_blinding_and_hands_on_what_they_did_not_read(client):
-    ada, bo = radiologists("ada", "bo")
+    ada, bo = radiologists("ada", "bo", is_researcher=True)
     study = open_study(ward(4), [ada, bo], readers_per_case=1)
     read, unread = order_of(study, ada)
     answer(assignment_of(ada, study, read), NORMAL)
@@ -64,7 +64,7 @@ def test_a_locked_reader_cannot_come_back(command):
 
 
 def test_closing_lifts_the_blindings_of_that_study_alone(researcher_client):
-    ada, bo = radiologists("ada", "bo")
+    ada, bo = radiologists("ada", "bo", is_researcher=True)
     dataset = ward()
     study = open_study(dataset, [ada, bo])
     open_study(dataset, [bo], name="second")

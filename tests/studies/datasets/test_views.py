@@ -74,6 +74,7 @@ def test_nothing_of_a_study_shows_to_someone_blinded_to_it(studies, search, rese
 
 
 def test_more_studies_take_no_more_queries(studies, search, django_assert_num_queries, django_assert_max_num_queries):
+    search()  # The first view of a page is also written to the access log.
     with django_assert_max_num_queries(20) as few:
         search()
     count = len(few)

@@ -10,6 +10,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from accounts.models import Entry
+from inference.registry import bare_model
 from studies.grants import grant
 from tests.annotation.blinding.crawling import content_of, launch_pages
 from tests.factories import make_dataset, make_study, make_user
@@ -88,6 +89,7 @@ def test_each_route_opens_to_its_roles_in_their_datasets_and_to_nobody_else(comm
         "outsider", is_radiologist=True, is_researcher=True, is_clinician=True, has_every_dataset=False
     )
     grant(outsider, other)
+    bare_model()  # Everybody's, from when it is first named.
     member = signed_in(outsider)
     with undone():
         shown_before = all_that_is_shown(member)
@@ -119,8 +121,14 @@ def test_each_route_opens_to_its_roles_in_their_datasets_and_to_nobody_else(comm
                 response, wrote, _ = attempt(member, method, address_of(name, values))
                 assert response.status_code in (404, *[405] * (method == "post")) and not wrote, name
     assert not member.get(address_of("runs:overlay", values)).context["runs"]
+
+
+def test_no_form_launches_or_previews_on_a_dataset_that_was_not_given(db):
+    make_dataset()
+    member = signed_in(make_user("outsider", is_researcher=True, has_every_dataset=False))
     for slug in launch_slugs():
-        # The same form checks both its preview and its launch.
-        response, wrote, _ = attempt(member, "post", f"/admin/launch/{slug}/preview/", {"dataset": "ward"})
+        response, wrote, _ = attempt(member, "post", f"/admin/launch/{slug}/", {"dataset": "ward"})
         form = response.context["form"]
         assert ("dataset" in form.errors or "dataset" not in form.fields) and not wrote, slug
+        if form.preview_template and "dataset" in form.fields:
+            assert "Dataset: " in member.post(f"/admin/launch/{slug}/preview/", {"dataset": "ward"}).text, slug
