@@ -15,7 +15,7 @@ from jobs.errors import UserError
 
 MODEL = "{model}"
 KEEPER = Path(__file__).with_name("keeper.py")
-_AN_ERROR = re.compile(r"\b\w*(?:Error|error): .+")
+_AN_ERROR = re.compile(r"(?<!\S)[\w.]*[Ee]rror: .+")  # Not one that a warning quotes.
 
 
 def command_words(command: str) -> list[str]:

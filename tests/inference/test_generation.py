@@ -63,6 +63,7 @@ def test_samples_follow_the_seed_and_not_the_batch(backbone, images, monkeypatch
 def test_a_row_that_ends_early_leaves_the_others_as_they_were(backbone, images, monkeypatch):
     monkeypatch.setattr(type(backbone), "max_response_tokens", 12)
     features = [backbone.encode(image) for image in images]
+    backbone.stop_ids = frozenset()
     first, *others = generate(backbone, features, Sampling(temperature=1), "abc")
     stop = next(token for token in first if not any(token in other for other in others))
     backbone.stop_ids = frozenset([stop])

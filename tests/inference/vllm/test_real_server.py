@@ -8,6 +8,7 @@ import psutil
 import pytest
 import torch
 from django.test import override_settings
+from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoTokenizer
 
 from inference.models import ReportModel
@@ -159,7 +160,7 @@ def test_the_other_architectures_answer_as_in_process(
     text.hidden_size, text.num_attention_heads, text.num_key_value_heads = 128, 2, 1
     if architecture == "medgemma":
         text.head_dim = text.query_pre_attn_scalar = 64
-        # On a CPU, vLLM lets an image's tokens see only those before them.
+        # vLLM's attention for CPUs has no mask that lets an image's tokens see each other in both directions.
         monkeypatch.setattr("inference.backbones.medgemma.MedGemma.image_attends_both_ways", torch.cuda.is_available())
         (folder / "chat_template.jinja").write_text(GEMMA_TEMPLATE)
         tokenizer = AutoTokenizer.from_pretrained(folder)
@@ -174,6 +175,9 @@ def test_the_other_architectures_answer_as_in_process(
     if architecture == "medgemma":
         torch.nn.init.normal_(network.model.multi_modal_projector.mm_input_projection_weight)
     network.save_pretrained(folder)
+    weights = load_file(file := folder / "model.safetensors")
+    published = {name.replace("vision_tower", "vision_tower.vision_model"): weights[name].clone() for name in weights}
+    save_file(published, file, {"format": "pt"})
 
     model = with_random_adapter(folder, tmp_path / "adapter")
     settings.VLLM_COMMAND = vllm_command
