@@ -17,7 +17,7 @@ def tune_for_cpu(network: nn.Module) -> None:
     _keep_freed_memory()
     for layer in network.modules():
         if hasattr(layer, "gate_proj"):
-            layer.forward = MethodType(_gated_forward, layer)  # type: ignore[method-assign]
+            layer.forward = MethodType(_gated_forward, layer)
     if HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512":  # With AVX2 alone, MKL is no slower.
         for layer in network.modules():
             if type(layer) is nn.Linear and layer.weight.dtype == torch.float32:
