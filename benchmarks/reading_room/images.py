@@ -11,7 +11,7 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.deployment import PASSWORD, Site
 
 LATENCY_MS = 40
-REPEATS = 4
+REPEATS = 3
 SHOWN = ".viewer-pane .viewer-message[hidden]"
 TIME_THE_NEXT_CASE = """async (shown) => {
   const [old, start] = [document.querySelector(".viewer-pane"), performance.now()];

@@ -15,7 +15,7 @@ from benchmarks.deployment import Site, signed_in
 FINDINGS = ("cardiomegaly", "pleural_effusion", "atelectasis")
 RATINGS = {"definitely_absent": 6, "probably_absent": 3, "unsure": 1}
 PAUSE_SECONDS = (2, 4)
-LONE_PAUSE_SECONDS = (0.1, 0.2)
+LONE_PAUSE_SECONDS = (0.05, 0.1)
 """Shorter, so that one reader gives enough answers for a percentile. The server is idle before each, either way."""
 
 
@@ -55,15 +55,15 @@ class Reader:
 
 
 def measure(site: Site, address: str, readers: int, seconds: float) -> dict[str, Any]:
-    _session(site, address, "warming", 4, 3, (0, 0.05))
-    one = _session(site, address, "one", 1, seconds / 2, LONE_PAUSE_SECONDS)
+    _session(site, address, "warming", 4, 2, (0, 0.05))
+    one = _session(site, address, "one", 1, seconds / 3, LONE_PAUSE_SECONDS)
     many = _session(site, address, "many", readers, seconds, PAUSE_SECONDS)
     ratios = {name: many[name]["p95_ms"] / one[name]["p95_ms"] for name in ("saves", "submissions")}
     return {"one reader": one, f"{readers} readers": many, "p95_ratios": ratios}
 
 
 def _session(site: Site, address: str, name: str, count: int, seconds: float, pause: tuple[float, float]) -> Any:
-    cases = site.call("benchmarks.reading_room.studies:open_study", name, count, 60 if name == "warming" else 300)
+    cases = site.call("benchmarks.reading_room.studies:open_study", name, count, 20 if name == "warming" else 300)
     readers = [Reader(signed_in(address, username), own) for username, own in cases.items()]
     until = time.monotonic() + seconds
     with ThreadPoolExecutor(count) as threads:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from django.conf import settings
 from django.contrib.auth.hashers import make_password
+from django.db import transaction
 from pydicom import uid
 from pydicom.dataset import Dataset as Dicom
 from pydicom.dataset import FileMetaDataset
@@ -18,6 +19,7 @@ from studies.images.decoding import decode
 from studies.models import Dataset, Image, Patient, Study
 
 
+@transaction.atomic
 def open_study(name: str, readers: int, cases: int, radiograph: str = "") -> dict[str, list[int]]:
     """Each reader's assignments, in their order. Two readers read each case, and a third adjudicates."""
     dataset, password = Dataset.objects.create(name=name), make_password(PASSWORD)

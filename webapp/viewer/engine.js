@@ -1,5 +1,5 @@
 // Setting Cornerstone up, once for the page.
-import { Enums, getShouldUseCPURendering, init as initCore, metaData } from "@cornerstonejs/core";
+import { Enums, getShouldUseCPURendering, init as initCore, metaData, RenderingEngine } from "@cornerstonejs/core";
 import { addTool, annotation, init as initTools, LengthTool, PanTool, WindowLevelTool, ZoomTool } from "@cornerstonejs/tools";
 import { RatioTool } from "./measurements.js";
 
@@ -9,6 +9,7 @@ export const TOOLS = { window: WindowLevelTool, pan: PanTool, zoom: ZoomTool, le
 const LINE_COLOUR = "rgb(255, 214, 90)";
 const HOVERED_COLOUR = "rgb(140, 202, 250)";
 let started = false;
+let engine;
 
 /** Whether images can be drawn here. Without WebGL Cornerstone would fall back on a renderer that lacks its tools. */
 export function startCornerstone() {
@@ -35,4 +36,9 @@ export function startCornerstone() {
     });
   }
   return !getShouldUseCPURendering();
+}
+
+/** It outlives the viewers, so that the next case finds its WebGL context made and its shaders compiled. */
+export function renderingEngine() {
+  return (engine ??= new RenderingEngine());
 }

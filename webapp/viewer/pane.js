@@ -114,6 +114,7 @@ export class Pane {
   dispose() {
     if (this.camera) this.erase();
     ToolGroupManager.destroyToolGroup(this.id);
+    this.viewport?.getRenderingEngine().disableElement(this.id);
     if (cache.getImageLoadObject(this.id)) cache.removeImageLoadObject(this.id, { force: true });
   }
 

@@ -1,7 +1,7 @@
 // <overread-viewer>, whose markup is templates/images/viewer.html. As a custom element it starts and stops with its
 // place in the page, so htmx may swap it freely.
-import { Enums, RenderingEngine } from "@cornerstonejs/core";
-import { startCornerstone } from "./engine.js";
+import { Enums } from "@cornerstonejs/core";
+import { renderingEngine, startCornerstone } from "./engine.js";
 import { actionFor, roveWithArrows, toggleKeyList } from "./keys.js";
 import { Pane } from "./pane.js";
 import { prefetch } from "./pixels.js";
@@ -64,7 +64,7 @@ export class Viewer extends HTMLElement {
     this.#useTool("window");
     this.single = !this.linked && localStorage.getItem(SINGLE) === "true";
     if (!startCornerstone()) return this.#panes.forEach((pane) => pane.say(NO_WEBGL));
-    this.#engine = new RenderingEngine();
+    this.#engine = renderingEngine();
     this.#watchSize(signal);
     await Promise.all(this.#panes.map((pane) => pane.load(this.#engine)));
     if (!signal.aborted) prefetch([...document.querySelectorAll("[data-prefetch]")].map((link) => link.dataset.prefetch));
@@ -73,7 +73,6 @@ export class Viewer extends HTMLElement {
   disconnectedCallback() {
     this.#life.abort();
     this.#panes.forEach((pane) => pane.dispose());
-    this.#engine?.destroy();
   }
 
   get linked() {
