@@ -5,6 +5,7 @@ python -m benchmarks.reading_room RADIOGRAPH [--parts saving images] [--readers 
 
 import argparse
 import json
+import sys
 from pathlib import Path
 
 from benchmarks.deployment import postgres
@@ -27,6 +28,7 @@ def main() -> None:
         with site.web(options.processes) as address:
             if "saving" in options.parts:
                 results["saving"] = saving.measure(site, address, options.readers, options.seconds)
+                print(results["saving"], file=sys.stderr)
             if "images" in options.parts:
                 results["images"] = images.measure(site, address, options.radiograph, options.mbits)
     print(json.dumps(results, indent=2))

@@ -1,6 +1,7 @@
 """From the key that asks for the next case until its image is drawn, in Chromium on a throttled link."""
 
 import shutil
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
@@ -60,6 +61,7 @@ def _on_link(page: Page, mbits: float) -> dict[str, float]:
         if cold:
             tools.send("Network.clearBrowserCache")
         times[cold].append(page.evaluate(TIME_THE_NEXT_CASE, SHOWN))
+        print(f"{'cold' if cold else 'prefetched'}: {times[cold][-1]:.0f} ms", file=sys.stderr)
     tools.detach()
     cold_ms, prefetched_ms = median(times[True]), median(times[False])
     return {
