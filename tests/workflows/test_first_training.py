@@ -19,6 +19,7 @@ def test_a_researcher_trains_in_the_admin_and_opens_a_draft(worker, ward, tiny_b
     page.get_by_label("Validations", exact=True).fill("1")
     expect(page.get_by_label("Preview")).to_contain_text("Train 3 steps")
     page.get_by_role("button", name="Launch").click()
+    page.wait_for_url("**/jobs/*/")
     page.reload()
     page.get_by_role("link", name="Open the result").click()
     expect(page.get_by_role("img", name="Loss", exact=True)).to_be_visible()
