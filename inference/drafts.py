@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
 from django.db.models.functions import MD5
@@ -59,7 +59,8 @@ def _frontal_images(study_ids: Sequence[int]) -> Iterator[Image]:
 
 
 @transaction.atomic
-def _store(model: ReportModel, answers: Sequence["Answer[Image]"], scored: Mapping[int, dict[str, float]]) -> None:
+def _store(model: ReportModel, answers: Sequence["Answer[Any]"], scored: Mapping[int, dict[str, float]]) -> None:
+    # Not Answer[Image]: mypy checks that bound before it knows the fields of a model, and remembers the failure.
     drafts, preferences = [], []
     for answer in answers:
         study_id = answer.image.study_id
