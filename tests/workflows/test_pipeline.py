@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import pytest
 from django.utils.html import escape
 
 from inference.models import Draft, ReportModel
@@ -11,6 +12,7 @@ from tests import servers
 FLAGS = ["pipeline", "--dataset", "ward", "--steps", "2"]
 
 
+@pytest.mark.system
 def test_killed_and_run_again_the_pipeline_goes_on_where_it_stopped(
     transactional_db, ward, tiny_backbone, subprocess_environment, researcher_client
 ):

@@ -37,6 +37,7 @@ def telling(pages):
     return [address for address, (_, content) in pages.items() if SECRET not in address and SECRET.encode() in content]
 
 
+@pytest.mark.system
 def test_no_route_tells_a_blinded_reader_anything_about_their_cases(command):
     world = make_world(command)
     administrator, reader = signed_in(world.people["administrator"]), signed_in(world.reader)

@@ -18,6 +18,7 @@ WITHOUT_DJANGO = (
 )
 
 
+@pytest.mark.system
 def test_a_run_trained_without_django_or_the_file_store_comes_back_as_the_same_model(
     command, ward, tmp_path, settings, subprocess_environment
 ):

@@ -22,6 +22,7 @@ train_folder(Mock(), RunFolder(Path(sys.argv[1])), 2)
 """
 
 
+@pytest.mark.system
 def test_no_training_process_outlives_a_job_that_its_worker_kills(tmp_path, tiny_backbone, subprocess_environment):
     folder = make_folder(tmp_path / "run", tiny_backbone, Method.SFT, steps=20_000)
     command = [sys.executable, "-c", TRAIN_IN_TWO_PROCESSES, str(folder.path)]

@@ -84,6 +84,7 @@ def test_pairs_choose_a_checkpoint_by_f1_only_against_an_image_reference(train, 
     assert read_json(Run.objects.first().folder.result_file)["validation_f1"] is not None
 
 
+@pytest.mark.system
 def test_two_processes_give_the_losses_of_one(transactional_db, train, monkeypatch, subprocess_environment):
     monkeypatch.setenv("PYTHONPATH", subprocess_environment["PYTHONPATH"])
     monkeypatch.setattr("inference.backbones.smolvlm.SmolVLM.max_response_tokens", 256)

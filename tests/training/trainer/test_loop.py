@@ -48,6 +48,7 @@ def with_validation_losses(trainer, values):
     return trainer
 
 
+@pytest.mark.system
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(make, subprocess_environment):
     options = {"steps": 8, "validations": 2, "dropout": 0.1, "micro_batch": 2, "cosine": True, "keep_last": True}
     broken, unbroken = make(Method.PU_DPO, "broken", **options), make(Method.PU_DPO, "unbroken", **options)
