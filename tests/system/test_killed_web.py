@@ -39,6 +39,7 @@ def test_what_was_acknowledged_is_kept_and_what_was_not_is_stored_once_when_sent
     port = servers.free_port()
 
     def start_web():
+        servers.wait_until(lambda: not servers.is_listening(port))  # A killed server's socket lingers for a moment.
         web = start("web", "--bind", f"127.0.0.1:{port}", start_new_session=True)
         servers.wait_until(lambda: servers.is_listening(port))
         return web
