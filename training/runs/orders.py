@@ -97,8 +97,7 @@ def make_order(
     """`overrides` are Settings that differ from the preset, and `choices` the Order's other fields."""
     require_trainable(dataset, label_set or (pair_set.label_set if pair_set else None))
     start = start or default_start(dataset)
-    if not start.backbone:
-        raise UserError(f"{start} has only drafts that were made elsewhere. Start from a backbone or a trained model.")
+    require_backbone(start)
     if pair_set and not (pair_set.dataset == dataset and pair_set.complete):
         raise UserError(f"{pair_set} is no finished set of {dataset}'s pairs. Choose another, or have them made.")
     if label_set := label_set or (pair_set.label_set if pair_set else None):
@@ -151,6 +150,11 @@ def require_trainable(dataset: Dataset, label_set: LabelSet | None = None) -> No
         raise UserError(f"The dataset {dataset} has no frontal images. Import its PA or AP chest images first.")
     if not with_text(learnable_studies(dataset), label_set).exists():
         raise UserError(f"No training study of {dataset} has both a frontal image and a report. Import more studies.")
+
+
+def require_backbone(start: ReportModel) -> None:
+    if not start.backbone:
+        raise UserError(f"{start} has only drafts that were made elsewhere. Start from a backbone or a trained model.")
 
 
 def default_start(dataset: Dataset) -> ReportModel:

@@ -1,10 +1,8 @@
 """Writing a run's folder. From then on the run depends on nothing that the database may change."""
 
-import shutil
 from collections.abc import Callable, Iterator
 
 from jobs.errors import UserError
-from jobs.files import written_whole
 from jobs.running import RunningJob
 from studies.findings import Subtype
 from studies.models import SignedText
@@ -40,8 +38,7 @@ def prepare_folder(job: RunningJob, run: Run, order: Order) -> None:
     to_choose_by = _write_part(run, "choice", examples.choice_examples(reference, order) if reference else [])
 
     if run.start.adapter_folder:
-        with written_whole(folder.start) as partial:
-            shutil.copytree(run.start.adapter_folder, partial)
+        folder.write_start(run.start.adapter_folder)
     run.notes = list(dict.fromkeys([*run.notes, *job.row.notes]))
     run.save(update_fields=["notes"])
     subtypes = [Subtype.parse(slug) for slug in run.pair_set.subtypes] if run.pair_set else []

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -49,6 +50,10 @@ class RunFolder:
         self.result_file = path / "result.json"
         self.result_zip = path / "result.zip"
         self.status_file = path / "status.json"
+
+    def write_start(self, adapter: Path) -> None:
+        with written_whole(self.start) as partial:
+            shutil.copytree(adapter, partial)
 
     def write_recipe(self, recipe: Recipe) -> None:
         write_json(self.recipe_file, {"format": FORMAT, **asdict(recipe)})

@@ -1,9 +1,9 @@
 """Training one of an experiment's models, and judging it."""
 
-import shutil
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -16,7 +16,6 @@ from inference.responses import target_text
 from inference.sampling import GREEDY, Sampling
 from inference.writing import Answer
 from jobs.batching import batches
-from jobs.files import written_whole
 from jobs.running import RunningJob
 from studies.models import Report
 from training.batches import Example
@@ -46,7 +45,7 @@ class Bench:
     def make_start(self) -> None:
         if self.design.sft:
             members = with_omissions(self.cohort.training, self.design.seen_by_start(self.trial), self.trial.seed)
-            examples = texts.report_examples(members, self.finding, self._reports())
+            examples = texts.report_examples(members, self.finding, self._reports)
             self._train(self.trial.start, Method.SFT, Settings(**self.design.sft), examples, self.given.adapter_folder)
         if not self.folder.pairs_file(self.trial).exists():
             write_json(self.folder.pairs_file(self.trial), {"pairs": self._pairs()})
@@ -82,6 +81,7 @@ class Bench:
             answers = chain.from_iterable(writer.answer(members, sampling, findings))
             return list(self.job.track(activity, answers, len(members)))
 
+    @cached_property
     def _reports(self) -> dict[int | None, str]:
         reports: dict[int | None, str] = {}
         for some in batches([] if self.design.short_reports else self.cohort.training, 2000):
@@ -90,7 +90,7 @@ class Bench:
         return {study: text for study, text in reports.items() if text}
 
     def _pairs(self) -> list[tuple[str, str]]:
-        reports, edited = self._reports(), {}
+        reports, edited = self._reports, {}
         if reported := [each for each in self.cohort.training if each.study_id in reports]:
             sampling = Sampling(1, TEMPERATURE, TOP_P, self.trial.seed)
             for answer in self._answers("Sampling bases", self._start_adapter, reported, sampling):
@@ -115,8 +115,7 @@ class Bench:
             for part, some in (("train", examples), ("validation", ()), ("choice", ())):
                 run.write_examples(part, some)
             if start:
-                with written_whole(run.start) as partial:
-                    shutil.copytree(start, partial)
+                run.write_start(start)
             backbone, seeded = (self.given.backbone, self.given.image_size), replace(settings, seed=self.trial.seed)
             run.write_recipe(
                 Recipe(run.path.name, method, *backbone, seeded, {self.finding: {"": rate}}, keep_last=True)

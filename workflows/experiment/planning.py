@@ -12,6 +12,7 @@ from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
 from studies.splits import Split
 from training.methods import Method
+from training.runs.orders import require_backbone
 from workflows.experiment import presets
 from workflows.experiment.design import DEFAULT_METHODS, DEFAULT_RATES, METHODS, Design
 from workflows.experiment.members import cohorts_at_hand, draws_phantoms, require_enough
@@ -68,7 +69,7 @@ def make_design(
     )
     _check_arms(design)
     _check_sizes(design)
-    _check_start(design, dataset, start)
+    _check_start(dataset, start)
     _check_labels(design, dataset, labels, reference)
     cohorts = cohorts_at_hand(design, labels) if labels else []
     if labels and not draws_phantoms(design, labels):
@@ -110,9 +111,8 @@ def _check_sizes(design: Design) -> None:
         raise UserError("An experiment is judged on the test split, the validation split or folds. Choose one.")
 
 
-def _check_start(design: Design, dataset: Dataset, start: ReportModel) -> None:
-    if not start.backbone:
-        raise UserError(f"{start} has only drafts that were made elsewhere. Start from a backbone or a trained model.")
+def _check_start(dataset: Dataset, start: ReportModel) -> None:
+    require_backbone(start)
     if any(model.fitted_patients.filter(dataset=dataset).exists() for model in start.ancestry()):
         raise UserError(
             f"{start} was trained on {dataset}, so it has seen the mentions that the experiment removes. "

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from accounts.models import User
 from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
-from studies.access import blindings_of, datasets_for
+from studies.access import datasets_for, is_blinded_in
 from workflows.experiment.models import Experiment
 
 
@@ -26,7 +26,7 @@ def experiment_page(request: UserRequest, experiment_id: int) -> HttpResponse:
     from workflows.experiment.tables import arm_of, method_of, tables_of
 
     experiment = get_object_or_404(experiments_for(request.user), pk=experiment_id)
-    if blindings_of(request.user).filter(study__dataset=experiment.dataset).exists():
+    if is_blinded_in(request.user, experiment.dataset.name):
         raise PermissionDenied("You are a reader of this dataset. Its experiments open once your answers are locked.")
     context: dict[str, object] = {"experiment": experiment, "job": experiment.job}
     if experiment.results:
