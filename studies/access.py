@@ -50,6 +50,10 @@ def is_blinded_in(user: User, dataset_name: str) -> bool:
     return blindings_of(user).filter(study__dataset__name=dataset_name).exists()
 
 
+def blinded_count(user: User, dataset: Dataset) -> int:
+    return blindings_of(user).filter(study__dataset=dataset).values("study").distinct().count()
+
+
 def viewable_studies(user: User) -> StudyQuerySet:
     """Those whose images and clinical notes the user may see: their datasets', and their cases as a reader."""
     as_reader = Grant.objects.filter(user=user, dataset__in=datasets_read_by(user), studies=OuterRef("pk"))

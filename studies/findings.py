@@ -40,6 +40,10 @@ class Label(StrEnum):
     UNCERTAIN = "uncertain"
 
 
+STATING = (Label.PRESENT, Label.UNCERTAIN)
+"""A report states a finding even where it hedges."""
+
+
 def finding_name(finding: str) -> str:
     return finding.replace("_", " ").capitalize()
 

@@ -1,19 +1,19 @@
-"""What clinicians made of each model's drafts. The database does the counting, in four queries."""
+"""What clinicians made of each model's drafts. It is read from stored counts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, Exists, OuterRef, QuerySet
-from django.db.models.functions import Ceil
+from django.db.models import QuerySet
 
-from annotation.feedback.models import Change
-from annotation.review.models import Decision, Outcome, Rejection, SignedReport
+from annotation.feedback.counted import CHANGES, DECISIONS, REJECTIONS, SIGNED_REPORTS
+from annotation.review.models import Outcome
 from evaluation.estimates import Estimate, wilson_interval
+from studies.counting.counts import Counted, Counts
 from studies.findings import FINDINGS
-from studies.models import Study
+from studies.models import Dataset
 
 FATES = (Outcome.UNCHANGED.value, Outcome.EDITED.value, Outcome.REJECTED.value)
 Share = tuple[str, int, Estimate]
@@ -76,43 +76,33 @@ class Reception:
         }
 
 
-def receptions(dataset_id: int, hidden: QuerySet[Any] | None = None) -> list[Reception]:
+def receptions(dataset: Dataset, hidden: QuerySet[Any] | None = None) -> list[Reception]:
     """The newest model first, and reports without a draft last. `hidden` holds the ids of studies to leave out."""
-    found: dict[tuple[int | None, bool], Reception] = {}
+    found: dict[tuple[str, str], Reception] = {}
 
-    def of(model_id: int | None, simulated: bool) -> Reception:
-        return found.setdefault((model_id, simulated), Reception(model_id, simulated))
+    def counts(counted: Counted, study: str) -> Counts:
+        rows = counted.model._base_manager
+        return counted.of(dataset, without=None if hidden is None else rows.filter(**{f"{study}__in": hidden}))
 
-    def counted(rows: QuerySet[Any], study: str, *columns: Any) -> list[tuple[Any, ...]]:
-        rows = rows.filter(**{f"{study}__dataset": dataset_id})
-        rows = rows if hidden is None else rows.exclude(**{f"{study}__in": hidden})
-        return list(rows.values_list(*columns).annotate(number=Count("*")).order_by())
+    def entries(facet: Counter[str]) -> Iterator[tuple[Reception, list[str], int]]:
+        for value, number in facet.items():
+            model, simulated, *words = value.split()
+            yield found.setdefault((model, simulated), Reception(int(model) or None, simulated == "1")), words, number
 
-    signed = SignedReport.objects.annotate(whole=Ceil("seconds"))
-    for model, simulated, outcome, seconds, number in counted(
-        signed, "study", "model", "simulated", "outcome", "whole"
-    ):
-        reception = of(model, simulated)
+    signed = counts(SIGNED_REPORTS, "study")
+    for reception, (outcome,), number in entries(signed["outcome"]):
         reception.signed += number
         if outcome in (Outcome.UNCHANGED, Outcome.EDITED):
-            reception.fates[outcome] += number
-        if seconds:
-            reception.seconds[int(seconds)] += number
-    for model, simulated, number in counted(Rejection.objects.all(), "review__study", "model", "simulated"):
-        of(model, simulated).fates[Outcome.REJECTED.value] += number
-    columns = ("report__model", "report__simulated", "finding", "added")
-    for model, simulated, finding, added, number in counted(Change.objects.all(), "report__study", *columns):
-        of(model, simulated).changes[added][finding] += number
-    decisions = Decision.objects.annotate(simulated=_is_simulated())
-    columns = ("model", "simulated", "finding", "accepted")
-    for model, simulated, finding, accepted, number in counted(decisions, "review__study", *columns):
-        of(model, simulated).suggestions[finding][accepted] += number
+            reception.fates[outcome] = number
+    for reception, (seconds,), number in entries(signed["seconds"]):
+        reception.seconds[int(seconds)] = number
+    for reception, _, number in entries(counts(REJECTIONS, "review__study")["source"]):
+        reception.fates[Outcome.REJECTED.value] = number
+    for reception, (finding, added), number in entries(counts(CHANGES, "report__study")["finding"]):
+        reception.changes[added == "1"][finding] = number
+    for reception, (finding, accepted), number in entries(counts(DECISIONS, "review__study")["finding"]):
+        reception.suggestions[finding][accepted == "1"] = number
     return sorted(found.values(), key=lambda each: (-(each.model_id or 0), each.simulated))
-
-
-def _is_simulated() -> Exists:
-    """A decision is as simulated as the report that it led to."""
-    return Exists(Study.objects.filter(review=OuterRef("review"), signed_report__simulated=True))
 
 
 def median_interval(counts: Mapping[int, int]) -> Estimate:

@@ -13,7 +13,7 @@ from annotation.review.models import Rejection
 from inference.models import ReportModel, active_model
 from jobs import lifecycle
 from jobs.errors import UserError
-from studies.access import blindings_of, dataset_or_404
+from studies.access import blinded_count, blindings_of, dataset_or_404
 from training.runs.launch_forms import require_workers
 
 REJECTIONS_PER_PAGE = 10
@@ -23,7 +23,7 @@ REJECTIONS_PER_PAGE = 10
 def statistics(request: UserRequest, dataset_id: int) -> HttpResponse:
     dataset = dataset_or_404(request.user, dataset_id)
     hidden = blindings_of(request.user).filter(study__dataset=dataset).values("study")
-    found = receptions(dataset.pk, hidden)
+    found = receptions(dataset, hidden)
     models = ReportModel.objects.in_bulk([each.model_id for each in found if each.model_id])
     rejections = Rejection.objects.filter(review__dataset=dataset).exclude(review__study__in=hidden)
     page = page_of(
@@ -33,7 +33,7 @@ def statistics(request: UserRequest, dataset_id: int) -> HttpResponse:
         "dataset": dataset,
         "receptions": [(models.get(each.model_id or 0), each) for each in found],
         "active": active_model(dataset),
-        "blinded": hidden.distinct().count(),
+        "blinded": blinded_count(request.user, dataset),
         "label_set": signed_label_set(dataset),
         "for_training": tally(signed_for_training(dataset)),
         "retraining": Retraining.of(dataset),

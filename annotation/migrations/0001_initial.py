@@ -408,6 +408,7 @@ class Migration(migrations.Migration):
                 ),
                 ("probability", models.FloatField(help_text="As it was shown.")),
                 ("accepted", models.BooleanField()),
+                ("simulated", models.BooleanField(default=False)),
                 ("created", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "clinician",

@@ -6,7 +6,7 @@ from accounts.roles import Role, UserRequest, role_required
 from annotation.overread.sending import cases_sent
 from annotation.reader_study.models import Purpose, ReaderStudy
 from inference.models import active_model
-from studies.access import blindings_of, dataset_or_404
+from studies.access import blinded_count, blindings_of, dataset_or_404
 
 REPORTS_PER_PAGE = 20
 
@@ -31,7 +31,7 @@ def overread_list(request: UserRequest, dataset_id: int) -> HttpResponse:
             "model": shown.model,
             "page": page,
             "sent": set(sent.values_list("study", flat=True)),
-            "blinded": hidden.distinct().count(),
+            "blinded": blinded_count(request.user, dataset),
             "reader_studies": ReaderStudy.objects.filter(dataset=dataset, purpose=Purpose.OVERREAD),
         },
     )

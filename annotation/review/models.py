@@ -121,6 +121,7 @@ class Decision(models.Model):
     probability = models.FloatField(help_text="As it was shown.")
     accepted = models.BooleanField()
     clinician = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    simulated = models.BooleanField(default=False)
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:

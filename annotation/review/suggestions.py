@@ -40,7 +40,9 @@ def open_suggestions(review: Review) -> list[Suggestion]:
 
 
 @transaction.atomic
-def decide(review: Review, user: User, finding: str, accepted: bool, edit: Edit | None = None) -> Decision:
+def decide(
+    review: Review, user: User, finding: str, accepted: bool, edit: Edit | None = None, simulated: bool = False
+) -> Decision:
     hold(review, user)
     if earlier := review.decisions.filter(finding=finding).first():
         if (earlier.clinician, earlier.accepted) != (user, accepted):
@@ -59,6 +61,7 @@ def decide(review: Review, user: User, finding: str, accepted: bool, edit: Edit 
         probability=suggestion.omission.probability,
         accepted=accepted,
         clinician=user,
+        simulated=simulated,
     )
 
 

@@ -13,7 +13,7 @@ from evaluation.omitted.references import SPECIFICITY, references_to_calibrate_b
 from evaluation.omitted.suggestions import states
 from evaluation.references.wording import described
 from inference.models import Calibration, ReportModel
-from studies.findings import TARGET_FINDINGS, Label
+from studies.findings import STATING, TARGET_FINDINGS, Label
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
 
@@ -59,7 +59,7 @@ def calibrate(
 
 def _sample(reference: LabelSet, finding: str, preferences: dict[int, dict[str, float]]) -> Sample:
     """An uncertain reading of the image counts as absent. A report that hedges has stated the finding."""
-    positive = (Label.PRESENT,) if reference.source == Source.IMAGE else (Label.PRESENT, Label.UNCERTAIN)
+    positive = (Label.PRESENT,) if reference.source == Source.IMAGE else STATING
     rows = reference.rows.filter(study__in=validation_studies(reference.dataset)).order_by("study")
     table = [
         (study, patient, preferences[study][finding], labels.get(finding) in positive, weight)

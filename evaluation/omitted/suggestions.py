@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from inference.models import ReportModel
-from studies.findings import Label
+from studies.findings import STATING
 from studies.labelers.rules import read_report
 from studies.models import Study
 
@@ -19,7 +19,7 @@ class PossibleOmission:
 
 def states(labels: Mapping[str, str], finding: str) -> bool:
     """A hedge states a finding; a denial does not."""
-    return labels.get(finding) in (Label.PRESENT, Label.UNCERTAIN)
+    return labels.get(finding) in STATING
 
 
 def possibly_omitted(model: ReportModel, study: Study, text: str) -> list[PossibleOmission]:

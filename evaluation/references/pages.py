@@ -11,7 +11,7 @@ from accounts.roles import Role, UserRequest, View, role_required
 from evaluation.estimates import Estimate
 from evaluation.reports.choices import label_sets_to_judge_by
 from jobs.errors import UserError
-from studies.access import blindings_of, dataset_or_404
+from studies.access import blinded_count, dataset_or_404
 from studies.models import Dataset
 
 
@@ -38,7 +38,7 @@ def render_results(
     request: UserRequest, template: str, dataset: Dataset, results: Callable[[], dict[str, Any]], **context: Any
 ) -> HttpResponse:
     """The page keeps its form when the results cannot be computed, so that the choice can be mended."""
-    blinded = blindings_of(request.user).filter(study__dataset=dataset).values("study").distinct().count()
+    blinded = blinded_count(request.user, dataset)
     try:
         context |= results()
     except UserError as error:

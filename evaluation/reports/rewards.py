@@ -1,9 +1,8 @@
-"""Scores of texts for training: GRPO's rewards, and the figure that chooses a checkpoint."""
+"""GRPO's rewards."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from evaluation.reports.scorers.scorer import Unavailable
 from studies.findings import Label
 from studies.labelers.rules import read_report
 
@@ -16,14 +15,8 @@ def finding_f1(draft_texts: Sequence[str], reference_texts: Sequence[str]) -> li
 
     `no_finding` is among them, so two normal reports score 1. An empty draft scores 0.
     """
-    counts = _counts(draft_texts, reference_texts)
-    return [2 * shared / stated if stated else 0.0 for shared, stated in counts]
-
-
-def micro_f1(draft_texts: Sequence[str], reference_texts: Sequence[str]) -> float:
-    """F1 over all 14 findings of all pairs together. It is for ranking checkpoints, so nothing stated gives 0."""
-    counts = _counts(draft_texts, reference_texts)
-    return 2 * sum(shared for shared, _ in counts) / max(1, sum(stated for _, stated in counts))
+    pairs = zip(map(_stated, draft_texts), map(_stated, reference_texts), strict=True)
+    return [2 * len(draft & reference) / max(1, len(draft) + len(reference)) for draft, reference in pairs]
 
 
 def radcliq_reward() -> Reward:
@@ -32,20 +25,6 @@ def radcliq_reward() -> Reward:
 
     scorer = load_radcliq()
     return lambda drafts, references: [-scores["radcliq"] for scores in scorer.score(drafts, references)]
-
-
-def why_radcliq_is_unavailable() -> str:
-    """Empty where it is available. Without RadEval installed it answers at once; with it, it loads the models."""
-    try:
-        radcliq_reward()
-    except Unavailable as error:
-        return str(error)
-    return ""
-
-
-def _counts(draft_texts: Sequence[str], reference_texts: Sequence[str]) -> list[tuple[int, int]]:
-    pairs = zip(map(_stated, draft_texts), map(_stated, reference_texts), strict=True)
-    return [(len(draft & reference), len(draft) + len(reference)) for draft, reference in pairs]
 
 
 @lru_cache(maxsize=4096)

@@ -4,7 +4,7 @@ from django.shortcuts import render
 from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, holds, role_required
 from jobs.models import Job
-from studies.access import blindings_of, dataset_or_404, datasets_for, identities_for, open_studies
+from studies.access import blinded_count, blindings_of, dataset_or_404, datasets_for, identities_for, open_studies
 from studies.datasets.search import StudySearch, count_matches, excerpt
 from studies.datasets.summary import breakdowns, totals, totals_of_each
 from studies.findings import FINDINGS, Label
@@ -39,7 +39,7 @@ def overview(request: UserRequest, dataset_id: int) -> HttpResponse:
             if any(one.findings[row].has_opinion for one in counts)
         ],
         "more_label_sets": dataset.label_sets.count() - len(counts),
-        "blinded": _blinded_count(request, dataset_id),
+        "blinded": blinded_count(request.user, dataset),
         "may_launch": holds(request.user, Role.RESEARCHER),
         "jobs": Job.objects.filter(dataset_name=dataset.name, parent=None)[:5],
     }
@@ -81,10 +81,6 @@ def study_list(request: UserRequest, dataset_id: int) -> HttpResponse:
         "page": page,
         "rows": rows,
         "count": count,
-        "blinded": _blinded_count(request, dataset_id),
+        "blinded": blinded_count(request.user, dataset),
     }
     return render(request, "datasets/studies.html", context)
-
-
-def _blinded_count(request: UserRequest, dataset_id: int) -> int:
-    return blindings_of(request.user).filter(study__dataset=dataset_id).values("study").distinct().count()

@@ -10,6 +10,8 @@ from annotation.models import Reading, SignedReport
 from inference.models import ReportModel
 from jobs.models import Job
 from studies.counted import IMAGES, REPORTS, STUDIES
+from studies.counting.counts import STAMP, TABLE
+from studies.counting.triggers import recount
 from studies.models import Patient, Study
 from tests.factories import make_dataset, make_study, make_user
 from tests.hospital import SINCE, study_numbered, xray
@@ -23,6 +25,12 @@ def traces(settings, *more):
     places = {name: str(rows).encode() for name, rows in all_rows().items()} | all_files(settings.OVERREAD_HOME)
     words = (ONLY_OF_THE_FIRST, "Zeppelin", "MRN0001", "ACC0001", *more)
     return {name for name, content in places.items() if any(word.encode() in content for word in words)}
+
+
+def stored_counts():
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT counted, owner, facet, value, SUM(number) FROM {TABLE} GROUP BY 1, 2, 3, 4")
+        return {row for row in cursor.fetchall() if row[2] != STAMP and row[4]}
 
 
 @pytest.mark.django_db(transaction=True)
@@ -55,6 +63,9 @@ def test_no_trace_of_an_erased_patient_stays_and_no_import_brings_them_back(
 
     assert (Study.objects.count(), Reading.objects.count(), SignedReport.objects.count()) == (6, 3, 1)
     assert [counted.of(department.clinic).total for counted in (STUDIES, IMAGES, REPORTS)] == [3, 3, 3]
+    kept = stored_counts()
+    recount()
+    assert stored_counts() == kept
     (example,) = department.run.folder.examples("train")
     assert example.path == study_numbered(2).frontal_image.path
     assert len(list(settings.FILE_STORE.glob("incoming/*/*/*.dcm"))) == 1

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from studies.findings import Label, Subtype
+from studies.findings import STATING, Label, Subtype
 
 _parse = cache(Subtype.parse)
 
@@ -23,7 +23,7 @@ class Documented:
         labels: Mapping[str, str],
         slugs: Sequence[str],
         findings: Collection[str],
-        stating: Collection[str] = (Label.PRESENT, Label.UNCERTAIN),
+        stating: Collection[str] = STATING,
     ) -> "Documented":
         detailed = [_parse(slug) for slug in slugs]
         subtypes: list[Subtype] = []

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from inference.responses import Response
-from studies.findings import FINDINGS, Label, Subtype
+from studies.findings import FINDINGS, STATING, Label, Subtype
 from studies.labelers.rules import read_report
 from studies.reports.edits import remove_finding, state_subtypes
 from training.pairs.documented import Documented
@@ -64,7 +64,7 @@ def _stating_only(
 ) -> str:
     if subtypes:
         return state_subtypes(text, subtypes, uncertain=documented.labels[finding] == Label.UNCERTAIN, last=last)
-    if read_report(text).labels.get(finding) in (Label.PRESENT, Label.UNCERTAIN):
+    if read_report(text).labels.get(finding) in STATING:
         return remove_finding(text, finding)
     return text
 

@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from django.db.models import Count, Q
 
 from jobs.errors import UserError
 from studies.datasets.models import StudyQuerySet
-from studies.findings import PAPER_SUBTYPES, Label, Subtype
+from studies.findings import PAPER_SUBTYPES, STATING, Label, Subtype
 from studies.models import Dataset, LabelSet, SignedText, Study, StudyLabels
 from studies.splits import Split
 from training.pairs.documented import Documented
@@ -16,7 +17,7 @@ from training.pairs.documented import Documented
 FEWEST_LABELED = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Candidate:
     """A study that training may learn from."""
 
@@ -65,16 +66,14 @@ def candidates(
     rows = label_set.rows.filter(study__in=studies).values_list(
         "study__key", "study", "study__patient", "labels", "subtypes"
     )
-    stating = _stating(uncertain_is_stated)
+
+    @cache  # Most reports share their labels with many others, so a study adds little more than its ids to the list.
+    def documented(labels: tuple[tuple[str, str], ...], slugs: tuple[str, ...]) -> Documented:
+        return Documented.from_labels(dict(labels), slugs, label_set.findings, _stating(uncertain_is_stated))
+
     found = (
-        Candidate(
-            study,
-            patient,
-            Documented.from_labels(labels, slugs, label_set.findings, stating),
-            _lot(seed, key),
-            study in signed,
-        )
-        for key, study, patient, labels, slugs in rows
+        Candidate(study, patient, documented(tuple(labels.items()), tuple(slugs)), _lot(seed, key), study in signed)
+        for key, study, patient, labels, slugs in rows.iterator()
     )
     return sorted(found, key=lambda study: (not study.signed, study.lot))
 
@@ -141,7 +140,7 @@ def check_report_labels(dataset: Dataset, label_set: LabelSet) -> None:
 
 
 def _stating(uncertain_is_stated: bool) -> tuple[Label, ...]:
-    return (Label.PRESENT, Label.UNCERTAIN) if uncertain_is_stated else (Label.PRESENT,)
+    return STATING if uncertain_is_stated else (Label.PRESENT,)
 
 
 def _lot(seed: int, study_key: str) -> bytes:

@@ -83,7 +83,9 @@ def _draft(model: ReportModel, study: Study, truth: Truth, number: int, chance: 
 
 def _report(review: Review, truth: Truth, signer: User, number: int, chance: random.Random) -> None:
     for suggestion in open_suggestions(review):
-        decide(review, signer, suggestion.omission.finding, accepted=suggestion.omission.finding in truth)
+        decide(
+            review, signer, suggestion.omission.finding, accepted=suggestion.omission.finding in truth, simulated=True
+        )
     if review.urgent:
         reject(review, signer, "It states findings that are not there", simulated=True)
     report = sign(

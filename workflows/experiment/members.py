@@ -11,7 +11,7 @@ from django.db.models.functions import MD5
 
 from jobs.errors import UserError
 from jobs.running import RunningJob
-from studies.findings import Label, Subtype, finding_name
+from studies.findings import STATING, Label, Subtype, finding_name
 from studies.models import LabelSet, Study
 from studies.splits import Split
 from training.pairs.targets import learnable_studies
@@ -20,7 +20,6 @@ from workflows.experiment import phantoms
 from workflows.experiment.cohorts import Cohort, Member, balanced, folds_of, hidden_rate
 from workflows.experiment.design import Design
 
-STATING = (Label.PRESENT, Label.UNCERTAIN)
 FEWEST_OF_A_KIND = 2
 
 

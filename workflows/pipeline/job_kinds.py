@@ -53,12 +53,13 @@ def pipeline(
         order = make_order(dataset, method, start=start, overrides=overrides)
         return ReportModel.objects.named(job.stage(plan_training(order))["model"])
 
+    own_notes = []  # The models carry the others to the comparison.
     if test_studies and not has_gpu():
-        job.note(
+        own_notes.append(
             f"The defaults for a CPU train briefly, on condensed reports of at most {CPU_SFT.studies:,} studies, and "
             f"judge on at most {test_studies:,} test studies."
         )
-    own_notes = job.row.notes[:1] if not has_gpu() else []  # The models carry the others to the comparison.
+        job.note(own_notes[0])
     job.stage(plan_labelling(dataset))
     sft = train(Method.SFT, ReportModel.objects.get(pk=start_id))
     pu_dpo = train(Method.PU_DPO, sft)

@@ -16,7 +16,7 @@ class Command(OverreadCommand):
 
     def run(self, **options: Any) -> list[dict[str, Any]]:
         names = dict(ReportModel.objects.values_list("pk", "name"))
-        found = receptions(Dataset.objects.named(options["dataset"]).pk)
+        found = receptions(Dataset.objects.named(options["dataset"]))
         return [{"model": names.get(each.model_id or 0), **each.as_json()} for each in found]
 
     def describe(self, result: Any) -> str:

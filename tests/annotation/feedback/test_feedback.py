@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from annotation.feedback.statistics import median_interval
+from annotation.feedback.statistics import median_interval, receptions
 from annotation.review.editing import Edit
 from annotation.review.enlisting import enlist
 from annotation.review.signing import add_addendum, reject, sign
@@ -66,6 +66,20 @@ def test_each_model_s_drafts_are_counted_and_simulated_ones_apart(clinician, com
         text = researcher_client.get(page).text
     assert len(many) == queries
     assert all(words in text for words in ("50.0%", "Simulated", "Another patient&#x27;s heart"))
+
+
+def test_a_blinded_researcher_s_figures_leave_their_cases_out(clinician):
+    dataset, model = make_dataset(), ReportModel.objects.create(name="writer")
+    hidden, shown = (drafted(model, make_study(dataset, image=False), CLEAR) for _ in range(2))
+    hidden.decisions.create(model=model, finding="cardiomegaly", probability=0.7, accepted=True, clinician=clinician)
+    reject(hidden, clinician, "Too short")
+    signed(hidden, clinician, HEART, 50)
+    signed(shown, clinician, EFFUSION, 20.2)
+
+    (own,) = receptions(dataset, dataset.studies.filter(pk=hidden.study_id).values("pk"))
+
+    assert (own.fates, own.seconds, own.suggestions) == ({"edited": 1}, {20: 1}, {})
+    assert own.changes == {True: {"pleural_effusion": 1}, False: {}}
 
 
 def test_the_median_s_interval_is_the_sign_test_s():

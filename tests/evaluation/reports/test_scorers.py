@@ -4,7 +4,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from evaluation.reports import learned_scorers
-from evaluation.reports.rewards import radcliq_reward, why_radcliq_is_unavailable
+from evaluation.reports.rewards import radcliq_reward
 from evaluation.reports.scorers.bertscore import BertScore
 from evaluation.reports.scorers.radcliq import radcliq
 from evaluation.reports.scorers.radgraph import RadGraph
@@ -86,4 +86,6 @@ def test_missing_weights_fail_nothing_and_say_how_to_get_them(ward, command, mon
     assert [text[name]["value"] for name in ("bertscore", "radgraph", "radcliq")] == [None] * 3
     assert "OVERREAD_SCORERS" in text["bertscore"]["reason"]
     assert "pip install" in text["radgraph"]["reason"]
-    assert why_radcliq_is_unavailable() == text["radcliq"]["reason"]
+    with pytest.raises(UserError) as refusal:
+        radcliq_reward()
+    assert str(refusal.value) == text["radcliq"]["reason"]
