@@ -1,7 +1,7 @@
 """A sentence, cut at its commas and conjunctions."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from studies.labelers.rules.lexicon import Term
 
@@ -41,6 +41,7 @@ class Clause:
 def split_clauses(text: str, terms: list[Term]) -> list[Clause]:
     _disown_other_organs(terms)
     _resolve_pronouns(terms)
+    _affirm_unchanged(terms)
     clauses, cue_in_brackets = [Clause("stop")], False
     for term in _without_caption(terms):
         clause, link = clauses[-1], term.key("grammar")
@@ -95,3 +96,27 @@ def _resolve_pronouns(terms: list[Term]) -> None:
         has_stopped |= term.key("grammar") == "stop"
         if named and has_stopped and term.key("grammar") == "pronoun" and (previous.is_grade or previous.key("sides")):
             term.meanings = named.meanings
+
+
+def _affirm_unchanged(terms: list[Term]) -> None:
+    """In "neither the effusion nor the edema has changed" the change is denied, and both are there."""
+    for index, term in enumerate(terms):
+        if term.key("grammar") != "neither" or (index and terms[index - 1].key("grammar") not in LINKS):
+            continue
+        words = list(takewhile(lambda word: word.key("grammar") not in LINKS, terms[index + 1 : index + 2 * REACH]))
+        if _denies_change(words):
+            term.meanings = {"cues": ("present",)}
+            for word in words:
+                if word.key("grammar") == "nor":
+                    word.meanings = {"grammar": ("and",)}
+
+
+def _denies_change(words: list[Term]) -> bool:
+    """Not in "neither lung has increased opacity", nor in "neither the aorta nor the heart is enlarged"."""
+    position = next((index for index, word in enumerate(words[:-1]) if word.is_verb), None)
+    if position is None:
+        return False
+    verb, change, *rest = words[position:]
+    is_size = "sizes" in change.meanings and any("organs" in word.meanings for word in words)
+    is_change = "auxiliary" in verb.keys("grammar") and "participles" in change.keys("changes")
+    return is_change and not is_size and not any(word.is_thing for word in rest)
