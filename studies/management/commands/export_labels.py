@@ -34,4 +34,5 @@ class Command(OverreadCommand):
         return {"file": str(out), "summary": f"Wrote {label_set} to {out}."}
 
     def describe(self, result: Any) -> str:
-        return result.get("csv") or result["summary"]
+        # A carriage return counts as a control character, and would be printed as a replacement mark.
+        return result.get("csv", "").replace("\r\n", "\n") or result["summary"]

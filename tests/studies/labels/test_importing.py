@@ -1,8 +1,9 @@
 import csv
+import io
 from collections import Counter
 
 import pytest
-from django.core.management import CommandError
+from django.core.management import CommandError, call_command
 from django.db import connection
 
 from studies.models import Dataset, LabelSet, Study, StudyLabels
@@ -92,6 +93,8 @@ def test_a_table_in_chexperts_format_is_exported_as_it_came(import_tables, comma
     import_tables(source=source, t=table)
     command("export_labels", "t", tmp_path / "out.csv", "--dataset", "ward")
     assert (tmp_path / "out.csv").read_text() == table
+    call_command("export_labels", "t", "--dataset", "ward", stdout=(printed := io.StringIO()))
+    assert printed.getvalue() == table
 
 
 def test_chexperts_test_set_imports_as_it_is(command, shared_data):
