@@ -113,10 +113,11 @@ class Importer:
                 name=name,
                 defaults={"source": source, "labeler": labeler, "findings": list(findings)},
             )
-            if label_set.labeler != labeler:
-                self.remarks[f"Studies whose mined labels were left out, since another label set is named {name}"] += 1
-                continue
             labels = {record.key: record.labels[name] for record in records if name in record.labels}
+            if label_set.labeler != labeler:
+                remark = f"Studies whose mined labels were left out, since another label set is named {name}"
+                self.remarks[remark] += len(labels)
+                continue
             put_rows(label_set, (StudyLabels(study=studies[key], labels=own) for key, own in labels.items()))
 
     def _discard_refused_copies(self, admitted: list[Admitted]) -> None:

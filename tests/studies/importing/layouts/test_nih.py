@@ -1,6 +1,7 @@
 import pytest
 
 from studies.models import LabelSet, Patient
+from tests.factories import make_dataset, make_label_set
 from tests.studies.importing.files import counts, picture, reasons, study_named, table, text
 
 HEADER = (
@@ -36,6 +37,13 @@ def test_mined_labels_become_a_report_label_set(nih, run_import):
     assert first.labels.get().labels == {"cardiomegaly": "present", "pleural_effusion": "present"}
     assert (first.age, first.sex, first.view, second.age, second.view) == (58, "female", "PA", None, "AP")
     assert first.patient == second.patient
+
+
+def test_another_label_set_of_its_name_is_kept_and_the_studies_are_counted(nih, run_import):
+    taken = make_label_set(make_dataset(), "nih", "image", {}, labeler="readers")
+    note = "Studies whose mined labels were left out, since another label set is named nih: 2."
+    assert note in run_import()["notes"]
+    assert not taken.rows.exists()
 
 
 def test_its_table_stands_for_its_folder(nih, run_import, source):
