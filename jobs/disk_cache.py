@@ -1,7 +1,6 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,11 +37,6 @@ class DiskCache:
         # Keys are uniform, so this trims about once per twentieth of the limit written, by however many processes.
         if int(key[-8:], 16) / 16**8 < 20 * len(value) / self.most_bytes:
             self._trim()
-
-    def get_or_make(self, key: str, make: Callable[[], bytes]) -> bytes:
-        if (value := self.get(key)) is None:
-            self.put(key, value := make())
-        return value
 
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / key

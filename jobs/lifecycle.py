@@ -18,8 +18,9 @@ from jobs.models import ACTIVE, STOPPED, Job, State
 logger = logging.getLogger(__name__)
 
 
-def this_process() -> str:
-    return f"{socket.gethostname()}:{os.getpid()}"
+def process_name(pid: int) -> str:
+    """How jobs and workers name a process of this machine."""
+    return f"{socket.gethostname()}:{pid}"
 
 
 def create_job(plan: Plan, *, dataset_name: str = "", user: User | None = None, inline: bool = False) -> Job:
@@ -64,7 +65,7 @@ def claim(job_id: int) -> Job | None:
     now = timezone.now()
     with transaction.atomic():
         claimed = Job.objects.filter(pk=job_id, state=State.QUEUED).update(
-            state=State.RUNNING, attempt=F("attempt") + 1, process=this_process(), heartbeat=now
+            state=State.RUNNING, attempt=F("attempt") + 1, process=process_name(os.getpid()), heartbeat=now
         )
         if not claimed:
             return None

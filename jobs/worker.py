@@ -29,7 +29,7 @@ LEASE_SHARE_OF_LAPSE = 0.75
 
 def work(queues: Sequence[str], gpus: Sequence[str], alive_file: Path | None = None) -> None:
     """Takes jobs from these queues, one at a time, until it is told to stop."""
-    process, stopping = lifecycle.this_process(), threading.Event()
+    process, stopping = lifecycle.process_name(os.getpid()), threading.Event()
     os.environ["PGAPPNAME"] = connection_name(process)
     connection.close()
     worker_shutting_down.connect(lambda **details: stopping.set(), weak=False)

@@ -11,6 +11,7 @@ from accounts.users import create_first_administrator
 from jobs.broker import prepare_broker
 from jobs.commands import OverreadCommand
 from jobs.errors import UserError
+from jobs.lifecycle import process_name
 from jobs.models import Queue
 from jobs.processes import start_module
 from jobs.recovery import release_worker
@@ -73,7 +74,7 @@ class Service:
 def stop_worker(worker: Service) -> None:
     """At once. Its job goes on at the next start."""
     worker.stop(signal.SIGKILL)
-    release_worker(f"{socket.gethostname()}:{worker.process.pid}")
+    release_worker(process_name(worker.process.pid))
 
 
 def listen(ports: Iterable[int]) -> socket.socket:
