@@ -18,7 +18,7 @@ SHOWN = 6
 def home(request: UserRequest) -> HttpResponse:
     if not holds(request.user, Role.RESEARCHER):
         if holds(request.user, Role.RADIOLOGIST):
-            return redirect("/reading/")
+            return redirect("campaigns:home")
         if holds(request.user, Role.CLINICIAN):
             return redirect("review:worklist")
         return render(request, "no_role.html")

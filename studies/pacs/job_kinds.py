@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.urls import reverse
 from django.utils import timezone
 
 from jobs.kinds import Plan, Result, job_kind
@@ -117,5 +118,5 @@ def _finish(pull: Pull, found: list[Listed]) -> Result:
         "studies": studies,
         "imports": pull.imports,
         "summary": summary + (f" Files left out: {left_out:,}." if left_out else ""),
-        "url": dataset.get_absolute_url() + ("imports/" if left_out else "studies/"),
+        "url": reverse("importing:list" if left_out else "datasets:studies", args=[dataset.pk]),
     }
