@@ -1,5 +1,6 @@
 """The vocabulary of findings, labels and subtypes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -42,6 +43,11 @@ class Label(StrEnum):
 
 STATING = (Label.PRESENT, Label.UNCERTAIN)
 """A report states a finding even where it hedges."""
+
+
+def stated_findings(labels: Mapping[str, str]) -> list[str]:
+    """Those that are present or uncertain, but for `no_finding`."""
+    return [finding for finding, label in labels.items() if label in STATING and finding != "no_finding"]
 
 
 def finding_name(finding: str) -> str:

@@ -20,9 +20,9 @@ from jobs.errors import UserError, known_cause
 from studies.images.limits import MAX_BYTES
 from studies.importing.records import Skipped
 from studies.importing.tree import TABLE_ENDINGS, storable
+from studies.tables.grids import MAX_UNPACKING_RATIO
 
 ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
-MAX_RATIO = 200
 LONGEST_TAR_HEADER = 2**20
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, NotImplementedError)
 
@@ -167,8 +167,8 @@ def _checked_name(name: str) -> str:
 
 
 def _check_ratio(unpacked: int, archive: Path) -> None:
-    if unpacked > MAX_RATIO * archive.stat().st_size:
+    if unpacked > MAX_UNPACKING_RATIO * archive.stat().st_size:
         raise UserError(
-            f"The archive unpacks to more than {MAX_RATIO} times its size, so it is refused. "
+            f"The archive unpacks to more than {MAX_UNPACKING_RATIO} times its size, so it is refused. "
             "If you trust it, unpack it yourself and import the folder."
         )

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from jobs.errors import UserError
 from studies.importing.records import Identifiers
+from studies.reports.sections import MAX_REPORT_CHARACTERS
 
-MAX_CHARACTERS = 100_000
 MARK = "___"
 BOMS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 
@@ -17,7 +17,7 @@ BOMS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF16_LE, "utf-16"), (codec
 def read_report_file(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            content = file.read(4 * MAX_CHARACTERS + 8)
+            content = file.read(4 * MAX_REPORT_CHARACTERS + 8)
             if file.read(1):
                 raise _too_long()
     except OSError as error:
@@ -33,7 +33,7 @@ def read_report_file(path: Path) -> str:
 def checked_report(text: str) -> str:
     lines = text.replace("\0", "").replace("\xa0", " ").removesuffix("\x1a").replace("\r\r\n", "\n").splitlines()
     text = "\n".join(line.rstrip() for line in lines).strip("\ufeff").strip()
-    if len(text) > MAX_CHARACTERS:
+    if len(text) > MAX_REPORT_CHARACTERS:
         raise _too_long()
     return text
 
@@ -89,4 +89,6 @@ def _decoded(content: bytes) -> str:
 
 
 def _too_long() -> UserError:
-    return UserError(f"The report is past the limit of {MAX_CHARACTERS:,} characters. Keep one report to a study.")
+    return UserError(
+        f"The report is past the limit of {MAX_REPORT_CHARACTERS:,} characters. Keep one report to a study."
+    )

@@ -68,6 +68,12 @@ def remove_upload(source: Path) -> None:
         shutil.rmtree(upload, ignore_errors=True)
 
 
+def remove_unless_held(folder: Path) -> None:
+    """A folder of originals stays for as long as a file in it waits for a decision."""
+    if folder.exists() and not Import.objects.filter(folder=folder, files__outcome=Outcome.HELD).exists():
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 @contextmanager
 def opened_source(job: RunningJob, source: Path, confined: bool) -> Iterator[tuple[Tree, list[Skipped]]]:
     """The source's files, and the members of its archives that were left out."""
@@ -85,8 +91,7 @@ def opened_source(job: RunningJob, source: Path, confined: bool) -> Iterator[tup
         # The dataset's researchers all see a job's error, and the table reader's name the file.
         raise UserError(TABLE_AT_FAULT.sub("The table", str(error), count=1)) from None
     finally:
-        if unpacked.exists() and not Import.objects.filter(folder=unpacked, files__outcome=Outcome.HELD).exists():
-            shutil.rmtree(unpacked, ignore_errors=True)
+        remove_unless_held(unpacked)
 
 
 def _unpack_all(job: RunningJob, archives: list[Path], folder: Path) -> list[Skipped]:

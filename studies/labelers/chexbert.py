@@ -12,7 +12,7 @@ from huggingface_hub import try_to_load_from_cache
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from jobs.errors import UserError
-from studies.findings import FINDINGS, Label, Subtype
+from studies.findings import FINDINGS, Label, Subtype, stated_findings
 from studies.labelers.interface import ReportLabels
 from studies.reports.sections import section_text
 
@@ -83,10 +83,7 @@ class Chexbert:
 
 def _report_labels(classes: list[int]) -> ReportLabels:
     labels = {finding: label for finding, index in zip(HEADS, classes, strict=True) if (label := CLASSES[index])}
-    stated = [
-        Subtype(finding) for finding, label in labels.items() if label != Label.ABSENT and finding != "no_finding"
-    ]
-    return ReportLabels(labels, stated)
+    return ReportLabels(labels, [Subtype(finding) for finding in stated_findings(labels)])
 
 
 def blank_network(folder: Path) -> Any:

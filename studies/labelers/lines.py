@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, BinaryIO
 
+from jobs.batching import batches
 from jobs.errors import UserError
 from studies.findings import UNSIDED
 from studies.labelers.interface import Labeler, ReportLabels
@@ -15,8 +15,7 @@ MAX_LINE_BYTES = 13 * MAX_REPORT_CHARACTERS
 
 
 def label_lines(stream: BinaryIO, labeler: Labeler, section: str) -> Iterator[dict[str, Any]]:
-    texts = _texts(stream)
-    while batch := list(islice(texts, labeler.batch_size)):
+    for batch in batches(_texts(stream), labeler.batch_size):
         for text, found in zip(batch, labeler.label(batch, section), strict=True):
             yield _answer(text, found) if found else {"error": "The labeler gave no usable answer."}
 

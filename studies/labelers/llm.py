@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from clients.chat import ChatClient, json_object
-from studies.findings import FINDINGS, SIDES, UNSIDED, Label, Subtype, grades_of
+from studies.findings import FINDINGS, SIDES, UNSIDED, Label, Subtype, grades_of, stated_findings
 from studies.labelers.interface import ReportLabels, merge_subtypes
 from studies.reports.sections import section_text
 
@@ -80,7 +80,7 @@ def read_answer(answer: str | None) -> ReportLabels | None:
         details = [_subtype(**detail) for detail in value["details"]]
     except (KeyError, TypeError, ValueError):
         return None
-    stated = [finding for finding, label in labels.items() if label != Label.ABSENT and finding != "no_finding"]
+    stated = stated_findings(labels)
     return ReportLabels(
         labels, merge_subtypes([*(each for each in details if each.finding in stated), *map(Subtype, stated)])
     )

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, fields
 
 from django.db import transaction
 
+from jobs.batching import batches
 from jobs.errors import UserError
 from studies.counted import IMAGES, REPORTS
-from studies.datasets.lookup import NAMES_PER_QUERY, batches, checked_key, create_studies, studies_named
-from studies.findings import Label
+from studies.datasets.lookup import NAMES_PER_QUERY, checked_key, create_studies, studies_named
+from studies.findings import stated_findings
 from studies.importing.disk_index import DiskIndex
 from studies.labels.staging import Staging, staging
 from studies.labels.store import IMPORTED, require_source
@@ -164,7 +165,7 @@ def _check_name(dataset: Dataset, name: str, source: str) -> None:
 
 
 def _row(study_id: int, opinion: Opinion) -> StudyLabels:
-    stated = [finding for finding, label in opinion.labels.items() if label != Label.ABSENT and finding != "no_finding"]
+    stated = stated_findings(opinion.labels)
     return StudyLabels(study_id=study_id, labels=opinion.labels, scores=opinion.scores, subtypes=sorted(stated))
 
 

@@ -8,6 +8,7 @@ from jobs.errors import UserError
 from jobs.kinds import Plan, Result, job_kind
 from jobs.models import Queue
 from jobs.running import RunningJob
+from studies.importing.runs import checked_dataset_name
 from studies.labelers import check_labeler, labeler_named
 from studies.labels.importing import import_label_tables
 from studies.labels.labelling import label_dataset, label_set_name
@@ -46,9 +47,7 @@ label_reports_by_model = job_kind("label_reports_by_model", Queue.GPU)(_label)
 def plan_label_import(
     paths: Sequence[Path], dataset_name: str, source: str, name: str = "", family: str = "", uploaded: bool = False
 ) -> Plan:
-    dataset_name = dataset_name.strip()
-    if not 0 < len(dataset_name) <= 100:
-        raise UserError("A dataset's name has 1 to 100 characters.")
+    dataset_name = checked_dataset_name(dataset_name, clinical=False)
     if family and source != Source.MODEL:
         raise UserError("Only a model's labels have a family. Leave it out, or choose the source `model`.")
     for path in paths:

@@ -22,8 +22,8 @@ from studies.datasets.pseudonyms import image_pseudonym
 from studies.datasets.withdrawals import withdrawn_among
 from studies.importing.dicom import headers
 from studies.importing.job_kinds import import_studies, plan_import
-from studies.importing.models import Import, Outcome
-from studies.importing.sources import incoming_folder
+from studies.importing.models import Import
+from studies.importing.sources import incoming_folder, remove_unless_held
 from studies.models import Dataset
 from studies.pacs.models import Receipt
 from studies.pacs.search import Listed
@@ -83,7 +83,7 @@ class Pull:
                         break
                 self._import(folder, receipts)
             finally:
-                _remove_unless_held(folder)
+                remove_unless_held(folder)
             if outage:
                 raise EndpointError(f"{outage} Studies pulled until then are kept: {self.pulled:,}.")
         return done == len(studies)
@@ -139,7 +139,7 @@ class Pull:
         running = {str(pk) for pk in others.values_list("pk", flat=True)}
         for folder in folders:
             if folder.name.split("-")[2] not in running:
-                _remove_unless_held(folder)
+                remove_unless_held(folder)
 
 
 def pull_folders(dataset: Dataset) -> list[Path]:
@@ -164,8 +164,3 @@ def _write(dicom: pydicom.Dataset, path: Path) -> None:
         if isinstance(error, OSError):
             raise
         raise Refusal("The PACS sent a DICOM object that is damaged.") from None
-
-
-def _remove_unless_held(folder: Path) -> None:
-    if not Import.objects.filter(folder=folder, files__outcome=Outcome.HELD).exists():
-        shutil.rmtree(folder, ignore_errors=True)
