@@ -14,15 +14,16 @@ class AdjudicationProtocol(Protocol):
 
     def __init__(self, campaign: Campaign) -> None:
         super().__init__(campaign)
-        self.reading = ReaderStudyProtocol(Campaign.objects.get(adjudication=campaign))
-        self.study = self.reading.study
+        self.parent = ReaderStudyProtocol(Campaign.objects.get(adjudication=campaign))
+        self.reader_study = self.parent.reader_study
 
     @property
     def shows_image(self) -> bool:
-        return self.reading.shows_image
+        return self.parent.shows_image
 
     def questions(self, case: Case) -> list[Question]:
-        (read,) = tally(self.study, self.study.cases.filter(study=case.study_id), counted_readers(self.study))
+        as_read = self.reader_study.cases.filter(study=case.study_id)
+        (read,) = tally(self.reader_study, as_read, counted_readers(self.reader_study))
         scale = IMAGE_LABELS if self.shows_image else TEXT_LABELS
         return [
             question
@@ -31,12 +32,12 @@ class AdjudicationProtocol(Protocol):
         ]
 
     def results_url(self) -> str:
-        return self.reading.results_url()
+        return self.parent.results_url()
 
     def after_reading(self, assignment: Assignment) -> None:
-        cases = self.study.cases.all()
-        is_first = label_set_of(self.study, ADJUDICATED) is None
-        publish(self.study, cases if is_first else cases.filter(study=assignment.case.study_id), changed=[])
+        cases = self.reader_study.cases.all()
+        is_first = label_set_of(self.reader_study, ADJUDICATED) is None
+        publish(self.reader_study, cases if is_first else cases.filter(study=assignment.case.study_id), changed=[])
 
 
 def _said(readings: dict[int, Answers], finding: str) -> str:

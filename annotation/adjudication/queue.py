@@ -1,4 +1,4 @@
-"""The cases on which a study's readers disagree."""
+"""The cases on which the readers of a reader study disagree."""
 
 from collections.abc import Sequence
 
@@ -12,15 +12,15 @@ from annotation.reader_study.rubric import disputed
 from annotation.reader_study.tally import Tally
 
 
-def update_queue(study: ReaderStudy, cases: QuerySet[Case], tallies: Sequence[Tally]) -> None:
+def update_queue(reader_study: ReaderStudy, cases: QuerySet[Case], tallies: Sequence[Tally]) -> None:
     """A case joins once all its readers have submitted it, and leaves if they come to agree before it is decided."""
-    adjudication = Campaign.objects.filter(parent=study).first()
+    adjudication = Campaign.objects.filter(parent=reader_study).first()
     if adjudication is None or adjudication.closed:
         return
     queued = {case.study_id: case for case in adjudication.cases.filter(study__in=cases.values("study"))}
     new = []
     for item in tallies:
-        findings = disputed(list(item.opinions.values()), study.findings)
+        findings = disputed(list(item.opinions.values()), reader_study.findings)
         if case := queued.get(item.case.study_id):
             _ask_again(case, findings)
         elif findings and not item.awaited:
@@ -30,10 +30,10 @@ def update_queue(study: ReaderStudy, cases: QuerySet[Case], tallies: Sequence[Ta
         share_out(adjudication)
 
 
-def decisions_on(study: ReaderStudy, cases: QuerySet[Case]) -> dict[int, Answers]:
+def decisions_on(reader_study: ReaderStudy, cases: QuerySet[Case]) -> dict[int, Answers]:
     """The latest for each study."""
     decided = Assignment.objects.filter(
-        case__campaign__parent=study, case__study__in=cases.values("study"), reading__skipped=False
+        case__campaign__parent=reader_study, case__study__in=cases.values("study"), reading__skipped=False
     )
     return dict(decided.order_by("reading").values_list("case__study", "reading__answers"))
 

@@ -93,7 +93,7 @@ def set_up(
     sample = sample or draw_sample(design)
     name = design.name.strip() or unused_name("reader-study")
     shared = {"dataset": design.dataset, "seed": design.seed, "simulated": simulated}
-    study = ReaderStudy(
+    reader_study = ReaderStudy(
         kind=Kind.READER_STUDY,
         name=name,
         instructions=design.instructions,
@@ -106,7 +106,7 @@ def set_up(
         fewest_readings=design.fewest_readings,
         **shared,
     )
-    check_settings(study)
+    check_settings(reader_study)
     if design.dataset.label_sets.filter(name__startswith=f"{name}/").exists():
         raise UserError(f"{design.dataset} already has label sets named {name}/…. Choose another name.")
     cases = [
@@ -115,18 +115,18 @@ def set_up(
         for candidate in stratum.drawn
     ]
     with transaction.atomic():
-        open_campaign(study, cases, [])
+        open_campaign(reader_study, cases, [])
         adjudication = Campaign(
             kind=Kind.ADJUDICATION,
             name=f"{name}/adjudication",
-            parent=study,
+            parent=reader_study,
             instructions=design.instructions,
             readers_per_case=1,
             **shared,
         )
         open_campaign(adjudication, [], adjudicators)
-        add_readers(study, readers)
-    return study
+        add_readers(reader_study, readers)
+    return reader_study
 
 
 def _check(design: Design) -> None:

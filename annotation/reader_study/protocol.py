@@ -21,23 +21,23 @@ class ReaderStudyProtocol(Protocol):
 
     def __init__(self, campaign: Campaign) -> None:
         super().__init__(campaign)
-        self.study = ReaderStudy.objects.select_related("dataset").get(pk=campaign.pk)
+        self.reader_study = ReaderStudy.objects.select_related("dataset").get(pk=campaign.pk)
 
     @property
     def shows_image(self) -> bool:
-        return self.study.judged == Judged.IMAGE
+        return self.reader_study.judged == Judged.IMAGE
 
     def questions(self, case: Case) -> list[Question]:
         scale = list(LIKERT) if self.shows_image else TEXT_LABELS
-        ratings = [questions_on(finding, scale, graded=self.shows_image) for finding in self.study.findings]
+        ratings = [questions_on(finding, scale, graded=self.shows_image) for finding in self.reader_study.findings]
         return [*(question for rating in ratings for question in rating), *WRITTEN_REPORT * case.needs_report]
 
     def results_url(self) -> str:
-        return reverse("reader_study:results", args=[self.study.pk])
+        return reverse("reader_study:results", args=[self.reader_study.pk])
 
     @property
     def blinding_reason(self) -> str:
-        return f"reader_study:{self.study.pk}" if self.shows_image else f"{TEXT_STUDY}{self.study.pk}"
+        return f"reader_study:{self.reader_study.pk}" if self.shows_image else f"{TEXT_STUDY}{self.reader_study.pk}"
 
     def barring(self, user: User) -> QuerySet[Blinding]:
         """An image gives nothing away. A report's text does, but not to someone who is only asked about the text."""
@@ -48,13 +48,13 @@ class ReaderStudyProtocol(Protocol):
     def after_reading(self, assignment: Assignment) -> None:
         reader = assignment.reader
         # Near the threshold, one reading decides whether all of this reader's others count.
-        made = reader.assignments.filter(reading__skipped=False)[: self.study.fewest_readings + 1].count()
-        near_threshold = 0 <= self.study.fewest_readings - made <= 1
+        made = reader.assignments.filter(reading__skipped=False)[: self.reader_study.fewest_readings + 1].count()
+        near_threshold = 0 <= self.reader_study.fewest_readings - made <= 1
         changed = (
             reader.assignments.exclude(reading=None) if near_threshold else reader.assignments.filter(pk=assignment.pk)
         )
-        publish(self.study, Case.objects.filter(pk__in=changed.values("case")), changed=[reader])
+        publish(self.reader_study, Case.objects.filter(pk__in=changed.values("case")), changed=[reader])
 
     def after_change(self) -> None:
-        self.study.refresh_from_db(fields=["closed"])
-        publish(self.study, self.study.cases.all())
+        self.reader_study.refresh_from_db(fields=["closed"])
+        publish(self.reader_study, self.reader_study.cases.all())

@@ -20,58 +20,60 @@ def reader_part(reader: Reader) -> str:
     return f"reader-{reader.user.username}"
 
 
-def label_set_of(study: ReaderStudy, part: str) -> LabelSet | None:
-    return study.dataset.label_sets.filter(name=f"{study.name}/{part}").first()
+def label_set_of(reader_study: ReaderStudy, part: str) -> LabelSet | None:
+    return reader_study.dataset.label_sets.filter(name=f"{reader_study.name}/{part}").first()
 
 
-def publish(study: ReaderStudy, cases: QuerySet[Case], changed: Sequence[Reader] | None = None) -> None:
+def publish(reader_study: ReaderStudy, cases: QuerySet[Case], changed: Sequence[Reader] | None = None) -> None:
     """Rewrites the label sets' rows for these cases: of the readers' own sets, only the `changed` if they are given.
 
-    The caller holds the study.
+    The caller holds the reader study.
     """
-    readers = counted_readers(study)
-    tallies = tally(study, cases, readers)
-    update_queue(study, cases, tallies)
-    decisions = decisions_on(study, cases)
+    readers = counted_readers(reader_study)
+    tallies = tally(reader_study, cases, readers)
+    update_queue(reader_study, cases, tallies)
+    decisions = decisions_on(reader_study, cases)
     parts = {reader.pk: reader_part(reader) for reader in readers}
     opinions: dict[str, dict[Case, Opinion]] = defaultdict(dict)
     for item in (item for item in tallies if item.opinions):
         given = list(item.opinions.values())
         for reader_id, opinion in item.opinions.items():
             opinions[parts[reader_id]][item.case] = opinion
-        opinions[OR][item.case] = strongest(given, study.findings)
-        verdict = adjudicated(given, decisions.get(item.case.study_id, {}), study.findings)
+        opinions[OR][item.case] = strongest(given, reader_study.findings)
+        verdict = adjudicated(given, decisions.get(item.case.study_id, {}), reader_study.findings)
         if verdict and not item.awaited:
             opinions[ADJUDICATED][item.case] = verdict
 
-    rewritten = study.readers.select_related("user") if changed is None else changed
+    rewritten = reader_study.readers.select_related("user") if changed is None else changed
     labelers = {reader_part(reader): reader.user.username for reader in rewritten} | {OR: "OR of the readers"}
-    names = {f"{study.name}/{part}": part for part in (*labelers, ADJUDICATED)}
-    stored = {names[one.name]: one for one in LabelSet.objects.filter(dataset=study.dataset_id, name__in=names)}
+    names = {f"{reader_study.name}/{part}": part for part in (*labelers, ADJUDICATED)}
+    stored = {names[one.name]: one for one in LabelSet.objects.filter(dataset=reader_study.dataset_id, name__in=names)}
     # Before the first decision it would hold the easy cases alone, and pass for a reference.
     if decisions or ADJUDICATED in stored:
         labelers[ADJUDICATED] = "adjudication"
     for part, labeler in labelers.items():
-        label_set = stored.get(part) or (_new_label_set(study, part, labeler) if opinions[part] else None)
+        label_set = stored.get(part) or (_new_label_set(reader_study, part, labeler) if opinions[part] else None)
         if label_set:
-            _replace_rows(study, label_set, cases, opinions[part])
+            _replace_rows(reader_study, label_set, cases, opinions[part])
 
 
-def _new_label_set(study: ReaderStudy, part: str, labeler: str) -> LabelSet:
-    of_text = study.judged == Judged.TEXT
-    return study.dataset.label_sets.create(
-        name=f"{study.name}/{part}",
+def _new_label_set(reader_study: ReaderStudy, part: str, labeler: str) -> LabelSet:
+    of_text = reader_study.judged == Judged.TEXT
+    return reader_study.dataset.label_sets.create(
+        name=f"{reader_study.name}/{part}",
         source=Source.REPORT if of_text else Source.IMAGE,
         section="report" if of_text else "",
-        findings=study.findings,
+        findings=reader_study.findings,
         labeler=labeler,
-        simulated=study.simulated,
-        for_hidden_rates=study.purpose not in (Purpose.EVALUATION, Purpose.OVERREAD),
-        chosen_sample=study.purpose == Purpose.OVERREAD,
+        simulated=reader_study.simulated,
+        for_hidden_rates=reader_study.purpose not in (Purpose.EVALUATION, Purpose.OVERREAD),
+        chosen_sample=reader_study.purpose == Purpose.OVERREAD,
     )
 
 
-def _replace_rows(study: ReaderStudy, label_set: LabelSet, cases: QuerySet[Case], new: dict[Case, Opinion]) -> None:
+def _replace_rows(
+    reader_study: ReaderStudy, label_set: LabelSet, cases: QuerySet[Case], new: dict[Case, Opinion]
+) -> None:
     label_set.rows.filter(study__in=cases.values("study")).delete()
     rows = (
         StudyLabels(study_id=case.study_id, labels=opinion.labels, subtypes=opinion.subtypes, stratum=case.stratum)
@@ -81,4 +83,4 @@ def _replace_rows(study: ReaderStudy, label_set: LabelSet, cases: QuerySet[Case]
     # The cases read so far stand for their whole stratum, so half-finished studies weigh back correctly too.
     touched = label_set.rows.filter(stratum__in=cases.values("stratum"))
     for stratum, size in touched.values_list("stratum").annotate(size=Count("pk")):
-        label_set.rows.filter(stratum=stratum).update(weight=study.populations[stratum] / size)
+        label_set.rows.filter(stratum=stratum).update(weight=reader_study.populations[stratum] / size)

@@ -1,4 +1,4 @@
-"""The readings of a study that count."""
+"""The readings of a reader study that count."""
 
 from dataclasses import dataclass, field
 
@@ -22,21 +22,21 @@ class Tally:
     """A reader has yet to submit it."""
 
 
-def counted_readers(study: ReaderStudy) -> list[Reader]:
+def counted_readers(reader_study: ReaderStudy) -> list[Reader]:
     """Each one's readings are counted only as far as the threshold."""
     read = Assignment.objects.filter(reader=OuterRef("pk"), reading__skipped=False).values("pk")
-    deciding = Subquery(read[study.fewest_readings - 1 : study.fewest_readings])
-    return list(study.readers.alias(deciding=deciding).filter(deciding__isnull=False).select_related("user"))
+    deciding = Subquery(read[reader_study.fewest_readings - 1 : reader_study.fewest_readings])
+    return list(reader_study.readers.alias(deciding=deciding).filter(deciding__isnull=False).select_related("user"))
 
 
-def tally(study: ReaderStudy, cases: QuerySet[Case], readers: list[Reader]) -> list[Tally]:
+def tally(reader_study: ReaderStudy, cases: QuerySet[Case], readers: list[Reader]) -> list[Tally]:
     tallies = {case.pk: Tally(case) for case in cases}
     counted = {reader.pk for reader in readers}
     columns = ("case", "reader", "reader__locked", "reading__skipped", "reading__answers")
     for case, reader, locked, skipped, answers in Assignment.objects.filter(case__in=cases).values_list(*columns):
         if answers is None:
-            tallies[case].awaited |= not (locked or study.closed)
+            tallies[case].awaited |= not (locked or reader_study.closed)
         elif reader in counted and not skipped:
             tallies[case].answers[reader] = answers
-            tallies[case].opinions[reader] = opinion_of(answers, study.findings)
+            tallies[case].opinions[reader] = opinion_of(answers, reader_study.findings)
     return list(tallies.values())

@@ -20,7 +20,7 @@ from jobs.errors import UserError
 from studies.findings import TARGET_FINDINGS, Subtype, grades_of
 from studies.grants import grant
 from studies.models import Dataset
-from studies.reports.edits import sentence_for
+from studies.reports.wording import sentence_for
 from training.pairs.making import make_pairs
 from training.pairs.recipe import Recipe
 from training.pairs.targets import labeled_counts
@@ -67,18 +67,18 @@ def _simulate_reader_study(design: Design, simulated: list[User], newcomer: User
     rows = design.dataset.label_sets.get(name="truth").rows.values_list("study", "subtypes")
     truth = {study: {one.finding: one.grade for one in map(Subtype.parse, slugs)} for study, slugs in rows}
     design = replace(design, strata=("sex", "pleural_effusion"), per_stratum=20, readers_per_case=None)
-    study = set_up(design, readers, [adjudicator], simulated=True)
-    for assignment in _assignments(study):
+    reader_study = set_up(design, readers, [adjudicator], simulated=True)
+    for assignment in _assignments(reader_study):
         skill = READERS[assignment.reader.user.username]
         _answer(assignment, _reading(assignment.case, truth.get(assignment.case.study_id, {}), skill, chance), chance)
-    close(study)
+    close(reader_study)
 
-    adjudication = study.adjudication
+    adjudication = reader_study.adjudication
     for assignment in _assignments(adjudication)[LEFT_TO_ADJUDICATE:]:
         _answer(assignment, _decision(assignment.case, truth.get(assignment.case.study_id, {})), chance)
     lock_answers(adjudication.readers.get())
     add_readers(adjudication, [newcomer])
-    protocol_of(study).after_change()
+    protocol_of(reader_study).after_change()
 
 
 def _simulate_audit(dataset: Dataset, name: str, auditor: User, newcomer: User, chance: random.Random) -> None:

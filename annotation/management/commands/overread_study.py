@@ -23,7 +23,7 @@ class Command(OverreadCommand):
 
     @transaction.atomic
     def run(self, **options: Any) -> dict[str, Any]:
-        study = send_top(
+        reader_study = send_top(
             chosen_list(Dataset.objects.named(options["dataset"]), options["list"]),
             options["size"],
             users_named(options["readers"]),
@@ -31,10 +31,14 @@ class Command(OverreadCommand):
             readers_per_case=options["readers_per_case"] or None,
             **{name: options[name] for name in ("name", "seed", "instructions")},
         )
-        cases = list(study.cases.order_by("pk").values_list("study__key", flat=True))
+        cases = list(reader_study.cases.order_by("pk").values_list("study__key", flat=True))
         result = {"cases": len(cases), "studies": cases, "summary": f"The sample: {', '.join(cases)}."}
         if options["preview"]:
             transaction.set_rollback(True)
             return result
-        url = study.get_absolute_url()
-        return result | {"name": study.name, "url": url, "summary": f"Opened {study} at {url}: {len(cases)} cases."}
+        url = reader_study.get_absolute_url()
+        return result | {
+            "name": reader_study.name,
+            "url": url,
+            "summary": f"Opened {reader_study} at {url}: {len(cases)} cases.",
+        }

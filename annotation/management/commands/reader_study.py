@@ -56,8 +56,8 @@ class Command(OverreadCommand):
         }
         if options["preview"]:
             return result
-        study = set_up(design, users_named(options["readers"]), users_named(options["adjudicators"]))
-        return result | {"name": study.name, "url": study.get_absolute_url()}
+        reader_study = set_up(design, users_named(options["readers"]), users_named(options["adjudicators"]))
+        return result | {"name": reader_study.name, "url": reader_study.get_absolute_url()}
 
     def describe(self, result: Any) -> str:
         strata = ((name, *counts.values()) for name, counts in result["strata"].items())
