@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from accounts.models import User
 from accounts.roles import Role, holds
+from accounts.users import save_user
 from annotation.campaigns.allocation import allocate
 from annotation.campaigns.models import Assignment, Campaign, Case, Invitation, Reader
 from annotation.campaigns.protocols import protocol_of
@@ -92,8 +93,10 @@ def accept(invitation: Invitation, user: User) -> None:
     deleted, _ = Invitation.objects.valid().filter(pk=invitation.pk).delete()
     if not deleted:
         raise UserError("This link has been used. Ask for a new one.")
+    if user.pk is None:
+        user.save()  # With the password that they chose, which `save_user` would void.
     user.is_radiologist = True
-    user.save()
+    save_user(user, by=user)
     add_readers(invitation.campaign, [user])
 
 

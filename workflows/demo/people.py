@@ -7,7 +7,7 @@ from django.db import transaction
 
 from accounts.models import User
 from accounts.roles import Role
-from accounts.users import generate_password
+from accounts.users import generate_password, save_user
 from annotation.campaigns.answering import store_reading
 from annotation.campaigns.membership import add_readers, close, lock_answers
 from annotation.campaigns.models import Assignment, Campaign, Case
@@ -56,7 +56,10 @@ def add_people(dataset: Dataset, seed: int = 0) -> list[dict[str, str]]:
 
 
 def _user(username: str, role: Role, password: str | None) -> User:
-    user, _ = User.objects.update_or_create(username=username, defaults={f"is_{role}": True, "is_active": True})
+    user = User.objects.filter(username=username).first() or User(username=username)
+    user.is_active = True
+    setattr(user, f"is_{role}", True)
+    save_user(user)
     user.set_password(password)
     user.save()
     return user

@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError
 from django.utils import timezone
 
-from accounts.models import User
+from accounts.models import Entry, User
 from annotation.campaigns.membership import invite
 from annotation.models import Invitation
 from studies.access import open_studies
@@ -99,6 +99,8 @@ def test_an_invitation_makes_an_account_and_a_reader_once(client, command):
 
     user = User.objects.get()
     assert (user.is_radiologist, user.is_researcher) == (True, False)
+    assert user.check_password(PASSWORD)
+    assert Entry.objects.filter(username="new", what__endswith="is_radiologist=True").exists()
     assert study.readers.get().assignments.get(position=1).get_absolute_url() in home.text
     client.logout()
     assert client.post(link, account | {"username": "second"}).status_code == 404

@@ -1,6 +1,7 @@
 import pytest
 from django.core.management import CommandError
 
+from accounts.models import Entry
 from annotation.models import Campaign, Review, SignedReport
 from jobs.models import Job
 from studies.models import Grant, LabelSet, Study
@@ -14,6 +15,7 @@ def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(comman
     assert not any(person["password"] in str(list(Job.objects.values())) for person in (*first, *people.values()))
     given = Grant.objects.filter(user__is_active=True).values_list("user__username", "whole")
     assert dict(given) == {"demo-researcher": True, "demo-clinician": True, "demo-radiologist": False}
+    assert Entry.objects.filter(what__contains="the account demo-clinician, is_clinician=True").count() == 1
     from_readers = LabelSet.objects.filter(name__startswith="demo-readers/")
     assert [label_set.simulated for label_set in from_readers] == [True] * 5
 
