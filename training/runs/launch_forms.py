@@ -20,7 +20,7 @@ from training.presets import PRESETS, Settings
 from training.runs.exchange import import_result
 from training.runs.forecast import forecast
 from training.runs.job_kinds import plan_training
-from training.runs.orders import RATE_SOURCES, REWARDS, Order, make_order
+from training.runs.orders import RATE_SOURCES, REWARDS, Order, at_image_size, make_order
 
 
 def setting_field(default: Any, meaning: str) -> forms.Field:
@@ -44,6 +44,7 @@ class TrainForm(DatasetLaunchForm):
     preset = forms.ChoiceField(choices=PRESETS, required=False)
     name = forms.CharField(required=False, help_text="Of the model. By default, the dataset's and the method's.")
     backbone = forms.CharField(required=False, help_text="A hub name or a folder, in place of the starting model.")
+    image_size = forms.IntegerField(required=False, min_value=1, help_text="In pixels, for a run from a backbone.")
     label_set = InDatasetChoiceField(empty_label="The rule labeler's", label="Labels of the reports")
     subtypes = WordsField(
         required=False, help_text="Such as pleural_effusion/small/left or cardiomegaly. By default the paper's seven."
@@ -91,15 +92,14 @@ class TrainForm(DatasetLaunchForm):
     def clean_learning_rates(self) -> list[float]:
         return [forms.FloatField().clean(word) for word in self.cleaned_data["learning_rates"]]
 
+    def chosen_start(self) -> ReportModel | None:
+        given = self.cleaned_data
+        if given["backbone"]:
+            return bare_model(given["backbone"], given["image_size"])
+        return at_image_size(model_or_backbone(given["start"]) if given["start"] else None, given["image_size"])
+
     def make_order(self) -> Order:
         given = self.cleaned_data
-        start = (
-            bare_model(given["backbone"])
-            if given["backbone"]
-            else model_or_backbone(given["start"])
-            if given["start"]
-            else None
-        )
         as_they_are = (
             "name",
             "label_set",
@@ -117,7 +117,7 @@ class TrainForm(DatasetLaunchForm):
         return make_order(
             given["dataset"],
             Method(given["method"]),
-            start=start,
+            start=self.chosen_start(),
             preset_name=given["preset"] or "machine",
             overrides={each.name: given[each.name] for each in fields(Settings) if given.get(each.name) is not None},
             uncertain_is_stated=not given["ignore_uncertain"],

@@ -95,12 +95,13 @@ def make_order(
     **choices: Any,
 ) -> Order:
     """`overrides` are Settings that differ from the preset, and `choices` the Order's other fields."""
-    require_trainable(dataset, label_set or (pair_set.label_set if pair_set else None))
+    label_set = label_set or (pair_set.label_set if pair_set else None)
+    require_trainable(dataset, label_set)
     start = start or default_start(dataset)
     require_backbone(start)
     if pair_set and not (pair_set.dataset == dataset and pair_set.complete):
         raise UserError(f"{pair_set} is no finished set of {dataset}'s pairs. Choose another, or have them made.")
-    if label_set := label_set or (pair_set.label_set if pair_set else None):
+    if label_set:
         check_report_labels(dataset, label_set)
     llava_rad = is_llava_rad(start.backbone)
     settings, grid = preset(
@@ -155,6 +156,18 @@ def require_trainable(dataset: Dataset, label_set: LabelSet | None = None) -> No
 def require_backbone(start: ReportModel) -> None:
     if not start.backbone:
         raise UserError(f"{start} has only drafts that were made elsewhere. Start from a backbone or a trained model.")
+
+
+def at_image_size(start: ReportModel | None, image_size: int | None) -> ReportModel | None:
+    """Where a size is given, the start's backbone at that size, or without a start the default backbone."""
+    if not image_size:
+        return start
+    if start is None:
+        return bare_model(None, image_size)
+    require_backbone(start)
+    if start.adapter:
+        raise UserError(f"{start} keeps the image size that it was trained at. Leave the size out.")
+    return bare_model(start.backbone, image_size)
 
 
 def default_start(dataset: Dataset) -> ReportModel:

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from accounts.models import User
 from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
+from inference.models import ReportModel
 from jobs.lifecycle import create_job
 from studies.access import datasets_for, is_blinded_in, open_studies
 from studies.models import Image
@@ -40,14 +41,17 @@ def run_page(request: UserRequest, run_id: int) -> HttpResponse:
     sampled: dict[str, Any] = next((record for record in reversed(metrics) if record.get("samples")), {"samples": {}})
     studies = open_studies(request.user).filter(dataset=run.dataset)
     images = Image.objects.filter(study__in=studies, digest__in=sampled["samples"]).select_related("study")
+    withheld, clone = is_blinded_in(request.user, run.dataset.name), form_values(run)
+    if withheld:
+        clone.pop("hidden_rates", None)
     context = {
         "run": run,
         "job": run.job or run.launch,
-        "withheld": is_blinded_in(request.user, run.dataset.name),
+        "withheld": withheld,
         "charts": run_charts({"": metrics}),
         "sample_step": sampled.get("step"),
         "samples": [(image.study, sampled["samples"][image.digest]) for image in images.order_by("pk")],
-        "clone_url": reverse("admin:launch", args=["train"], query=form_values(run)),
+        "clone_url": reverse("admin:launch", args=["train"], query=clone),
     }
     return render(request, "runs/run.html#live" if request.htmx else "runs/run.html", context)
 
@@ -62,7 +66,7 @@ def form_values(run: Run) -> dict[str, Any]:
             for name in ("method", "preset", "subtypes", "editor", "stratify_by", "reward", "gpus")
         },
         "dataset": run.dataset.name,
-        "start": run.start.name if run.start.adapter else run.start.backbone,
+        **_start_values(run.start),
         "learning_rates": run.settings["learning_rate"],
         "label_set": order.label_set_id,
         "pair_set": order.pair_set_id,
@@ -73,6 +77,13 @@ def form_values(run: Run) -> dict[str, Any]:
         "hidden_rates": ", ".join(f"{slug}={rate}".lstrip("=") for slug, rate in order.typed_rates.items()),
     }
     return {name: value for name, value in values.items() if value not in (None, "", [])}
+
+
+def _start_values(start: ReportModel) -> dict[str, Any]:
+    if start.adapter:
+        return {"start": start.name}
+    # The form offers a backbone as a choice only once a model has been trained from it.
+    return {"start" if start.children.exists() else "backbone": start.backbone, "image_size": start.image_size}
 
 
 @role_required(Role.RESEARCHER)

@@ -1,4 +1,5 @@
 import csv
+import html
 import re
 
 import pytest
@@ -79,6 +80,16 @@ def test_the_admins_form_previews_leakage_and_launches(ward, researcher_client):
     assert researcher_client.post("/admin/launch/evaluate/", fields).status_code == 422
     researcher_client.post("/admin/launch/evaluate/", fields | {"allow_leakage": "on"})
     assert Job.objects.get().title == "Evaluate sft, pu-dpo"
+
+
+def test_a_models_page_opens_the_form_on_that_model_against_its_parent(ward, researcher_client):
+    model = ReportModel.objects.get(name="pu-dpo")
+    model.parent = ReportModel.objects.get(name="sft")
+    model.save()
+    page = researcher_client.get(model.get_absolute_url()).text
+    (link,) = re.findall(r'href="(/admin/launch/evaluate/\?[^"]+)"', page)
+    form = researcher_client.get(html.unescape(link)).context["form"]
+    assert (form["baseline"].value(), form["models"].value()) == ("sft", ["pu-dpo"])
 
 
 def test_a_researcher_switches_the_reference_opens_a_cell_and_picks_targets(transactional_db, url, researcher, sign_in):

@@ -5,6 +5,7 @@ import pytest
 from django.utils import timezone
 
 from jobs.models import Job, Worker
+from studies.models import Blinding
 from tests.factories import make_user
 from training.models import Run
 
@@ -73,6 +74,36 @@ def test_a_runs_page_draws_it_and_its_clone_orders_the_same(researcher_client, w
     model_page = text_of(researcher_client.get(run.model.get_absolute_url()))
     assert "Typed in Cardiomegaly: 0.200" in model_page
     assert "Label set rules version" in model_page
+
+
+def launch_from(client, address, **changes):
+    """The order that the form makes as this address fills it in."""
+    form = client.get(address).context["form"]
+    filled = {field.name: field.value() for field in form if field.value() is not None}
+    assert client.post(FORM, filled | changes).status_code == 302
+    return Job.objects.filter(kind="train").latest("pk").arguments["order"]
+
+
+def test_a_backbone_that_no_model_came_of_is_trained_again_at_its_image_size(researcher_client, ward, workers, command):
+    command("train", "--dataset", "ward", "--method", "sft", "--image-size", 64, "--elsewhere")
+    run = Run.objects.get()
+    assert run.start.image_size == 64
+
+    clone_url = researcher_client.get(run.get_absolute_url()).context["clone_url"]
+    assert launch_from(researcher_client, clone_url)["start_id"] == run.start_id
+
+    (link,) = re.findall(r'href="([^"]+)">Train from it', researcher_client.get(run.start.get_absolute_url()).text)
+    assert launch_from(researcher_client, html.unescape(link), dataset="ward", method="sft")["start_id"] == run.start_id
+
+
+def test_the_clone_gives_a_blinded_reader_no_hidden_rate(researcher, researcher_client, ward, command):
+    flags = ["--steps", 2, "--batch", 4, "--hidden-rates", "cardiomegaly=0.2345"]
+    command("train", "--dataset", "ward", "--method", "pu-dpo", *flags)
+    address = Run.objects.get().get_absolute_url()
+    assert "0.2345" in researcher_client.get(address).context["clone_url"]
+
+    Blinding.objects.create(user=researcher, study=ward.studies.first(), reason="reader_study:1")
+    assert "0.2345" not in researcher_client.get(address).context["clone_url"]
 
 
 def test_runs_are_overlaid_by_name(researcher_client, ward, command):

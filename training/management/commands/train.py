@@ -2,7 +2,7 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from dataclasses import fields
 from typing import Any
 
-from inference.registry import bare_model, model_or_backbone
+from inference.registry import model_or_backbone
 from jobs.commands import JobCommand, add_dataset_argument
 from jobs.errors import UserError
 from jobs.kinds import Plan
@@ -10,7 +10,7 @@ from studies.models import Dataset, LabelSet
 from training.methods import Method
 from training.presets import PRESETS, Settings
 from training.runs.job_kinds import plan_training
-from training.runs.orders import RATE_SOURCES, make_order
+from training.runs.orders import RATE_SOURCES, at_image_size, make_order
 
 SETTINGS = [setting for setting in fields(Settings) if setting.name != "learning_rate"]
 
@@ -47,11 +47,7 @@ class Command(JobCommand):
 
     def plan(self, **options: Any) -> Plan:
         dataset = Dataset.objects.named(options["dataset"])
-        start = model_or_backbone(options["start"]) if options["start"] else None
-        if options["image_size"]:
-            if start and start.adapter:
-                raise UserError(f"{start} keeps the image size that it was trained at. Leave out --image-size.")
-            start = bare_model(start.backbone if start else None, options["image_size"])
+        start = at_image_size(model_or_backbone(options["start"]) if options["start"] else None, options["image_size"])
         pair_set = dataset.pair_sets.filter(pk=options["pair_set"] or 0).first()
         if options["pair_set"] and not pair_set:
             raise UserError(f"{dataset} has no pair set {options['pair_set']}. Its page lists those that it has.")
