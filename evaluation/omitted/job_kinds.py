@@ -72,7 +72,7 @@ def calibrate_model(
         job.stage(plan_labelling(dataset))
     for each in references_to_calibrate_by(dataset, reference) if model.backbone else ():
         studies = validation_studies(dataset).with_frontal().filter(labels__label_set=each)
-        draft_studies(job, model, some_of(studies, MOST_STUDIES), findings, drafts=False)
+        draft_studies(job, model, some_of(studies, MOST_STUDIES), findings, drafts=False, skip_unreadable=True)
     calibrations = calibrate(model, dataset, reference, findings, specificity)
     skilled = [each for each in calibrations if each.skilled]
     if by_reports := [each for each in skilled if each.against_reports]:

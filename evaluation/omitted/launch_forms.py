@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
@@ -5,13 +6,15 @@ from django import forms
 from accounts.models import User
 from evaluation.omitted.job_kinds import OMITTABLE, plan_calibration
 from evaluation.omitted.references import SPECIFICITY
-from inference.models import ReportModel
+from inference.models import ReportModel, active_model
 from inference.registry import models_for
+from jobs.errors import UserError
 from jobs.kinds import Plan
 from jobs.launch import register
+from studies.access import datasets_for
 from studies.datasets.forms import DatasetLaunchForm
 from studies.findings import TARGET_FINDINGS, finding_name
-from studies.models import LabelSet
+from studies.models import Dataset, LabelSet
 
 
 class SuggestingForm(DatasetLaunchForm):
@@ -47,5 +50,20 @@ class CalibrationForm(SuggestingForm):
 
     def plan(self) -> Plan:
         given = self.cleaned_data
+        _refuse_others_calibration(self.user, given["model"], given["findings"])
         reference = LabelSet.objects.named(given["dataset"], given["reference"]) if given["reference"] else None
         return plan_calibration(given["model"], given["dataset"], reference, given["findings"], given["specificity"])
+
+
+def _refuse_others_calibration(user: User, model: ReportModel, findings: Sequence[str]) -> None:
+    """A model without a dataset is shared, and yet has only one calibration for each finding."""
+    replaced = model.calibrations.filter(finding__in=findings)
+    if model.dataset or not replaced.exists():
+        return
+    others = Dataset.objects.exclude(pk__in=datasets_for(user).values("pk"))
+    is_active_there = any(active_model(each) == model for each in others.filter(activations__model=model))
+    if is_active_there or replaced.filter(dataset__in=others).exists():
+        raise UserError(
+            f"The calibration of {model} serves a dataset that you were not given. "
+            "Ask an administrator to replace it, or calibrate a model that was trained on yours."
+        )

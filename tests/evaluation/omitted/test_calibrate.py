@@ -2,9 +2,10 @@ import pytest
 from django.core.management import CommandError
 
 from evaluation.omitted.suggestions import possibly_omitted
+from studies.grants import grant
 from studies.models import LabelSet, Study
 from tests.archives import FINDINGS, make_archive, scored
-from tests.factories import make_dataset, make_label_set, make_study
+from tests.factories import make_dataset, make_label_set, make_study, make_user
 from tests.hospital import run_jobs
 
 
@@ -56,6 +57,44 @@ def test_neither_other_splits_nor_unfair_references_reach_a_calibration(command)
     assert by_reports["calibrations"]["cardiomegaly"]["positives"] == 10
     assert "run low" in by_reports["notes"][-1]
     assert possibly_omitted(model, Study.objects.get(key="v38"), "Clear.")[0].against_reports
+
+
+def test_a_missing_image_file_leaves_out_its_own_study(command, tiny_model):
+    dataset = make_dataset()
+    # A key of its own gives it pixels that no other test has left in the cache of features.
+    make_study(dataset, "Clear.", split="validation", key="lost file").frontal_image.path.unlink()
+    with pytest.raises(CommandError, match="No image of these studies can be read"):
+        command("calibrate", tiny_model, "--dataset", dataset)
+
+    sound = {make_study(dataset, "Clear.", split="validation").pk for _ in range(2)}
+    command("label", "--dataset", dataset)
+    for _ in range(2):  # The second time, the lost one is all that is left to score.
+        notes = command("calibrate", tiny_model, "--dataset", dataset)["notes"]
+        assert "their image cannot be read: 1." in " ".join(notes)
+        assert set(tiny_model.preferences.values_list("study", flat=True)) == sound
+
+
+def test_a_shared_backbones_calibration_is_not_replaced_from_another_dataset(command, client):
+    theirs, model = make_archive()
+    model.dataset = None
+    model.save()
+    own, user = make_dataset("own"), make_user("outsider", is_researcher=True, has_every_dataset=False)
+    make_study(own, "Clear.", split="validation")
+    grant(user, own)
+    client.force_login(user)
+
+    def is_refused():
+        form = {"dataset": "own", "model": model.name, "findings": ["cardiomegaly"], "specificity": 0.9}
+        response = client.post("/admin/launch/calibrate/", form)
+        assert response.status_code == 302 or "a dataset that you were not given" in response.text
+        return response.status_code != 302
+
+    command("calibrate", model, "--dataset", theirs)
+    assert is_refused()
+    model.calibrations.update(dataset=own)
+    assert not is_refused()
+    theirs.activations.create(model=model)
+    assert is_refused()
 
 
 @pytest.mark.parametrize(
