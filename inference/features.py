@@ -27,6 +27,11 @@ class ImageFile(Protocol):
     def digest(self) -> str: ...
 
 
+def picture_of(image: ImageFile) -> Image.Image:
+    """What every model is shown: the image as the viewer first shows it."""
+    return Image.fromarray(decode(image.path).display()).convert("RGB")
+
+
 class Features:
     """The frozen encoder's output for each image, computed once and shared by every run on this backbone."""
 
@@ -59,6 +64,6 @@ class Features:
 
     @torch.no_grad()
     def _encode(self, image: ImageFile) -> bytes:
-        picture = Image.fromarray(decode(image.path).display()).convert("RGB")
+        picture = picture_of(image)
         self.cache.put(self._key(image), stored := save({"features": self.backbone.encode(picture).cpu().contiguous()}))
         return stored

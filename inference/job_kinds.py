@@ -1,7 +1,5 @@
 from collections.abc import Sequence
 
-from django.urls import reverse
-
 from inference.drafts import draft_studies, studies_to_draft
 from inference.models import ReportModel
 from jobs.errors import UserError
@@ -29,16 +27,15 @@ def write_drafts(
     split: str = "test",
     limit: int | None = None,
     findings: Sequence[str] = TARGET_FINDINGS,
-    drafts: bool = True,
 ) -> Result:
     model, dataset = ReportModel.objects.get(pk=model_id), Dataset.objects.get(pk=dataset_id)
     studies = studies_to_draft(dataset, split, limit)
     if not (count := studies.count()):
         raise UserError(f"{dataset} has no frontal image in the split “{split}”. Choose another split, or import some.")
-    draft_studies(job, model, studies, findings, drafts)
+    draft_studies(job, model, studies, findings, drafts=True)
     return {
         "model": model.name,
         "studies": count,
-        "summary": f"{model} has {'drafts' if drafts else 'preferences'} for {count:,} studies of {dataset}.",
-        "url": reverse("inference:model", args=[model.pk]),
+        "summary": f"{model} has drafts for {count:,} studies of {dataset}.",
+        "url": model.get_absolute_url(),
     }

@@ -10,10 +10,9 @@ from evaluation.estimates import Estimate
 from evaluation.quality.fitted_score import out_of_fold_scores
 from evaluation.quality.measures import FEATURES, MEASURES, Measure
 from evaluation.quality.opinions import Opinions, mean_by_method
-from evaluation.rankings.correlation import kendall, spearman
+from evaluation.rankings.correlation import CORRELATIONS
 
 FITTED = Measure("Fitted score", "preference, out of fold")
-CORRELATIONS = {"spearman": spearman, "kendall": kendall}
 FEWEST_METHODS_TO_CORRELATE = 3
 
 

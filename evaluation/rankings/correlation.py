@@ -15,6 +15,9 @@ def kendall(first: Statistic, second: Statistic) -> Statistic:
     return _cosine(_duels(first).reshape(*first.shape[:-1], -1), _duels(second).reshape(*second.shape[:-1], -1))
 
 
+CORRELATIONS = {"spearman": spearman, "kendall": kendall}
+
+
 def _duels(values: Statistic) -> Statistic:
     """For each pair of items: 1 where the first is ahead, −1 where it is behind, 0 for a tie."""
     return np.sign(values[..., :, np.newaxis] - values[..., np.newaxis, :])

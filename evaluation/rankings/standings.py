@@ -8,10 +8,9 @@ import numpy as np
 
 from evaluation.bootstrap import Statistic, interval
 from evaluation.estimates import Estimate
-from evaluation.rankings.correlation import kendall, spearman
+from evaluation.rankings.correlation import CORRELATIONS
 
 ALL_MODELS = "all"
-CORRELATIONS = {"spearman": spearman, "kendall": kendall}
 
 
 @dataclass(frozen=True)

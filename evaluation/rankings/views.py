@@ -4,10 +4,11 @@ from django.http import HttpResponse
 
 from accounts.roles import UserRequest
 from evaluation.estimates import wilson_interval
+from evaluation.rankings.correlation import CORRELATIONS
 from evaluation.rankings.disagreements import Disagreement, disagreement
 from evaluation.rankings.forms import DisagreementForm, RankingForm
 from evaluation.rankings.ranking import Ranking
-from evaluation.rankings.standings import CORRELATIONS, Standings
+from evaluation.rankings.standings import Standings
 from evaluation.rankings.wording import missing_note, ranking_basis, verdict
 from evaluation.references.opinions import read_opinions
 from evaluation.references.pages import estimate_cells, estimate_columns, render_results, results_view

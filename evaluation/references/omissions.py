@@ -83,13 +83,6 @@ class OmissionTable:
                     yield name, classify(report, graded, np.zeros_like(negative), shared)
 
 
-def omission_rates(
-    reports: LabelSet, reference: LabelSet, studies: QuerySet[Study] | None = None
-) -> dict[str, Omissions]:
-    """For each finding that both label sets cover."""
-    return {row.finding: row.figures for row in OmissionTable(reports, reference, studies).rows()}
-
-
 def reference_studies(reference: LabelSet) -> StudyQuerySet:
     """Those that a hidden rate for training may see: all outside the test split, or all if it has no others."""
     read = Study.objects.filter(pk__in=reference.rows.values("study"))

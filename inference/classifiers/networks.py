@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from PIL import Image
 from safetensors import SafetensorError
 from scipy.special import expit, softmax
 from torch import Tensor
 
 from inference.backbones.loading import precision_for
 from inference.backbones.location import fingerprint, locate
-from inference.features import ImageFile
+from inference.features import ImageFile, picture_of
 from jobs.disk_cache import DiskCache, cache_key
 from jobs.errors import UserError
-from studies.images.decoding import decode
 
 
 class Network:
@@ -55,7 +53,7 @@ class Network:
 
     @torch.inference_mode()
     def _run(self, images: Sequence[ImageFile]) -> np.ndarray:
-        pictures = [Image.fromarray(decode(image.path).display()).convert("RGB") for image in images]
+        pictures = [picture_of(image) for image in images]
         inputs = self.processor(pictures, return_tensors="pt").to(self.model.device, dtype=self.model.dtype)
         return self._forward(inputs).float().cpu().numpy()
 

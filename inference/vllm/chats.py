@@ -13,9 +13,8 @@ from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import smart_res
 from inference.backbones.base import Backbone
 from inference.backbones.nv_reason import NVReason
 from inference.backbones.smolvlm import SmolVLM
-from inference.features import ImageFile
+from inference.features import ImageFile, picture_of
 from jobs.errors import UserError
-from studies.images.decoding import decode
 
 
 def server_options(backbone: Backbone) -> list[str]:
@@ -39,7 +38,7 @@ def require_servable(backbone: Backbone) -> None:
 
 class Chat:
     def __init__(self, backbone: Backbone, image: ImageFile) -> None:
-        picture, grid = _fitted(backbone, Image.fromarray(decode(image.path).display()).convert("RGB"))
+        picture, grid = _fitted(backbone, picture_of(image))
         self.backbone, self.prompt = backbone, backbone.prompt(*grid).ids
         shown = {"type": "image_url", "image_url": {"url": _data_url(picture)}}
         self.messages = [

@@ -128,7 +128,7 @@ def estimate_hidden_rates(
         "label_set": label_set_id,
         "reference": reference_id,
         "summary": f"The data support {len(estimates) - len(doubts)} of {len(estimates)} estimates.",
-        "url": page_of(label_set),
+        "url": _address_of(label_set),
     }
 
 
@@ -146,11 +146,11 @@ def scar_check(
         "checks": {check.finding: {name: getattr(check, name) for name in shown} for check in checks},
         "summary": f"The SCAR check fails for {failing or 'no finding'}; "
         f"{sum(check.p_value is not None for check in checks)} of {len(checks)} had enough positives to test.",
-        "url": page_of(label_set),
+        "url": _address_of(label_set),
     }
 
 
-def page_of(label_set: LabelSet) -> str:
+def _address_of(label_set: LabelSet) -> str:
     return reverse("hidden_rates:hidden_rates", args=[label_set.dataset_id], query={"reports": label_set.pk})
 
 

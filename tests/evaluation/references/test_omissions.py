@@ -3,10 +3,14 @@ import io
 import pytest
 from django.core.management import CommandError, call_command
 
-from evaluation.references.omissions import omission_rates
+from evaluation.references.omissions import OmissionTable
 from tests.factories import make_label_set, make_study
 
 CHOICE = ("--dataset", "ward", "--reports", "rules", "--reference", "truth")
+
+
+def omission_rates(reports, reference):
+    return {row.finding: row.figures for row in OmissionTable(reports, reference).rows()}
 
 
 def test_the_hidden_rate_also_counts_reports_that_deny_the_finding(ward, command):
