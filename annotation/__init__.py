@@ -1,1 +1,1 @@
-"""What people do: reader studies, adjudication, pair audits and quality ratings."""
+"""What people do: reader studies, adjudication, pair audits, quality ratings, and reviewing and signing drafts."""

@@ -1,1 +1,1 @@
-"""What spans packages: the pipeline and the demo."""
+"""What spans packages: pipeline, experiment, demo, drafting, activation, backup, deletion and erasure."""

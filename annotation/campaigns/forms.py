@@ -1,4 +1,4 @@
-"""Fields and flags that reader studies and audits are both set up with."""
+"""Fields and flags that every kind of campaign is set up with."""
 
 from argparse import ArgumentParser
 
@@ -19,6 +19,10 @@ def radiologists_field(label: str, help_text: str = "") -> forms.Field:
         to_field_name="username",
         widget=forms.CheckboxSelectMultiple,
     )
+
+
+def adjudicators_field() -> forms.Field:
+    return radiologists_field("Adjudicators", "They decide where readers disagree, and can be added later.")
 
 
 class CampaignFields(forms.Form):

@@ -1,4 +1,4 @@
-"""What reader studies, adjudications and pair audits share: cases, the readers they go to, and their answers."""
+"""What reader studies, adjudications, pair audits and quality ratings share: cases, readers and their answers."""
 
 import secrets
 from datetime import datetime, timedelta

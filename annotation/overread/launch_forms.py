@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from accounts.models import User
-from annotation.campaigns.forms import CampaignFields, radiologists_field
+from annotation.campaigns.forms import CampaignFields, adjudicators_field
 from annotation.overread.job_kinds import plan_overread
 from annotation.overread.models import OverreadList
 from annotation.overread.sending import CASES, MOST_CASES, send_top
@@ -51,7 +51,7 @@ class SendTopForm(CampaignFields, LaunchForm):
         initial=CASES,
         help_text="One a patient, and none sent before.",
     )
-    adjudicators = radiologists_field("Adjudicators", "They decide where readers disagree, and can be added later.")
+    adjudicators = adjudicators_field()
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, user=user, **kwargs)

@@ -27,7 +27,7 @@ class QualityProtocol(Protocol):
         return f"{reverse('quality_rating:results', args=[self.campaign.dataset_id])}?rating={self.campaign.pk}"
 
     def barring(self, user: User) -> QuerySet[Blinding]:
-        """A rater sees nothing but the image."""
+        """A reader sees nothing but the image."""
         return Blinding.objects.none()
 
 

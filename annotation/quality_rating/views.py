@@ -21,13 +21,13 @@ from studies.images.radiograph import Radiograph
 from studies.images.responses import pixels_response
 from studies.tables.writing import csv_response
 
-STILL_RATING = "You are one of its raters. Its results open once you lock your answers or it closes."
+STILL_RATING = "You are one of its readers. Its results open once you lock your answers or it closes."
 
 
 @require_safe
 @role_required(Role.RADIOLOGIST)
 def pixels(request: UserRequest, assignment_id: int, place: int) -> HttpResponse:
-    """Addressed by the rater's case and a place on the screen, which say nothing of the method."""
+    """Addressed by the reader's case and a place on the screen, which say nothing of the method."""
     versions = get_object_or_404(Trial, case=own_assignment_or_404(request.user, assignment_id).case).versions
     if place >= len(versions):
         raise Http404
@@ -130,5 +130,5 @@ def _open_rating_or_404(user: User, rating_id: int) -> Campaign:
 
 
 def _is_still_rating(user: User, rating: Campaign) -> bool:
-    """Results that move with each answer would tell a rater which method they have just seen."""
+    """Results that move with each answer would tell a reader which method they have just seen."""
     return not (user.is_superuser or rating.closed) and rating.readers.filter(user=user, locked=None).exists()

@@ -3,7 +3,7 @@ from typing import Any
 
 from django import forms
 
-from annotation.campaigns.forms import CampaignFields, radiologists_field
+from annotation.campaigns.forms import CampaignFields, adjudicators_field
 from annotation.reader_study.design import RATED_FINDINGS, Design, draw_sample, set_up
 from annotation.reader_study.models import SAMPLED_PURPOSES, Judged
 from annotation.reader_study.preview import SUPPOSED_RATES, cautions, demographics, precision
@@ -61,7 +61,7 @@ class ReaderStudyForm(CampaignFields, DatasetLaunchForm):
         max_value=100,
         initial=round(Design.written_share * 100),
     )
-    adjudicators = radiologists_field("Adjudicators", "They decide where readers disagree, and can be added later.")
+    adjudicators = adjudicators_field()
     fewest_readings = forms.IntegerField(
         label="Readings that a reader needs to count", min_value=1, initial=Design.fewest_readings
     )

@@ -26,7 +26,7 @@ from studies.pacs.search import Search
 from training.models import EditorAnswer, Run
 from training.trainer.folder import PARTS
 from workflows.deletion import stored_files
-from workflows.erasure.finding import Erasure, foresee_erasure
+from workflows.erasure.foreseeing import Erasure, foresee_erasure
 
 
 def erase(name: str, datasets: Sequence[Dataset] | None, user: User | None) -> Erasure:

@@ -10,7 +10,7 @@ from jobs.errors import UserError
 from studies.access import identities_for
 from studies.models import Dataset
 from workflows.erasure.erasing import erase
-from workflows.erasure.finding import foresee_erasure
+from workflows.erasure.foreseeing import foresee_erasure
 
 CONFIRMATION = "erase"
 

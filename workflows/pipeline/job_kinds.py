@@ -13,7 +13,7 @@ from training.methods import Method
 from training.presets import CPU_SFT
 from training.runs.job_kinds import plan_training
 from training.runs.orders import make_order, require_trainable
-from workflows.demo.job_kinds import plan_demo
+from workflows.demo.job_kinds import NAME, plan_demo
 
 TEST_STUDIES_ON_A_CPU = 600
 
@@ -70,6 +70,6 @@ def pipeline(
 @job_kind("try_demo")
 def try_demo(job: RunningJob) -> Result:
     job.stage(plan_demo())
-    dataset = Dataset.objects.named("demo")
+    dataset = Dataset.objects.named(NAME)
     job.link(dataset.get_absolute_url())
     return job.stage(plan_pipeline(dataset))

@@ -22,7 +22,7 @@ class Command(OverreadCommand):
         if not ratings:
             raise UserError("There is no quality rating. Set one up with `quality_rating`.")
         if (results := results_of(rating := ratings.named(options["name"]))) is None:
-            raise UserError(f"Nobody has answered in {rating} yet. Its raters find their cases under Reading.")
+            raise UserError(f"Nobody has answered in {rating} yet. Its readers find their cases under Reading.")
         return results.as_json()
 
     def describe(self, result: Any) -> str:

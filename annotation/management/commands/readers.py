@@ -13,10 +13,10 @@ MOST_INVITATIONS = 100
 
 
 class Command(OverreadCommand):
-    help = "Shows the progress of a reader study, its adjudication or a pair audit, after any changes asked for."
+    help = "Shows the progress of a reader study, an adjudication, an audit or a rating, after any changes."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("name", help="of a reader study or an audit, or STUDY/adjudication")
+        parser.add_argument("name", help="of a reader study, an audit or a rating, or NAME/adjudication")
         parser.add_argument("--add", nargs="+", default=[], metavar="USER", help="make these radiologists readers")
         parser.add_argument("--invite", type=int, default=0, metavar="N", help="make N links, each for one person")
         parser.add_argument("--lock", nargs="+", default=[], metavar="USER", help="lock their answers for good")

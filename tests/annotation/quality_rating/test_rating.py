@@ -80,7 +80,7 @@ def test_a_researcher_who_rates_sees_results_only_after_locking(command, client,
     command("quality_rating", "--dataset", "ward", "--readers", "both", "--images", 1)
     rate_all(client, both)
     rating, page = Campaign.objects.get(), f"/datasets/{degraded.pk}/quality/"
-    assert "one of its raters" in client.get(page).text
+    assert "one of its readers" in client.get(page).text
     assert client.get(f"/quality-ratings/{rating.pk}/answers.csv").status_code == 403
     client.post(f"/reading/{rating.pk}/lock/")
     assert "the best method is <b>noise:0.05" in client.get(page).text

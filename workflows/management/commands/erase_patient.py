@@ -4,7 +4,7 @@ from typing import Any
 from jobs.commands import OverreadCommand, text_table
 from studies.models import Dataset
 from workflows.erasure.erasing import erase
-from workflows.erasure.finding import foresee_erasure
+from workflows.erasure.foreseeing import foresee_erasure
 
 
 class Command(OverreadCommand):

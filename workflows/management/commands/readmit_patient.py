@@ -5,7 +5,7 @@ from accounts.log import Action, record
 from jobs.commands import OverreadCommand
 from jobs.errors import UserError
 from studies.datasets.withdrawals import readmit
-from workflows.erasure.finding import keys_for
+from workflows.erasure.foreseeing import keys_for
 
 
 class Command(OverreadCommand):

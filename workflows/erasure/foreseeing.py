@@ -7,11 +7,13 @@ from django.db.models import Q
 
 from inference.models import ReportModel
 from jobs.errors import UserError
+from jobs.models import STOPPED, Job
 from studies.datasets.pseudonyms import is_patient_pseudonym, patient_pseudonym
 from studies.models import Dataset, Image, Patient, Receipt
 from training.models import Run
 from workflows.deletion.deleting import counts_of
 from workflows.deletion.dependents import Dependents
+from workflows.experiment.models import Experiment
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,9 @@ def foresee_erasure(name: str, datasets: Sequence[Dataset] | None) -> Erasure:
     for patient in patients:
         own = Q(patient_key=patient.key) | Q(study_key__in=patient.studies.values("key"))
         going.add(Receipt.objects.filter(own, dataset=patient.dataset))
+        # Until it ends, an experiment keeps reports and adapters in files, and it cannot go on without a member.
+        stopped = Experiment.objects.filter(dataset=patient.dataset, job__state__in=STOPPED)
+        going.add(Job.objects.filter(pk__in=stopped.values("job")))
     elsewhere = [patient.dataset.name for patient in known_everywhere if patient not in patients]
     return Erasure(patients, datasets is None, going, _trained_on(patients), _notes(patients, going, elsewhere))
 
