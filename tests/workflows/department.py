@@ -18,6 +18,7 @@ from tests.hospital import SINCE, signed, study_numbered, xray
 from tests.training.wards import labelled
 from training.batches import Example
 from training.models import Pair, PairSet, Run
+from workflows.experiment.models import Experiment
 
 NAMES = {1: "Zeppelin^Quentin", 2: "Other^Olga", 3: "Third^Tom", 4: "Fourth^Fay"}
 ONLY_OF_THE_FIRST = "xylophone"
@@ -81,6 +82,14 @@ def trained(pair_set, texts, name="first"):
     run.model.fitted_patients.set(Patient.objects.filter(studies__in=texts))
     run.save()
     return run
+
+
+def experiment_with_a_file(dataset, state):
+    job = Job.objects.create(kind="experiment", title="Experiment", state=state, dataset_name=dataset.name)
+    experiment = Experiment.objects.create(dataset=dataset, job=job)
+    experiment.folder.work.mkdir(parents=True)
+    experiment.folder.cohorts_file.write_text("{}")
+    return experiment
 
 
 def all_rows():

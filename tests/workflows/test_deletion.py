@@ -4,13 +4,13 @@ from django.db import connection
 from django.urls import reverse
 
 from inference.models import Draft, ReportModel
-from jobs.models import Job
+from jobs.models import Job, State
 from studies.grants import grant
 from studies.models import Dataset, Image
 from tests.factories import make_dataset, make_study, make_user
 from tests.hospital import SINCE
 from tests.training.wards import labelled
-from tests.workflows.department import all_files, all_rows, trained
+from tests.workflows.department import all_files, all_rows, experiment_with_a_file, trained
 from training.models import PairSet, Run
 from workflows.deletion.stored_files import no_other_removal
 
@@ -60,6 +60,12 @@ def test_deleting_a_model_frees_its_label_set_and_its_dataset(command, settings)
     command("delete_dataset", "ward", "--yes")
     assert all_files(settings.FILE_STORE) == {}
     connection.check_constraints()
+
+
+def test_a_datasets_experiments_go_with_it_and_leave_no_file(command):
+    experiment = experiment_with_a_file(make_dataset(), State.DONE)
+    assert command("delete_dataset", "ward", "--yes")["with_it"] == {"Experiments": 1}
+    assert not experiment.folder.path.exists()
 
 
 def test_the_page_asks_for_the_name_and_reaches_no_dataset_that_the_user_lacks(client, db):

@@ -8,7 +8,7 @@ from django.urls import reverse
 from accounts.models import Entry
 from annotation.models import Reading, SignedReport
 from inference.models import ReportModel
-from jobs.models import Job
+from jobs.models import Job, State
 from studies.counted import IMAGES, REPORTS, STUDIES
 from studies.counting.counts import STAMP, TABLE
 from studies.counting.triggers import recount
@@ -16,7 +16,7 @@ from studies.models import Patient, Study
 from tests.factories import make_dataset, make_study, make_user
 from tests.hospital import SINCE, study_numbered, xray
 from tests.studies.images.dicom_factory import saved
-from tests.workflows.department import ONLY_OF_THE_FIRST, all_files, all_rows
+from tests.workflows.department import ONLY_OF_THE_FIRST, all_files, all_rows, experiment_with_a_file
 from workflows.deletion.dependents import Dependents
 
 
@@ -106,6 +106,15 @@ def test_a_public_collections_number_means_nobody_in_another_and_originals_stay(
     assert "imported in place" in command("erase_patient", "MRN0001", "--everywhere", "--yes")["notes"][0]
     assert (tmp_path / "1").exists()
     assert Study.objects.count() == 2
+
+
+def test_a_stopped_experiment_goes_with_its_texts_and_a_finished_one_stays(command):
+    make_study(dataset := make_dataset(), patient="13")
+    stopped, finished = (experiment_with_a_file(dataset, state) for state in (State.CANCELLED, State.DONE))
+    assert command("erase_patient", "13", "--dataset", "ward", "--yes")["counts"]["Experiments"] == 1
+    assert [experiment.folder.path.exists() for experiment in (stopped, finished)] == [False, True]
+    assert list(dataset.experiments.values_list("job", flat=True)) == [finished.job_id]
+    assert not Job.objects.filter(pk=stopped.job_id).exists()
 
 
 def test_an_administrator_erases_on_purpose_and_not_under_a_running_job(client, db):

@@ -18,6 +18,7 @@ from studies.models import Dataset, Image, LabelSet, Report, Study
 from training.models import HiddenRate, PairSet, Run
 from workflows.deletion import stored_files
 from workflows.deletion.dependents import Dependents
+from workflows.experiment.models import Experiment
 
 Deletable = Dataset | LabelSet | ReportModel
 
@@ -35,6 +36,7 @@ COUNTED: dict[type[Model], str] = {
     PairSet: "Pair sets",
     Run: "Runs",
     Evaluation: "Evaluations",
+    Experiment: "Experiments",
 }
 """What a person would miss. The other tables only serve these."""
 

@@ -17,6 +17,7 @@ from studies.models import Dataset, Image
 from studies.pacs.pulling import pull_folders
 from training.runs.models import Run
 from workflows.deletion.dependents import IDS_PER_QUERY, Dependents
+from workflows.experiment.models import Experiment
 
 
 @contextmanager
@@ -34,7 +35,8 @@ def files_of(going: Dependents) -> list[Path]:
     """Those that no remaining row names: equal content is stored once, whichever datasets have it."""
     adapters = (settings.FILE_STORE / adapter for adapter in going.values(ReportModel, "adapter") if adapter)
     runs = (run.folder.path for part in going.parts(Run) for run in part.only("key"))
-    return [*_unshared(going, Image), *_unshared(going, Version), *adapters, *runs]
+    experiments = (experiment.folder.path for part in going.parts(Experiment) for experiment in part.only("key"))
+    return [*_unshared(going, Image), *_unshared(going, Version), *adapters, *runs, *experiments]
 
 
 def originals_of(dataset: Dataset) -> list[Path]:
