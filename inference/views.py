@@ -1,3 +1,4 @@
+from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.text import slugify
@@ -8,7 +9,7 @@ from inference.counted import DRAFTS, FITTED_PATIENTS
 from inference.model_card import exported_zip
 from inference.models import active_model
 from inference.registry import models_for
-from studies.access import blindings_of, datasets_for, identities_for, open_studies, open_study_or_404
+from studies.access import blindings_of, datasets_for, identities_for, is_blinded_in, open_studies, open_study_or_404
 from studies.tables.writing import download
 
 DRAFTS_PER_PAGE = 15
@@ -46,6 +47,8 @@ def model_page(request: UserRequest, model_id: int) -> HttpResponse:
 @role_required(Role.RESEARCHER)
 def adapter(request: UserRequest, model_id: int) -> HttpResponse:
     model = get_object_or_404(models_for(request.user).exclude(adapter=""), pk=model_id)
+    if any(each.dataset and is_blinded_in(request.user, each.dataset.name) for each in model.ancestry()):
+        raise PermissionDenied("Its card holds figures of a dataset that you are reading. Lock your answers first.")
     return download(exported_zip(model), f"{slugify(model.name) or 'adapter'}.zip", "application/zip")
 
 

@@ -11,6 +11,8 @@ from pathlib import Path
 from jobs.errors import UserError
 
 PARTIAL = ".partial-"
+MAX_UNPACKING_RATIO = 200
+"""An archive that unpacks to more than this many times its size is refused."""
 
 
 def require_vacant(folder: Path) -> None:

@@ -24,6 +24,9 @@ FINDINGS = (
 )
 TARGET_FINDINGS = ("cardiomegaly", "pleural_effusion", "atelectasis")
 """The three that the PU-DPO paper studies."""
+TARGETS_FIRST = tuple(dict.fromkeys((*TARGET_FINDINGS, *FINDINGS)))
+STATABLE = tuple(finding for finding in TARGETS_FIRST if finding != "no_finding")
+"""What a report can state or omit, and a reader can rate."""
 
 PARENTS = {
     "cardiomegaly": "enlarged_cardiomediastinum",

@@ -68,7 +68,7 @@ def overread(
     if not studies.exists():
         raise UserError(f"No study of {dataset} in the split “{split}” has a frontal image and labels in {reports}.")
     if model.backbone:
-        draft_studies(job, model, studies, [each.finding for each in calibrations], drafts=False)
+        draft_studies(job, model, studies, [each.finding for each in calibrations], drafts=False, skip_unreadable=True)
     made = make_list(job, model, reports, studies, calibrations)
     return {
         "list": made.pk,

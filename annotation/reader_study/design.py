@@ -16,11 +16,9 @@ from jobs.batching import batches
 from jobs.errors import UserError
 from studies.datasets.models import STUDY_ATTRIBUTES
 from studies.datasets.summary import attributes_of
-from studies.findings import FINDINGS, TARGET_FINDINGS, finding_name
+from studies.findings import FINDINGS, STATABLE, TARGET_FINDINGS, finding_name
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source, Study, StudyLabels
-
-RATED_FINDINGS = tuple(finding for finding in dict.fromkeys((*TARGET_FINDINGS, *FINDINGS)) if finding != "no_finding")
 
 
 @dataclass(frozen=True)
@@ -130,8 +128,8 @@ def set_up(
 
 
 def _check(design: Design) -> None:
-    if unknown := [finding for finding in design.findings if finding not in RATED_FINDINGS]:
-        raise UserError(f"Readers cannot rate {unknown[0]!r}. Choose from {', '.join(RATED_FINDINGS)}.")
+    if unknown := [finding for finding in design.findings if finding not in STATABLE]:
+        raise UserError(f"Readers cannot rate {unknown[0]!r}. Choose from {', '.join(STATABLE)}.")
     if design.per_stratum < 1 or (design.size is not None and design.size < 1):
         raise UserError("The sample needs at least one case. Ask for more.")
     if not 0 <= design.written_share <= 1:

@@ -4,16 +4,16 @@ from typing import Any
 from django import forms
 
 from annotation.campaigns.forms import CampaignFields, adjudicators_field
-from annotation.reader_study.design import RATED_FINDINGS, Design, draw_sample, set_up
+from annotation.reader_study.design import Design, draw_sample, set_up
 from annotation.reader_study.models import SAMPLED_PURPOSES, Judged
 from annotation.reader_study.preview import SUPPOSED_RATES, cautions, demographics, precision
 from jobs.launch import register
 from studies.datasets.forms import DatasetLaunchForm
 from studies.datasets.models import STUDY_ATTRIBUTES
-from studies.findings import finding_name
+from studies.findings import STATABLE, finding_name
 from studies.models import LabelSet
 
-FINDING_CHOICES = [(finding, finding_name(finding)) for finding in RATED_FINDINGS]
+FINDING_CHOICES = [(finding, finding_name(finding)) for finding in STATABLE]
 
 
 @register

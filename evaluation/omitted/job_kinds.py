@@ -8,20 +8,19 @@ from jobs.errors import UserError
 from jobs.kinds import Plan, Result, job_kind
 from jobs.models import Queue
 from jobs.running import RunningJob
-from studies.findings import FINDINGS, TARGET_FINDINGS, finding_name
+from studies.findings import STATABLE, TARGET_FINDINGS, finding_name
 from studies.labels.defaults import needs_labelling
 from studies.labels.job_kinds import plan_labelling
 from studies.models import Dataset, LabelSet
 
 MOST_STUDIES = 2000
 """Scored for each reference. Two numbers and a threshold need no more."""
-OMITTABLE = tuple(finding for finding in dict.fromkeys((*TARGET_FINDINGS, *FINDINGS)) if finding != "no_finding")
 
 
 def checked_findings(findings: Sequence[str]) -> list[str]:
-    if unknown := [finding for finding in findings if finding not in OMITTABLE]:
-        raise UserError(f"{unknown[0]!r} is nothing that a report can omit. Choose from {', '.join(OMITTABLE)}.")
-    return [finding for finding in OMITTABLE if finding in findings]
+    if unknown := [finding for finding in findings if finding not in STATABLE]:
+        raise UserError(f"{unknown[0]!r} is nothing that a report can omit. Choose from {', '.join(STATABLE)}.")
+    return [finding for finding in STATABLE if finding in findings]
 
 
 def plan_calibration(

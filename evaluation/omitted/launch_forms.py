@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 
 from accounts.models import User
-from evaluation.omitted.job_kinds import OMITTABLE, plan_calibration
+from evaluation.omitted.job_kinds import plan_calibration
 from evaluation.omitted.references import SPECIFICITY
 from inference.models import ReportModel, active_model
 from inference.registry import models_for
@@ -13,7 +13,7 @@ from jobs.kinds import Plan
 from jobs.launch import register
 from studies.access import datasets_for
 from studies.datasets.forms import DatasetLaunchForm
-from studies.findings import TARGET_FINDINGS, finding_name
+from studies.findings import STATABLE, TARGET_FINDINGS, finding_name
 from studies.models import Dataset, LabelSet
 
 
@@ -22,7 +22,7 @@ class SuggestingForm(DatasetLaunchForm):
 
     model = forms.ModelChoiceField(ReportModel.objects.none(), to_field_name="name", empty_label=None)
     findings = forms.MultipleChoiceField(
-        choices=[(finding, finding_name(finding)) for finding in OMITTABLE],
+        choices=[(finding, finding_name(finding)) for finding in STATABLE],
         initial=TARGET_FINDINGS,
         widget=forms.CheckboxSelectMultiple,
     )

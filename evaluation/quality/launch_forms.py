@@ -23,7 +23,7 @@ class ImportVersionsForm(DatasetLaunchForm, SourceForm):
     preview_template = "quality_rating/import_preview.html"
 
     method = forms.CharField(
-        max_length=LONGEST_METHOD_NAME, help_text="A name for what made them. Raters never see it."
+        max_length=LONGEST_METHOD_NAME, help_text="A name for what made them. Readers never see it."
     )
     same_scale = forms.BooleanField(
         required=False,

@@ -1,5 +1,5 @@
 """Storing versions. All of an image's are kept alike, as 16-bit brightness at the original's size and with no header,
-so that neither a measure nor a rater can tell them apart by anything but what they show."""
+so that neither a measure nor a reader can tell them apart by anything but what they show."""
 
 import hashlib
 
@@ -21,7 +21,7 @@ def brightness(radiograph: Radiograph) -> np.ndarray:
 
 
 def store_version(method: Method, image: Image, processed: np.ndarray, original: np.ndarray) -> None:
-    """Also stores the original, which raters may be shown beside it."""
+    """Also stores the original, which readers may be shown beside it."""
     if min(original.shape) < SMALLEST_SIDE:
         raise UserError(f"The image is too small to measure: it needs {SMALLEST_SIDE} pixels a side.")
     untouched, _ = Method.objects.get_or_create(dataset=method.dataset, name=ORIGINAL)

@@ -24,18 +24,18 @@ class Agreement:
         self.studies = int(self._compared.sum())
 
     def kappa(self, finding: str, uncertain: Uncertain) -> Estimate:
-        raters = self._levels(finding, uncertain)
+        readers = self._levels(finding, uncertain)
         if self.statistic == "cohen":
-            return cohen_kappa(raters[0], raters[1], self._resamples)
-        return fleiss_kappa(raters, self._resamples)
+            return cohen_kappa(readers[0], readers[1], self._resamples)
+        return fleiss_kappa(readers, self._resamples)
 
     def pairs(self) -> list[tuple[LabelSet, LabelSet]]:
         return list(combinations(self.opinions.label_sets, 2))
 
     def pairwise(self, finding: str, uncertain: Uncertain) -> list[Estimate]:
         """Cohen's κ of each of `pairs`."""
-        raters = self._levels(finding, uncertain)
-        return [cohen_kappa(first, second, self._resamples) for first, second in combinations(raters, 2)]
+        readers = self._levels(finding, uncertain)
+        return [cohen_kappa(first, second, self._resamples) for first, second in combinations(readers, 2)]
 
     def _levels(self, finding: str, uncertain: Uncertain) -> Votes:
         return levels(self.opinions.votes[finding][:, self._compared], uncertain)

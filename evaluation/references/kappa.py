@@ -1,4 +1,4 @@
-"""Agreement beyond chance. Both functions take levels, with a negative number where a rater has no opinion."""
+"""Agreement beyond chance. Both functions take levels, with a negative number where a reader has no opinion."""
 
 import numpy as np
 
@@ -21,9 +21,9 @@ def cohen_kappa(first: Votes, second: Votes, resamples: Resamples) -> Estimate:
     return _kappa(observed, expected)
 
 
-def fleiss_kappa(raters: Votes, resamples: Resamples) -> Estimate:
+def fleiss_kappa(readers: Votes, resamples: Resamples) -> Estimate:
     """Unweighted. Every study with at least two ratings counts, and counts the same."""
-    counts = one_hot(raters).sum(axis=0)
+    counts = one_hot(readers).sum(axis=0)
     ratings = counts.sum(axis=1)
     rated = ratings >= 2
     if not rated.any():

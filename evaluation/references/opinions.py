@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from evaluation.references.votes import NO_OPINION, UNMENTIONED, VOTE_OF, Mask, Votes
 from jobs.errors import UserError
 from studies.counted import LABELS
-from studies.findings import FINDINGS, TARGET_FINDINGS, Subtype, grades_of
+from studies.findings import TARGETS_FIRST, Subtype, grades_of
 from studies.models import LabelSet, Source, Study, StudyLabels
 
 
@@ -55,8 +55,7 @@ class Opinions:
 
 def shared_findings(label_sets: Sequence[LabelSet]) -> list[str]:
     """Those that all have an opinion on, the paper's three first."""
-    ordered = dict.fromkeys((*TARGET_FINDINGS, *FINDINGS))
-    if findings := [finding for finding in ordered if all(finding in one.findings for one in label_sets)]:
+    if findings := [finding for finding in TARGETS_FIRST if all(finding in one.findings for one in label_sets)]:
         return findings
     raise UserError(f"{', '.join(map(str, label_sets))} have no finding in common. Choose label sets that do.")
 

@@ -21,13 +21,12 @@ from evaluation.reports.metrics.texts import text_figures
 from evaluation.reports.scorers.scorer import LEARNED_SCORERS
 from evaluation.reports.tables import Group, Lineup, Table
 from evaluation.reports.verdicts import HEADLINE, Verdict
-from studies.findings import FINDINGS, TARGET_FINDINGS, Subtype
+from studies.findings import FINDINGS, TARGET_FINDINGS, TARGETS_FIRST, Subtype
 
 DETECTION = ("sensitivity", "specificity", "f1")
 ERRORS = ("omissions", "wrong_values", "hallucinations", "omission_recovery")
 CALIBRATION = ("auc", "brier", "log_loss", "ece")
 OVERLAP = ("bleu1", "bleu4", "rouge1", "rouge2", "rougeL")
-TARGETS_FIRST = list(dict.fromkeys([*TARGET_FINDINGS, *FINDINGS]))
 MOST_SUBTYPES = 20
 MOST_SUBGROUPS = 20
 

@@ -9,9 +9,10 @@ from evaluation.reports.confusion import confusion_tables
 from evaluation.reports.evidence import attribute_names
 from evaluation.reports.metrics.figures import AVERAGES, METRICS, scope_name
 from evaluation.reports.plots import column_chart, reliability_chart
-from evaluation.reports.results import TARGETS_FIRST, Results
+from evaluation.reports.results import Results
 from evaluation.reports.tables import Table
 from evaluation.reports.verdicts import winner_changes
+from studies.findings import TARGETS_FIRST
 
 Query = Mapping[str, Any]
 SCOPES = [*AVERAGES, *TARGETS_FIRST]

@@ -18,7 +18,7 @@ from inference.backbones.answers import report_in
 from inference.backbones.base import Backbone, Prompt, Reply
 from inference.responses import Response
 from jobs.errors import UserError
-from studies.findings import Label, finding_name
+from studies.findings import finding_name, stated_findings
 from studies.labelers.rules import read_report
 
 TRAINED_SIZE = 476
@@ -101,6 +101,5 @@ class NVReason(Backbone):
 
 def labels_of(response: Response) -> str:
     """The first turn's answer. It is read off the report, so that an edit to the report changes both alike."""
-    labels = read_report(response.report).labels
-    stated = {finding for finding, label in labels.items() if label != Label.ABSENT} - {"no_finding"}
+    stated = stated_findings(read_report(response.report).labels)
     return ", ".join(sorted(finding_name(finding).title() for finding in stated or {"no_finding"}))

@@ -17,10 +17,10 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
 from jobs.errors import UserError, known_cause
+from jobs.files import MAX_UNPACKING_RATIO
 from studies.images.limits import MAX_BYTES
 from studies.importing.records import Skipped
 from studies.importing.tree import TABLE_ENDINGS, storable
-from studies.tables.grids import MAX_UNPACKING_RATIO
 
 ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 LONGEST_TAR_HEADER = 2**20

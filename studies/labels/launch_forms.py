@@ -1,3 +1,4 @@
+import shutil
 import uuid
 from pathlib import Path
 from typing import Any
@@ -6,6 +7,7 @@ from django import forms
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
+from jobs.errors import UserError
 from jobs.files import written_whole
 from jobs.kinds import Plan
 from jobs.launch import register
@@ -84,9 +86,14 @@ class ImportLabelsForm(NewDatasetLaunchForm):
     def plan(self) -> Plan:
         chosen = self.cleaned_data
         paths = [_stored(file) for file in chosen["tables"]]
-        return plan_label_import(
-            paths, chosen["dataset"], chosen["source"], chosen["name"], chosen["family"], uploaded=True
-        )
+        try:
+            return plan_label_import(
+                paths, chosen["dataset"], chosen["source"], chosen["name"], chosen["family"], uploaded=True
+            )
+        except UserError:
+            for path in paths:  # They may hold identifiers, and no job will come to remove them.
+                shutil.rmtree(path.parent)
+            raise
 
 
 def _stored(upload: UploadedFile) -> Path:

@@ -16,13 +16,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from jobs.errors import UserError
+from jobs.files import MAX_UNPACKING_RATIO
 
 Cells = Generator[list[str], None, None]
 Grid = Callable[[], Cells]
 """One way to read a file: by one separator, or one sheet. Each call starts again from the top."""
 
 SEPARATORS = (",", ";", "\t", "|")
-MAX_UNPACKING_RATIO = 200
 MAX_LINE_CHARACTERS = 4_000_000
 MAX_WORKBOOK_BYTES = 512 * 2**20
 

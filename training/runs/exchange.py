@@ -13,7 +13,7 @@ from PIL import Image
 from accounts.models import User
 from inference.models import ReportModel
 from jobs.errors import UserError
-from jobs.files import require_vacant, written_whole
+from jobs.files import MAX_UNPACKING_RATIO, require_vacant, written_whole
 from jobs.running import RunningJob
 from studies.access import datasets_for
 from studies.images.decoding import decode
@@ -21,7 +21,6 @@ from training.runs.fitting import register_model
 from training.runs.models import Run
 from training.trainer.folder import PARTS, RESULT_FILES, RunFolder
 
-MOST_EXPANSION = 200
 RESULT_KEYS = {"run", "step", "validation_loss", "validation_f1", "precision", "versions"}
 
 
@@ -55,8 +54,8 @@ def import_result(file: Path | IO[bytes], user: User | None = None) -> ReportMod
     try:
         with zipfile.ZipFile(file) as archive:
             members = [archive.getinfo(name) for name in RESULT_FILES]
-            if any(member.file_size > MOST_EXPANSION * max(member.compress_size, 1000) for member in members):
-                raise UserError(f"The result unpacks to more than {MOST_EXPANSION} times its size. Copy it again.")
+            if any(member.file_size > MAX_UNPACKING_RATIO * max(member.compress_size, 1000) for member in members):
+                raise UserError(f"The result unpacks to more than {MAX_UNPACKING_RATIO} times its size. Copy it again.")
             contents = {member.filename: archive.read(member) for member in members}
         result = json.loads(contents["result.json"])
         if not result.keys() >= RESULT_KEYS:

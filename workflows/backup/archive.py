@@ -11,10 +11,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from jobs.errors import UserError
+from jobs.files import MAX_UNPACKING_RATIO
 
 FORMAT = 1
 MANIFEST, KEY, TABLES, FILES = "manifest.json", "pseudonym_key", "tables/", "files/"
-MOST_EXPANSION = 200
 CHUNK = 2**20
 
 
@@ -65,8 +65,8 @@ class Reader:
         self._archive = archive
         members = archive.infolist()
         self.unpacked_size = sum(member.file_size for member in members)
-        if self.unpacked_size > MOST_EXPANSION * size:
-            raise damaged(f"it unpacks to more than {MOST_EXPANSION} times its size")
+        if self.unpacked_size > MAX_UNPACKING_RATIO * size:
+            raise damaged(f"it unpacks to more than {MAX_UNPACKING_RATIO} times its size")
         self.manifest = self._manifest()
         if strange := next((member for member in members if not _is_plain(member)), None):
             raise damaged(f"{strange.filename[:80]!r} is a link, or leads outside its folder")

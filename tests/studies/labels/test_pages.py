@@ -71,3 +71,10 @@ def test_uploaded_tables_are_imported_and_then_removed(researcher_client, settin
     )
     assert result_of_launched_job()["label_sets"] == ["first", "second"]
     assert not list(settings.FILE_STORE.rglob("*.csv"))
+
+
+def test_a_refused_upload_is_not_kept(researcher_client, settings):
+    form = {"tables": SimpleUploadedFile("a.csv", b"Study,Edema\ns1,1"), "dataset": "new", "source": "image"}
+    page = researcher_client.post(reverse("admin:launch", args=["import-labels"]), form | {"family": "ViT"})
+    assert page.context["form"].errors
+    assert not list(settings.FILE_STORE.rglob("*.csv"))

@@ -72,7 +72,11 @@ export class Outbox {
   }
 
   #keep() {
-    if (this.isEmpty) localStorage.removeItem(this.#storageKey);
-    else localStorage.setItem(this.#storageKey, JSON.stringify(this.changes));
+    try {
+      if (this.isEmpty) localStorage.removeItem(this.#storageKey);
+      else localStorage.setItem(this.#storageKey, JSON.stringify(this.changes));
+    } catch {
+      // Storage is full. The answers are still in the page, and are still sent.
+    }
   }
 }
