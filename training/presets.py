@@ -72,10 +72,10 @@ _CPU = Settings(cosine=True, warm_up=0.05, validations=2, validation_batches=2, 
 _CPU = replace(_CPU, studies=800)
 CPU_SFT = replace(_CPU, steps=160, batch=24, micro_batch=6, learning_rate=2e-3, cleaned=True, condensed=True)
 CPU_SFT = replace(CPU_SFT, balanced=True, emphasis=4, whole_every=4)
-CPU_SFT_ON_FEW = replace(CPU_SFT, steps=70)
-FEW_STUDIES = 400
 CPU_PAIRS = replace(_CPU, steps=24, batch=8, micro_batch=4, learning_rate=5e-5, beta=0.5)
 CPU_GRPO = replace(_CPU, steps=20, batch=4, micro_batch=4, learning_rate=5e-5)
+FEW_STUDIES = 400
+CPU_SFT_ON_FEW, CPU_PAIRS_ON_FEW = replace(CPU_SFT, steps=60), replace(CPU_PAIRS, steps=18)
 
 
 def preset(
@@ -83,8 +83,8 @@ def preset(
 ) -> tuple[Settings, tuple[float, ...]]:
     """The settings, and the learning rates to try."""
     if name == "machine" and not gpu:
-        sft = CPU_SFT_ON_FEW if studies < FEW_STUDIES else CPU_SFT
-        settings = {Method.SFT: sft, Method.GRPO: CPU_GRPO}.get(method, CPU_PAIRS)
+        sft, pairs = (CPU_SFT_ON_FEW, CPU_PAIRS_ON_FEW) if studies < FEW_STUDIES else (CPU_SFT, CPU_PAIRS)
+        settings = {Method.SFT: sft, Method.GRPO: CPU_GRPO}.get(method, pairs)
     elif method is not Method.SFT:
         settings = PAPER_GRPO if method is Method.GRPO else PAPER_PAIRS
     else:

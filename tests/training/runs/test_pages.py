@@ -96,14 +96,17 @@ def test_a_backbone_that_no_model_came_of_is_trained_again_at_its_image_size(res
     assert launch_from(researcher_client, html.unescape(link), dataset="ward", method="sft")["start_id"] == run.start_id
 
 
-def test_the_clone_gives_a_blinded_reader_no_hidden_rate(researcher, researcher_client, ward, command):
+def test_neither_clone_nor_adapter_gives_a_blinded_reader_a_hidden_rate(researcher, researcher_client, ward, command):
     flags = ["--steps", 2, "--batch", 4, "--hidden-rates", "cardiomegaly=0.2345"]
     command("train", "--dataset", "ward", "--method", "pu-dpo", *flags)
     address = Run.objects.get().get_absolute_url()
+    adapter = reverse("inference:adapter", args=[Run.objects.get().model_id])
     assert "0.2345" in researcher_client.get(address).context["clone_url"]
+    assert researcher_client.get(adapter).status_code == 200
 
     Blinding.objects.create(user=researcher, study=ward.studies.first(), reason="reader_study:1")
     assert "0.2345" not in researcher_client.get(address).context["clone_url"]
+    assert researcher_client.get(adapter).status_code == 403
 
 
 def test_runs_are_overlaid_by_name(researcher_client, ward, command):
