@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from evaluation.estimates import Estimate
-from evaluation.reports.choices import reference_key, reference_name, references_of
+from evaluation.reports.choices import ChoicesForm, reference_key, reference_name, references_of
 from evaluation.reports.evidence import Evidence
 from evaluation.reports.metrics.comparison import Comparison, compare
 from evaluation.reports.metrics.figures import AVERAGES, TEXT, Key, Measure, columns_of, reference_gap, scope_name
@@ -18,6 +18,7 @@ from evaluation.reports.metrics.labels import label_figures, subtype_figures
 from evaluation.reports.metrics.preferences import auc_figures, calibration_figures
 from evaluation.reports.metrics.sample import Mask, Sample
 from evaluation.reports.metrics.texts import text_figures
+from evaluation.reports.models import Evaluation
 from evaluation.reports.scorers.scorer import LEARNED_SCORERS
 from evaluation.reports.tables import Group, Lineup, Table
 from evaluation.reports.verdicts import HEADLINE, Verdict
@@ -35,6 +36,10 @@ class Results:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.sample = evidence, evidence.sample
         self.lineup = Lineup(evidence.names, [bool(each.leaked_patients) for each in evidence.candidates])
+
+    @classmethod
+    def as_launched(cls, evaluation: Evaluation) -> "Results":
+        return cls(Evidence(evaluation, ChoicesForm(evaluation, evaluation.choices).choices()))
 
     @cached_property
     def detection(self) -> Comparison:

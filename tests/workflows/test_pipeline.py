@@ -36,3 +36,6 @@ def test_killed_and_run_again_the_pipeline_goes_on_where_it_stopped(
     jobs = Job.objects.count()
     assert json.loads(subprocess.check_output(command, env=subprocess_environment)) == result
     assert Job.objects.count() == jobs
+
+    table = subprocess.check_output(command[:-1], env=subprocess_environment, text=True)
+    assert all(words in table for words in ("Specificity", "ward-pu-dpo", result["url"]))

@@ -5,9 +5,9 @@ from typing import Any
 from django.utils.text import slugify
 
 from accounts.log import Action, record
-from evaluation.reports.choices import ChoicesForm, reference_key, reference_named
+from evaluation.reports.choices import reference_key, reference_named
 from evaluation.reports.evaluations import default_models
-from evaluation.reports.evidence import Evidence, attribute_names
+from evaluation.reports.evidence import attribute_names
 from evaluation.reports.job_kinds import plan_evaluation
 from evaluation.reports.metrics.figures import METRICS
 from evaluation.reports.metrics.sample import Uncertain, Unmentioned
@@ -85,7 +85,7 @@ class Command(JobCommand):
         if options["queue"]:
             return result
         evaluation = Evaluation.objects.get(pk=result["evaluation"])
-        self.results = Results(Evidence(evaluation, ChoicesForm(evaluation, evaluation.choices).choices()))
+        self.results = Results.as_launched(evaluation)
         self.subgroups = [self.results.subgroups_table(options["by"], "micro_3")] if options["by"] else []
         for table in self.subgroups:
             result["subgroups"] = table.as_json()

@@ -2,6 +2,7 @@ import html
 import re
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from jobs.models import Job, Worker

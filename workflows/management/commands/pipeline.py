@@ -1,6 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from evaluation.reports.models import Evaluation
+from evaluation.reports.results import Results
 from jobs.commands import JobCommand, add_dataset_argument
 from jobs.kinds import Plan
 from studies.models import Dataset
@@ -21,3 +23,7 @@ class Command(JobCommand):
     def plan(self, **options: Any) -> Plan:
         choices = {name: options[name] for name in ("backbone", "steps", "test_studies", "seed")}
         return plan_pipeline(Dataset.objects.named(options["dataset"]), **choices)
+
+    def describe(self, result: Any) -> str:
+        table = Results.as_launched(Evaluation.objects.get(pk=result["evaluation"])).targets_table()
+        return f"{table.as_text()}\n\n{result['summary']}\nEvery figure: {result['url']}"
