@@ -1,6 +1,6 @@
 """The tabs of an evaluation's page. Each computes only what it shows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -81,5 +81,5 @@ TABS: dict[str, Callable[[Results, Query], Content]] = {
 }
 
 
-def _picked(query: Query, name: str, options: list[str]) -> str:
+def _picked(query: Query, name: str, options: Sequence[str]) -> str:
     return str(query[name]) if query.get(name) in options else options[0]
