@@ -16,7 +16,7 @@ from studies.labelers.rules.sizes import size_words
 from studies.reports.sections import split_sections
 from studies.reports.sentences import sentence_spans
 
-RULES_VERSION = 2
+RULES_VERSION = 3
 """Raised whenever a change to the code changes labels. The phrases add a digest of their own."""
 
 OTHER_ABNORMALITY = "other"

@@ -41,6 +41,7 @@ class Clause:
 def split_clauses(text: str, terms: list[Term]) -> list[Clause]:
     _disown_other_organs(terms)
     _resolve_pronouns(terms)
+    _restore_elided(terms)
     _affirm_unchanged(terms)
     clauses, cue_in_brackets = [Clause("stop")], False
     for term in _without_caption(terms):
@@ -98,6 +99,15 @@ def _resolve_pronouns(terms: list[Term]) -> None:
             term.meanings = named.meanings
 
 
+def _restore_elided(terms: list[Term]) -> None:
+    """In "the left effusion has resolved, while the right persists", "the right" is an effusion."""
+    named = next((term for term in reversed(terms[-REACH:]) if term.is_thing), None)
+    if named and named in terms[:-3]:
+        link, side, verb = terms[-3:]
+        if link.key("grammar") == "stop" and side.key("sides") and "persists" in verb.keys("grammar"):
+            terms.insert(-1, Term(side.end, side.end, named.meanings))
+
+
 def _affirm_unchanged(terms: list[Term]) -> None:
     """In "neither the effusion nor the edema has changed" the change is denied, and both are there."""
     for index, term in enumerate(terms):
@@ -109,6 +119,8 @@ def _affirm_unchanged(terms: list[Term]) -> None:
             for word in words:
                 if word.key("grammar") == "nor":
                     word.meanings = {"grammar": ("and",)}
+                elif "resolution" in word.keys("cues"):
+                    word.meanings = {}
 
 
 def _denies_change(words: list[Term]) -> bool:
@@ -118,5 +130,6 @@ def _denies_change(words: list[Term]) -> bool:
         return False
     verb, change, *rest = words[position:]
     is_size = "sizes" in change.meanings and any("organs" in word.meanings for word in words)
-    is_change = "auxiliary" in verb.keys("grammar") and "participles" in change.keys("changes")
+    is_change = "participles" in change.keys("changes") or "resolution" in change.keys("cues")
+    is_change &= "auxiliary" in verb.keys("grammar")
     return is_change and not is_size and not any(word.is_thing for word in rest)

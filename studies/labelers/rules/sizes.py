@@ -55,7 +55,8 @@ def _subjects_before(clauses: list[Clause], position: int) -> list[Term]:
     if noun_follows and before and "opens" in before[-1].keys("cues"):
         return []  # "The heart is displaced by an enlarged stomach."
     subjects = [term for term in before if term.is_thing][-2:]
-    if len(subjects) == 2 and before.index(subjects[1]) - before.index(subjects[0]) > 1:
+    between = before[before.index(subjects[0]) + 1 : before.index(subjects[-1])] if subjects else []
+    if any(term.key("grammar") != "nor" for term in between):
         del subjects[0]
     if not subjects and not any(map(_is_noun, before)):
         if noun_follows or not earlier:
