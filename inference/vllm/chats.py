@@ -26,8 +26,14 @@ def server_options(backbone: Backbone) -> list[str]:
 
 
 def require_servable(backbone: Backbone) -> None:
-    """A picture of any other size than its own ends the engine of a SmolVLM server."""
-    if isinstance(backbone, SmolVLM):
+    if isinstance(backbone, NVReason):
+        stated, _ = backbone.processor.get_image_processor_dict(backbone.folder)
+        if not stated.keys() >= {"image_mean", "image_std"}:  # transformers has defaults for these, and vLLM has none.
+            raise UserError(
+                "vLLM would not normalise this backbone's images as training does. "
+                "Add image_mean and image_std to its preprocessor_config.json."
+            )
+    if isinstance(backbone, SmolVLM):  # A picture of any other size than its own ends the server's engine.
         own_size = backbone.network.config.vision_config.image_size
         if backbone.image_size not in (None, own_size):
             raise UserError(

@@ -2,6 +2,7 @@ import json
 
 import torch
 from transformers import Qwen2_5_VLConfig, Qwen2_5_VLForConditionalGeneration, Qwen2VLImageProcessorPil
+from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from tests.tiny_backbones.tokenizer import tiny_tokenizer
 
@@ -37,6 +38,7 @@ def save(folder):
     (folder / "chat_template.json").write_text(json.dumps({"chat_template": TEMPLATE}))
     images = {"image_processor_type": "Qwen2VLImageProcessor", "processor_class": "Qwen2_5_VLProcessor"}
     images |= {"min_pixels": 3136, "max_pixels": 12845056, "patch_size": 14, "merge_size": 2}
+    images |= {"image_mean": OPENAI_CLIP_MEAN, "image_std": OPENAI_CLIP_STD}
     (folder / "preprocessor_config.json").write_text(json.dumps(images))
 
 

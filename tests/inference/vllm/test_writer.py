@@ -161,3 +161,12 @@ def test_health_names_the_backbone_or_the_fault(server, settings):
     settings.VLLM_URL = "127.0.0.1:port"
     with pytest.raises(EndpointError, match="is no address"):
         vllm_health()
+
+
+def test_a_backbone_whose_images_the_server_would_not_normalise_is_refused(tiny_backbone_of, tmp_path, settings):
+    folder = shutil.copytree(tiny_backbone_of("nv_reason"), tmp_path / "backbone")
+    file = folder / "preprocessor_config.json"
+    file.write_text(file.read_text().replace("image_mean", "unknown"))
+    settings.VLLM_COMMAND = "true {model}"
+    with pytest.raises(UserError, match="Add image_mean and image_std"):
+        load(ReportModel(backbone=str(folder)))
