@@ -65,6 +65,9 @@ class LaunchForm(forms.Form):
     def folded(self) -> list[forms.BoundField]:
         return [field for field in self.visible_fields() if self.main_fields and field.name not in self.main_fields]
 
+    def unanswered(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.fields if self.has_error(name, "required")]
+
     def folded_need_attention(self) -> bool:
         return any(field.errors or field.name in self.initial for field in self.folded())
 

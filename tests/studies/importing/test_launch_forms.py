@@ -32,6 +32,11 @@ def upload(client, *paths, form=FORM):
     return client.post(form, {"dataset": "ward", "sent": files}, follow=True).context["form"].initial["upload"]
 
 
+def test_an_untouched_form_s_preview_says_what_it_waits_for(researcher_client):
+    preview = researcher_client.post(f"{FORM}preview/").text
+    assert "filled in “Dataset”." in " ".join(preview.split()) and "required" not in preview
+
+
 def test_the_preview_says_what_was_detected_and_imports_nothing(researcher_client, source):
     picture(source / "export" / "a.png")
     table(source / "export" / "list.csv", ("File", "Text", "Home address", "Ward"), ("a.png", "Clear.", "Lane 1", "B"))
