@@ -51,8 +51,8 @@ class ScoreModelForm(DatasetLaunchForm):
         chosen: dict[str, Any] = dict(self.cleaned_data)
         for field in ("only", "labels"):
             chosen[field] = LabelSet.objects.named(chosen["dataset"], chosen[field]) if chosen[field] else None
-        is_ours = "/" not in chosen["model"] or ReportModel.objects.filter(name=chosen["model"]).exists()
-        if chosen["method"] == "preference" and is_ours:
+        is_ours = ReportModel.objects.filter(name=chosen["model"]).exists()
+        if is_ours or (chosen["method"] == "preference" and "/" not in chosen["model"]):
             models_for(self.user).named(chosen["model"])
         chosen["classes"] = chosen["classes"].splitlines()
         chosen["prompts"] = [chosen.pop("prompt_with"), chosen.pop("prompt_without")]

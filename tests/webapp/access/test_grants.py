@@ -93,12 +93,13 @@ def test_an_administrator_sees_patients_names_only_as_a_clinician():
     assert identities_for(make_user("doctor", is_superuser=True, is_clinician=True)).exists()
 
 
-def test_another_datasets_model_cannot_be_used_by_typing_its_name():
+@pytest.mark.parametrize("method", ["preference", "probe"])
+def test_another_datasets_model_cannot_be_used_by_typing_its_name(method):
     user, own = researcher_without_datasets("member"), make_dataset("own")
     make_study(own, split="test")
     grant(user, own)
     ReportModel.objects.create(name="theirs", backbone="a/b", adapter="theirs", dataset=make_dataset())
-    form = {"dataset": "own", "method": "preference", "findings": "edema", "prompt_with": "{}", "prompt_without": "{}"}
+    form = {"dataset": "own", "method": method, "findings": "edema", "prompt_with": "{}", "prompt_without": "{}"}
 
     answers = [signed_in(user).post("/admin/launch/score-model/", form | {"model": name}) for name in ("theirs", "x")]
 
