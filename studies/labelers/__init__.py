@@ -25,14 +25,16 @@ def labeler_named(name: str) -> Labeler:
 
     from django.conf import settings
 
+    from jobs.disk_cache import DiskCache
     from studies.labelers.remembering import Remembering
 
+    cache = DiskCache(settings.CACHE_FOLDER, settings.CACHE_BYTES)
     if name == "llm":
         from studies.labelers.llm import LlmLabeler
         from studies.llm_endpoint import configured_llm
 
-        return Remembering(LlmLabeler(configured_llm()), settings.CACHE_FOLDER / "labels")
+        return Remembering(LlmLabeler(configured_llm()), cache)
 
     from studies.labelers.chexbert import Chexbert, find_checkpoint
 
-    return Remembering(Chexbert(find_checkpoint(settings.CHEXBERT)), settings.CACHE_FOLDER / "labels")
+    return Remembering(Chexbert(find_checkpoint(settings.CHEXBERT)), cache)

@@ -56,10 +56,9 @@ def remove(paths: Iterable[Path]) -> None:
 
 def empty_cache() -> None:
     """Its keys do not tell whose image an entry came from. Only what Overread keeps there is touched."""
-    for folder in (*settings.CACHE_FOLDER.glob("[0-9a-f][0-9a-f]"), settings.CACHE_FOLDER / "labels"):
-        for entry in list(folder.rglob("*")):
-            if not entry.is_dir():
-                entry.unlink(missing_ok=True)
+    for entry in list(settings.CACHE_FOLDER.glob("[0-9a-f][0-9a-f]/*")):
+        if not entry.is_dir():
+            entry.unlink(missing_ok=True)
 
 
 def _unshared(going: Dependents, model: type[Image] | type[Version]) -> set[Path]:
