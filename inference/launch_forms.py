@@ -5,7 +5,7 @@ from django import forms
 from accounts.models import User
 from inference.job_kinds import SPLITS, plan_drafts
 from inference.models import ReportModel
-from inference.registry import models_for
+from inference.registry import models_offered_to
 from jobs.kinds import Plan
 from jobs.launch import register
 from studies.datasets.forms import DatasetLaunchForm
@@ -23,7 +23,7 @@ class DraftForm(DatasetLaunchForm):
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, user=user, **kwargs)
-        self.fields["model"].queryset = models_for(user).exclude(backbone="")  # type: ignore[attr-defined]
+        self.fields["model"].queryset = models_offered_to(user).exclude(backbone="")  # type: ignore[attr-defined]
 
     def plan(self) -> Plan:
         return plan_drafts(*(self.cleaned_data[name] for name in ("dataset", "model", "split", "limit")))

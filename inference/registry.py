@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from accounts.models import User
 from inference.backbones.location import is_llava_rad, refuse_unconverted
-from inference.models import Draft, ReportModel, ReportModelQuerySet
+from inference.models import Draft, Preference, ReportModel, ReportModelQuerySet
 from jobs.disk_cache import DiskCache
 from jobs.errors import UserError
 from jobs.gpus import local_gpus
@@ -65,6 +65,14 @@ def models_for(user: User) -> ReportModelQuerySet:
     datasets = datasets_for(user)
     drafted_there = Exists(Draft.objects.filter(model=OuterRef("pk"), study__dataset__in=datasets))
     return ReportModel.objects.filter(Q(dataset__in=datasets) | Q(dataset=None) & (~Q(backbone="") | drafted_there))
+
+
+def models_offered_to(user: User) -> ReportModelQuerySet:
+    """A backbone gets its row when it is first named, mistyped or not, so it is offered once something came of it."""
+    used = Exists(ReportModel.objects.filter(parent=OuterRef("pk")))
+    for output in (Draft, Preference):
+        used |= Exists(output.objects.filter(model=OuterRef("pk")))
+    return models_for(user).filter(~Q(adapter="") | Q(backbone=default_backbone()) | used)
 
 
 def free_name(wanted: str) -> str:

@@ -8,7 +8,7 @@ from accounts.roles import Role, UserRequest, role_required
 from inference.counted import DRAFTS, FITTED_PATIENTS
 from inference.model_card import exported_zip
 from inference.models import active_model
-from inference.registry import models_for
+from inference.registry import models_for, models_offered_to
 from studies.access import blindings_of, datasets_for, identities_for, is_blinded_in, open_studies, open_study_or_404
 from studies.tables.writing import download
 
@@ -17,10 +17,7 @@ DRAFTS_PER_PAGE = 15
 
 @role_required(Role.RESEARCHER)
 def model_list(request: UserRequest) -> HttpResponse:
-    models = models_for(request.user).select_related("dataset", "parent")
-    # A backbone gets its row when it is first named, mistyped or not, so it is listed once something came of it.
-    drafts = DRAFTS.of_each(models.filter(adapter="", children=None))
-    models = models.exclude(pk__in=[pk for pk, counts in drafts.items() if not counts.total])
+    models = models_offered_to(request.user).select_related("dataset", "parent")
     return render(request, "models/list.html", {"page": page_of(request, models)})
 
 

@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from accounts.models import User
 from inference.models import ReportModel
+from inference.registry import models_offered_to
 from studies.access import datasets_for
 from studies.datasets.forms import DatasetLaunchForm
 from studies.models import LabelSet, Source
@@ -40,7 +41,7 @@ class TargetsForm(DatasetLaunchForm):
     """The base of those for pairs and for hidden rates."""
 
     model = forms.ModelChoiceField(
-        ReportModel.objects.exclude(backbone=""),
+        ReportModel.objects.none(),
         to_field_name="name",
         required=False,
         empty_label="The dataset's latest SFT model, else the backbone",
@@ -56,6 +57,7 @@ class TargetsForm(DatasetLaunchForm):
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, user=user, **kwargs)
+        self.fields["model"].queryset = models_offered_to(user).exclude(backbone="")  # type: ignore[attr-defined]
         for name, field in self.fields.items():
             if isinstance(field, forms.ModelChoiceField) and field.queryset is not None and name != "dataset":
                 granted = Q(dataset__in=datasets_for(user)) | Q(dataset=None)

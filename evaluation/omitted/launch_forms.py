@@ -7,7 +7,7 @@ from accounts.models import User
 from evaluation.omitted.job_kinds import plan_calibration
 from evaluation.omitted.references import SPECIFICITY
 from inference.models import ReportModel, active_model
-from inference.registry import models_for
+from inference.registry import models_offered_to
 from jobs.errors import UserError
 from jobs.kinds import Plan
 from jobs.launch import register
@@ -29,7 +29,7 @@ class SuggestingForm(DatasetLaunchForm):
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, user=user, **kwargs)
-        self.fields["model"].queryset = models_for(user)  # type: ignore[attr-defined]
+        self.fields["model"].queryset = models_offered_to(user)  # type: ignore[attr-defined]
 
 
 @register

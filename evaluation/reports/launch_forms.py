@@ -12,7 +12,7 @@ from evaluation.reports.importing import import_drafts
 from evaluation.reports.job_kinds import plan_evaluation
 from evaluation.reports.leakage import leaked_patients
 from inference.models import ReportModel
-from inference.registry import bare_model, models_for
+from inference.registry import bare_model, models_offered_to
 from jobs.kinds import Plan
 from jobs.launch import register
 from studies.datasets.forms import DatasetLaunchForm
@@ -69,7 +69,7 @@ class EvaluationForm(DatasetLaunchForm):
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, user=user, **kwargs)
-        known = models_for(user)
+        known = models_offered_to(user)
         for name in ("baseline", "models"):
             self.fields[name].queryset = known  # type: ignore[attr-defined]
         if newest := known.exclude(dataset=None).first():

@@ -31,7 +31,7 @@ QUERIES = {
     "importing:import": 7,
     "labels:list": 6,
     "labels:label_set": 5,
-    "inference:models": 6,
+    "inference:models": 5,
     "inference:model": 14,
     "references:omissions": 20,
     "references:omission_studies": 16,

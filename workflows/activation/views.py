@@ -12,7 +12,7 @@ from accounts.paging import page_of, tally
 from accounts.roles import Role, UserRequest, role_required
 from evaluation.omitted.job_kinds import plan_first_calibration
 from inference.models import ReportModel, current_activation
-from inference.registry import models_for
+from inference.registry import models_for, models_offered_to
 from jobs import lifecycle
 from jobs.errors import UserError
 from jobs.models import Queue, Worker
@@ -36,7 +36,7 @@ def overview(request: UserRequest, dataset_id: int) -> HttpResponse:
         "dataset": dataset,
         "activation": activation,
         "model": activation and activation.model,
-        "models": models_for(request.user).exclude(backbone="").exclude(activations=activation or 0),
+        "models": models_offered_to(request.user).exclude(backbone="").exclude(activations=activation or 0),
         "new": tally(waiting.new_studies(dataset)),
         "failed": tally(waiting.failed(dataset)),
         "withheld": blindings_of(request.user).exists(),  # The stored figures may come from any dataset.

@@ -4,7 +4,7 @@ from django import forms
 
 from accounts.models import User
 from inference.models import ReportModel
-from inference.registry import bare_model, models_for
+from inference.registry import bare_model, models_offered_to
 from jobs.kinds import Plan
 from jobs.launch import register
 from studies.access import datasets_for
@@ -72,7 +72,7 @@ class ExperimentForm(DatasetLaunchForm):
         offered = {
             "labels": label_sets.exclude(source=Source.MODEL),
             "reference": label_sets.filter(source=Source.IMAGE, for_hidden_rates=True),
-            "start": models_for(user).exclude(backbone=""),
+            "start": models_offered_to(user).exclude(backbone=""),
         }
         for name, queryset in offered.items():
             self.fields[name].queryset = queryset  # type: ignore[attr-defined]

@@ -122,3 +122,12 @@ def test_training_is_for_researchers(client, db, address):
     assert client.get(address).url.startswith("/accounts/sign-in/")
     client.force_login(make_user("doctor", is_clinician=True, is_radiologist=True))
     assert client.get(address, follow=True).status_code == 403
+
+
+def test_a_mistyped_backbone_is_offered_nowhere(researcher_client, ward, tiny_model):
+    researcher_client.post(f"{FORM}preview/", PU_DPO | {"backbone": "a/mistyped"})
+
+    forms = (f"/admin/launch/{slug}/" for slug in ("draft", "evaluate", "calibrate", "pairs", "experiment"))
+    for address in ("/models/", f"/datasets/{ward.pk}/drafting/", *forms):
+        text = researcher_client.get(address).text
+        assert tiny_model.name in text and "mistyped" not in text, address
