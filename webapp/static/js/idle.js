@@ -26,6 +26,7 @@ async function ask(method = "GET") {
     coverUp();
   }
   clearTimeout(timer);
+  if (cover.open && document.hidden) return; // It asks again when it is looked at.
   timer = setTimeout(ask, Math.min(Math.max(deadline - Date.now(), RECHECK_MS), LONGEST_WAIT_MS));
 }
 
@@ -59,10 +60,13 @@ addEventListener("formdata", ({ formData }) => {
   if (formData.has("csrfmiddlewaretoken") && csrfToken()) formData.set("csrfmiddlewaretoken", csrfToken());
 }, { capture: true });
 
-document.addEventListener("htmx:configRequest", ({ detail }) => {
+document.addEventListener("htmx:configRequest", (event) => {
+  const { detail } = event;
+  const isUnattended = detail.elt.matches('[hx-trigger*="every"]') && !detail.triggeringEvent;
+  if (isUnattended && cover.open) return event.preventDefault();
   if (csrfToken()) detail.headers["X-CSRFToken"] = csrfToken();
   if ("csrfmiddlewaretoken" in detail.parameters && csrfToken()) detail.parameters.csrfmiddlewaretoken = csrfToken();
-  if (detail.elt.matches('[hx-trigger*="every"]') && !detail.triggeringEvent) detail.headers["X-Unattended"] = "1";
+  if (isUnattended) detail.headers["X-Unattended"] = "1";
 });
 
 document.addEventListener("htmx:beforeOnLoad", (event) => {
