@@ -126,7 +126,7 @@ def attach_table(job: RunningJob, source: str, dataset: str, confined: bool) -> 
             list_as_skipped(run, unmatched)
             job.progress(activity)
     sources.remove_upload(path)
-    summary = f"Its {attachment.rows:,} rows reached {attachment.studies:,} studies. "
+    summary = f"Rows: {attachment.rows:,}. Studies that they reached: {attachment.studies:,}. "
     return finish_run(job, run, remarks, summary) | {"attached": attachment.studies}
 
 
