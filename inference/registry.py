@@ -69,9 +69,9 @@ def models_for(user: User) -> ReportModelQuerySet:
 
 def models_offered_to(user: User) -> ReportModelQuerySet:
     """A backbone gets its row when it is first named, mistyped or not, so it is offered once something came of it."""
-    used = Exists(ReportModel.objects.filter(parent=OuterRef("pk")))
+    used = Q(Exists(ReportModel.objects.filter(parent=OuterRef("pk"))))
     for output in (Draft, Preference):
-        used |= Exists(output.objects.filter(model=OuterRef("pk")))
+        used |= Q(Exists(output.objects.filter(model=OuterRef("pk"))))
     return models_for(user).filter(~Q(adapter="") | Q(backbone=default_backbone()) | used)
 
 
