@@ -93,6 +93,7 @@ def test_two_readers_and_an_adjudicator_give_the_figures_worked_out_by_hand(sign
     expect(page.locator("[name=hidden_rates]")).to_have_value(re.compile("cardiomegaly=0.3333"))
 
 
+@pytest.mark.system
 def test_an_audit_by_keyboard_gives_its_table_and_notes(sign_in, researcher, reports):
     (ada,) = radiologists("ada")
     pair_set = make_pair_set(

@@ -12,6 +12,7 @@ from tests.jobs.watching import child_of, ended, is_gone
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.system
 def test_cancel_ends_the_process_and_retry_finishes_the_job(
     subprocess_environment, researcher, researcher_client, tmp_path
 ):

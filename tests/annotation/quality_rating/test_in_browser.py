@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from annotation.campaigns.models import Assignment
@@ -6,6 +7,7 @@ from evaluation.quality.versions import load_version
 from tests.canvas import assert_shows
 
 
+@pytest.mark.system
 def test_a_rater_chooses_between_linked_versions_by_keyboard(transactional_db, sign_in, command, degraded, rater):
     command("quality_rating", "--dataset", "ward", "--readers", "rater", "--images", 1, "--methods", "blur:1", "blur:4")
     assignment = Assignment.objects.get()

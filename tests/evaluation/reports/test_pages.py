@@ -92,6 +92,7 @@ def test_a_models_page_opens_the_form_on_that_model_against_its_parent(ward, res
     assert (form["baseline"].value(), form["models"].value()) == ("sft", ["pu-dpo"])
 
 
+@pytest.mark.system
 def test_a_researcher_switches_the_reference_opens_a_cell_and_picks_targets(transactional_db, url, researcher, sign_in):
     page = sign_in(researcher)
     page.goto("/evaluations/")

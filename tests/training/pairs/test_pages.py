@@ -79,6 +79,7 @@ def test_the_command_exports_with_images_that_trl_can_open(command, pair_set, tm
 
 def test_the_admin_previews_and_launches_with_an_edited_prompt(researcher_client, ward, writer, settings):
     settings.LLM_URL = "http://127.0.0.1/v1"  # Never asked: the job is only queued.
+    settings.BACKBONE = "scripted"
     form = {"dataset": "ward", "model": "scripted", "pairs_per_subtype": 8, "validation_pairs_per_subtype": 0}
     form |= {"seed": 0, "editor": "llm", "correction_prompt": f"Be brief.\r\n{CORRECTION}", "contrast_prompt": CONTRAST}
     assert "Cardiomegaly of any kind (4" in researcher_client.post("/admin/launch/pairs/preview/", form).text

@@ -41,6 +41,7 @@ def test_a_run_starts_from_the_latest_sft_model_unless_told_otherwise(train, tin
     assert ReportModel.objects.get(name=train("dpo", "--from", tiny_model.backbone)["model"]).parent == tiny_model
 
 
+@pytest.mark.system
 def test_the_grid_is_settled_on_validation_and_its_winner_is_the_next_start(train):
     result = train("sft", "--learning-rate", 0.01, 0)
     assert result["model"] == "ward-sft (learning rate 0.01)"

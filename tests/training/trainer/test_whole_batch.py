@@ -48,6 +48,7 @@ def test_the_gradient_is_the_same_for_every_micro_batch(folders, case):
         assert split_terms == pytest.approx(terms, abs=1e-4)
 
 
+@pytest.mark.system
 def test_two_processes_get_the_gradient_of_one(folders, subprocess_environment):
     launcher = [
         "torch.distributed.run",

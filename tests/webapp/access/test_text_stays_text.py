@@ -41,6 +41,7 @@ FREE_TEXT = {
 
 
 @pytest.mark.usefixtures("charts_as_numbers")
+@pytest.mark.system
 def test_markup_in_every_name_and_text_is_shown_as_it_is_on_every_route(command):
     world = make_world(command)
     values, clients = parameters(world), {name: signed_in(user) for name, user in world.people.items()}

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from studies.models import Dataset, Image, Report, Study
 from tests.studies.importing.files import counts, picture, reasons, study_named, table, text
@@ -16,6 +17,7 @@ def citation(uid, *images, doctype=""):
     )
 
 
+@pytest.mark.system
 def test_the_public_copy_gives_its_known_counts(run_import, shared_data):
     result = run_import("--in-place", path=shared_data / "openi")
     assert counts(result) == (3080, 3384, 3080 - 21)
