@@ -9,10 +9,10 @@ from django.db.models import Exists, OuterRef, Q
 from accounts.models import User
 from inference.backbones.location import is_llava_rad, refuse_unconverted
 from inference.models import Draft, Preference, ReportModel, ReportModelQuerySet
-from jobs.disk_cache import DiskCache
 from jobs.errors import UserError
 from jobs.gpus import local_gpus
 from jobs.models import Queue, Worker
+from jobs.shared_cache import shared_cache
 from studies.access import datasets_for
 
 if TYPE_CHECKING:
@@ -79,10 +79,6 @@ def free_name(wanted: str) -> str:
     taken = set(ReportModel.objects.filter(name__startswith=wanted).values_list("name", flat=True))
     candidates = (wanted, *(f"{wanted}-{number}" for number in range(2, len(taken) + 2)))
     return next(name for name in candidates if name not in taken)
-
-
-def shared_cache() -> DiskCache:
-    return DiskCache(settings.CACHE_FOLDER, settings.CACHE_BYTES)
 
 
 def is_served(model: ReportModel) -> bool:

@@ -10,9 +10,10 @@ import numpy as np
 from inference.classifiers.class_mapping import classes_by_finding
 from inference.drafts import draft_studies
 from inference.models import ReportModel
-from inference.registry import load_here, shared_cache
+from inference.registry import load_here
 from jobs.errors import UserError
 from jobs.running import RunningJob
+from jobs.shared_cache import shared_cache
 from studies.datasets.models import StudyQuerySet
 from studies.findings import Label, finding_name
 from studies.models import Image, LabelSet

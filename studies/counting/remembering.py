@@ -8,7 +8,8 @@ from django.conf import settings
 from django.forms import model_to_dict
 
 from accounts.models import User
-from jobs.disk_cache import DiskCache, cache_key
+from jobs.disk_cache import cache_key
+from jobs.shared_cache import shared_cache
 from studies.access import blindings_of
 from studies.counted import LABELS, STUDIES
 from studies.models import Dataset, LabelSet
@@ -29,7 +30,7 @@ def state_of(dataset: Dataset, label_sets: Iterable[LabelSet], user: User | None
 
 def remembered(depends_on: list[object], compute: Callable[[], bytes]) -> bytes:
     """Take `depends_on` before reading anything else, so that a write in between cannot leave old figures standing."""
-    store, key = DiskCache(settings.CACHE_FOLDER, settings.CACHE_BYTES), key_of(depends_on)
+    store, key = shared_cache(), key_of(depends_on)
     if (value := store.get(key)) is None:
         value = compute()
         with suppress(OSError):  # On a full disk the page is slow, but there.

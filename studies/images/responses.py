@@ -8,8 +8,9 @@ from django.http import HttpResponse
 from django.utils.cache import patch_cache_control
 from filelock import FileLock
 
-from jobs.disk_cache import DiskCache, cache_key
+from jobs.disk_cache import cache_key
 from jobs.errors import UserError
+from jobs.shared_cache import shared_cache
 from studies.images import encoding
 from studies.images.radiograph import Radiograph
 
@@ -30,7 +31,7 @@ def thumbnail_response(digest: str, load: Callable[[], Radiograph]) -> HttpRespo
 
 def _encoded(digest: str, form: str, load: Callable[[], Radiograph]) -> bytes:
     """One decoding makes every form. Requests that arrive during it, in any process, wait for it."""
-    cache = DiskCache(settings.CACHE_FOLDER, settings.CACHE_BYTES)
+    cache = shared_cache()
     keys = {name: cache_key(digest, name, CACHE_VERSION) for name in FORMS}
     if (content := cache.get(keys[form])) is not None:
         return content

@@ -25,16 +25,15 @@ def labeler_named(name: str) -> Labeler:
 
     from django.conf import settings
 
-    from jobs.disk_cache import DiskCache
+    from jobs.shared_cache import shared_cache
     from studies.labelers.remembering import Remembering
 
-    cache = DiskCache(settings.CACHE_FOLDER, settings.CACHE_BYTES)
     if name == "llm":
         from studies.labelers.llm import LlmLabeler
         from studies.llm_endpoint import configured_llm
 
-        return Remembering(LlmLabeler(configured_llm()), cache)
+        return Remembering(LlmLabeler(configured_llm()), shared_cache())
 
     from studies.labelers.chexbert import Chexbert, find_checkpoint
 
-    return Remembering(Chexbert(find_checkpoint(settings.CHEXBERT)), cache)
+    return Remembering(Chexbert(find_checkpoint(settings.CHEXBERT)), shared_cache())

@@ -11,10 +11,11 @@ from django.conf import settings
 from django.db import transaction
 
 from inference.models import ReportModel
-from inference.registry import free_name, shared_cache
+from inference.registry import free_name
 from jobs.errors import UserError
 from jobs.gpus import local_gpus
 from jobs.running import RunningJob
+from jobs.shared_cache import shared_cache
 from training.methods import Method
 from training.runs.models import Run
 from training.runs.orders import RATE_SOURCES, Order
