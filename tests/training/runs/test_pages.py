@@ -5,6 +5,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
+from inference.models import ReportModel
 from jobs.models import Job, Worker
 from studies.models import Blinding
 from tests.factories import make_user
@@ -126,6 +127,7 @@ def test_training_is_for_researchers(client, db, address):
 
 def test_a_mistyped_backbone_is_offered_nowhere(researcher_client, ward, tiny_model):
     researcher_client.post(f"{FORM}preview/", PU_DPO | {"backbone": "a/mistyped"})
+    assert ReportModel.objects.filter(name="mistyped").exists()
 
     forms = (f"/admin/launch/{slug}/" for slug in ("draft", "evaluate", "calibrate", "pairs", "experiment"))
     for address in ("/models/", f"/datasets/{ward.pk}/drafting/", *forms):
