@@ -32,7 +32,7 @@ def corrected(text: str, addendum: str) -> str:
 
 def _denies_the_other_side(addendum: str, finding: str, stated_sides: set[str]) -> bool:
     """“No right pneumothorax” leaves a left one standing."""
-    denied = {each.side for each in read_report(addendum).mentions if each.finding == finding}
+    denied = {each.side for each in read_report(addendum).statements if each.finding == finding}
     return denied in ({"left"}, {"right"}) and bool(stated_sides - denied - {""})
 
 

@@ -14,8 +14,8 @@ def marked(text: str, draft: str) -> list[tuple[str, str]]:
     A model sees one image, so it made up any comparison in its draft. The clinician's own are not marked.
     """
     kinds = [""] * len(text)
-    for mention in read_report(text).mentions:
-        kinds[mention.start : mention.end] = [str(mention.label)] * (mention.end - mention.start)
+    for mention in read_report(text).statements:
+        kinds[mention.start : mention.end] = [str(mention.certainty)] * (mention.end - mention.start)
     invented = {words.lower() for words in COMPARING_WORDS.findall(draft)}
     for words in COMPARING_WORDS.finditer(text):
         if words[0].lower() in invented:

@@ -6,21 +6,46 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from studies.findings import FINDINGS, Label, Subtype
+from studies.reports.sentences import Span
+
+OTHER = "other"
+"""The finding of a statement about something abnormal that the vocabulary lacks."""
 
 PRECEDENCE = (Label.PRESENT, Label.UNCERTAIN, Label.ABSENT)
 """Where a report says several things of one finding, the earliest of these wins."""
 
 
 @dataclass(frozen=True)
-class Mention:
-    """The words behind a label."""
+class Statement:
+    """What a report says of one finding, and the words that say it. Spans index the text that was read."""
 
     finding: str
-    label: Label
+    """A slug, or `OTHER`."""
+    certainty: Label
     start: int
     end: int
+    """The finding's own words: "effusion", or "heart is enlarged"."""
     grade: str = ""
     side: str = ""
+    site: str = ""
+    """As written, in lower case and without the side: "upper lobe"."""
+    size: str = ""
+    """As written: "3 x 2 cm"."""
+    change: str = ""
+    """Against an earlier study: new, worse, unchanged, better or resolved."""
+    name: Span = (0, 0)
+    """The term that names it: "heart" in "heart is enlarged"."""
+    modifiers: tuple[Span, ...] = ()
+    """The words of its grade, side, site, size and change. They may stand in a neighbouring clause."""
+    cues: tuple[Span, ...] = ()
+    """The words that deny or hedge it. The items of a list share theirs."""
+    clause: Span = (0, 0)
+    """Its clause or list item, without the commas and conjunctions around it."""
+    sentence: Span = (0, 0)
+
+    @property
+    def subtype(self) -> Subtype:
+        return Subtype(self.finding, self.grade, self.side)
 
 
 @dataclass(frozen=True)
@@ -28,7 +53,8 @@ class ReportLabels:
     labels: dict[str, Label]
     subtypes: list[Subtype] = field(default_factory=list)
     """One for each stated finding and side, as detailed as the text is."""
-    mentions: list[Mention] = field(default_factory=list)
+    statements: list[Statement] = field(default_factory=list)
+    """Those of the vocabulary's findings. Only the rule labeler gives any."""
 
 
 class Labeler(Protocol):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from studies.findings import FINDINGS, PARENTS, Label, Subtype
-from studies.labelers.interface import Mention
+from studies.labelers.interface import Statement
 from studies.labelers.rules import read_report
 from studies.reports import clauses, contradictions
 from studies.reports.sections import split_sections
@@ -50,7 +50,7 @@ def remove_finding(text: str, finding: str) -> str:
     sections = split_sections(text).spans["report"]
     edited = [_rewrite(text[start:end], finding) for start, end in sections]
     left = read_report(" ".join(edited))
-    stated = _restated([mention for mention in left.mentions if mention.label != Label.ABSENT])
+    stated = _restated([mention for mention in left.statements if mention.certainty != Label.ABSENT])
     filler = ALL_CLEAR if "no_finding" in left.labels or not any(edited) else stated or "As described."
     for (start, end), section in reversed(list(zip(sections, edited, strict=True))):
         text = text[:start] + (section or filler) + text[end:]
@@ -64,22 +64,22 @@ def contradicts(text: str, subtype: Subtype) -> bool:
         for start, end in sentence_spans(text[offset:limit]):
             sentence = text[offset + start : offset + end]
             own = [mention for mention in _mentions(sentence) if mention.finding == finding]
-            if any(each.label == Label.ABSENT and not _is_elsewhere(each, subtype) for each in own):
+            if any(each.certainty == Label.ABSENT and not _is_elsewhere(each, subtype) for each in own):
                 return True
             if not own and _with_room_for(sentence, finding) != sentence:
                 return True
     return False
 
 
-def _is_elsewhere(denial: Mention, subtype: Subtype) -> bool:
+def _is_elsewhere(denial: Statement, subtype: Subtype) -> bool:
     return {denial.side, subtype.side} == {"left", "right"}
 
 
-def _mentions(sentence: str) -> list[Mention]:
-    return read_report(sentence).mentions
+def _mentions(sentence: str) -> list[Statement]:
+    return read_report(sentence).statements
 
 
-def _words(mention: Mention, sentence: str) -> str:
+def _words(mention: Statement, sentence: str) -> str:
     return sentence[mention.start : mention.end]
 
 
@@ -116,7 +116,7 @@ def _without(sentence: str, finding: str, making_room: bool) -> str:
     mentions = _mentions(sentence)
     unwanted = [mention for mention in mentions if mention.finding == finding]
     if making_room and PARENTS.get(finding) == "lung_opacity":
-        unwanted += [each for each in mentions if (each.finding, each.label) == ("lung_opacity", Label.ABSENT)]
+        unwanted += [each for each in mentions if (each.finding, each.certainty) == ("lung_opacity", Label.ABSENT)]
     if unwanted:
         sentence = _cut(sentence, finding, unwanted, [mention for mention in mentions if mention not in unwanted])
     return _with_room_for(sentence, finding) if making_room else sentence
@@ -131,7 +131,7 @@ def _with_room_for(sentence: str, finding: str) -> str:
     return contradictions.with_room_in_the_lungs(sentence, finding)
 
 
-def _cut(sentence: str, finding: str, unwanted: Sequence[Mention], others: Sequence[Mention]) -> str:
+def _cut(sentence: str, finding: str, unwanted: Sequence[Statement], others: Sequence[Statement]) -> str:
     """Where cutting would change what the sentence says of other findings, those are said afresh."""
     # "Cardiomediastinal silhouette" speaks of heart and mediastinum in one word, and goes whole.
     others = [each for each in others if finding != "cardiomegaly" or "cardio" not in _words(each, sentence).lower()]
@@ -142,22 +142,22 @@ def _cut(sentence: str, finding: str, unwanted: Sequence[Mention], others: Seque
     return rest if _says_the_same(rest, finding, others) else _restated(others)
 
 
-def _says_the_same(rest: str, finding: str, others: Sequence[Mention]) -> bool:
-    def labels(mentions: Sequence[Mention]) -> set[tuple[str, ...]]:
+def _says_the_same(rest: str, finding: str, others: Sequence[Statement]) -> bool:
+    def labels(mentions: Sequence[Statement]) -> set[tuple[str, ...]]:
         return {
-            (each.finding, each.label, *((each.grade, each.side) if each.label != Label.ABSENT else ()))
+            (each.finding, each.certainty, *((each.grade, each.side) if each.certainty != Label.ABSENT else ()))
             for each in mentions
-            if (each.finding, each.label) != (PARENTS.get(finding), Label.ABSENT)
+            if (each.finding, each.certainty) != (PARENTS.get(finding), Label.ABSENT)
         }
 
     return labels(_mentions(rest)) == labels(others)
 
 
-def _restated(mentions: Sequence[Mention]) -> str:
+def _restated(mentions: Sequence[Statement]) -> str:
     sentences = (
         denial_of(each.finding)
-        if each.label == Label.ABSENT
-        else sentence_for(Subtype(each.finding, each.grade, each.side), each.label == Label.UNCERTAIN)
+        if each.certainty == Label.ABSENT
+        else sentence_for(Subtype(each.finding, each.grade, each.side), each.certainty == Label.UNCERTAIN)
         for each in mentions
     )
     return " ".join(dict.fromkeys(sentences))

@@ -12,7 +12,7 @@ register = template.Library()
 @register.simple_tag
 def highlighted(text: str) -> SafeString:
     """The text, with the words behind each of the rule labeler's labels marked."""
-    mentions = read_report(text).mentions if len(text) <= MAX_REPORT_CHARACTERS else []
+    mentions = read_report(text).statements if len(text) <= MAX_REPORT_CHARACTERS else []
     groups: list[list] = []
     for mention in sorted(mentions, key=lambda mention: mention.start):
         if groups and mention.start < max(other.end for other in groups[-1][-8:]):
@@ -22,8 +22,8 @@ def highlighted(text: str) -> SafeString:
     pieces, done = [], 0
     for group in groups:
         start, end = group[0].start, max(mention.end for mention in group)
-        title = "; ".join(dict.fromkeys(f"{Subtype(m.finding, m.grade, m.side).name}: {m.label}" for m in group))
-        mark = format_html('<mark class="mention {}" title="{}">{}</mark>', group[0].label, title, text[start:end])
+        title = "; ".join(dict.fromkeys(f"{Subtype(m.finding, m.grade, m.side).name}: {m.certainty}" for m in group))
+        mark = format_html('<mark class="mention {}" title="{}">{}</mark>', group[0].certainty, title, text[start:end])
         pieces += [text[done:start], mark]
         done = end
     return format_html_join("", "{}", ((piece,) for piece in [*pieces, text[done:]]))

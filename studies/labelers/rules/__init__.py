@@ -6,20 +6,18 @@ A sentence becomes terms (lexicon.py) and clauses (clauses.py). Three passes the
 
 from collections.abc import Iterator, Sequence
 
-from studies.findings import FINDINGS, Label, Subtype
-from studies.labelers.interface import PRECEDENCE, Mention, ReportLabels, merge_subtypes
-from studies.labelers.rules.certainty import ABSENT, PRESENT, UNCERTAIN, UNSTATED, Certainties, certainties
+from studies.findings import FINDINGS, Label
+from studies.labelers.interface import OTHER, PRECEDENCE, ReportLabels, Statement, merge_subtypes
+from studies.labelers.rules.certainty import ABSENT, PRESENT, UNCERTAIN, UNSTATED, certainties
 from studies.labelers.rules.clauses import split_clauses
 from studies.labelers.rules.details import describe
 from studies.labelers.rules.lexicon import Term, current_lexicon
 from studies.labelers.rules.sizes import size_words
 from studies.reports.sections import split_sections
-from studies.reports.sentences import sentence_spans
+from studies.reports.sentences import Span, sentence_spans
 
 RULES_VERSION = 3
 """Raised whenever a change to the code changes labels. The phrases add a digest of their own."""
-
-OTHER_ABNORMALITY = "other"
 
 
 class RuleLabeler:
@@ -34,45 +32,70 @@ class RuleLabeler:
 
 
 def read_report(text: str, section: str = "report") -> ReportLabels:
-    lexicon, spans = current_lexicon(), split_sections(text).spans[section]
-    mentions = [
-        mention
-        for offset, limit in spans
-        for start, end in sentence_spans(text[offset:limit])
-        for mention in _read_sentence(text, lexicon.terms(text, offset + start, offset + end))
-    ]
-    ranked = sorted(mentions, key=lambda mention: PRECEDENCE.index(mention.label))
-    labels = {mention.finding: mention.label for mention in reversed(ranked)}
-    stated = [mention for mention in ranked if mention.label != Label.ABSENT]
-    if spans and all(mention.finding == "support_devices" for mention in stated):
+    spans = split_sections(text).spans[section]
+    statements = read_statements(text, spans)
+    ranked = sorted(statements, key=lambda statement: PRECEDENCE.index(statement.certainty))
+    labels = {statement.finding: statement.certainty for statement in reversed(ranked)}
+    stated = [statement for statement in ranked if statement.certainty != Label.ABSENT]
+    if spans and all(statement.finding == "support_devices" for statement in stated):
         labels["no_finding"] = Label.PRESENT
     return ReportLabels(
         {finding: labels[finding] for finding in FINDINGS if finding in labels},
-        merge_subtypes(Subtype(each.finding, each.grade, each.side) for each in stated if each.finding in FINDINGS),
-        [mention for mention in mentions if mention.finding in FINDINGS],
+        merge_subtypes(each.subtype for each in stated if each.finding != OTHER),
+        [statement for statement in statements if statement.finding != OTHER],
     )
 
 
-def _read_sentence(text: str, terms: list[Term]) -> Iterator[Mention]:
+def read_statements(text: str, spans: Sequence[Span] | None = None) -> list[Statement]:
+    """All that these parts of the text state or deny, `OTHER` included. Without spans all of it is read as findings."""
+    lexicon = current_lexicon()
+    return [
+        statement
+        for offset, limit in ([(0, len(text))] if spans is None else spans)
+        for start, end in sentence_spans(text[offset:limit])
+        for sentence in [(offset + start, offset + end)]
+        for statement in _read_sentence(text, sentence, lexicon.terms(text, *sentence))
+    ]
+
+
+def _read_sentence(text: str, sentence: Span, terms: list[Term]) -> Iterator[Statement]:
     if not any(term.is_thing for term in terms):
         return
-    clauses = split_clauses(text, terms)
+    clauses = split_clauses(text, terms, sentence)
     said, sizes = certainties(clauses), size_words(clauses)
+    homes = {thing: clause for clause in clauses for thing in clause.things}
     for thing, descriptions in describe(clauses).items():
         words = [thing, sizes[thing]] if thing in sizes else [thing]
         start, end = min(word.start for word in words), max(word.end for word in words)
-        for finding, certainty in _findings(thing, sizes.get(thing), said):
+        inside = text[homes[thing].start : homes[thing].end]
+        clause = homes[thing].end - len(inside.lstrip()), homes[thing].start + len(inside.rstrip(". \t\r\n"))
+        for finding, certainty in _findings(thing, sizes.get(thing), said.of):
             for description in descriptions:
-                label = said[description.sides[0]] if description.stands_apart else certainty
+                own = description.sides[:1] if description.stands_apart else words
+                label = said.of[own[0]] if description.stands_apart else certainty
                 if label != UNSTATED:
-                    yield Mention(
-                        finding, Label(label), start, end, description.grade(finding), description.side(finding)
+                    yield Statement(
+                        finding,
+                        Label(label),
+                        start,
+                        end,
+                        description.grade(finding),
+                        description.side(finding),
+                        name=(thing.start, thing.end),
+                        modifiers=_spans(description.grades + description.sides),
+                        cues=_spans([cue for word in own for cue in said.cues[word]]),
+                        clause=clause,
+                        sentence=sentence,
                     )
 
 
-def _findings(thing: Term, size: Term | None, said: Certainties) -> list[tuple[str, str]]:
+def _spans(terms: list[Term]) -> tuple[Span, ...]:
+    return tuple(sorted({(term.start, term.end) for term in terms}))
+
+
+def _findings(thing: Term, size: Term | None, said: dict[Term, str]) -> list[tuple[str, str]]:
     if not size:
-        findings = (OTHER_ABNORMALITY,) if thing.key("other") == "abnormal" else thing.keys("findings")
+        findings = (OTHER,) if thing.key("other") == "abnormal" else thing.keys("findings")
         return [(finding, said[thing]) for finding in findings]
     certainty, organ = _certainty_of_size(size.key("sizes"), said[thing], said[size]), thing.key("organs")
     if organ != "either":

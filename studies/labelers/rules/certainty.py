@@ -1,6 +1,6 @@
 """How far a negation or a hedge reaches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
 from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, REACH, Clause
@@ -9,7 +9,13 @@ from studies.labelers.rules.lexicon import Term
 PRESENT, UNCERTAIN, ABSENT, UNSTATED = STRENGTH = ("present", "uncertain", "absent", "unstated")
 """A stronger cue holds through a weaker one: "no opacity concerning for pneumonia" denies both."""
 
-Certainties = dict[Term, str]
+
+@dataclass(slots=True)
+class Certainties:
+    """What a sentence says of each of its terms, and by which words."""
+
+    of: dict[Term, str] = field(default_factory=dict)
+    cues: dict[Term, tuple[Term, ...]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -17,6 +23,7 @@ class _Scope:
     """The cue in force, and what has been read since it."""
 
     cue: str = PRESENT
+    words: tuple[Term, ...] = ()
     items: int = 0
     is_resolution: bool = False
     is_affirmed: bool = False
@@ -26,8 +33,7 @@ class _Scope:
 
 
 def certainties(clauses: list[Clause]) -> Certainties:
-    """What the sentence says of each of its terms."""
-    said: Certainties = {}
+    said = Certainties()
     alternatives: list[list[Term]] = []
     scope, denied_before = _Scope(), False
     for index, clause in enumerate(clauses):
@@ -39,7 +45,8 @@ def certainties(clauses: list[Clause]) -> Certainties:
         scope.had_or |= clause.link == "or" and scope.items > 0
         denied_before &= clause.link in LIST_LINKS or clause.link == "which"
         for position, term in enumerate(clause.terms):
-            said.setdefault(term, scope.cue)
+            said.of.setdefault(term, scope.cue)
+            said.cues.setdefault(term, scope.words)
             if term.is_thing:
                 scope.items += 1
             elif term.is_verb:
@@ -49,13 +56,14 @@ def certainties(clauses: list[Clause]) -> Certainties:
             elif cue := _cue_on_what_precedes(clause, position):
                 _reach_back(cue, clauses[max(0, index - REACH) : index + 1], position, said)
             elif "would_suggest" in term.keys("cues"):
-                scope = _Scope(ABSENT if denied_before else UNCERTAIN)
+                scope = _Scope(ABSENT if denied_before else UNCERTAIN, (term,))
             elif cue := _cue(term, "before"):
-                scope = _Scope(_stronger(scope.cue, cue), is_resolution="resolution" in term.keys("cues"))
+                words = (*scope.words[-REACH:], term)
+                scope = _Scope(_stronger(scope.cue, cue), words, is_resolution="resolution" in term.keys("cues"))
             denied_before |= _cue(term, "before") == ABSENT or "present" in term.keys("cues")
     for choices in alternatives:
-        if all(said[term] in (PRESENT, UNCERTAIN) for term in choices):
-            said.update({term: UNCERTAIN for term in choices if term.key("findings") != "support_devices"})
+        if all(said.of[term] in (PRESENT, UNCERTAIN) for term in choices):
+            said.of.update({term: UNCERTAIN for term in choices if term.key("findings") != "support_devices"})
     return said
 
 
@@ -128,6 +136,7 @@ def _grades(clause: Clause) -> set[str]:
 def _reach_back(cue: str, clauses: list[Clause], position: int, said: Certainties) -> None:
     """Applies a cue such as "has resolved" to its subject, which may be a list."""
     *earlier, clause = clauses
+    word = clause.terms[position]
     subject = clause.terms[max(0, position - 2 * REACH) : position]
     things = [term for term in subject if term.is_thing]
     singular = any(term.key("grammar") == "singular_verb" for term in subject)
@@ -149,7 +158,8 @@ def _reach_back(cue: str, clauses: list[Clause], position: int, said: Certaintie
             break
         subject, clause = subject + previous.terms[:REACH], previous
     for term in subject:
-        said[term] = _stronger(said.get(term, PRESENT), cue)
+        said.of[term] = _stronger(said.of.get(term, PRESENT), cue)
+        said.cues[term] = (*said.cues.get(term, ())[-REACH:], word)
 
 
 def _choices(earlier: list[Clause], last: Clause) -> list[Term]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
 from studies.labelers.rules.lexicon import Term
+from studies.reports.sentences import Span
 
 REACH = 16
 """No rule looks further than this many clauses or terms, which keeps the time linear in a sentence's length."""
@@ -20,6 +21,9 @@ class Clause:
 
     link: str
     """What joins it to the clause before."""
+    start: int = 0
+    end: int = 0
+    """From one link to the next, so with the fillers and the space at its edges."""
     terms: list[Term] = field(default_factory=list)
     things: list[Term] = field(default_factory=list)
     has_verb: bool = False
@@ -38,12 +42,12 @@ class Clause:
         return (table, key) in self._listed
 
 
-def split_clauses(text: str, terms: list[Term]) -> list[Clause]:
+def split_clauses(text: str, terms: list[Term], sentence: Span) -> list[Clause]:
     _disown_other_organs(terms)
     _resolve_pronouns(terms)
     _restore_elided(terms)
     _affirm_unchanged(terms)
-    clauses, cue_in_brackets = [Clause("stop")], False
+    clauses, cue_in_brackets = [Clause("stop", *sentence)], False
     for term in _without_caption(terms):
         clause, link = clauses[-1], term.key("grammar")
         if link in ("opening", "closing"):
@@ -51,12 +55,16 @@ def split_clauses(text: str, terms: list[Term]) -> list[Clause]:
         if link not in LINKS:
             cue_in_brackets |= "cues" in term.meanings
             if clause.terms and _starts_new_item(text, clause.terms[-1], term):
-                clauses.append(Clause("comma"))
+                clause.end = clause.terms[-1].end
+                clauses.append(Clause("comma", clause.end, sentence[1]))
             clauses[-1].add(term)
         elif clause.terms:
-            clauses.append(Clause(link))
-        elif clause.link != "stop" and link != "comma":
-            clause.link = link  # In ", or" the word decides.
+            clause.end = term.start
+            clauses.append(Clause(link, term.end, sentence[1]))
+        else:
+            clause.start = term.end
+            if clause.link != "stop" and link != "comma":
+                clause.link = link  # In ", or" the word decides.
     return [clause for clause in clauses if clause.terms]
 
 

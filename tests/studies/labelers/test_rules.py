@@ -71,7 +71,7 @@ def test_a_section_is_labelled_alone():
 
 def test_mentions_point_into_the_whole_text():
     text = "İNDICATION: Cough.\nFINDINGS: The heart is mildly enlarged. No pleural\neffusion."
-    assert [text[each.start : each.end] for each in read_report(text).mentions] == [
+    assert [text[each.start : each.end] for each in read_report(text).statements] == [
         "heart is mildly enlarged",
         "pleural\neffusion",
     ]
@@ -108,8 +108,8 @@ def test_a_mistake_in_the_phrases_is_named(tmp_path, monkeypatch, content, cause
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=40).map(" ".join))
 def test_any_text_gives_labels_that_its_mentions_and_subtypes_agree_with(text):
     found = read_report(text)
-    assert {each.finding for each in found.mentions} == found.labels.keys() - {"no_finding"} <= set(FINDINGS)
-    assert all(0 <= each.start < each.end <= len(text) for each in found.mentions)
+    assert {each.finding for each in found.statements} == found.labels.keys() - {"no_finding"} <= set(FINDINGS)
+    assert all(0 <= each.start < each.end <= len(text) for each in found.statements)
     assert all(Subtype.parse(each.slug) == each for each in found.subtypes)
     stated = {finding for finding, label in found.labels.items() if label != "absent"} - {"no_finding"}
     assert {each.finding for each in found.subtypes} == stated
