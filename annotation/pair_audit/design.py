@@ -9,7 +9,7 @@ from accounts.models import User
 from annotation.campaigns.membership import check_settings, open_campaign, unused_name
 from annotation.campaigns.models import Campaign, Case, Kind
 from jobs.errors import UserError
-from studies.findings import Subtype
+from studies.findings.store import site_vocabulary
 from studies.models import Dataset
 from training.models import PairSet
 from training.pairs.models import Stratum
@@ -57,7 +57,7 @@ def draw_pairs(design: AuditDesign) -> list[Cell]:
     ):
         pools[subtype.partition("/")[0], stratum].append((pk, study))
     cells = []
-    for finding in dict.fromkeys(Subtype.parse(finding).finding for finding in design.findings):
+    for finding in dict.fromkeys(site_vocabulary().subtype(finding).finding for finding in design.findings):
         for stratum, size in design.sizes.items():
             pool = pools[finding, stratum]
             drawn = random.Random(f"{design.seed}/{finding}/{stratum}").sample(pool, min(size, len(pool)))

@@ -10,6 +10,7 @@ from django.db.models import Count, Q
 from jobs.errors import UserError
 from studies.datasets.models import StudyQuerySet
 from studies.findings import PAPER_SUBTYPES, STATING, Label, Subtype
+from studies.findings.store import site_vocabulary
 from studies.models import Dataset, LabelSet, SignedText, Study, StudyLabels
 from studies.splits import Split
 from training.pairs.documented import Documented
@@ -126,7 +127,7 @@ def choose_subtypes(
 
 
 def as_subtypes(subtypes: Iterable[Subtype | str]) -> list[Subtype]:
-    parsed = list(dict.fromkeys(Subtype.parse(str(subtype)) for subtype in subtypes))
+    parsed = list(dict.fromkeys(site_vocabulary().subtype(str(subtype)) for subtype in subtypes))
     if not parsed:
         raise UserError("Choose at least one subtype.")
     if any(subtype.finding == "no_finding" for subtype in parsed):

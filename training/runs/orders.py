@@ -11,6 +11,7 @@ from inference.models import ReportModel
 from inference.registry import bare_model, has_gpu
 from jobs.errors import UserError
 from studies.findings import TARGET_FINDINGS, Subtype
+from studies.findings.store import site_vocabulary
 from studies.llm_endpoint import require_llm
 from studies.models import Dataset, LabelSet, Source
 from training.hidden_rates.strata import check_attribute
@@ -53,7 +54,7 @@ class Order:
 
     @property
     def findings(self) -> list[str]:
-        return list(dict.fromkeys(Subtype.parse(slug).finding for slug in self.subtypes or TARGET_FINDINGS))
+        return list(dict.fromkeys(site_vocabulary().subtype(slug).finding for slug in self.subtypes or TARGET_FINDINGS))
 
     def variants(self) -> list[tuple[str, float, float]]:
         """The name, the learning rate and the shift of the hidden rates, for each run."""
@@ -186,7 +187,7 @@ def parse_hidden_rates(text: str) -> dict[str, float]:
             raise UserError(f"{entry!r} is no hidden rate. Write 0.12, or cardiomegaly/mild=0.12.") from None
         if not 0 <= rate < 1:
             raise UserError(f"The hidden rate {number.strip()} is outside [0, 1). Write 12% as 0.12.")
-        rates[Subtype.parse(slug).slug if slug else ""] = rate
+        rates[site_vocabulary().subtype(slug).slug if slug else ""] = rate
     return rates
 
 

@@ -7,7 +7,8 @@ from inference.models import ReportModel
 from inference.registry import bare_model, has_gpu
 from jobs.disk_cache import cache_key
 from jobs.errors import UserError
-from studies.findings import Subtype, finding_name
+from studies.findings import finding_name
+from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
 from studies.splits import Split
@@ -85,7 +86,7 @@ def _default_labels(dataset: Dataset, reference: LabelSet | None) -> LabelSet | 
 
 
 def _check_arms(design: Design) -> None:
-    if not Subtype.parse(design.finding).is_bare or design.finding == "no_finding":
+    if not site_vocabulary().subtype(design.finding).is_bare or design.finding == "no_finding":
         raise UserError(f"{design.finding!r} is no finding that a report can omit. Name one such as cardiomegaly.")
     if unknown := set(design.methods) - METHODS.keys():
         raise UserError(f"An experiment has no method {min(unknown)!r}. Choose from {', '.join(METHODS)}.")
