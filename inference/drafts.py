@@ -11,8 +11,9 @@ from inference.sampling import GREEDY, Sampling
 from jobs.batching import batches
 from jobs.errors import UserError
 from jobs.running import RunningJob
-from studies.datasets.models import Dataset, Image, Study, StudyQuerySet
+from studies.datasets.models import Dataset, Study, StudyQuerySet
 from studies.images.decoding import decode
+from studies.images.models import Image
 
 if TYPE_CHECKING:
     from inference.writing import Answer, BaseWriter

@@ -1,6 +1,7 @@
 """Django looks for models here; each workflow keeps its own."""
 
-from studies.datasets.models import Alias, Blinding, Dataset, Grant, Identity, Image, Patient, Report, Study, Withdrawal
+from studies.datasets.models import Alias, Blinding, Dataset, Grant, Identity, Patient, Report, Study, Withdrawal
+from studies.images.models import Image
 from studies.importing.models import Import, SourceFile
 from studies.labels.models import LabelSet, SignedText, Source, StudyLabels
 from studies.pacs.models import Receipt, Schedule

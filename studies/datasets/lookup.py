@@ -9,9 +9,10 @@ from django.db.models import QuerySet
 
 from jobs.batching import batches
 from jobs.errors import UserError
-from studies.datasets.models import Alias, Dataset, Image, Patient, Study
+from studies.datasets.models import Alias, Dataset, Patient, Study
 from studies.datasets.names import DICOM_UID, bare_name, path_endings, public_keys
 from studies.datasets.pseudonyms import alias_digest, patient_pseudonym, study_pseudonym
+from studies.images.models import Image
 from studies.splits import split_of
 
 NAMES_PER_QUERY = 500

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
@@ -101,23 +99,6 @@ class Study(models.Model):
 
 
 STUDY_ATTRIBUTES = ("sex", "age", "race", "insurance", "view")
-
-
-class Image(models.Model):
-    study = models.ForeignKey(Study, models.CASCADE, related_name="images")
-    key = models.CharField(max_length=255, db_index=True)
-    location = models.TextField(help_text="Relative to the file store, or absolute for a file indexed where it lies.")
-    digest = models.CharField(max_length=64, db_index=True, help_text="SHA-256 of the content; caches are keyed by it.")
-    view = models.CharField(max_length=10, blank=True, help_text="PA, AP, frontal or lateral, where known.")
-    is_chest = models.BooleanField(default=True)
-    frontal_score = models.FloatField(null=True, blank=True, help_text="Where no view is stated: how frontal it looks.")
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["study", "key"], name="one_image_per_key")]
-
-    @property
-    def path(self) -> Path:
-        return settings.FILE_STORE / self.location
 
 
 class Report(models.Model):

@@ -1,5 +1,6 @@
 """An image as the viewer, `render` and the models get it, whatever file it came from."""
 
+import hashlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,6 +37,11 @@ class Radiograph:
         """For each value that the image may hold, its brightness from 0 to 1 in the first window."""
         black, white = self.window
         return np.clip((np.arange(int(self.values.max()) + 1) - black) / max(white - black, 1e-9), 0, 1)
+
+    def pixel_digest(self) -> str:
+        """The same for every lossless copy, whatever its format, header, window or offset."""
+        levels = (self.values - self.values.min()).astype("<u2", order="C", copy=False)
+        return hashlib.sha256(repr(levels.shape).encode() + levels.tobytes()).hexdigest()
 
     def inverted(self) -> "Radiograph":
         top, (black, white) = int(self.values.max()), self.window

@@ -3,33 +3,22 @@
 Nothing here touches the database, so several threads can do it.
 """
 
-import hashlib
-import io
-import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import pydicom
-from django.conf import settings
-from pydicom.dataset import Dataset
-
 from jobs.errors import UserError, known_cause
-from jobs.files import written_whole
 from studies.datasets.names import bare_name
-from studies.datasets.pseudonyms import image_pseudonym, patient_pseudonym, study_pseudonym
-from studies.images.decoding import decode, decode_dataset
-from studies.images.dicom_files import is_dicom, read_dicom, read_header
+from studies.datasets.pseudonyms import patient_pseudonym, study_pseudonym
+from studies.images.dicom_files import is_dicom, read_header
+from studies.images.storage import file_digest
 from studies.importing.dicom import headers
-from studies.importing.dicom.deidentification import deidentify
-from studies.importing.frontal import frontal_score
+from studies.importing.dicom.radiographs import objection_to
+from studies.importing.image_files import ImageIngestion, Withheld
 from studies.importing.models import Outcome, SourceFile
 from studies.importing.records import Identifiers, ImageFile, StudyRecord
-from studies.importing.tree import real_path, storable
+from studies.importing.tree import real_path
 from studies.models import Image
-
-HELD = "It is marked as having burned-in text, and is held back until someone has looked at it."
-REJECTED = "It is marked as having burned-in text, and was rejected."
 
 
 @dataclass
@@ -61,10 +50,7 @@ class Admitted:
 @dataclass(frozen=True)
 class Admission:
     root: Path
-    clinical: bool
-    in_place: bool
-    released: Collection[str] = ()
-    rejected: Collection[str] = ()
+    images: ImageIngestion
 
     def admit(self, record: StudyRecord, earlier: Mapping[str, SourceFile]) -> Admitted:
         """Completes the record with its keys, and with what its headers add."""
@@ -73,6 +59,8 @@ class Admission:
         for image, file in zip(record.images, files, strict=True):
             try:
                 self._admit_file(record, image, file, earlier.get(image.path))
+            except Withheld as withheld:
+                file.outcome, file.reason = withheld.outcome, withheld.reason
             except UserError as error:
                 file.outcome, file.reason = Outcome.SKIPPED, str(error)
             except Exception as error:  # One bad file never stops an import. Its words may quote the header.
@@ -87,7 +75,7 @@ class Admission:
     def _admit_file(self, record: StudyRecord, image: ImageFile, file: AdmittedFile, last: SourceFile | None) -> None:
         path = real_path(self.root, image.path)
         status = path.stat()
-        file.stamp = f"{status.st_size}:{status.st_mtime_ns}:{self.in_place:d}"
+        file.stamp = f"{status.st_size}:{status.st_mtime_ns}:{self.images.in_place:d}"
         unchanged = last is not None and last.stamp == file.stamp
         previous = last.image if last and last.image and _may_be_its_study(record, last.image) else None
         if previous and unchanged and previous.path.exists():
@@ -96,62 +84,26 @@ class Admission:
                 record.identifiers.fill_from(headers.identifiers_of(read_header(path)))
             return
         file.replaces = previous.pk if previous else None
+        was_rejected = bool(last and unchanged and last.outcome == Outcome.REJECTED)
         if not is_dicom(path):
-            file.image = self._picture(record, image, path, previous)
+            # Another folder may use the same file names for other studies, so the content is part of the name.
+            own_key = study_pseudonym(f"{record.patient_key}/{bare_name(image.path)}/{file_digest(path)}")
+            file.image = self.images.picture(image, path, was_rejected)
+            record.key = record.key or (previous.study.key if previous else own_key)
             return
         header = read_header(path)
         identifiers = headers.identifiers_of(header)
-        record.key = record.key or _study_key(identifiers) or study_pseudonym(_digest(path))
+        record.key = record.key or _study_key(identifiers) or study_pseudonym(file_digest(path))
         if headers.is_report(header):
             file.is_report = True
             raise UserError("A structured report, not an image.")
-        if objection := headers.objection_to(header):
+        if objection := objection_to(header):
             raise UserError(objection)
         record.identifiers.fill_from(identifiers)
         _derive_keys(record)
-        if headers.has_burned_in_text(header) and image.path not in self.released:
-            rejected = image.path in self.rejected or (last and unchanged and last.outcome == Outcome.REJECTED)
-            file.outcome, file.reason = (Outcome.REJECTED, REJECTED) if rejected else (Outcome.HELD, HELD)
-            return
         file.uid = headers.text_of(header, "SOPInstanceUID")
-        file.image = self._dicom(record, image, path, file.uid)
+        file.image = self.images.dicom(image, path, record.patient_key or record.key, was_rejected)
         record.details.fill_from(headers.details_of(header))
-
-    def _picture(self, record: StudyRecord, image: ImageFile, path: Path, previous: Image | None) -> Image:
-        radiograph = decode(path)
-        score = None if image.view else frontal_score(radiograph.display())
-        digest, location = self._keep(path)
-        # Another folder may use the same file names for other studies, so the content is part of the name.
-        own_key = study_pseudonym(f"{record.patient_key}/{bare_name(image.path)}/{digest}")
-        record.key = record.key or (previous.study.key if previous else own_key)
-        key = image.key or image_pseudonym(bare_name(image.path))
-        return Image(key=key, digest=digest, location=location, view=image.view, frontal_score=score)
-
-    def _dicom(self, record: StudyRecord, image: ImageFile, path: Path, uid: str) -> Image:
-        dataset = read_dicom(path)
-        radiograph = decode_dataset(dataset)
-        view, is_chest = image.view or headers.view_of(dataset), bool(image.key) or headers.is_chest(dataset)
-        score = None if view else frontal_score(radiograph.display())
-        if self.clinical or self._stays(path):
-            digest, location = self._keep(path)
-        else:
-            deidentify(dataset, record.patient_key or record.key)
-            digest, location = _store_dataset(dataset)
-        key = image.key or image_pseudonym(uid or digest)
-        return Image(key=key, digest=digest, location=location, view=view, is_chest=is_chest, frontal_score=score)
-
-    def _stays(self, path: Path) -> bool:
-        return self.in_place and storable(str(path)) == str(path)
-
-    def _keep(self, path: Path) -> tuple[str, str]:
-        digest = _digest(path)
-        if self._stays(path):
-            return digest, str(path.resolve())
-        location = _location(digest, ".dcm" if is_dicom(path) else _picture_ending(path))
-        if not (settings.FILE_STORE / location).exists():
-            with written_whole(settings.FILE_STORE / location) as partial:
-                shutil.copyfile(path, partial)
-        return digest, location
 
 
 def original_patient(identifiers: Identifiers) -> str:
@@ -177,27 +129,3 @@ def _study_key(identifiers: Identifiers) -> str:
 
 def _may_be_its_study(record: StudyRecord, image: Image) -> bool:
     return record.key in ("", image.study.key) and record.patient_key in ("", image.study.patient.key)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _location(digest: str, ending: str) -> str:
-    return f"images/{digest[:2]}/{digest}{ending}"
-
-
-def _picture_ending(path: Path) -> str:
-    return path.suffix.lower() if path.suffix[1:].isalpha() and len(path.suffix) <= 5 else ""
-
-
-def _store_dataset(dataset: Dataset) -> tuple[str, str]:
-    content = io.BytesIO()
-    pydicom.dcmwrite(content, dataset, enforce_file_format=True)
-    digest = hashlib.sha256(content.getbuffer()).hexdigest()
-    location = _location(digest, ".dcm")
-    if not (settings.FILE_STORE / location).exists():
-        with written_whole(settings.FILE_STORE / location) as partial:
-            partial.write_bytes(content.getbuffer())
-    return digest, location

@@ -15,6 +15,7 @@ from studies.importing.admission import Admission
 from studies.importing.archives import archives_in
 from studies.importing.attaching import Attachment, check_attachable
 from studies.importing.downloading import ARCHIVES, CREDIT, download
+from studies.importing.image_files import ImageIngestion
 from studies.importing.importer import Importer
 from studies.importing.layouts import LAYOUTS, layout_of
 from studies.importing.models import Import, Outcome
@@ -83,7 +84,7 @@ def import_studies(
         first = list(islice(items, 1))  # A table that cannot be read fails here, before there is a dataset.
         run = start_run(job, dataset, source, clinical, layout=found.title, folder=storable(str(tree.root)))
         job.log(f"Layout: {found.title}.")
-        admission = Admission(tree.root, run.dataset.clinical, in_place, set(release), set(reject))
+        admission = Admission(tree.root, ImageIngestion(run.dataset.clinical, in_place, set(release), set(reject)))
         Importer(job, run, tree, found, admission, own_split, remarks).import_all(chain(first, items, not_unpacked))
     if not run.files.filter(outcome=Outcome.HELD).exists():
         sources.remove_upload(path)

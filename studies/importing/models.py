@@ -2,7 +2,8 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from studies.datasets.models import Dataset, Image
+from studies.datasets.models import Dataset
+from studies.images.models import Image
 
 
 class Import(models.Model):

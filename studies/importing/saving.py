@@ -11,7 +11,7 @@ from studies.datasets.lookup import patient_ids, study_key
 from studies.datasets.names import bare_name, path_endings, public_keys
 from studies.datasets.pseudonyms import alias_digest, date_shift
 from studies.importing.admission import Admitted, AdmittedFile
-from studies.importing.frontal import choose_frontal_images
+from studies.importing.image_rows import save_images
 from studies.importing.models import Outcome
 from studies.importing.records import Details, Identifiers, StudyRecord
 from studies.importing.report_text import without_identifiers
@@ -23,8 +23,6 @@ DETAIL_FIELDS = ["age", "sex", "race", "insurance", "clinical_notes", "attribute
 IDENTITY_FIELDS = ["patient_name", "patient_id", "birth_date", "accession", "study_uid", "date"]
 CHANGED_REPORTS = "Reports that replaced another text, and need labelling again"
 KEPT_SPLITS = "Studies that stay in the split that they had, not the one that this source gives"
-UNKNOWN_VIEWS = "Images that state no view (in a study without a stated frontal one, the likeliest stands in)"
-NOT_CHESTS = "Radiographs that are not of the chest, which no model is shown"
 
 
 @transaction.atomic
@@ -33,8 +31,7 @@ def save_studies(dataset: Dataset, batch: list[Admitted], own_split: bool, remar
     Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)  # Imports into one dataset take turns.
     _rename_label_only_studies(dataset, batch)
     studies, batch = _upsert_studies(dataset, batch, own_split, remarks)
-    _save_images(studies, batch, remarks)
-    choose_frontal_images([study.pk for study in studies.values()])
+    save_images([(studies[one.record.key], file) for one in batch for file in one.imported], remarks)
     aliases = {(studies[one.record.key].pk, kind, alias_digest(name)) for one in batch for kind, name in _names(one)}
     Alias.objects.bulk_create(
         [Alias(study_id=pk, kind=kind, digest=digest) for pk, kind, digest in aliases], ignore_conflicts=True
@@ -130,34 +127,6 @@ def _apply_record(study: Study, record: StudyRecord, patient_key: str) -> None:
         study.attributes["own split"] = record.split
     if record.identifiers.date:
         study.date = record.identifiers.date + date_shift(patient_key)
-
-
-def _save_images(studies: Mapping[str, Study], batch: list[Admitted], remarks: Counter[str]) -> None:
-    images = {(image.study_id, image.key): image for image in Image.objects.filter(study__in=studies.values())}
-    written = {}
-    for one in batch:
-        for file in one.imported:
-            if (image := file.image) is None:
-                continue
-            image.study = studies[one.record.key]
-            twin = images.setdefault((image.study.pk, image.key), image)
-            replaces = twin.pk and (
-                twin.pk == file.replaces or (twin.digest == image.digest and not twin.path.exists())
-            )
-            if twin is image or replaces:
-                written[image.study.pk, image.key] = image
-                remarks[UNKNOWN_VIEWS] += image.is_chest and not image.view
-                remarks[NOT_CHESTS] += not image.is_chest
-            elif twin.digest == image.digest:
-                file.image = twin
-            else:
-                _refuse(file, "Its study already has an image of this name or UID, from another file.")
-    Image.objects.bulk_create(
-        written.values(),
-        update_conflicts=True,
-        unique_fields=["study", "key"],
-        update_fields=["location", "digest", "view", "is_chest", "frontal_score"],
-    )
 
 
 def _refuse(file: AdmittedFile, reason: str) -> None:

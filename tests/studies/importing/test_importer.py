@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from jobs import lifecycle
 from jobs.models import Job
-from studies.importing import admission, importer
+from studies.importing import image_files, importer
 from studies.models import Image, LabelSet, Study
 from tests.studies.importing.files import counts, radiograph, reasons, study_named, table, text
 
@@ -16,8 +16,8 @@ from tests.studies.importing.files import counts, radiograph, reasons, study_nam
 @pytest.fixture
 def decoded(monkeypatch):
     """The files whose pixels were read."""
-    paths, read = [], admission.read_dicom
-    monkeypatch.setattr(admission, "read_dicom", lambda path: paths.append(path.name) or read(path))
+    paths, read = [], image_files.read_dicom
+    monkeypatch.setattr(image_files, "read_dicom", lambda path: paths.append(path.name) or read(path))
     return paths
 
 

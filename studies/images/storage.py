@@ -1,0 +1,23 @@
+"""Image files in the file store, each under the digest of its content."""
+
+import hashlib
+from pathlib import Path
+
+from django.conf import settings
+
+from jobs.files import written_whole
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def store(content: bytes, ending: str) -> tuple[str, str]:
+    """Its digest, and its location in the file store."""
+    digest = hashlib.sha256(content).hexdigest()
+    location = f"images/{digest[:2]}/{digest}{ending}"
+    if not (settings.FILE_STORE / location).exists():
+        with written_whole(settings.FILE_STORE / location) as partial:
+            partial.write_bytes(content)
+    return digest, location
