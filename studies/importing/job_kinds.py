@@ -35,11 +35,12 @@ def plan_import(
     in_place: bool = False,
     own_split: bool = True,
     confined: bool = False,
+    phantoms: bool = False,
     release: Sequence[str] = (),
     reject: Sequence[str] = (),
 ) -> Plan:
     """`confined` keeps the import under the import roots. `release` and `reject` decide on files that are held back."""
-    source, name = sources.checked_source(path), checked_dataset_name(dataset_name, clinical)
+    source, name = sources.checked_source(path), checked_dataset_name(dataset_name, clinical, real=not phantoms)
     if layout and layout not in LAYOUTS:
         raise UserError(f"There is no layout {layout!r}. Choose from {', '.join(LAYOUTS)}.")
     if in_place and (sources.own_incoming_folder(source) or archives_in(source)):
@@ -53,6 +54,7 @@ def plan_import(
         in_place=in_place,
         own_split=own_split,
         confined=confined,
+        phantoms=phantoms,
         release=list(release),
         reject=list(reject),
     )
@@ -76,13 +78,16 @@ def import_studies(
     confined: bool,
     release: list[str],
     reject: list[str],
+    phantoms: bool = False,
 ) -> Result:
     path, remarks = real_path(Path(), source), Counter[str]()
     with sources.opened_source(job, path, confined) as (tree, not_unpacked):
         found = layout_of(tree, layout)
         items = found.read(tree, remarks)
         first = list(islice(items, 1))  # A table that cannot be read fails here, before there is a dataset.
-        run = start_run(job, dataset, source, clinical, layout=found.title, folder=storable(str(tree.root)))
+        run = start_run(
+            job, dataset, source, clinical, not phantoms, layout=found.title, folder=storable(str(tree.root))
+        )
         job.log(f"Layout: {found.title}.")
         admission = Admission(tree.root, ImageIngestion(run.dataset.clinical, in_place, set(release), set(reject)))
         Importer(job, run, tree, found, admission, own_split, remarks).import_all(chain(first, items, not_unpacked))
@@ -120,7 +125,7 @@ def attach_table(job: RunningJob, source: str, dataset: str, confined: bool) -> 
     job.progress("Reading the table")
     with sources.opened_source(job, path, confined):
         attachment = Attachment(Dataset.objects.named(dataset), StudyTable(path, remarks), remarks)
-    run = start_run(job, dataset, source, layout="Attached table")
+    run = start_run(job, dataset, source, real=False, layout="Attached table")
     run.files.all().delete()
     for activity, steps in (("Matching rows", attachment.match()), ("Attaching", attachment.apply())):
         for unmatched in steps:

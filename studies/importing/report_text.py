@@ -1,6 +1,5 @@
 """Reports as text: read from files, put together from sections, and cleared of their study's identifiers."""
 
-import codecs
 import datetime
 import re
 from collections.abc import Iterable
@@ -9,9 +8,9 @@ from pathlib import Path
 from jobs.errors import UserError
 from studies.importing.records import Identifiers
 from studies.reports.sections import MAX_REPORT_CHARACTERS
+from studies.tables.encodings import decoded
 
 MARK = "___"
-BOMS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 
 
 def read_report_file(path: Path) -> str:
@@ -22,8 +21,8 @@ def read_report_file(path: Path) -> str:
                 raise _too_long()
     except OSError as error:
         raise UserError(f"The file cannot be read ({error.strerror}). Check its permissions.") from error
-    text = _decoded(content)
-    if re.search("[\x01-\x08]", text[:1000]) or text.startswith(("%PDF-", "{\\rtf")):
+    match = decoded(content)
+    if match is None or re.search("[\x01-\x08]", (text := str(match))[:1000]) or text.startswith(("%PDF-", "{\\rtf")):
         raise UserError("The file is not plain text. Save the report as text in UTF-8.")
     if not (text := checked_report(text)):
         raise UserError("The report is empty.")
@@ -74,18 +73,6 @@ def _date_patterns(date: datetime.date) -> list[str]:
         rf"(?:{day}[/.-]{month}|{month}[/.-]{day})[/.-](?:{date.year}|{date:%y})",
         rf"(?:{day}[ -]{word}|{word} {day}),?[ -]{date.year}",
     ]
-
-
-def _decoded(content: bytes) -> str:
-    for mark, encoding in BOMS:
-        if content.startswith(mark):
-            return content.decode(encoding, errors="replace")
-    if len(content) % 2 == 0 and (zeros := content.count(0)) > len(content) / 3:
-        return content.decode("utf-16-le" if content[1::2].count(0) > zeros / 2 else "utf-16-be", errors="replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
 
 
 def _too_long() -> UserError:

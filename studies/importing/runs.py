@@ -22,18 +22,25 @@ LONGEST_PATH = 600
 ONE_OF = {"studies": "study", "images": "image", "reports": "report"}
 
 
-def checked_dataset_name(name: str, clinical: bool) -> str:
+def checked_dataset_name(name: str, clinical: bool, real: bool = True) -> str:
+    """`real` is whether studies of real patients are to come in, and not phantoms or only a table about its own."""
     name = name.strip()
     if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
         raise UserError(f"A dataset's name has 1 to {LONGEST_NAME} printable characters. Choose another.")
+    if real and Dataset.objects.filter(name=name, synthetic=True).exists():
+        raise UserError(
+            f"{name} holds drawn phantoms, and marks every study as synthetic. Import into another dataset."
+        )
     if clinical and Dataset.objects.filter(name=name, clinical=False, studies__isnull=False).exists():
         raise UserError(f"{name} is a research dataset, which keeps no identifiers. Import into a new dataset.")
     return name
 
 
 @transaction.atomic
-def start_run(job: RunningJob, name: str, source: str, clinical: bool = False, **fields: Any) -> Import:
-    dataset, _ = Dataset.objects.get_or_create(name=checked_dataset_name(name, clinical))
+def start_run(
+    job: RunningJob, name: str, source: str, clinical: bool = False, real: bool = True, **fields: Any
+) -> Import:
+    dataset, _ = Dataset.objects.get_or_create(name=checked_dataset_name(name, clinical, real))
     if dataset.imports.exclude(key_fingerprint=key_fingerprint()).exists():
         raise UserError(
             f"{name} was imported under another pseudonym key, so its patients would not be recognised. "

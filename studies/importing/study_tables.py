@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from studies.datasets.names import DICOM_UID, SCIENTIFIC, bare_name, plain_id
+from studies.datasets.names import DICOM_UID, bare_name, plain_id
 from studies.importing.records import Details, Identifiers
 from studies.importing.report_text import report_from
 from studies.importing.values import YEAR_LAST, age_in, age_on, date_in, is_blank, is_day_first, sex_in
-from studies.tables.reading import read_table
+from studies.tables.reading import read_table, with_whole_ids
 
 COLUMN_NAMES = {
     "image": (
@@ -73,13 +73,10 @@ class StudyTable:
 
     def rows(self) -> Iterator[tuple[int, Cells]]:
         """Read them all before asking for identifiers: any row may show the order of day and month."""
-        for row in self.table:
+        ids = self.columns.keys() & {"patient", "accession number", "study", "year of that age"}
+        for row in with_whole_ids(self.table, [self.columns[meaning] for meaning in sorted(ids)]):
             cells = {meaning: row[column] for meaning, column in self.columns.items()}
-            for meaning in cells.keys() & {"patient", "accession number", "study", "year of that age"}:
-                cells[meaning] = plain_id(cells[meaning])
-                if SCIENTIFIC.fullmatch(cells[meaning]):
-                    problem = "a spreadsheet has rounded this id. Format the column as text, and export it again."
-                    raise row.error(self.columns[meaning], problem)
+            cells |= {meaning: plain_id(cells[meaning]) for meaning in ids}
             cells |= {f"other:{column}": row[column] for column in self.attributes}
             for column in filter(row.get, self.left_out):
                 self.remarks[f"Rows whose column “{column[:60]}” was left out, since it may identify a person"] += 1

@@ -47,7 +47,7 @@ label_reports_by_model = job_kind("label_reports_by_model", Queue.GPU)(_label)
 def plan_label_import(
     paths: Sequence[Path], dataset_name: str, source: str, name: str = "", family: str = "", uploaded: bool = False
 ) -> Plan:
-    dataset_name = checked_dataset_name(dataset_name, clinical=False)
+    dataset_name = checked_dataset_name(dataset_name, clinical=False, real=False)
     if family and source != Source.MODEL:
         raise UserError("Only a model's labels have a family. Leave it out, or choose the source `model`.")
     for path in paths:

@@ -23,7 +23,7 @@ from studies.labels.columns import (
     finding_like,
     label_columns,
 )
-from studies.tables.reading import Row, plain_name, read_table
+from studies.tables.reading import Row, plain_name, read_table, with_whole_ids
 
 NUMBERS = {1.0: Label.PRESENT, 0.0: Label.ABSENT, -1.0: Label.UNCERTAIN}
 WORDS = {
@@ -40,7 +40,6 @@ NIH_FINDINGS = frozenset(
 """Those that a list has an opinion on even where it never names them."""
 
 _NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?")
-_ROUNDED_ID = re.compile(r"\d[.,]\d+e\+\d\d", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -93,7 +92,7 @@ def read_label_table(path: Path, of_model: bool = False) -> LabelTable:
     table = read_table(path, EXPECTED_COLUMNS)
     columns = label_columns(table)
     cells, opinions, notes = _Cells(columns, of_model), Opinions(), []
-    for row in table:
+    for row in with_whole_ids(table, list(filter(None, (columns.study, columns.patient, columns.reader)))):
         if plain_name(row[columns.study]) in SUMMARY_ROWS:
             notes.append(f"Row {row.number} was left out as a summary.")
         else:
@@ -130,10 +129,6 @@ class _Cells:
         for column in filter(None, (columns.study, columns.reader)):
             if not row[column]:
                 raise row.error(column, "the cell is empty. Fill it, or remove the row.")
-            if _ROUNDED_ID.fullmatch(row[column]):
-                raise row.error(
-                    column, "a spreadsheet has rounded this id. Format the column as text, and export again."
-                )
         if lacking := next((column for column in row.lacks if column not in columns.unread), None):
             raise row.error(lacking, "the row ends before this column. Is the file cut short, or a cell missing?")
         opinion = Opinion(row.number, row[columns.study], row[columns.patient], bare_name(row[columns.reader]))

@@ -1,6 +1,5 @@
 """A file as rows of text, before anything is known of its header: CSV in any dialect and encoding, or XLSX."""
 
-import codecs
 import csv
 import gzip
 import io
@@ -9,7 +8,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import datetime, time
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from typing import IO, Any
 
 from jobs.errors import UserError
 from jobs.files import MAX_UNPACKING_RATIO
+from studies.tables.encodings import decoded
 
 Cells = Generator[list[str], None, None]
 Grid = Callable[[], Cells]
@@ -25,37 +25,22 @@ Grid = Callable[[], Cells]
 SEPARATORS = (",", ";", "\t", "|")
 MAX_LINE_CHARACTERS = 4_000_000
 MAX_WORKBOOK_BYTES = 512 * 2**20
+SAMPLE_BYTES = 65536
+SPREADSHEET_DIGITS = 15
+"""Of a number, a spreadsheet keeps this many. The others become zeros."""
+PADDED_FORMAT = re.compile(r'(?:"[^"]*"|\\.)*00(?:0|-|"[^"]*"|\\.)*')
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-
-
-def _as_windows_text(error: Any) -> tuple[str, int]:
-    """What is not UTF-8 was saved by Windows. Deciding byte by byte saves reading a large file twice."""
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("windows", _as_windows_text)
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
 def grids_of(path: Path) -> list[Grid]:
     with _opened(path) as file:
-        start = file.read(4096)
+        start = file.read(4)
     if start.startswith(b"PK\x03\x04"):
         with _workbook(path) as workbook:
             titles = [sheet.title for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
         return [partial(_sheet_rows, path, title) for title in titles]
-    encoding = _encoding_of(start)
-    if (
-        start.startswith((b"\xd0\xcf\x11\xe0", b"%PDF"))
-        or len(re.findall("[\0-\x08]", start.decode(encoding, "replace"))) > 8
-    ):
-        raise UserError(f"{path.name} is not a table that Overread reads. Save it as CSV or XLSX, without a password.")
+    encoding = _encoding_of(path)
     return [partial(_text_rows, path, encoding, separator) for separator in SEPARATORS]
 
 
@@ -73,32 +58,38 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
         ) from error
 
 
-def _encoding_of(start: bytes) -> str:
-    if marked := next((encoding for mark, encoding in _MARKS.items() if start.startswith(mark)), None):
-        return marked
-    for encoding, high_bytes, low_bytes in (
-        ("utf-16-le", start[1::2], start[::2]),
-        ("utf-16-be", start[::2], start[1::2]),
+def _encoding_of(path: Path) -> str:
+    """From a sample, since a table may be larger than memory: its start, and the first blocks that are not ASCII."""
+    with _opened(path) as file:
+        sample = file.read(4096)
+        while (len(sample) < SAMPLE_BYTES or not sample[-1:].isascii()) and (block := file.read(4096)):
+            if file.tell() > _unpacked_limit(path):
+                raise _unpacks_too_far(path)
+            sample += b"" if block.isascii() else block
+            if len(sample) > MAX_LINE_CHARACTERS:
+                break
+    match = decoded(sample)
+    if (
+        sample.startswith((b"\xd0\xcf\x11\xe0", b"%PDF"))
+        or not match
+        or len(re.findall("[\0-\x08]", str(match)[:4096])) > 8
     ):
-        if high_bytes.count(0) > len(high_bytes) / 2 > low_bytes.count(0):
-            return encoding
-    return "utf-8-sig"
+        raise UserError(
+            f"{path.name} is not a table that Overread reads. Save it as CSV or XLSX, in UTF-8 and without a password."
+        )
+    return match.encoding
 
 
 def text_lines(path: Path) -> Iterator[str]:
     """For a format that is no table, such as JSON lines, with the same encodings and limits."""
-    with _opened(path) as file:
-        encoding = _encoding_of(file.read(4096))
-        file.seek(0)
-        yield from _lines(path, io.TextIOWrapper(file, encoding, "windows" if encoding == "utf-8-sig" else "replace"))
+    return _lines(path, _encoding_of(path))
 
 
 def _text_rows(path: Path, encoding: str, separator: str) -> Cells:
     rows_read = 0
-    with _opened(path) as file:
-        text = io.TextIOWrapper(file, encoding, "windows" if encoding == "utf-8-sig" else "replace", newline="")
+    with closing(_lines(path, encoding)) as lines:
         try:
-            for cells in csv.reader(_lines(path, text), delimiter=separator, skipinitialspace=True, strict=True):
+            for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
                 rows_read += 1
                 yield cells
         except csv.Error as error:
@@ -108,14 +99,21 @@ def _text_rows(path: Path, encoding: str, separator: str) -> Cells:
             ) from error
 
 
-def _lines(path: Path, text: IO[str]) -> Iterator[str]:
+def _lines(path: Path, encoding: str) -> Generator[str, None, None]:
     allowance = _unpacked_limit(path)
-    while line := text.readline(MAX_LINE_CHARACTERS):
-        if (allowance := allowance - len(line)) < 0:
-            raise _unpacks_too_far(path)
-        if len(line) == MAX_LINE_CHARACTERS:
-            raise UserError(f"{path.name} has a line of over {MAX_LINE_CHARACTERS:,} characters. Is it a table?")
-        yield line.replace("\0", "")
+    with _opened(path) as file:
+        text = io.TextIOWrapper(file, encoding, newline="")
+        try:
+            while line := text.readline(MAX_LINE_CHARACTERS):
+                if (allowance := allowance - len(line)) < 0:
+                    raise _unpacks_too_far(path)
+                if len(line) == MAX_LINE_CHARACTERS:
+                    raise UserError(
+                        f"{path.name} has a line of over {MAX_LINE_CHARACTERS:,} characters. Is it a table?"
+                    )
+                yield line.replace("\0", "").removeprefix("\ufeff")
+        except UnicodeError as error:
+            raise UserError(f"{path.name} is cut short, or mixes encodings. Save it again in UTF-8.") from error
 
 
 @contextmanager
@@ -151,17 +149,32 @@ def _sheet_rows(path: Path, title: str) -> Cells:
     with _workbook(path) as workbook:
         sheet, width = workbook[title], 0
         sheet.reset_dimensions()  # Some programs state a wrong size, which would cut the table short.
-        for values in sheet.iter_rows(values_only=True):
-            width = max(width, len(values))
-            yield [*map(_cell_text, values), *[""] * (width - len(values))]
+        for cells in sheet.iter_rows():
+            width = max(width, len(cells))
+            yield [*map(_cell_text, cells), *[""] * (width - len(cells))]
 
 
-def _cell_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
+def _cell_text(cell: Any) -> str:
+    value = cell.value
+    if type(value) is int or (isinstance(value, float) and value.is_integer()):
+        return _whole_number(value, cell.number_format)
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     return "" if value is None else str(value)
+
+
+def _whole_number(value: float, number_format: str) -> str:
+    """An id is what its cell shows, such as 0070001 or 007-0001. One that lost digits is written as a rounded one."""
+    digits = str(int(value))
+    if (lost := digits[SPREADSHEET_DIGITS:]) and (isinstance(value, float) or not lost.strip("0")):
+        return f"{value:.{SPREADSHEET_DIGITS - 1}E}"
+    if value < 0 or not PADDED_FORMAT.fullmatch(number_format):
+        return digits
+    parts = re.findall(r'"[^"]*"|\\.|.', number_format)
+    first, *others = [index for index, part in enumerate(parts) if part == "0"]
+    digits = digits.zfill(len(others) + 1)
+    shown = dict(zip(reversed(others), reversed(digits), strict=False)) | {first: digits[: -len(others)]}
+    return "".join(shown.get(index, part.strip('"').removeprefix("\\")) for index, part in enumerate(parts))
 
 
 def _unpacked_limit(path: Path) -> int:

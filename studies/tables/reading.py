@@ -2,17 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from jobs.errors import UserError
-from studies.tables.grids import Grid, grids_of
+from studies.datasets.names import SCIENTIFIC, plain_id
+from studies.tables.grids import SPREADSHEET_DIGITS, Grid, grids_of
 from studies.tables.writing import FORMULA_STARTS
 
 HEADER_WITHIN_ROWS = 30
+ROUNDED = "a spreadsheet has rounded this id. Format the column as text, and export it again."
 TABLE_ENDINGS = re.compile(r"(\.(csv|tsv|tab|txt|xlsx|xlsm))?(\.gz)?$", re.IGNORECASE)
 
 
@@ -72,6 +74,31 @@ class Table:
                 named = {column: cell for column, cell in zip(self.header, cells, strict=False) if column}
                 lacks = [column for column in self.header[len(cells) :] if column]
                 yield Row(self.path.name, number, named | dict.fromkeys(lacks, ""), lacks)
+
+
+def with_whole_ids(rows: Iterable[Row], columns: Collection[str]) -> Iterator[Row]:
+    """The rows, unless a spreadsheet has rounded the ids in these columns, which could make two studies one.
+
+    Written out in full, a rounded id only ends in zeros. So may a true one, but not every id of a column.
+    """
+    padded: dict[str, dict[str, Row]] = {column: {} for column in columns}
+    for row in rows:
+        for column in columns:
+            if is_rounded(row[column]):
+                raise row.error(column, ROUNDED)
+            if column in padded and row[column].isdecimal() and (tail := row[column][SPREADSHEET_DIGITS:]):
+                if tail.strip("0"):
+                    del padded[column]
+                elif len(padded[column]) < 3:
+                    padded[column].setdefault(row[column], row)
+        yield row
+    for column, ids in padded.items():
+        if sum(len(one) - SPREADSHEET_DIGITS for one in ids) >= 3:
+            raise next(iter(ids.values())).error(column, ROUNDED)
+
+
+def is_rounded(name: str) -> bool:
+    return bool(SCIENTIFIC.fullmatch(plain_id(name)))
 
 
 def read_table(path: Path | str, expected: Collection[str] = ()) -> Table:

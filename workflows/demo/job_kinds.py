@@ -35,7 +35,7 @@ def plan_demo(studies: int = STUDIES, seed: int = 0, dataset_name: str = NAME) -
         raise UserError(f"The demo cannot have {studies} studies. Ask for 1 to {MOST_STUDIES:,}.")
     if not 0 <= seed < SEEDS:
         raise UserError(f"{seed} cannot be a seed. Choose a whole number from 0 to {SEEDS - 1}.")
-    dataset_name = checked_dataset_name(dataset_name, clinical=False)
+    dataset_name = checked_dataset_name(dataset_name, clinical=False, real=False)
     if Dataset.objects.filter(name=dataset_name, synthetic=False).exists():
         raise UserError(f"The dataset {dataset_name!r} holds real studies. Give the demo another name (--dataset).")
     return make_demo.plan("Make the demo", studies=studies, seed=seed, dataset_name=dataset_name)
@@ -50,7 +50,7 @@ def make_demo(job: RunningJob, studies: int, seed: int, dataset_name: str) -> Re
     if missing := [case for case in cases if case not in imported]:
         _draw(job, missing, folder)
     if folder.is_dir():
-        job.stage(plan_import(folder, dataset.name))
+        job.stage(plan_import(folder, dataset.name, phantoms=True))
         shutil.rmtree(folder)
     _keep_truth(dataset, _imported(dataset, cases))
     job.stage(plan_labelling(dataset))

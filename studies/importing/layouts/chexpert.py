@@ -110,9 +110,10 @@ CHEXPERT = Layout(
     "CheXpert",
     lambda tree: bool(_tables(tree)),
     _read,
+    published=True,
     label_sets={
         MINED: ("report", "CheXpert labeler", FINDINGS),
         BY_RADIOLOGISTS: ("image", "CheXpert's radiologists", FINDINGS),
     },
 )
-PLUS = Layout("chexpert-plus", "CheXpert Plus", lambda tree: bool(_plus_tables(tree)), _read_plus)
+PLUS = Layout("chexpert-plus", "CheXpert Plus", lambda tree: bool(_plus_tables(tree)), _read_plus, published=True)

@@ -85,4 +85,4 @@ def _index_labels(tree: Tree, name: str, labels: DiskIndex) -> Iterator[Skipped]
                 yield Skipped(f"{path}, row {row.number}", str(error))
 
 
-MIMIC = Layout("mimic", "MIMIC-CXR", _fits, _read, label_sets=LABEL_SETS)
+MIMIC = Layout("mimic", "MIMIC-CXR", _fits, _read, label_sets=LABEL_SETS, published=True)

@@ -70,5 +70,6 @@ NIH = Layout(
     "NIH ChestX-ray14",
     lambda tree: bool(_tables(tree)),
     _read,
+    published=True,
     label_sets={LABEL_SET: ("report", "NIH's text mining", FINDINGS)},
 )

@@ -122,5 +122,5 @@ def _image_key(name: str) -> str:
     return re.sub(r"^CXR(\d+)_(?:1_)?", r"\1_", bare_name(name).rpartition("/")[2])[:255]
 
 
-TABLES = Layout("openi", "Open-i (tables)", lambda tree: bool(_report_tables(tree)), _read_tables)
-XML = Layout("openi-xml", "Open-i (NLM's XML)", _holds_xml, _read_xml)
+TABLES = Layout("openi", "Open-i (tables)", lambda tree: bool(_report_tables(tree)), _read_tables, published=True)
+XML = Layout("openi-xml", "Open-i (NLM's XML)", _holds_xml, _read_xml, published=True)
