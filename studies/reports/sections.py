@@ -31,6 +31,8 @@ class Sections:
     """The findings, or the unheaded text of a report that has no such heading."""
     spans: dict[str, list[Span]]
     """What a labeler reads for each of `LABELLED_SECTIONS`. It is never the indication."""
+    addenda: list[Span]
+    """One for each addendum, in order. They are among the spans of the whole report."""
 
     @property
     def clinical_notes(self) -> str:
@@ -62,7 +64,7 @@ def split_sections(text: str) -> Sections:
             indication[-1:], body = trimmed(text, start, cut), body + trimmed(text, cut, end)
     report = sorted({*body, *impression, *under(Kind.ADDENDUM)})
     spans = {"report": report, "findings": body, "impression": impression}
-    return Sections(joined(findings), joined(impression), joined(indication), joined(body), spans)
+    return Sections(joined(findings), joined(impression), joined(indication), joined(body), spans, under(Kind.ADDENDUM))
 
 
 def _start_of_body(text: str, start: int, end: int) -> int | None:

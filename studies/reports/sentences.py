@@ -1,37 +1,79 @@
 """Where a report's sentences begin and end."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
 Span = tuple[int, int]
 
 _POSSIBLE_END = re.compile(r"[.!?]+[\"')\]]*|\n")
 _ABBREVIATION = re.compile(r"(?<![\w.])(?:dr|mr|mrs|ms|vs|approx|e\.g|i\.e|cf|incl|esp|poss|prob|rt|lt)\Z", re.I)
 _ITEM_NUMBER = re.compile(r"\s{0,8}\(?\d{1,2}")
-_NEW_ITEM = re.compile(r"[ \t\r]*(?:\n|[-*•·–]\s|\(?\d{1,2}[.)]\s|[A-Za-z][A-Za-z /]{1,30}:)")
-_CAPITALISED = re.compile(r"[ \t]*(?:[A-Z][a-z]|A )")
-_UNFINISHED = re.compile(r"(?:[,:/-]|\b(?:no|not|of|or|and|the|an?|with|without|for|in|to|is|are))\s*\Z", re.I)
 _TEXT = re.compile(r"\S(?:.*\S)?", re.S)
+
+_NEW_ITEM = re.compile(r"[-*•·–]\s|\(?\d{1,2}[.)]\s|[A-Za-z][A-Za-z /]{1,30}:(?!\d)|[\W_]*$")
+_FINISHED = re.compile(r"[.!?][\"')\]]*$|:(?: *(?:no|yes))?$|^[\W_]*$", re.I)
+_UNFINISHED = re.compile(
+    r"(?:[,/]|(?<!\S)(?:no|not|of|or|nor|and|the|an?|with|without|for|in|to|is|are|was|were|at|on|by|from|may|"
+    r"which|that|versus|than|dr\.|vs\.))$",
+    re.I,
+)
+_MODIFIER = re.compile(
+    r"\b(?:(?!normal|abnormal)\w+(?:al|ic|ary|ous|ant|ly|ing)|mild|moderate|severe|small|large|tiny|trace|left|right|upper|"
+    r"middle|lower|acute|new|airspace|lobe|basilar|bibasilar|vascular|[cm]m|\d+)$",
+    re.I,
+)
+_GOES_ON = re.compile(r"(?:is|are|was|were|of|or|nor|and|with|without|in|to|at|on|which|that|may|seen|noted)\b", re.I)
+_OPENS = re.compile(r"(?:no|there|the|normal|mild|moderate|severe|small|large|heart|lungs)\b", re.I)
+_CAPITALISED = re.compile(r"[A-Z][a-z]|A ")
+_LONE_DENIAL = re.compile(r"no(?: \w+){0,2} (?:pneumothorax|effusions?|consolidation|o?edema|fractures?)", re.I)
+_WRAPPING_WIDTHS = range(50, 133)
 
 
 def sentence_spans(text: str) -> list[Span]:
     """Start and end of each sentence, without the space around it. A line that was only wrapped ends none."""
-    spans, start = [], 0
+    spans, start, wrapped = [], 0, set(wrapped_breaks(text))
     for mark in _POSSIBLE_END.finditer(text):
-        if _line_ends_sentence(text, mark.end()) if mark[0] == "\n" else _mark_ends_sentence(text, start, mark):
+        if mark.start() not in wrapped if mark[0] == "\n" else _mark_ends_sentence(text, start, mark):
             spans += trimmed(text, start, mark.end())
             start = mark.end()
     return spans + trimmed(text, start, len(text))
 
 
+def wrapped_breaks(text: str) -> Iterator[int]:
+    """Where a line ends in the middle of a sentence. In a list with one item a line, none does."""
+    lines = text.split("\n")
+    width, position = max(map(len, lines)), -1
+    has_stops = text.rstrip().endswith(".")
+    for line, following in pairwise(lines):
+        position += len(line) + 1
+        is_full = width in _WRAPPING_WIDTHS and len(line) + len(following.strip().partition(" ")[0]) >= width - 2
+        if _is_wrapped(line.strip(), following.strip(), is_full, has_stops):
+            yield position
+
+
+def _is_wrapped(line: str, following: str, is_full: bool, has_stops: bool) -> bool:
+    end = line[-24:]
+    if _NEW_ITEM.match(following) or (_FINISHED.search(end) and not end.lower().endswith(("dr.", "vs."))):
+        return False
+    if _UNFINISHED.search(end):
+        return True
+    if _CAPITALISED.match(following):
+        return is_full and bool(_MODIFIER.search(end)) and not _OPENS.match(following) and following.endswith(".")
+    if _GOES_ON.match(following):
+        return True
+    if _OPENS.match(following):
+        return is_full and ". " in f"{line} {following} "
+    if following[0].islower() and _CAPITALISED.match(line.lstrip("-*•0123456789.) ")) and ":" not in line:
+        return True
+    # Letter case tells nothing in a report that is all in capitals, or has none.
+    is_prose = ". " in line[3:] or ". " in following or (has_stops and not _LONE_DENIAL.fullmatch(line))
+    return is_full or is_prose or bool(_MODIFIER.search(end))
+
+
 def trimmed(text: str, start: int, end: int) -> list[Span]:
     """The span without the space around it, or nothing if it is blank."""
     return [found.span()] if (found := _TEXT.search(text, start, end)) else []
-
-
-def _line_ends_sentence(text: str, next_line: int) -> bool:
-    if _NEW_ITEM.match(text, next_line):
-        return True
-    return bool(_CAPITALISED.match(text, next_line)) and not _UNFINISHED.search(text, max(0, next_line - 16), next_line)
 
 
 def _mark_ends_sentence(text: str, start: int, mark: re.Match[str]) -> bool:
