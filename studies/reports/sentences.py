@@ -14,7 +14,7 @@ _TEXT = re.compile(r"\S(?:.*\S)?", re.S)
 _NEW_ITEM = re.compile(r"[-*•·–]\s|\(?\d{1,2}[.)]\s|[A-Za-z][A-Za-z /]{1,30}:(?!\d)|[\W_]*$")
 _FINISHED = re.compile(r"[.!?][\"')\]]*$|:(?: *(?:no|yes))?$|^[\W_]*$", re.I)
 _UNFINISHED = re.compile(
-    r"(?:[,/]|(?<!\S)(?:no|not|of|or|nor|and|the|an?|with|without|for|in|to|is|are|was|were|at|on|by|from|may|"
+    r"(?:[,/]|(?<!\S)(?:no|not|of|or|nor|neither|and|the|an?|with|without|for|in|to|is|are|was|were|at|on|by|from|may|"
     r"which|that|versus|than|dr\.|vs\.))$",
     re.I,
 )
@@ -26,7 +26,7 @@ _MODIFIER = re.compile(
 _GOES_ON = re.compile(r"(?:is|are|was|were|of|or|nor|and|with|without|in|to|at|on|which|that|may|seen|noted)\b", re.I)
 _OPENS = re.compile(r"(?:no|there|the|normal|mild|moderate|severe|small|large|heart|lungs)\b", re.I)
 _CAPITALISED = re.compile(r"[A-Z][a-z]|A ")
-_LONE_DENIAL = re.compile(r"no(?: \w+){0,2} (?:pneumothorax|effusions?|consolidation|o?edema|fractures?)", re.I)
+_DENIAL = re.compile(r"no(?: \w+){0,2} (?:pneumothorax|effusions?|consolidation|o?edema|fractures?)", re.I)
 _WRAPPING_WIDTHS = range(50, 133)
 
 
@@ -41,33 +41,36 @@ def sentence_spans(text: str) -> list[Span]:
 
 
 def wrapped_breaks(text: str) -> Iterator[int]:
-    """Where a line ends in the middle of a sentence. In a list with one item a line, none does."""
+    """Where a line ends in the middle of a sentence, last first. In a list with one item a line, none does."""
     lines = text.split("\n")
-    width, position = max(map(len, lines)), -1
-    has_stops = text.rstrip().endswith(".")
-    for line, following in pairwise(lines):
-        position += len(line) + 1
-        is_full = width in _WRAPPING_WIDTHS and len(line) + len(following.strip().partition(" ")[0]) >= width - 2
-        if _is_wrapped(line.strip(), following.strip(), is_full, has_stops):
+    width, position, leads_to_stop = max(map(len, lines)), len(text), False
+    for following, line in pairwise(reversed(lines)):
+        position -= len(following) + 1
+        following = following.strip()
+        is_full = width in _WRAPPING_WIDTHS and len(line) + len(following.partition(" ")[0]) >= width - 2
+        leads_to_stop = leads_to_stop or following.endswith(".") or ". " in following[3:]
+        if _is_wrapped(line.strip(), following, is_full, leads_to_stop):
             yield position
+        else:
+            leads_to_stop = False
 
 
-def _is_wrapped(line: str, following: str, is_full: bool, has_stops: bool) -> bool:
+def _is_wrapped(line: str, following: str, is_full: bool, leads_to_stop: bool) -> bool:
     end = line[-24:]
     if _NEW_ITEM.match(following) or (_FINISHED.search(end) and not end.lower().endswith(("dr.", "vs."))):
         return False
     if _UNFINISHED.search(end):
         return True
     if _CAPITALISED.match(following):
-        return is_full and bool(_MODIFIER.search(end)) and not _OPENS.match(following) and following.endswith(".")
-    if _GOES_ON.match(following):
+        return is_full and leads_to_stop and bool(_MODIFIER.search(end)) and not _OPENS.match(following)
+    if _GOES_ON.match(following) or (is_full and leads_to_stop):
         return True
     if _OPENS.match(following):
-        return is_full and ". " in f"{line} {following} "
+        return leads_to_stop and following[0].islower() and not _DENIAL.fullmatch(line)
     if following[0].islower() and _CAPITALISED.match(line.lstrip("-*•0123456789.) ")) and ":" not in line:
         return True
     # Letter case tells nothing in a report that is all in capitals, or has none.
-    is_prose = ". " in line[3:] or ". " in following or (has_stops and not _LONE_DENIAL.fullmatch(line))
+    is_prose = ". " in line[3:] or (leads_to_stop and not _DENIAL.fullmatch(line))
     return is_full or is_prose or bool(_MODIFIER.search(end))
 
 
