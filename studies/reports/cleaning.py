@@ -4,6 +4,7 @@ import re
 
 from studies.findings import Label
 from studies.labelers.rules import read_report
+from studies.reports.sections import section_text
 from studies.reports.sentences import sentence_spans
 from studies.reports.wording import sentence_for
 
@@ -30,3 +31,8 @@ def seen_sentences(section: str) -> list[str]:
         elif any(map(str.isalpha, sentence)):
             sentences.append(sentence if sentence[-1] in ".?!" else f"{sentence}.")
     return list(dict.fromkeys(sentences))
+
+
+def cleaned_report(text: str) -> str:
+    """The text as default SFT would learn it."""
+    return " ".join(seen_sentences(section_text(text, "report")))
