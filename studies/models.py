@@ -1,6 +1,7 @@
 """Django looks for models here; each workflow keeps its own."""
 
 from studies.datasets.models import Alias, Blinding, Dataset, Grant, Identity, Patient, Report, Study, Withdrawal
+from studies.findings.models import SiteFinding
 from studies.images.models import Image
 from studies.importing.models import Import, SourceFile
 from studies.labels.models import LabelSet, SignedText, Source, StudyLabels
@@ -20,6 +21,7 @@ __all__ = [
     "Report",
     "Schedule",
     "SignedText",
+    "SiteFinding",
     "Source",
     "SourceFile",
     "Study",

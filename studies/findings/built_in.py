@@ -5,17 +5,17 @@ from studies.findings.vocabulary import NO_FINDING, SIDES, SIZES, Finding, Subty
 _CHEXPERT = (
     Finding(NO_FINDING, "No finding", grades=(), sides=()),
     Finding("enlarged_cardiomediastinum", "Enlarged cardiomediastinum", sides=()),
-    Finding("cardiomegaly", "Cardiomegaly", sides=(), parent="enlarged_cardiomediastinum"),
+    Finding("cardiomegaly", "Cardiomegaly", "SCT:8186001", sides=(), parent="enlarged_cardiomediastinum"),
     Finding("lung_opacity", "Lung opacity"),
     Finding("lung_lesion", "Lung lesion", parent="lung_opacity"),
-    Finding("edema", "Edema", parent="lung_opacity", urgency=Urgency.UNLESS_MILD),
-    Finding("consolidation", "Consolidation", parent="lung_opacity", urgency=Urgency.ALWAYS),
-    Finding("pneumonia", "Pneumonia", parent="lung_opacity", urgency=Urgency.ALWAYS),
-    Finding("atelectasis", "Atelectasis", parent="lung_opacity"),
-    Finding("pneumothorax", "Pneumothorax", urgency=Urgency.CRITICAL),
-    Finding("pleural_effusion", "Pleural effusion", grades=SIZES, urgency=Urgency.WHEN_SEVERE),
+    Finding("edema", "Edema", "SCT:19242006", parent="lung_opacity", urgency=Urgency.UNLESS_MILD),
+    Finding("consolidation", "Consolidation", "SCT:95436008", parent="lung_opacity", urgency=Urgency.ALWAYS),
+    Finding("pneumonia", "Pneumonia", "SCT:233604007", parent="lung_opacity", urgency=Urgency.ALWAYS),
+    Finding("atelectasis", "Atelectasis", "SCT:46621007", parent="lung_opacity"),
+    Finding("pneumothorax", "Pneumothorax", "SCT:36118008", urgency=Urgency.CRITICAL),
+    Finding("pleural_effusion", "Pleural effusion", "SCT:60046008", grades=SIZES, urgency=Urgency.WHEN_SEVERE),
     Finding("pleural_other", "Pleural other"),
-    Finding("fracture", "Fracture"),
+    Finding("fracture", "Fracture", "SCT:125605004"),
     Finding("support_devices", "Support devices"),
 )
 
@@ -23,7 +23,7 @@ BUILT_IN = Vocabulary(
     (
         *_CHEXPERT,
         Finding("free_air", "Free air", grades=SIZES, sides=(), urgency=Urgency.CRITICAL),
-        Finding("pneumomediastinum", "Pneumomediastinum", sides=(), urgency=Urgency.CRITICAL),
+        Finding("pneumomediastinum", "Pneumomediastinum", "SCT:16838000", sides=(), urgency=Urgency.CRITICAL),
         Finding(
             "misplaced_device",
             "Misplaced tube or line",
@@ -33,11 +33,13 @@ BUILT_IN = Vocabulary(
             urgency=Urgency.CRITICAL,
         ),
         Finding("mediastinal_shift", "Mediastinal shift", sides=(), urgency=Urgency.CRITICAL),
-        Finding("aortic_dissection", "Aortic dissection", grades=(), sides=(), urgency=Urgency.CRITICAL),
-        Finding("emphysema", "Emphysema", sides=()),
-        Finding("fibrosis", "Fibrosis"),
+        Finding(
+            "aortic_dissection", "Aortic dissection", "SCT:308546005", grades=(), sides=(), urgency=Urgency.CRITICAL
+        ),
+        Finding("emphysema", "Emphysema", "SCT:87433001", sides=()),
+        Finding("fibrosis", "Fibrosis", "SCT:51615001"),
         Finding("hernia", "Hernia", grades=SIZES, sides=()),
-        Finding("tuberculosis", "Tuberculosis", grades=()),
+        Finding("tuberculosis", "Tuberculosis", "SCT:56717001", grades=()),
     )
 )
 

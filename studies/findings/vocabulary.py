@@ -97,7 +97,7 @@ class Finding:
     slug: str
     name: str
     code: str = ""
-    """A scheme and its code, such as `RadLex:RID4866` or `SCT:8186001`."""
+    """A scheme and its code, such as `SCT:8186001` for SNOMED CT's cardiomegaly."""
     grades: tuple[str, ...] = SEVERITIES
     sides: tuple[str, ...] = SIDES
     parent: str = ""

@@ -9,7 +9,7 @@ from django.db import OperationalError, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import Field, Model
+from django.db.models import Field, Model, Q
 
 from jobs.errors import UserError
 from studies.counting import triggers
@@ -18,7 +18,8 @@ Tables = dict[str, type[Model]]
 
 PASSING = re.compile(r"(sessions|axes)\..*|jobs\.(worker|routine)")
 """Tables about who is signed in, who is locked out and what is running."""
-MADE_BY_MIGRATE = ("auth.permission", "contenttypes.contenttype")
+MADE_BY_MIGRATE = {"auth.permission": Q(), "contenttypes.contenttype": Q(), "studies.sitefinding": Q(edited=None)}
+"""The rows that an empty database has."""
 
 
 def applied_migrations(connection: BaseDatabaseWrapper) -> list[str]:
@@ -49,7 +50,8 @@ def columns_of(tables: Tables) -> dict[str, list[str]]:
 
 def require_empty(connection: BaseDatabaseWrapper) -> None:
     for label, table in tables_after(applied_migrations(connection)).items():
-        if label not in MADE_BY_MIGRATE and table._base_manager.using(connection.alias).exists():
+        rows = table._base_manager.using(connection.alias)
+        if rows.count() > (rows.filter(MADE_BY_MIGRATE[label]).count() if label in MADE_BY_MIGRATE else 0):
             raise UserError(
                 f"The database is not empty (it has {table._meta.verbose_name_plural}), and nothing is overwritten. "
                 "Use a new OVERREAD_HOME, or on Postgres a new database."

@@ -1,11 +1,17 @@
 import json
 import sys
 from argparse import ArgumentParser
+from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
+
+from django.db import connection
 
 from jobs.commands import JobCommand
 from jobs.errors import UserError
 from jobs.kinds import Plan
+from studies.findings import BUILT_IN
+from studies.findings.store import vocabulary_from
 from studies.labelers import LABELERS, labeler_named
 from studies.labelers.lines import label_lines
 from studies.labels.job_kinds import plan_labelling
@@ -24,8 +30,11 @@ class Command(JobCommand):
         parser.add_argument("--section", choices=LABELLED_SECTIONS, default="report")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.needs_database = not options["stdin"]
-        super().handle(*args, **options)
+        # Where no site was ever set up, a pipe gets the built-in findings and leaves no database behind.
+        is_new = connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists()
+        self.needs_database = not (options["stdin"] and is_new)
+        with nullcontext() if self.needs_database else vocabulary_from(lambda: BUILT_IN):
+            super().handle(*args, **options)
 
     def run(self, **options: Any) -> Any:
         if not options["stdin"]:

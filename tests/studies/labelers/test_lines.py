@@ -32,11 +32,11 @@ def test_the_command_answers_every_case_without_a_database(subprocess_environmen
     assert not list(tmp_path.glob("*.sqlite3"))
 
 
-def test_an_endless_report_is_refused_under_a_memory_cap(subprocess_environment):
+def test_an_endless_report_is_refused_under_a_memory_cap(subprocess_environment, tmp_path):
     def cap_memory():
         resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 
-    environment = subprocess_environment | {"OMP_NUM_THREADS": "1"}
+    environment = subprocess_environment | {"OMP_NUM_THREADS": "1", "OVERREAD_HOME": str(tmp_path), "DATABASE_URL": ""}
     with Path("/dev/zero").open("rb") as endless:
         ended = subprocess.run(
             COMMAND, stdin=endless, env=environment, capture_output=True, text=True, preexec_fn=cap_memory
