@@ -1,6 +1,7 @@
 """Labelers read a report's text. Each is loaded only when it is asked for."""
 
 from jobs.errors import UserError
+from studies.findings import Vocabulary
 from studies.labelers.interface import Labeler
 
 LABELERS = ("rules", "chexbert", "llm")
@@ -16,12 +17,16 @@ def check_labeler(name: str) -> None:
         require_llm()
 
 
-def labeler_named(name: str) -> Labeler:
+def labeler_named(name: str, vocabulary: Vocabulary | None = None) -> Labeler:
+    """By default it reads the site's vocabulary."""
+    from studies.findings.store import site_vocabulary
+
     check_labeler(name)
+    vocabulary = vocabulary or site_vocabulary()
     if name == "rules":
         from studies.labelers.rules import RuleLabeler
 
-        return RuleLabeler()
+        return RuleLabeler(vocabulary)
 
     from django.conf import settings
 
@@ -32,7 +37,7 @@ def labeler_named(name: str) -> Labeler:
         from studies.labelers.llm import LlmLabeler
         from studies.llm_endpoint import configured_llm
 
-        return Remembering(LlmLabeler(configured_llm()), shared_cache())
+        return Remembering(LlmLabeler(configured_llm(), vocabulary), shared_cache())
 
     from studies.labelers.chexbert import Chexbert, find_checkpoint
 

@@ -12,13 +12,13 @@ from huggingface_hub import try_to_load_from_cache
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from jobs.errors import UserError
-from studies.findings import FINDINGS, Label, Subtype, stated_findings
+from studies.findings import CHEXPERT_FINDINGS, Label, Subtype, stated_findings
 from studies.labelers.interface import ReportLabels
 from studies.reports.sections import section_text
 
 REPOSITORY, FILE_NAME = "StanfordAIMI/RRG_scorers", "chexbert.pth"
 VOCABULARY = "google-bert/bert-base-uncased"
-HEADS = (*FINDINGS[1:], "no_finding")
+HEADS = (*CHEXPERT_FINDINGS[1:], "no_finding")
 CLASSES = (None, Label.PRESENT, Label.ABSENT, Label.UNCERTAIN)
 MAX_TOKENS = 512
 TOKENS_PER_BATCH = 4096
@@ -42,6 +42,7 @@ class Chexbert:
     """A config.json and a vocab.txt beside the checkpoint take the place of bert-base-uncased's."""
 
     name = "chexbert"
+    findings = CHEXPERT_FINDINGS
     batch_size = 128
 
     def __init__(self, checkpoint: Path) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from studies.findings import FINDINGS, Label, Subtype
+from studies.findings import BUILT_IN, Label, Subtype, Vocabulary
 from studies.reports.sentences import Span
 
 OTHER = "other"
@@ -55,11 +55,15 @@ class ReportLabels:
     """One for each stated finding and side, as detailed as the text is."""
     statements: list[Statement] = field(default_factory=list)
     """Those of the vocabulary's findings. Only the rule labeler gives any."""
+    unread: str = ""
+    """Why the text could not be read. It then has no labels, which does not make it a normal report."""
 
 
 class Labeler(Protocol):
     name: str
     version: str
+    findings: tuple[str, ...]
+    """Those that it has an opinion on."""
     batch_size: int
     """How many reports it is best given at once."""
 
@@ -67,14 +71,14 @@ class Labeler(Protocol):
         """None stands for a report that got no usable answer, which is not one that mentions nothing."""
 
 
-def merge_subtypes(stated: Iterable[Subtype]) -> list[Subtype]:
+def merge_subtypes(stated: Iterable[Subtype], vocabulary: Vocabulary = BUILT_IN) -> list[Subtype]:
     """One subtype for each finding and side. The first grade wins; a left and a right of one grade are bilateral."""
     grades: dict[str, dict[str, str]] = defaultdict(dict)
     for subtype in stated:
         by_side = grades[subtype.finding]
         by_side[subtype.side] = by_side.get(subtype.side) or subtype.grade
     merged = []
-    for finding in sorted(grades, key=FINDINGS.index):
+    for finding in sorted(grades, key=vocabulary.slugs.index):
         by_side = grades[finding]
         fallback = by_side.get("bilateral") or by_side.get("", "")
         sides = {

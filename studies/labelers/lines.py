@@ -6,18 +6,22 @@ from typing import Any, BinaryIO
 
 from jobs.batching import batches
 from jobs.errors import UserError
-from studies.findings import UNSIDED
+from studies.findings import BUILT_IN, Vocabulary
 from studies.labelers.interface import Labeler, ReportLabels
+from studies.reports.cleaning import cleaned_report
+from studies.reports.markup import plain_text
 from studies.reports.sections import MAX_REPORT_CHARACTERS, refuse_long_report, split_sections
 
 MAX_LINE_BYTES = 13 * MAX_REPORT_CHARACTERS
 """JSON spends up to 12 bytes on a character."""
 
 
-def label_lines(stream: BinaryIO, labeler: Labeler, section: str) -> Iterator[dict[str, Any]]:
+def label_lines(
+    stream: BinaryIO, labeler: Labeler, section: str, vocabulary: Vocabulary = BUILT_IN
+) -> Iterator[dict[str, Any]]:
     for batch in batches(_texts(stream), labeler.batch_size):
         for text, found in zip(batch, labeler.label(batch, section), strict=True):
-            yield _answer(text, found) if found else {"error": "The labeler gave no usable answer."}
+            yield _answer(text, found, vocabulary) if found else {"error": "The labeler gave no usable answer."}
 
 
 def _texts(stream: BinaryIO) -> Iterator[str]:
@@ -36,14 +40,19 @@ def _texts(stream: BinaryIO) -> Iterator[str]:
             refuse_long_report(text)
         except UserError as error:
             raise UserError(f"Line {number}: {error}") from error
-        yield text
+        yield plain_text(text)
 
 
-def _answer(text: str, found: ReportLabels) -> dict[str, Any]:
+def _answer(text: str, found: ReportLabels, vocabulary: Vocabulary) -> dict[str, Any]:
     sections = split_sections(text)
     named = {"findings": sections.findings, "impression": sections.impression}
-    return {
+    answer = {
         "findings": found.labels,
-        "subtypes": [each.slug for each in found.subtypes if each.grade and (each.side or each.finding in UNSIDED)],
+        "subtypes": [
+            each.slug for each in found.subtypes if each.grade and (each.side or not vocabulary[each.finding].sides)
+        ],
         "sections": {name: words for name, words in named.items() if words},
+        "urgent": bool(vocabulary.urgent(found.labels, found.subtypes)),
+        "cleaned": cleaned_report(text),
     }
+    return answer | {"unread": found.unread} if found.unread else answer

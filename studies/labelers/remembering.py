@@ -12,7 +12,7 @@ class Remembering:
 
     def __init__(self, labeler: Labeler, cache: DiskCache) -> None:
         self.name, self.version, self.batch_size = labeler.name, labeler.version, labeler.batch_size
-        self._labeler, self._cache = labeler, cache
+        self.findings, self._labeler, self._cache = labeler.findings, labeler, cache
 
     def label(self, texts: Sequence[str], section: str = "report") -> list[ReportLabels | None]:
         keys = [cache_key("labels", self.name, self.version, section_text(text, section)) for text in texts]
@@ -20,7 +20,7 @@ class Remembering:
         lacking = {key: text for key, text in zip(keys, texts, strict=True) if not answers[key]}
         for key, found in zip(lacking, self._labeler.label(list(lacking.values()), section), strict=True):
             answers[key] = found
-            if found:
+            if found and not found.unread:
                 self._cache.put(key, json.dumps([found.labels, [each.slug for each in found.subtypes]]).encode())
         return [answers[key] for key in keys]
 

@@ -8,7 +8,6 @@ from jobs.errors import UserError
 from jobs.kinds import Result
 from jobs.running import RunningJob
 from studies.counted import REPORTS
-from studies.findings import FINDINGS
 from studies.labelers.interface import Labeler
 from studies.labels.staging import staging
 from studies.models import Dataset, Report, Source, StudyLabels
@@ -35,7 +34,7 @@ def label_dataset(job: RunningJob, dataset: Dataset, labeler: Labeler, section: 
                 job.progress("Labelling reports", outcomes.total(), max(total, outcomes.total()))
         _account_for(job, dataset, section, outcomes)
         fields = {"labeler": labeler.name, "labeler_version": labeler.version, "section": section}
-        label_set = staged.save(dataset, name, Source.REPORT, findings=list(FINDINGS), **fields)
+        label_set = staged.save(dataset, name, Source.REPORT, findings=list(labeler.findings), **fields)
     return {
         "label_set": label_set.pk,
         "name": name,

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
-from studies.labelers.rules.lexicon import Term
+from studies.findings import BUILT_IN
+from studies.labelers.rules.lexicon import NOTHING, Term
 from studies.reports.sentences import Span
 
 REACH = 16
@@ -32,8 +33,7 @@ class Clause:
     def add(self, term: Term) -> None:
         self.terms.append(term)
         self.has_verb |= term.is_verb
-        for table, keys in term.meanings.items():
-            self._listed.update((table, key) for key in ("", *keys))
+        self._listed |= term.meanings.listed
         if term.is_thing:
             self.things.append(term)
 
@@ -92,14 +92,15 @@ def _disown_other_organs(terms: list[Term]) -> None:
         if after and "inside" in after[0].keys("grammar"):
             sites += [later for later in after[1:] if later.meanings.keys() - {"sides"}][:1]
         if any(site.key("elsewhere") == "sites" for site in sites):
-            term.meanings = {"other": ("abnormal",)}
+            own = tuple(finding for finding in term.keys("findings") if finding not in BUILT_IN)
+            term.read_as(findings=own) if own else term.read_as(other=("abnormal",))
 
 
 def _resolve_pronouns(terms: list[Term]) -> None:
     """In "no effusion on the right, but a small one on the left", the "one" is an effusion."""
     named: Term | None = None
     has_stopped = False
-    for previous, term in pairwise([Term(0, 0), *terms]):
+    for previous, term in pairwise([Term(0, 0, NOTHING), *terms]):
         if term.is_thing:
             named, has_stopped = term, False
         has_stopped |= term.key("grammar") == "stop"
@@ -123,12 +124,12 @@ def _affirm_unchanged(terms: list[Term]) -> None:
             continue
         words = list(takewhile(lambda word: word.key("grammar") not in LINKS, terms[index + 1 : index + 2 * REACH]))
         if _denies_change(words):
-            term.meanings = {"cues": ("present",)}
+            term.read_as(cues=("present",))
             for word in words:
                 if word.key("grammar") == "nor":
-                    word.meanings = {"grammar": ("and",)}
+                    word.read_as(grammar=("and",))
                 elif "resolution" in word.keys("cues"):
-                    word.meanings = {}
+                    word.read_as()
 
 
 def _denies_change(words: list[Term]) -> bool:

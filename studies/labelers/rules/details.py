@@ -3,11 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from studies.findings import UNSIDED, grades_of
+from studies.findings import SEVERITIES, SIZES, Finding
 from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, REACH, Clause
 from studies.labelers.rules.lexicon import Term
-
-GRADES = ("mild", "moderate", "severe")
 
 
 @dataclass(slots=True)
@@ -23,15 +21,17 @@ class Description:
         self.grades = (self.grades + other.grades)[:REACH]
         self.sides = self.sides or other.sides
 
-    def grade(self, finding: str) -> str:
-        for term in self.grades:
-            if grade := term.key(f"grades of {finding}") or term.key("grades"):
-                return grades_of(finding)[GRADES.index(grade)]
+    def grade(self, finding: Finding) -> str:
+        """What is graded by size takes an effusion's words."""
+        for term in self.grades if finding.grades else []:
+            by_size = term.key("grades of pleural_effusion") if finding.grades == SIZES else ""
+            if grade := term.key(f"grades of {finding.slug}") or by_size or term.key("grades"):
+                return finding.grades[SEVERITIES.index(grade)]
         return ""
 
-    def side(self, finding: str) -> str:
+    def side(self, finding: Finding) -> str:
         sides = {term.key("sides") for term in self.sides}
-        if finding in UNSIDED or not sides:
+        if not (finding.sides and sides):
             return ""
         return sides.pop() if len(sides) == 1 else "bilateral"
 

@@ -4,21 +4,38 @@ import hashlib
 import os
 import re
 import tomllib
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from jobs.errors import UserError
-from studies.findings import FINDINGS
+from studies.findings import BUILT_IN, SIDES, Vocabulary
 
-BUILT_IN = Path(__file__).with_name("phrases.toml")
+PHRASES = Path(__file__).with_name("phrases.toml")
+MAX_SPELLINGS = 1000
+"""Of one phrase. Each choice multiplies them."""
 
 _TOKEN = re.compile(r"[^\W\d_]+|\d+(?:[./:]\d+)*|[,;:/?&>=()+±—–]|(?<=\s)-+(?=\s)")
 _INNERMOST_CHOICE = re.compile(r"\(([^()\[\]]*)\)|\[([^()\[\]]*)\]")
-_MEANINGS = ""
-"""The key under which a node of the tree of phrases holds what the phrase means. No word is empty."""
+_END = ""
+"""The key under which a node of a tree of phrases holds what the phrase means. No word is empty."""
+
+
+class Meanings(dict[str, tuple[str, ...]]):
+    """From a table of the phrase file to the keys that list a phrase there, such as {"sides": ("left",)}."""
+
+    def __init__(self, tables: Mapping[str, tuple[str, ...]]) -> None:
+        super().__init__(tables)
+        self.listed = frozenset((table, key) for table, keys in tables.items() for key in ("", *keys))
+        self.is_thing = "findings" in tables or "other" in tables or "organs" in tables
+        self.is_verb = not {"verb", "singular_verb", "colon"}.isdisjoint(tables.get("grammar", ()))
+        self.is_grade = any(table.startswith("grades") for table in tables)
+
+
+NOTHING = Meanings({})
 
 
 @dataclass(slots=True, eq=False)
@@ -27,8 +44,11 @@ class Term:
 
     start: int
     end: int
-    meanings: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """From a table of the phrase file to the keys that list the phrase there, such as {"sides": ("left",)}."""
+    meanings: Meanings
+    word: str = ""
+    """Its first word, in lower case."""
+    is_definite: bool = False
+    """Whether "the" stands before it."""
 
     def keys(self, table: str) -> tuple[str, ...]:
         return self.meanings.get(table, ())
@@ -36,78 +56,144 @@ class Term:
     def key(self, table: str) -> str:
         return self.meanings.get(table, ("",))[0]
 
+    def has(self, table: str, key: str = "") -> bool:
+        """Whether it is listed in this table of the phrase file, under this key or any."""
+        return (table, key) in self.meanings.listed
+
+    def read_as(self, **tables: tuple[str, ...]) -> None:
+        self.meanings = Meanings(tables)
+
     @property
     def is_thing(self) -> bool:
         """Whether it can be denied, graded or sided."""
-        return "findings" in self.meanings or "other" in self.meanings or "organs" in self.meanings
+        return self.meanings.is_thing
 
     @property
     def is_verb(self) -> bool:
-        return self.key("grammar") in ("verb", "singular_verb", "colon")
+        return self.meanings.is_verb
 
     @property
     def is_grade(self) -> bool:
-        return any(table.startswith("grades") for table in self.meanings)
+        return self.meanings.is_grade
 
 
 class Lexicon:
-    def __init__(self, files: list[Path]) -> None:
-        # Brackets belong to the syntax of phrases, so no file can list them.
-        self._tree: dict[str, Any] = {
-            "(": {_MEANINGS: {"grammar": ("opening",)}},
-            ")": {_MEANINGS: {"grammar": ("closing",)}},
-            "-": {_MEANINGS: {"grammar": ("comma",)}},
-        }
-        self._fillers: set[str] = set()
+    def __init__(self, files: list[Path], vocabulary: Vocabulary) -> None:
         documents = [_read(file) for file in files]
-        self.digest = hashlib.sha256(repr(documents).encode()).hexdigest()[:8]
+        self.vocabulary = vocabulary
+        self.digest = hashlib.sha256(repr((documents, vocabulary.digest)).encode()).hexdigest()[:8]
+        self._fillers: set[str] = set()
         for file, document in zip(files, documents, strict=True):
             _check(file, document, documents[0])
-            self._fillers.update(word.lower() for entry in document.pop("fillers", []) for word in _spellings(entry))
+            self._fillers.update(word.lower() for entry in document.get("fillers", []) for word in _spellings(entry))
+        # Brackets belong to the syntax of phrases, so no file can list them.
+        marks = {"(": "opening", ")": "closing", "-": "comma"}
+        self._tree: dict[str, Any] = {mark: {_END: Meanings({"grammar": (role,)})} for mark, role in marks.items()}
         for document in documents:
             self._add(document)
+        self._vocabulary_tree: dict[str, Any] = {}
+        for finding in vocabulary:
+            names = [] if finding.slug in BUILT_IN else [finding.name, f"{finding.name}s"]
+            for words in self._words([*names, *(each for entry in finding.phrases for each in _spellings(entry))]):
+                node = _node(self._vocabulary_tree, words)
+                node[_END] = (*node.get(_END, ()), finding.slug)
 
     def terms(self, text: str, start: int, end: int) -> list[Term]:
-        tokens = [
-            (word, token)
-            for token in _TOKEN.finditer(text, start, end)
-            if (word := token[0].lower()) not in self._fillers
-        ]
+        words, previous = [], ""
+        for token in _TOKEN.finditer(text, start, end):
+            if (word := token[0].lower()) not in self._fillers:
+                words.append(Term(*token.span(), NOTHING, word, previous == "the"))
+                previous = ""
+            elif word == "the":
+                previous = word
+        named = list(self._vocabulary_phrases(words)) if self._vocabulary_tree else []
         terms, first = [], 0
-        while first < len(tokens):
-            node, last, meanings = self._tree, first, {}
-            for index in range(first, len(tokens)):
-                if not (node := node.get(tokens[index][0], {})):
+        while first < len(words):
+            term, node, last = words[first], self._tree, first
+            for index in range(first, len(words)):
+                if not (node := node.get(words[index].word, {})):
                     break
-                if _MEANINGS in node:
-                    last, meanings = index, node[_MEANINGS]
-            terms.append(Term(tokens[first][1].start(), tokens[last][1].end(), meanings))
-            first = last + 1
-        return terms
+                if _END in node:
+                    last, term.meanings = index, node[_END]
+            term.end, first = words[last].end, last + 1
+            terms.append(term)
+        return _with_findings(terms, named) if named else terms
+
+    def _vocabulary_phrases(self, words: list[Term]) -> Iterator[tuple[int, int, tuple[str, ...]]]:
+        """Each with its span and findings. A side may stand inside: "elevated right hemidiaphragm"."""
+        for first, opening in enumerate(words):
+            node = self._vocabulary_tree
+            for index in range(first, len(words)):
+                if (word := words[index]).word in node:
+                    node = node[word.word]
+                    if _END in node:
+                        yield opening.start, word.end, node[_END]
+                elif index == first or word.word not in SIDES or words[index - 1].word in SIDES:
+                    break
+
+    def _words(self, spellings: Iterable[str]) -> Iterator[tuple[str, ...]]:
+        for spelling in spellings:
+            if words := tuple(word for word in _TOKEN.findall(spelling.lower()) if word not in self._fillers):
+                yield words
 
     def _add(self, document: dict[str, Any]) -> None:
         """A phrase that an earlier file has too takes its meaning from this one."""
         phrases: dict[tuple[str, ...], dict[str, tuple[str, ...]]] = {}
         for table, key, entry in _entries(document):
-            for spelling in _spellings(entry):
-                words = tuple(word for word in _TOKEN.findall(spelling.lower()) if word not in self._fillers)
+            for words in self._words(_spellings(entry)):
                 meanings = phrases.setdefault(words, {})
                 if key not in meanings.get(table, ()):
                     meanings[table] = (*meanings.get(table, ()), key)
+        alike = {tuple(meanings.items()) for meanings in phrases.values()}
+        shared = {items: Meanings(dict(items)) for items in alike}
         for words, meanings in phrases.items():
-            node = self._tree
-            for word in words:
-                node = node.setdefault(word, {})
-            node[_MEANINGS] = meanings
+            _node(self._tree, words)[_END] = shared[tuple(meanings.items())]
 
 
-def current_lexicon() -> Lexicon:
-    return _lexicon(os.environ.get("OVERREAD_PHRASES", ""))
+def _node(tree: dict[str, Any], words: Iterable[str]) -> dict[str, Any]:
+    for word in words:
+        tree = tree.setdefault(word, {})
+    return tree
 
 
-@cache
-def _lexicon(own_file: str) -> Lexicon:
-    return Lexicon([BUILT_IN, Path(own_file).expanduser()] if own_file else [BUILT_IN])
+def _with_findings(terms: list[Term], named: list[tuple[int, int, tuple[str, ...]]]) -> list[Term]:
+    """A site's finding takes nothing from the others: a "rib fracture" of its own is still a fracture."""
+    first = 0
+    for start, end, slugs in named:
+        while terms[first].end <= start:
+            first += 1
+        last = first
+        while last + 1 < len(terms) and terms[last + 1].start < end:
+            last += 1
+        covered = terms[first : last + 1]
+        head = next((term for term in reversed(covered) if term.has("findings") or term.has("organs")), None)
+        if not head:
+            head = Term(covered[0].start, covered[-1].end, NOTHING, covered[0].word, covered[0].is_definite)
+            terms[first : last + 1] = [head, *(term for term in covered if term.has("sides"))]
+        head.read_as(**head.meanings | {"findings": tuple(dict.fromkeys((*head.keys("findings"), *slugs)))})
+    return terms
+
+
+def current_lexicon(vocabulary: Vocabulary = BUILT_IN) -> Lexicon:
+    return _lexicon(os.environ.get("OVERREAD_PHRASES", ""), vocabulary)
+
+
+@lru_cache(maxsize=8)
+def _lexicon(own_file: str, vocabulary: Vocabulary) -> Lexicon:
+    return Lexicon([PHRASES, Path(own_file).expanduser()] if own_file else [PHRASES], vocabulary)
+
+
+def check_phrase(entry: str) -> None:
+    """Refuses a phrase of the vocabulary that cannot be read, or that could never match."""
+    if len(entry) > 300:
+        raise UserError(f"The phrase that starts {entry[:30]!r} is over 300 characters long. Give one phrase a line.")
+    spellings = list(islice(_spellings(entry), MAX_SPELLINGS + 1))
+    if re.search(r"[()\[\]|]", spellings[0]):
+        raise UserError(f"The phrase {entry!r} has an unmatched bracket or a | outside brackets.")
+    if len(spellings) > MAX_SPELLINGS:
+        raise UserError(f"The phrase {entry!r} has over {MAX_SPELLINGS:,} spellings. Split it, or drop some choices.")
+    if not any(word.isalpha() for words in current_lexicon()._words(spellings) for word in words):
+        raise UserError(f"The phrase {entry!r} has no word to look for. Words such as 'the' and 'any' are skipped.")
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -139,11 +225,11 @@ def _check(file: Path, document: dict[str, Any], built_in: dict[str, Any]) -> No
                 )
             check(f"{where}.{key}".lstrip("."), value[key], model[key])
 
-    check("", document, built_in | {"own_grades": dict.fromkeys(FINDINGS, built_in["grades"])})
+    check("", document, built_in | {"own_grades": dict.fromkeys(BUILT_IN.slugs, built_in["grades"])})
 
 
 def _entries(document: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
-    tables = {name: table for name, table in document.items() if name != "own_grades"}
+    tables = {name: table for name, table in document.items() if name not in ("own_grades", "fillers")}
     tables |= {f"grades of {finding}": table for finding, table in document.get("own_grades", {}).items()}
     for name, table in tables.items():
         for key, entries in table.items():

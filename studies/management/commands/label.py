@@ -11,7 +11,7 @@ from jobs.commands import JobCommand
 from jobs.errors import UserError
 from jobs.kinds import Plan
 from studies.findings import BUILT_IN
-from studies.findings.store import vocabulary_from
+from studies.findings.store import site_vocabulary, vocabulary_from
 from studies.labelers import LABELERS, labeler_named
 from studies.labelers.lines import label_lines
 from studies.labels.job_kinds import plan_labelling
@@ -39,7 +39,9 @@ class Command(JobCommand):
     def run(self, **options: Any) -> Any:
         if not options["stdin"]:
             return super().run(**options)
-        for answer in label_lines(sys.stdin.buffer, labeler_named(options["labeler"]), options["section"]):
+        vocabulary = site_vocabulary()
+        labeler = labeler_named(options["labeler"], vocabulary)
+        for answer in label_lines(sys.stdin.buffer, labeler, options["section"], vocabulary):
             self.stdout.write(json.dumps(answer))
             self.stdout.flush()
         return None

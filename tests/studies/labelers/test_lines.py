@@ -46,8 +46,9 @@ def test_an_endless_report_is_refused_under_a_memory_cap(subprocess_environment,
 
 def test_what_is_not_stated_is_left_out():
     assert answers_to(b'\xef\xbb\xbf{"text": "Small effusion. Cardiomegaly."}\r\n\n{"text": ""}') == [
-        {"findings": {"cardiomegaly": "present", "pleural_effusion": "present"}, "subtypes": [], "sections": {}},
-        {"findings": {}, "subtypes": [], "sections": {}},
+        {"findings": {"cardiomegaly": "present", "pleural_effusion": "present"}, "subtypes": [], "sections": {}}
+        | {"urgent": False, "cleaned": "Small effusion. Cardiomegaly."},
+        {"findings": {}, "subtypes": [], "sections": {}, "urgent": False, "cleaned": ""},
     ]
 
 

@@ -3,14 +3,14 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from studies.findings import FINDINGS
+from studies.findings import BUILT_IN
 from studies.labelers.llm import read_answer
 from tests.chat_server import chat_server
 from tests.factories import make_dataset, make_study
 
 
 def answer(details=(), **labels):
-    return {"findings": dict.fromkeys(FINDINGS, "unmentioned") | labels, "details": list(details)}
+    return {"findings": dict.fromkeys(BUILT_IN.slugs, "unmentioned") | labels, "details": list(details)}
 
 
 def detail(finding, grade, side):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks.label_accuracy import agreement_with_mesh
 from jobs.errors import UserError
-from studies.findings import FINDINGS, Subtype
+from studies.findings import BUILT_IN, Subtype
 from studies.labelers.rules import RuleLabeler, read_report
 
 SHORT_NAMES = {
@@ -108,7 +108,7 @@ def test_a_mistake_in_the_phrases_is_named(tmp_path, monkeypatch, content, cause
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=40).map(" ".join))
 def test_any_text_gives_labels_that_its_mentions_and_subtypes_agree_with(text):
     found = read_report(text)
-    assert {each.finding for each in found.statements} == found.labels.keys() - {"no_finding"} <= set(FINDINGS)
+    assert {each.finding for each in found.statements} == found.labels.keys() - {"no_finding"} <= set(BUILT_IN.slugs)
     assert all(0 <= each.start < each.end <= len(text) for each in found.statements)
     assert all(Subtype.parse(each.slug) == each for each in found.subtypes)
     stated = {finding for finding, label in found.labels.items() if label != "absent"} - {"no_finding"}
