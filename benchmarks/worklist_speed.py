@@ -50,7 +50,7 @@ def copy_row(row: models.Model, count: int, **expressions: str) -> None:
 
 def fill(count: int) -> None:
     """A study a minute, one in 50 urgent, and none with a fracture: the worst case for that filter."""
-    from annotation.review.urgency import as_bits
+    from annotation.review.urgency import as_words
     from studies.datasets.models import Identity
     from tests.annotation.review.drafts import drafted
     from tests.factories import make_dataset
@@ -72,7 +72,7 @@ def fill(count: int) -> None:
         status=f"CASE WHEN {signed} THEN 4 WHEN n % 100 = 1 THEN 3 ELSE 1 END",
         signed=f"CASE WHEN {signed} THEN {arrived} END",
         priority=f"CASE WHEN {urgent} THEN 0 ELSE 1 END",
-        stated=f"CASE WHEN {urgent} THEN {as_bits(['pneumothorax'])} ELSE stated END",
+        stated=f"CASE WHEN {urgent} THEN '{as_words(['pneumothorax'])}' ELSE stated END",
         acuity=f"CASE WHEN {urgent} THEN 0 ELSE 4 + n % 10 END",
     )
     if on_postgres:

@@ -3,7 +3,7 @@
 from django import forms
 
 from annotation.review.editing import Edit, as_typed
-from studies.findings import FINDING_CHOICES
+from studies.findings.store import finding_choices
 
 COMMON_REASONS = (
     "It states findings that are not there",
@@ -33,8 +33,8 @@ class EditForm(forms.Form):
 class DecisionForm(EditForm):
     """The button that was pressed names the finding."""
 
-    accept = forms.ChoiceField(choices=FINDING_CHOICES, required=False)
-    dismiss = forms.ChoiceField(choices=FINDING_CHOICES, required=False)
+    accept = forms.ChoiceField(choices=finding_choices, required=False)
+    dismiss = forms.ChoiceField(choices=finding_choices, required=False)
 
 
 class RejectionForm(EditForm):

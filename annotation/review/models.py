@@ -11,7 +11,8 @@ from accounts.models import User
 from annotation.review import urgency
 from inference.models import Draft, ReportModel
 from inference.responses import Response
-from studies.findings import FINDING_CHOICES
+from studies.findings import Vocabulary
+from studies.findings.store import site_vocabulary
 from studies.models import Dataset, Image, Study
 
 
@@ -30,6 +31,7 @@ class Priority(models.IntegerChoices):
 
 
 UNSIGNED = models.Q(status__lt=Status.SIGNED)
+TRIAGE_FIELDS = ("priority", "stated", "acuity", "ranked_by")
 
 
 def _worklist_index(name: str, *order: str) -> models.Index:
@@ -51,10 +53,13 @@ class Review(models.Model):
     signed = models.DateTimeField(null=True)
 
     priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.ROUTINE)
-    stated = models.PositiveIntegerField(default=0, help_text="The findings of its draft or signed report, as bits.")
+    stated = models.TextField(
+        blank=True, help_text="The findings of its draft or signed report, as `urgency.as_words`."
+    )
     acuity = models.PositiveSmallIntegerField(
         default=urgency.LEAST_ACUTE, help_text="The rank of the most pressing of those."
     )
+    ranked_by = models.CharField(max_length=8, blank=True, help_text="Their `urgency.triage_version`.")
 
     claimant = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     claim_lapses = models.DateTimeField(null=True)
@@ -72,6 +77,7 @@ class Review(models.Model):
             _worklist_index("by_finding", "priority", "acuity", "arrived", "id"),
             _worklist_index("by_status", "priority", "status", "arrived", "id"),
             models.Index(fields=["-signed", "-id", "dataset", "stated", "study", "arrived"], name="worklist_signed"),
+            models.Index(fields=["ranked_by"], name="worklist_ranked_by"),
         ]
 
     def get_absolute_url(self) -> str:
@@ -92,12 +98,14 @@ class Review(models.Model):
 
     @property
     def stated_findings(self) -> list[str]:
-        return urgency.findings_in(self.stated)
+        return self.stated.split()
 
-    def rank_by(self, findings: str, impression: str) -> None:
-        stated = urgency.stated_findings(Response(findings, impression).report)
-        self.stated, self.acuity = urgency.as_bits(stated), urgency.acuity(stated)
-        self.priority = Priority.ROUTINE if urgency.URGENT_FINDINGS.isdisjoint(stated) else Priority.URGENT
+    def rank_by(self, findings: str, impression: str, vocabulary: Vocabulary | None = None) -> None:
+        vocabulary = vocabulary or site_vocabulary()
+        found = urgency.triage(Response(findings, impression).report, vocabulary)
+        self.stated, self.acuity = urgency.as_words(found.stated), found.acuity
+        self.priority = Priority.URGENT if found.urgent else Priority.ROUTINE
+        self.ranked_by = urgency.triage_version(vocabulary)
 
 
 class Rejection(models.Model):
@@ -117,7 +125,7 @@ class Decision(models.Model):
 
     review = models.ForeignKey(Review, models.CASCADE, related_name="decisions")
     model = models.ForeignKey(ReportModel, models.PROTECT, related_name="decisions")
-    finding = models.CharField(max_length=40, choices=FINDING_CHOICES)
+    finding = models.CharField(max_length=40)
     probability = models.FloatField(help_text="As it was shown.")
     accepted = models.BooleanField()
     clinician = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")

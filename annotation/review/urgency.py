@@ -1,43 +1,44 @@
 """How pressing a report's findings are."""
 
+import hashlib
 from collections.abc import Iterable
+from dataclasses import dataclass
 
-from studies.findings import FINDINGS, Label
-from studies.labelers.rules import read_report
+from studies.findings import NO_FINDING, STATING, Urgency, Vocabulary
+from studies.labelers.rules import RuleLabeler, read_report
 
-MOST_PRESSING_FIRST = (
-    "pneumothorax",
-    "edema",
-    "consolidation",
-    "pneumonia",
-    "enlarged_cardiomediastinum",
-    "fracture",
-    "pleural_effusion",
-    "lung_lesion",
-    "lung_opacity",
-    "atelectasis",
-    "cardiomegaly",
-    "pleural_other",
-    "support_devices",
-    "no_finding",
-)
-URGENT_FINDINGS = frozenset(MOST_PRESSING_FIRST[:4])
-LEAST_ACUTE = len(MOST_PRESSING_FIRST)
+LEAST_ACUTE = 2**15 - 1
+MOST_LISTED = 60
+"""Postgres refuses an index entry of over 2,700 bytes."""
 
 
-def stated_findings(report: str) -> list[str]:
-    """A possible pneumothorax cannot wait either, so what is uncertain counts."""
-    labels = read_report(report).labels
-    return [finding for finding in MOST_PRESSING_FIRST if labels.get(finding, Label.ABSENT) != Label.ABSENT]
+@dataclass(frozen=True)
+class Triage:
+    stated: list[str]
+    """The most pressing first. A possible pneumothorax cannot wait either, so what is uncertain counts."""
+    urgent: bool
+    acuity: int
 
 
-def acuity(findings: Iterable[str]) -> int:
-    return min(map(MOST_PRESSING_FIRST.index, findings), default=LEAST_ACUTE)
+def most_pressing_first(vocabulary: Vocabulary) -> list[str]:
+    ranks = list(Urgency)
+    return sorted(vocabulary.slugs, key=lambda slug: (slug == NO_FINDING, ranks.index(vocabulary[slug].urgency)))
 
 
-def as_bits(findings: Iterable[str]) -> int:
-    return sum(1 << FINDINGS.index(finding) for finding in set(findings))
+def triage(report: str, vocabulary: Vocabulary) -> Triage:
+    read, order = read_report(report), most_pressing_first(vocabulary)
+    urgent = vocabulary.urgent(read.labels, read.subtypes)
+    stated = [slug for slug in order if read.labels.get(slug) in STATING]
+    stated.sort(key=lambda slug: slug not in urgent)
+    return Triage(stated[:MOST_LISTED], bool(urgent), order.index(stated[0]) if stated else LEAST_ACUTE)
 
 
-def findings_in(bits: int) -> list[str]:
-    return [finding for finding in MOST_PRESSING_FIRST if bits & as_bits([finding])]
+def triage_version(vocabulary: Vocabulary) -> str:
+    """It changes with whatever can change a report's place on the worklist."""
+    sources = (RuleLabeler().version, vocabulary.digest, [finding.urgency.value for finding in vocabulary])
+    return hashlib.sha256(repr(sources).encode()).hexdigest()[:8]
+
+
+def as_words(findings: Iterable[str]) -> str:
+    """With a space on both sides of each slug, so that a search for one finds no other."""
+    return f" {' '.join(findings)} "

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.models import User
@@ -15,7 +15,7 @@ from annotation.review.access import reviews_for
 from annotation.review.claims import claim, free_for
 from annotation.review.models import UNSIGNED, Priority, Review, Status
 from studies.access import datasets_for, identities_for
-from studies.findings import finding_name
+from studies.findings.store import site_vocabulary
 from studies.models import Study
 
 STATUSES = {
@@ -46,14 +46,17 @@ def _choice(label: str, options: Mapping[str, tuple[str, Any]]) -> forms.ChoiceF
     return forms.ChoiceField(label=label, choices=[(key, name) for key, (name, _) in options.items()], required=False)
 
 
+def _findings() -> list[tuple[str, str]]:
+    vocabulary = site_vocabulary()
+    return [("", "Any"), *vocabulary.choices(urgency.most_pressing_first(vocabulary))]
+
+
 class Worklist(forms.Form):
     """One user's view of the list. A filter that makes no sense is left out, and named in `errors`."""
 
     q = forms.CharField(label="Patient or study", required=False, max_length=200, widget=forms.SearchInput)
     status = _choice("Status", STATUSES)
-    finding = forms.ChoiceField(
-        choices=[("", "Any"), *((slug, finding_name(slug)) for slug in urgency.MOST_PRESSING_FIRST)], required=False
-    )
+    finding = forms.ChoiceField(choices=_findings, required=False)
     age = _choice("Arrived", AGES)
     dataset = forms.TypedChoiceField(coerce=int, required=False)
     order = _choice("Order", ORDERS)
@@ -87,7 +90,7 @@ class Worklist(forms.Form):
         if chosen["q"]:
             reviews = reviews.filter(study__in=self._found(chosen["q"]))
         if chosen["finding"]:
-            reviews = reviews.alias(hit=F("stated").bitand(urgency.as_bits([chosen["finding"]]))).filter(hit__gt=0)
+            reviews = reviews.filter(stated__contains=urgency.as_words([chosen["finding"]]))
         if age := AGES[chosen["age"]][1]:
             reviews = reviews.filter(**{age[0]: timezone.now() - age[1]})
         if chosen["dataset"]:

@@ -20,7 +20,7 @@ from inference.models import Draft, ReportModel
 from jobs.models import Job
 from studies.counting.triggers import recount
 from studies.datasets.text_index import create_text_index
-from studies.findings import FINDINGS, TARGET_FINDINGS
+from studies.findings import BUILT_IN, TARGET_FINDINGS
 from studies.grants import grant
 from studies.labelers.rules import RuleLabeler
 from studies.models import Dataset, Identity, Image, Import, Patient, Report, SourceFile, Study, StudyLabels
@@ -88,10 +88,10 @@ def _studies(large: Dataset, small: Dataset, size: int, texts: list[str]) -> Non
     """A study and its image have the id `n`. One in a hundred has no report, and one no frontal image."""
     _run(
         "CREATE TEMPORARY TABLE pool "
-        "(place int, text text, findings text, impression text, labels jsonb, subtypes jsonb, stated int, acuity int)"
+        "(place int, text text, findings text, impression text, labels jsonb, subtypes jsonb, stated text, acuity int)"
     )
     for place, (text, read) in enumerate(zip(texts, RuleLabeler().label(texts), strict=True)):
-        sections, stated = split_sections(text), urgency.stated_findings(text)
+        sections, triage = split_sections(text), urgency.triage(text, BUILT_IN)
         labels = [json.dumps(read.labels), json.dumps([subtype.slug for subtype in read.subtypes])]
         row = [
             place,
@@ -99,8 +99,8 @@ def _studies(large: Dataset, small: Dataset, size: int, texts: list[str]) -> Non
             sections.body,
             sections.impression,
             *labels,
-            urgency.as_bits(stated),
-            urgency.acuity(stated),
+            urgency.as_words(triage.stated),
+            triage.acuity,
         ]
         _run(f"INSERT INTO pool VALUES ({', '.join(['%s'] * len(row))})", row)
     _run(
@@ -135,7 +135,7 @@ def _studies(large: Dataset, small: Dataset, size: int, texts: list[str]) -> Non
 
 def _labels(dataset: Dataset) -> Any:
     """Report labels and three models' scores for every study, and image labels for one in ten."""
-    rules = dataset.label_sets.create(name="rules", source="report", findings=list(FINDINGS), labeler="rules")
+    rules = dataset.label_sets.create(name="rules", source="report", findings=list(BUILT_IN.slugs), labeler="rules")
     _insert(StudyLabels, "large AND n % 100 <> 9", label_set=rules.pk, study="n", labels="labels", subtypes="subtypes")
     truth = dataset.label_sets.create(name="truth", source="image", findings=list(TARGET_FINDINGS), simulated=True)
     omitted = """CASE WHEN n % 7 = 0 THEN '{"cardiomegaly": "present"}'::jsonb ELSE '{}' END"""

@@ -10,7 +10,7 @@ from typing import Any
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 
-from studies.findings import BUILT_IN, Vocabulary
+from studies.findings import BUILT_IN, NO_FINDING, Vocabulary, targets_first
 from studies.findings.models import SiteFinding
 
 
@@ -25,6 +25,20 @@ _source: ContextVar[Callable[[], Vocabulary]] = ContextVar("vocabulary", default
 def site_vocabulary() -> Vocabulary:
     """The built-in findings, then the site's own. It costs a query a call, or one for a whole request."""
     return _source.get()()
+
+
+def finding_choices() -> list[tuple[str, str]]:
+    """For a form's field, which takes the function itself and so sees a finding as soon as it is added."""
+    vocabulary = site_vocabulary()
+    return vocabulary.choices(targets_first(vocabulary.slugs))
+
+
+def statable_choices() -> list[tuple[str, str]]:
+    return [choice for choice in finding_choices() if choice[0] != NO_FINDING]
+
+
+def any_finding_choices() -> list[tuple[str, str]]:
+    return [("", "Any"), *finding_choices()]
 
 
 @contextmanager
