@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from jobs.errors import UserError
-from studies.labels.columns import finding_called
+from studies.labels.finding_names import finding_called
 
 
 def parse_mapping(entries: Iterable[str]) -> dict[str, str]:

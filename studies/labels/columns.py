@@ -1,87 +1,58 @@
 """Which column of a label table holds what."""
 
-import re
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 from jobs.errors import UserError
-from studies.findings import FINDINGS
-from studies.tables.reading import Table, plain_name
+from studies.importing.row_subjects import SUBJECT_COLUMNS, SubjectColumns, subject_columns
+from studies.labels.finding_names import FindingNames
+from studies.tables.reading import Table
 
-STUDY_COLUMNS = (
-    "study id", "study key", "study", "study instance uid", "study uid", "accession number", "accession",
-    "image index", "image id", "path", "path to image", "image path", "image name", "file name", "dicom id", "image",
-    "file", "uid", "id",
+READER_COLUMNS = (
+    "reader id", "reader", "reader name", "radiologist", "rad id", "rater", "rater id", "annotator", "annotator id",
 )  # fmt: skip
-PATIENT_COLUMNS = ("patient id", "subject id", "deid patient id", "patient")
-READER_COLUMNS = ("reader id", "reader", "reader name", "radiologist", "rater", "rater id", "annotator", "annotator id")
 LIST_COLUMNS = ("finding labels", "labels")
-
-SYNONYMS = {
-    "effusion": "pleural_effusion",
-    "oedema": "edema",
-    "pulmonaryedema": "edema",
-    "airspaceopacity": "lung_opacity",
-    "opacity": "lung_opacity",
-    "supportdevice": "support_devices",
-    "nofindings": "no_finding",
-}
-PARTS = {
-    "mass": "lung_lesion",
-    "nodule": "lung_lesion",
-    "noduleormass": "lung_lesion",
-    "infiltration": "lung_opacity",
-    "pleuralthickening": "pleural_other",
-}
-"""NIH's names for a part of a finding. Any one part makes the finding present."""
-
-_FINDINGS = {plain_name(finding): finding for finding in FINDINGS} | SYNONYMS | PARTS
-_AFFIX = re.compile(
-    r"^(?:score|probability|prob|prediction|pred|label)|(?:score|probability|prob|prediction|pred|label)$"
-)
-EXPECTED_COLUMNS = (*STUDY_COLUMNS, *PATIENT_COLUMNS, *READER_COLUMNS, *LIST_COLUMNS, *_FINDINGS)
+BOX_CLASS, BOX_CORNER, BOX_SCORES = "class name", "x min", ("score", "confidence", "conf", "probability")
 
 
 @dataclass(frozen=True)
 class LabelColumns:
-    study: str
-    patient: str
+    subject: SubjectColumns
     reader: str
-    findings: dict[str, str]
-    """From a column to its finding."""
+    findings: dict[str, list[str]]
+    """From a column to the findings that it is, or is a part of."""
     listed: str
-    """The one column that lists a study's findings, in a table without a column for each."""
+    """The one column that names a row's findings, in a table without a column for each."""
+    of_boxes: bool
+    """Whether a row is one box around one finding, so that a study's rows add up."""
     unread: list[str]
 
 
-def finding_called(name: str) -> str:
-    """The slug, or "" for what is none of the 14 findings."""
-    return _FINDINGS.get(_AFFIX.sub("", plain_name(name)), "")
+def expected_columns(names: FindingNames) -> list[str]:
+    return [*SUBJECT_COLUMNS, *READER_COLUMNS, *LIST_COLUMNS, BOX_CLASS, *names.all]
 
 
-def finding_like(name: str) -> str:
-    """The finding that a name holds or misspells, or "". Left unread, such a name would pass for unmentioned."""
-    plain = plain_name(name)
-    close = [known for known in _FINDINGS if known in plain] or get_close_matches(plain, _FINDINGS, n=1, cutoff=0.85)
-    return _FINDINGS[close[0]] if close else ""
-
-
-def label_columns(table: Table) -> LabelColumns:
+def label_columns(table: Table, names: FindingNames) -> LabelColumns:
     where = f"{table.path.name}, row {table.header_row}"
-    findings = {table.column(column): finding for column in table.columns if (finding := finding_called(column))}
-    listed = "" if findings else table.column(*LIST_COLUMNS)
+    findings = {table.column(column): own for column in table.columns if (own := names.findings(column))}
+    box_class = table.column(BOX_CLASS) if table.column(BOX_CORNER) and not findings else ""
+    listed = "" if findings else box_class or table.column(*LIST_COLUMNS)
     if not (findings or listed):
         raise UserError(
             f"{where}: no column is named after a finding, such as Cardiomegaly, or 'Finding Labels'. "
             f"The columns are {', '.join(table.columns)[:200]}."
         )
-    if not (study := table.column(*STUDY_COLUMNS)):
+    if box_class and table.column(*BOX_SCORES):
+        raise UserError(f"{where}: boxes with scores are not read. Give a column of scores for each finding.")
+    if next(iter(table), None) is None:
+        raise UserError(f"{table.path.name} has no rows below its header. Export the table again.")
+    if not (subject := subject_columns(table)).ids:
         raise UserError(f"{where}: no column names the study. Call it Study, Image ID, Path or Accession Number.")
+    for column in subject.all.values():
+        table.column(column)  # Refuses one that is there twice.
     first_columns: dict[str, str] = {}
-    for column, finding in findings.items():
-        first = first_columns.setdefault(finding, column)
-        if first != column and not {plain_name(first), plain_name(column)} <= PARTS.keys():
+    for column in findings:
+        if (finding := names.whole(column)) and (first := first_columns.setdefault(finding, column)) != column:
             raise UserError(f"{where}: the columns {first!r} and {column!r} both give {finding}. Remove one.")
-    patient, reader = table.column(*PATIENT_COLUMNS), table.column(*READER_COLUMNS)
-    unread = [column for column in table.columns if column not in {study, patient, reader, listed, *findings}]
-    return LabelColumns(study, patient, reader, findings, listed, unread)
+    reader = table.column(*READER_COLUMNS)
+    unread = [column for column in table.columns if column not in {*subject.all.values(), reader, listed, *findings}]
+    return LabelColumns(subject, reader, findings, listed, bool(box_class), unread)

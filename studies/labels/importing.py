@@ -10,9 +10,10 @@ from django.db import transaction
 from jobs.batching import batches
 from jobs.errors import UserError
 from studies.counted import IMAGES, REPORTS
-from studies.datasets.lookup import NAMES_PER_QUERY, checked_key, create_studies, studies_named
+from studies.datasets.lookup import NAMES_PER_QUERY, checked_key, create_studies
 from studies.findings import stated_findings
 from studies.importing.disk_index import DiskIndex
+from studies.importing.row_subjects import Match, match_subjects, name_of
 from studies.labels.staging import Staging, staging
 from studies.labels.store import IMPORTED, require_source
 from studies.labels.tables import LabelTable, Opinion
@@ -37,24 +38,33 @@ class _Checked:
     """A table that can be imported."""
 
     table: LabelTable
+    version: str
     set_names: dict[str, str] = field(default_factory=dict)
     """By reader."""
     rows: DiskIndex = field(default_factory=DiskIndex)
-    """One for each reader and study: the study's id, or None if it is yet to be made, then the opinion."""
+    """By reader and study: the study's id, or None if it is yet to be made, then the opinion."""
     unmatched: list[int] = field(default_factory=list)
 
 
 def import_label_tables(
-    dataset_name: str, tables: Sequence[LabelTable], source: str, name: str = "", family: str = ""
+    dataset_name: str,
+    tables: Sequence[LabelTable],
+    source: str,
+    name: str = "",
+    family: str = "",
+    replace: bool = False,
 ) -> ImportedLabels:
-    """A dataset that is new, or holds only labels, gets a study for each name. Any other keeps the studies it has.
+    """A new dataset gets a study for each name. So does one of labels only, from a table that names some of its own.
 
     Nothing is written until every table is checked. The label sets then appear together, in one short transaction.
     """
     dataset = Dataset.objects.filter(name=dataset_name).first() or Dataset(name=dataset_name)
     create = not (dataset.pk and (IMAGES.of(dataset).total or REPORTS.of(dataset).total))
     bases = _base_names(tables, name)
-    checked = [_check(dataset, table, base, source, create) for table, base in zip(tables, bases, strict=True)]
+    checked = [_check(dataset, table, base, create) for table, base in zip(tables, bases, strict=True)]
+    for one in checked:
+        for set_name in one.set_names.values():
+            _check_name(dataset, set_name, source, one.version, replace)
     if len(names := [own for one in checked for own in one.set_names.values()]) > len(set(names)):
         raise UserError("Two of these files would make label sets of one name. Import them one at a time.")
     dataset, _ = Dataset.objects.get_or_create(name=dataset_name)
@@ -67,13 +77,12 @@ def import_label_tables(
                 file, listed = one.table.path.name, ", ".join(map(str, rows[:10])) + (", …" if len(rows) > 10 else "")
                 imported.unmatched[file] = rows
                 imported.notes.append(f"{file}: {len(rows):,} rows name no study of {dataset} (rows {listed}).")
-        versions = [_version(one.table) for one in checked]
         with transaction.atomic():
-            for one, version in zip(checked, versions, strict=True):
+            for one in checked:
                 shared = {"findings": one.table.findings, "family": family, "labeler": IMPORTED}
                 for _, set_name in sorted(one.set_names.items()):
                     imported.label_sets.append(
-                        staged.save(dataset, set_name, source, labeler_version=version, **shared)
+                        staged.save(dataset, set_name, source, labeler_version=one.version, **shared)
                     )
     return imported
 
@@ -88,15 +97,16 @@ def _base_names(tables: Sequence[LabelTable], name: str) -> list[str]:
     return [f"{name}/{stem}" if name else stem for stem in stems]
 
 
-def _check(dataset: Dataset, table: LabelTable, base: str, source: str, create: bool) -> _Checked:
+def _check(dataset: Dataset, table: LabelTable, base: str, create: bool) -> _Checked:
     """A study may have several rows, as CheXpert's has one for each view, so long as they agree."""
-    checked = _Checked(table)
+    checked, matched = _Checked(table, _version(table)), False
     for opinion, study_id in _with_studies(dataset, table):
         if not (study_id or create):
             checked.unmatched.append(opinion.row)
             continue
-        about = f"{study_id}/{'' if study_id else checked_key(opinion.study)!r}/{opinion.reader}"
-        if (earlier := checked.rows.first(about)) is None:
+        matched |= bool(study_id)
+        about = f"{study_id}/{'' if study_id else checked_key(name_of(opinion.subject))!r}/{opinion.reader}"
+        if table.columns.of_boxes or (earlier := checked.rows.first(about)) is None:
             checked.rows.add(about, [study_id, *(getattr(opinion, name) for name in OPINION_FIELDS)])
         elif ((first := Opinion(*earlier[1:])).labels, first.scores) != (opinion.labels, opinion.scores):
             problem = (
@@ -105,38 +115,47 @@ def _check(dataset: Dataset, table: LabelTable, base: str, source: str, create: 
             )
             raise _error(table, opinion, problem)
         checked.set_names[opinion.reader] = f"{base}/{opinion.reader}" if opinion.reader else base
-    if not checked.set_names:
-        example = dataset.studies.values_list("key", flat=True).first()
-        problem = f"neither this row nor any other names a study of {dataset}, such as {example!r}. Check the dataset."
+    example = dataset.pk and dataset.studies.values_list("key", flat=True).first()
+    if not matched and (example or not checked.set_names):
+        problem = (
+            f"neither this row nor any other names a study of {dataset}, such as {example!r}. "
+            "Check the dataset, or name a new one."
+        )
         raise _error(table, next(iter(table.opinions)), problem)
     if (readers := len(checked.set_names)) > MAX_READERS:
         raise UserError(
             f"{table.path.name}: the column {table.columns.reader!r} names {readers:,} readers. Is it misnamed?"
         )
-    for set_name in checked.set_names.values():
-        _check_name(dataset, set_name, source)
     return checked
 
 
 def _with_studies(dataset: Dataset, table: LabelTable) -> Iterator[tuple[Opinion, int | None]]:
     for opinions in batches(table.opinions, NAMES_PER_QUERY):
-        found = studies_named(dataset, (opinion.study for opinion in opinions)) if dataset.pk else {}
-        for opinion in opinions:
-            if len(ids := found.get(opinion.study, [])) > 1:
-                raise _error(table, opinion, "this name fits several studies. Give the study's key, or the whole path.")
-            yield opinion, next(iter(ids), None)
+        subjects = [opinion.subject for opinion in opinions]
+        matches = match_subjects(dataset, subjects) if dataset.pk else [Match([])] * len(subjects)
+        for opinion, match in zip(opinions, matches, strict=True):
+            if problem := match.problem(table.columns.subject):
+                raise _error(table, opinion, problem)
+            yield opinion, next(iter(match.studies), None)
 
 
 def _stage(dataset: Dataset, checked: _Checked, staged: Staging) -> None:
-    for batch in batches(checked.rows.values(), NAMES_PER_QUERY):
-        opinions = [(study_id, Opinion(*values)) for study_id, *values in batch]
-        new = {opinion.study: opinion.patient for study_id, opinion in opinions if not study_id}
+    for batch in batches(checked.rows.groups(), NAMES_PER_QUERY):
+        opinions = [(rows[0][0], _joined([Opinion(*values) for _, *values in rows])) for _, rows in batch]
+        new = {name_of(one.subject): one.subject.get("patient", "") for study_id, one in opinions if not study_id}
         made = create_studies(dataset, new) if new else {}
         by_reader = defaultdict(list)
         for study_id, opinion in opinions:
-            by_reader[opinion.reader].append(_row(study_id or made[opinion.study], opinion))
+            by_reader[opinion.reader].append(_row(study_id or made[name_of(opinion.subject)], opinion))
         for reader, rows in by_reader.items():
             staged.add(checked.set_names[reader], rows)
+
+
+def _joined(opinions: list[Opinion]) -> Opinion:
+    """A reader's boxes on one study."""
+    for other in opinions[1:]:
+        opinions[0].labels |= other.labels
+    return opinions[0]
 
 
 def _version(table: LabelTable) -> str:
@@ -147,21 +166,27 @@ def _version(table: LabelTable) -> str:
 def _first_difference(table: LabelTable, first: Opinion, second: Opinion) -> str:
     differing = (
         column
-        for column, finding in table.columns.findings.items()
+        for column, findings in table.columns.findings.items()
+        for finding in findings
         if first.labels.get(finding) != second.labels.get(finding)
         or first.scores.get(finding) != second.scores.get(finding)
     )
     return next(differing, table.columns.listed)
 
 
-def _check_name(dataset: Dataset, name: str, source: str) -> None:
-    """A table may replace an earlier table, but never what readers or a labeler made."""
+def _check_name(dataset: Dataset, name: str, source: str, version: str, replace: bool) -> None:
+    """When asked, a table replaces another table's labels, but never what readers or a labeler made."""
     if len(name) > LONGEST_NAME:
         raise UserError(f"A label set's name may have {LONGEST_NAME} characters. Shorten {name[:40]!r}….")
     if existing := dataset.pk and dataset.label_sets.filter(name=name).first():
         if existing.labeler != IMPORTED:
             raise UserError(f"{dataset} already has a label set {name!r} that no table made. Choose another name.")
         require_source(existing, source)
+        if not replace and existing.labeler_version != version:
+            raise UserError(
+                f"{dataset} already has a label set {name!r} from another table, with {existing.rows.count():,} "
+                "rows. Choose another name, or ask to replace it (--replace)."
+            )
 
 
 def _row(study_id: int, opinion: Opinion) -> StudyLabels:
@@ -170,4 +195,4 @@ def _row(study_id: int, opinion: Opinion) -> StudyLabels:
 
 
 def _error(table: LabelTable, opinion: Opinion, problem: str) -> UserError:
-    return UserError(f"{table.path.name}, row {opinion.row}, column {table.columns.study!r}: {problem}")
+    return UserError(f"{table.path.name}, row {opinion.row}, column {table.columns.subject.first!r}: {problem}")

@@ -8,6 +8,7 @@ from jobs.errors import UserError
 from jobs.kinds import Plan, Result, job_kind
 from jobs.models import Queue
 from jobs.running import RunningJob
+from studies.findings.store import site_vocabulary
 from studies.importing.runs import checked_dataset_name
 from studies.labelers import check_labeler, labeler_named
 from studies.labels.importing import import_label_tables
@@ -45,7 +46,13 @@ label_reports_by_model = job_kind("label_reports_by_model", Queue.GPU)(_label)
 
 
 def plan_label_import(
-    paths: Sequence[Path], dataset_name: str, source: str, name: str = "", family: str = "", uploaded: bool = False
+    paths: Sequence[Path],
+    dataset_name: str,
+    source: str,
+    name: str = "",
+    family: str = "",
+    replace: bool = False,
+    uploaded: bool = False,
 ) -> Plan:
     dataset_name = checked_dataset_name(dataset_name, clinical=False, real=False)
     if family and source != Source.MODEL:
@@ -62,19 +69,29 @@ def plan_label_import(
         source=source,
         name=name.strip(),
         family=family,
+        replace=replace,
         uploaded=uploaded,
     )
 
 
 @job_kind("import_labels")
 def import_labels(
-    job: RunningJob, files: list[str], dataset_name: str, source: str, name: str, family: str, uploaded: bool
+    job: RunningJob,
+    files: list[str],
+    dataset_name: str,
+    source: str,
+    name: str,
+    family: str,
+    uploaded: bool,
+    replace: bool = False,
 ) -> Result:
+    vocabulary = site_vocabulary()
     tables = [
-        read_label_table(Path(file), source == Source.MODEL) for file in job.track("Reading tables", files, len(files))
+        read_label_table(Path(file), source == Source.MODEL, vocabulary)
+        for file in job.track("Reading tables", files, len(files))
     ]
     job.progress("Saving labels")
-    imported = import_label_tables(dataset_name, tables, source, name, family)
+    imported = import_label_tables(dataset_name, tables, source, name, family, replace)
     for file in files if uploaded else ():
         shutil.rmtree(Path(file).parent)  # It may hold identifiers. After a failure it stays, for a retry.
     for note in imported.notes:

@@ -82,13 +82,22 @@ class ImportLabelsForm(NewDatasetLaunchForm):
         choices=[("", "None"), *((family, family.capitalize()) for family in FAMILIES)],
         help_text="Of a model. Rankings are also shown within each family.",
     )
+    replace = forms.BooleanField(
+        required=False, help_text="If another table made a label set of this name, all its labels give way to these."
+    )
 
     def plan(self) -> Plan:
         chosen = self.cleaned_data
         paths = [_stored(file) for file in chosen["tables"]]
         try:
             return plan_label_import(
-                paths, chosen["dataset"], chosen["source"], chosen["name"], chosen["family"], uploaded=True
+                paths,
+                chosen["dataset"],
+                chosen["source"],
+                chosen["name"],
+                chosen["family"],
+                chosen["replace"],
+                uploaded=True,
             )
         except UserError:
             for path in paths:  # They may hold identifiers, and no job will come to remove them.

@@ -11,18 +11,12 @@ from pathlib import Path
 
 from jobs.errors import UserError
 from studies.datasets.names import bare_name
-from studies.findings import FINDINGS, Label
+from studies.findings import BUILT_IN, Label, Vocabulary
 from studies.importing.disk_index import DiskIndex
+from studies.importing.row_subjects import Subject
 from studies.labelers.interface import PRECEDENCE
-from studies.labels.columns import (
-    EXPECTED_COLUMNS,
-    PARTS,
-    SYNONYMS,
-    LabelColumns,
-    finding_called,
-    finding_like,
-    label_columns,
-)
+from studies.labels.columns import LabelColumns, expected_columns, label_columns
+from studies.labels.finding_names import FindingNames, finding_names, names_in
 from studies.tables.reading import Row, plain_name, read_table, with_whole_ids
 
 NUMBERS = {1.0: Label.PRESENT, 0.0: Label.ABSENT, -1.0: Label.UNCERTAIN}
@@ -35,7 +29,7 @@ BLANKS = frozenset({"", "nan", "na", "null", "unmentioned", "not mentioned"})
 SUMMARY_ROWS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "count"})
 NIH_FINDINGS = frozenset(
     {"no_finding", "cardiomegaly", "edema", "consolidation", "pneumonia", "atelectasis", "pneumothorax"}
-    | {SYNONYMS["effusion"], *PARTS.values()}
+    | {"pleural_effusion", "lung_lesion", "lung_opacity", "pleural_other"}
 )
 """Those that a list has an opinion on even where it never names them."""
 
@@ -47,8 +41,7 @@ class Opinion:
     """One row of the table."""
 
     row: int
-    study: str
-    patient: str
+    subject: Subject
     reader: str
     labels: dict[str, Label] = field(default_factory=dict)
     scores: dict[str, float] = field(default_factory=dict)
@@ -64,18 +57,16 @@ class Opinions:
         self.keeps_labels = self.keeps_scores = True
 
     def append(self, opinion: Opinion) -> None:
-        self._rows.add(
-            "", [opinion.row, opinion.study, opinion.patient, opinion.reader, opinion.labels, opinion.scores]
-        )
+        self._rows.add("", [opinion.row, opinion.subject, opinion.reader, opinion.labels, opinion.scores])
         self.count += 1
         self.labelled.update(opinion.labels)
         self.scored |= bool(opinion.scores)
         self.has_minus_one |= -1 in opinion.scores.values()
 
     def __iter__(self) -> Iterator[Opinion]:
-        for row, study, patient, reader, labels, scores in self._rows.values():
+        for row, subject, reader, labels, scores in self._rows.values():
             kept = {finding: Label(label) for finding, label in labels.items() if self.keeps_labels}
-            yield Opinion(row, study, patient, reader, kept, scores if self.keeps_scores else {})
+            yield Opinion(row, subject, reader, kept, scores if self.keeps_scores else {})
 
 
 @dataclass(frozen=True)
@@ -87,65 +78,74 @@ class LabelTable:
     notes: list[str]
 
 
-def read_label_table(path: Path, of_model: bool = False) -> LabelTable:
+def read_label_table(path: Path, of_model: bool = False, vocabulary: Vocabulary = BUILT_IN) -> LabelTable:
     """A model's table may hold scores. Where these are all 1, 0 or -1, they are labels too."""
-    table = read_table(path, EXPECTED_COLUMNS)
-    columns = label_columns(table)
-    cells, opinions, notes = _Cells(columns, of_model), Opinions(), []
-    for row in with_whole_ids(table, list(filter(None, (columns.study, columns.patient, columns.reader)))):
-        if plain_name(row[columns.study]) in SUMMARY_ROWS:
+    names = finding_names(vocabulary)
+    table = read_table(path, expected_columns(names))
+    columns = label_columns(table, names)
+    cells, opinions, notes = _Cells(columns, names, of_model), Opinions(), []
+    for row in with_whole_ids(table, [*columns.subject.all.values(), columns.reader]):
+        if any(plain_name(row[column]) in SUMMARY_ROWS for column in columns.subject.ids.values()):
             notes.append(f"Row {row.number} was left out as a summary.")
         else:
             opinions.append(cells.opinion(row))
     if not opinions.count:
-        raise UserError(f"{path.name} has no rows below its header. Export the table again.")
+        raise UserError(f"{path.name} has only a summary below its header. Export the table again.")
     if of_model:
         notes += _settle_scores(opinions, cells)
     if columns.unread and not columns.listed:
-        notes.append(f"These columns are none of the 14 findings and were not read: {', '.join(columns.unread)[:300]}.")
+        notes.append(f"These columns are no findings and were not read: {', '.join(columns.unread)[:300]}.")
     if cells.unknown_names:
         counted = ", ".join(f"{name[:40]} ({count})" for name, count in cells.unknown_names.most_common(10))
-        notes.append(f"These names are none of the 14 findings and were not read: {counted}.")
-    known = {*columns.findings.values()} or NIH_FINDINGS | opinions.labelled
+        notes.append(f"These names are no findings and were not read: {counted}.")
+    known = {finding for own in columns.findings.values() for finding in own} or NIH_FINDINGS | opinions.labelled
     if not (opinions.labelled or opinions.scored) and columns.listed:
         raise UserError(
             f"{path.name}: the column {columns.listed!r} names no finding. List them as Cardiomegaly|Edema."
         )
-    findings = [finding for finding in FINDINGS if finding in known]
+    findings = [finding for finding in vocabulary.slugs if finding in known]
     return LabelTable(path, columns, findings, opinions, [f"{path.name}: {note}" for note in notes])
 
 
 class _Cells:
     """Reads rows, and remembers what only the whole table shows."""
 
-    def __init__(self, columns: LabelColumns, of_model: bool) -> None:
-        self.columns, self.of_model = columns, of_model
+    def __init__(self, columns: LabelColumns, names: FindingNames, of_model: bool) -> None:
+        self.columns, self.names, self.of_model = columns, names, of_model
         self.unknown_names: Counter[str] = Counter()
         self.first_of_kind: dict[str, str] = {}
         self.blanks = 0
 
     def opinion(self, row: Row) -> Opinion:
-        columns = self.columns
-        for column in filter(None, (columns.study, columns.reader)):
+        columns, subject = self.columns, self.columns.subject.subject(row)
+        unnamed = "" if subject.keys() & columns.subject.ids.keys() else columns.subject.first
+        for column in filter(None, (unnamed, columns.reader)):
             if not row[column]:
                 raise row.error(column, "the cell is empty. Fill it, or remove the row.")
         if lacking := next((column for column in row.lacks if column not in columns.unread), None):
             raise row.error(lacking, "the row ends before this column. Is the file cut short, or a cell missing?")
-        opinion = Opinion(row.number, row[columns.study], row[columns.patient], bare_name(row[columns.reader]))
-        for name in filter(None, map(str.strip, re.split(r"[|;,]", row[columns.listed]))):
-            if finding := finding_called(name):
-                opinion.labels[finding] = Label.PRESENT
-            elif name not in self.unknown_names and (meant := finding_like(name)):
-                raise row.error(columns.listed, f"is {name[:40]!r} {meant}? Spell each name out, with | between two.")
+        labels, scores = dict.fromkeys(self._listed(row), Label.PRESENT), dict[str, float]()
+        for column, findings in columns.findings.items():
+            label, score = self._value(row, column)
+            for finding in findings:
+                if label:
+                    labels[finding] = min(label, labels.get(finding, label), key=PRECEDENCE.index)
+                if score is not None:
+                    scores[finding] = max(score, scores.get(finding, score))
+        return Opinion(row.number, subject, bare_name(row[columns.reader]), labels, scores)
+
+    def _listed(self, row: Row) -> Iterator[str]:
+        cell = row[self.columns.listed]
+        # A program does not misspell, and PadChest's "pericardial effusion" is no pleural one.
+        is_typed = not (self.columns.of_boxes or cell.startswith("["))
+        for name in names_in(cell):
+            if findings := self.names.findings(name):
+                yield from findings
+            elif is_typed and name not in self.unknown_names and (meant := self.names.like(name)):
+                problem = f"is {name[:40]!r} {meant}? Spell each name out, with | between two."
+                raise row.error(self.columns.listed, problem)
             else:
                 self.unknown_names[name] += 1
-        for column, finding in columns.findings.items():
-            label, score = self._value(row, column)
-            if label:
-                opinion.labels[finding] = min(label, opinion.labels.get(finding, label), key=PRECEDENCE.index)
-            if score is not None:
-                opinion.scores[finding] = max(score, opinion.scores.get(finding, score))
-        return opinion
 
     def _value(self, row: Row, column: str) -> tuple[Label | None, float | None]:
         text = _plain_cell(row[column])

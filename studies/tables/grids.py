@@ -33,15 +33,16 @@ PADDED_FORMAT = re.compile(r'(?:"[^"]*"|\\.)*00(?:0|-|"[^"]*"|\\.)*')
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
-def grids_of(path: Path) -> list[Grid]:
+def grids_of(path: Path) -> list[tuple[str, Grid]]:
+    """Each with its sheet's title, which is "" in a text file."""
     with _opened(path) as file:
         start = file.read(4)
     if start.startswith(b"PK\x03\x04"):
         with _workbook(path) as workbook:
             titles = [sheet.title for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-        return [partial(_sheet_rows, path, title) for title in titles]
+        return [(title, partial(_sheet_rows, path, title)) for title in titles]
     encoding = _encoding_of(path)
-    return [partial(_text_rows, path, encoding, separator) for separator in SEPARATORS]
+    return [("", partial(_text_rows, path, encoding, separator)) for separator in SEPARATORS]
 
 
 @contextmanager

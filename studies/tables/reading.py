@@ -42,6 +42,7 @@ class Table:
     header: list[str]
     header_row: int
     grid: Grid
+    sheet: str
 
     @property
     def columns(self) -> list[str]:
@@ -105,10 +106,11 @@ def read_table(path: Path | str, expected: Collection[str] = ()) -> Table:
     """Opens CSV, TSV or XLSX, gzipped or not, whatever its ending.
 
     `expected` are names of columns that it may have. They tell the header from a title, and choose among sheets.
+    Two sheets that both fit are refused: they may be two years to add up, or two readers to keep apart.
     """
     path, names = Path(path), {plain_name(name) for name in expected}
     candidates, failures = [], []
-    for grid in grids_of(path):
+    for sheet, grid in grids_of(path):
         rows: list[list[str]] = []
         try:
             with closing(grid()) as cells:
@@ -121,10 +123,17 @@ def read_table(path: Path | str, expected: Collection[str] = ()) -> Table:
                 header.pop()
             fitting = sum(len(row) >= len(header) and not any(row[len(header) :]) for row in rows[index + 1 :])
             fit = (_known(header, names), len(header) > 1, fitting * len(header), len(header))
-            candidates.append((fit, Table(path, header, index + 1, grid)))
+            candidates.append((fit, Table(path, header, index + 1, grid, sheet)))
     if not candidates:
         raise failures[0] if failures else UserError(f"{path.name} is empty. Export the table again.")
-    return max(candidates, key=lambda candidate: candidate[0])[1]
+    best = max(candidates, key=lambda candidate: candidate[0])[1]
+    for _, other in candidates:
+        if other.sheet != best.sheet and _is_another_part(other, best, names):
+            raise UserError(
+                f"{path.name} has such a table on the sheet {best.sheet!r}, and another on {other.sheet!r}. "
+                "Put their rows on one sheet, or save each sheet as a file of its own."
+            )
+    return best
 
 
 def plain_name(name: str) -> str:
@@ -147,6 +156,14 @@ def _header_index(rows: list[list[str]], names: set[str]) -> int | None:
     usual = sorted(filled.values())[len(filled) // 2]
     # pandas and R leave the first column unnamed.
     return next(index for index, count in filled.items() if count + (not rows[index][0]) >= usual)
+
+
+def _is_another_part(other: Table, best: Table, names: set[str]) -> bool:
+    """Not a legend or a summary, but rows that would be lost: of another year, another reader or another draft."""
+    own, wanted = ([name for name in map(plain_name, one.header) if name in names] for one in (other, best))
+    is_alike = other.header == best.header or (len(own) > 1 and (wanted[0] in own or len(own) == len(wanted)))
+    with closing(other.grid()) as rows:
+        return is_alike and not all(map(_is_aside, islice(rows, other.header_row, None)))
 
 
 def _known(row: list[str], names: set[str]) -> int:

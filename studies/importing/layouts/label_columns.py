@@ -2,7 +2,7 @@
 
 from jobs.errors import UserError
 from studies.findings import Label
-from studies.labels.columns import finding_called
+from studies.labels.finding_names import finding_called
 from studies.tables.reading import Row, Table
 
 CODES = {"1": Label.PRESENT, "0": Label.ABSENT, "-1": Label.UNCERTAIN}

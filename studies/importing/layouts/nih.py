@@ -10,7 +10,7 @@ from studies.importing.layouts.layout import Layout, listed_images, open_table, 
 from studies.importing.records import Details, Item, Skipped, StudyRecord
 from studies.importing.tree import Tree
 from studies.importing.values import age_in, sex_in, view_in
-from studies.labels.columns import finding_called
+from studies.labels.finding_names import finding_called
 from studies.splits import Split, split_of
 
 COLUMNS = ("Image Index", "Finding Labels")

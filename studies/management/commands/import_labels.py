@@ -17,6 +17,7 @@ class Command(JobCommand):
         parser.add_argument("--source", required=True, choices=Source.values, help="what the labels were read from")
         parser.add_argument("--name", default="", help="of the label set (default: the file's stem)")
         parser.add_argument("--family", default="", choices=FAMILIES, help="of the models whose scores these are")
+        parser.add_argument("--replace", action="store_true", help="a set of that name which another table made")
 
     def plan(self, **options: Any) -> Plan:
-        return plan_label_import(*(options[key] for key in ("files", "dataset", "source", "name", "family")))
+        return plan_label_import(*(options[key] for key in ("files", "dataset", "source", "name", "family", "replace")))

@@ -62,13 +62,17 @@ def test_one_bad_row_imports_nothing_of_any_file(import_tables, bad, message):
     assert not Dataset.objects.exists()
 
 
-def test_a_table_replaces_an_earlier_table_but_not_what_readers_made(import_tables):
+def test_a_table_replaces_an_earlier_table_when_asked_but_not_what_readers_made(import_tables):
     import_tables(t="Study,Edema\na,1\nb,1")
-    import_tables(t="Study,Edema\na,0")
+    import_tables(t="Study,Edema\na,1\nb,1")
+    with pytest.raises(CommandError, match=r"from another table, with 2 rows.*--replace"):
+        import_tables(t="Study,Edema\na,0")
+    assert len(labels_of("t")) == 2
+    import_tables("--replace", t="Study,Edema\na,0")
     assert labels_of("t") == {"a": {"edema": "absent"}}
     make_label_set(Dataset.objects.get(), "adjudicated", "image", {}, labeler="readers")
     with pytest.raises(CommandError, match="that no table made"):
-        import_tables(adjudicated="Study,Edema\na,1")
+        import_tables("--replace", adjudicated="Study,Edema\na,1")
 
 
 def test_scores_keep_their_family(import_tables):
@@ -146,8 +150,8 @@ def test_rows_are_staged_outside_a_transaction_and_a_crash_leaves_the_earlier_la
 
     with monkeypatch.context() as patch, pytest.raises(CommandError):
         patch.setattr("studies.labels.staging.Staging.add", fail)
-        import_tables(t="Study,Edema\na,0\nb,0")
+        import_tables("--replace", t="Study,Edema\na,0\nb,0")
 
     assert (in_transaction, labels_of("t")) == ([False], {"a": {"edema": "present"}})
-    import_tables(t="Study,Edema\na,0\nb,0")
+    import_tables("--replace", t="Study,Edema\na,0\nb,0")
     assert labels_of("t") == {"a": {"edema": "absent"}, "b": {"edema": "absent"}}

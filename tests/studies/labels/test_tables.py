@@ -27,13 +27,13 @@ def test_numbers_and_words_give_the_same_labels(read, cells):
 
 
 def test_a_list_leaves_what_it_does_not_name_unmentioned(read):
-    table = read("Image Index,Finding Labels\na.png,Effusion|Mass|Hernia\nb.png,No Finding")
+    table = read("Image Index,Finding Labels\na.png,Effusion|Mass|Scoliosis\nb.png,No Finding")
     assert [opinion.labels for opinion in table.opinions] == [
         {"pleural_effusion": "present", "lung_lesion": "present"},
         {"no_finding": "present"},
     ]
     assert "cardiomegaly" in table.findings and "fracture" not in table.findings
-    assert "Hernia (1)" in table.notes[0]
+    assert "Scoliosis (1)" in table.notes[0]
 
 
 def test_a_mass_or_a_nodule_is_a_lesion(read):
@@ -58,7 +58,7 @@ def test_a_models_table_holds_scores_or_labels(read, cells, labels, scores):
 
 def test_a_totals_row_and_unknown_columns_are_left_out_with_a_note(read):
     table = read("Study,Edema,Cardiomegally\ns1,1,1\ns2,1,0\nTotal,2,1")
-    assert [opinion.study for opinion in table.opinions] == ["s1", "s2"]
+    assert [opinion.subject["study"] for opinion in table.opinions] == ["s1", "s2"]
     assert "Row 4" in table.notes[0] and "Cardiomegally" in table.notes[1]
 
 

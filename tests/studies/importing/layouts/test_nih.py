@@ -34,7 +34,7 @@ def test_mined_labels_become_a_report_label_set(nih, run_import):
     assert counts(result) == (2, 2, 0)
     assert reasons(result).keys() == {"00000014_000.png"}
     assert LabelSet.objects.get().source == "report"
-    assert first.labels.get().labels == {"cardiomegaly": "present", "pleural_effusion": "present"}
+    assert first.labels.get().labels == {"cardiomegaly": "present", "pleural_effusion": "present", "hernia": "present"}
     assert (first.age, first.sex, first.view, second.age, second.view) == (58, "female", "PA", None, "AP")
     assert first.patient == second.patient
 
