@@ -27,6 +27,7 @@ class Image(models.Model):
     is_chest = models.BooleanField(default=True)
     rank = models.PositiveSmallIntegerField(choices=Rank, default=Rank.ORIGINAL)
     frontal_score = models.FloatField(null=True, blank=True, help_text="Where no view is stated: how frontal it looks.")
+    checked = models.CharField(max_length=64, blank=True, help_text="The state of its file when last found readable.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "key"], name="one_image_per_key")]

@@ -7,6 +7,7 @@ from django.db.models import Case, F, OuterRef, Subquery, Value, When
 from django.db.models.functions import Coalesce
 from PIL import Image as Pillow
 
+from studies.derived import announce_changes
 from studies.models import Image, Study
 
 PREFERRED_VIEWS = ("PA", "AP", "frontal", "")
@@ -30,3 +31,4 @@ def choose_frontal_images(study_ids: Collection[int]) -> None:
         frontal_image=Subquery(best.values("pk")[:1]),
         view=Coalesce(Subquery(best.filter(view__in=("PA", "AP")).values("view")[:1]), Value("")),
     )
+    announce_changes(study_ids)

@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef
 from studies.datasets.lookup import patient_ids, study_key
 from studies.datasets.names import bare_name, path_endings, public_keys
 from studies.datasets.pseudonyms import alias_digest, date_shift
+from studies.derived import announce_changes
 from studies.importing.admission import Admitted, AdmittedFile
 from studies.importing.image_rows import save_images
 from studies.importing.models import Outcome
@@ -54,6 +55,7 @@ def save_reports(texts: Mapping[int, str], remarks: Counter[str]) -> None:
         unique_fields=["study"],
         update_fields=["text", "findings", "impression"],
     )
+    announce_changes(sections.keys())
     remarks[CHANGED_REPORTS] += len(stored.keys() & sections.keys())
     indications = {pk: notes for pk, parts in sections.items() if (notes := parts.clinical_notes)}
     without_notes = list(Study.objects.filter(pk__in=indications, clinical_notes=""))

@@ -8,8 +8,8 @@ def report_label_set(dataset: Dataset) -> LabelSet | None:
 
 
 def needs_labelling(dataset: Dataset) -> bool:
-    """Whether its reports were never labelled, or more were imported since the rules read them."""
+    """Whether its reports were never labelled, or the rules' labels lack some or are out of date."""
     label_set, reports = report_label_set(dataset), dataset.studies.all().with_report()
     if label_set is None:
         return reports.exists()
-    return label_set.name == "rules" and label_set.rows.count() < reports.count()
+    return label_set.name == "rules" and (label_set.is_outdated or label_set.rows.count() < reports.count())

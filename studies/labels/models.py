@@ -1,10 +1,14 @@
+import logging
+
 from django.db import models
 from django.urls import reverse
 
 from jobs.errors import UserError
 from studies.datasets.models import Dataset, Report, Study
+from studies.labelers import LABELERS, labeler_named
 
 DRAFT_IN_VIEW, CHOSEN_SAMPLE = "written with a draft in view", "chosen sample"
+OUT_OF_DATE = "out of date"
 CAUTIONS = {
     DRAFT_IN_VIEW: "rests on reports written with a draft in view, so it is no independent reference",
     CHOSEN_SAMPLE: "covers studies that were chosen as likely omissions, so its rates are not those of the dataset",
@@ -21,6 +25,8 @@ class LabelSetQuerySet(models.QuerySet["LabelSet"]):
     def named(self, dataset: Dataset, name: str) -> "LabelSet":
         own = self.filter(dataset=dataset)
         if label_set := own.filter(name=name).first():
+            if reason := label_set.why_outdated:
+                logging.getLogger(__name__).warning(reason)  # To standard error, beside any command's result.
             return label_set
         known = ", ".join(own.values_list("name", flat=True)[:30])
         remedy = f"Choose from {known}." if known else "Make one with `label` or `import_labels`."
@@ -44,6 +50,7 @@ class LabelSet(models.Model):
     for_hidden_rates = models.BooleanField(default=True, help_text="Whether training may take hidden rates from it.")
     draft_in_view = models.BooleanField(default=False, help_text="It rests on reports signed with a draft in view.")
     chosen_sample = models.BooleanField(default=False, help_text="Its studies were picked as likely omissions.")
+    has_outdated_rows = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
 
     objects = LabelSetQuerySet.as_manager()
@@ -65,9 +72,36 @@ class LabelSet(models.Model):
         return reverse("labels:label_set", args=[self.pk])
 
     @property
+    def by_labeler(self) -> bool:
+        """Whether `label` made it, and so can make it again. A reader may have a labeler's name."""
+        return self.labeler in LABELERS and bool(self.labeler_version and self.section)
+
+    @property
+    def by_rules(self) -> bool:
+        return self.by_labeler and self.labeler == "rules"
+
+    @property
+    def by_older_rules(self) -> bool:
+        return self.by_rules and self.labeler_version != labeler_named("rules").version
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.has_outdated_rows or self.by_older_rules
+
+    @property
+    def why_outdated(self) -> str:
+        if not self.is_outdated:
+            return ""
+        sources = "reports" if self.source == Source.REPORT else "images"
+        cause = "another version of the rules made it" if self.by_older_rules else f"some of its {sources} have changed"
+        remedy = "Make it again with `label`." if self.by_labeler else "Make or import it again."
+        return f"The label set {self.name} is out of date: {cause}. {remedy}"
+
+    @property
     def marks(self) -> list[str]:
         """What goes with its name wherever a figure rests on it."""
         marked = {"simulated": self.simulated, DRAFT_IN_VIEW: self.draft_in_view, CHOSEN_SAMPLE: self.chosen_sample}
+        marked[OUT_OF_DATE] = self.is_outdated
         return [mark for mark, applies in marked.items() if applies]
 
     @property
@@ -91,9 +125,12 @@ class StudyLabels(models.Model):
     scores = models.JSONField(default=dict, help_text="{finding: a model's score}, higher for likelier.")
     stratum = models.CharField(max_length=255, blank=True, help_text="Of a stratified sample.")
     weight = models.FloatField(default=1.0, help_text="The inverse of the stratum's sampling fraction.")
+    source_digest = models.CharField(max_length=64, blank=True, help_text="Of the report or frontal image it is about.")
+    outdated = models.BooleanField(default=False, help_text="That source has changed since.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["label_set", "study"], name="one_row_per_study")]
+        indexes = [models.Index(fields=["label_set"], condition=models.Q(outdated=True), name="outdated_labels")]
 
 
 class SignedText(models.Model):

@@ -8,12 +8,12 @@ from typing import Any
 from django.db import DatabaseError, connection, transaction
 
 from jobs.batching import batches
-from studies.labels.store import save_label_set
-from studies.models import Dataset, LabelSet, Study, StudyLabels
+from studies.labels.store import save_label_set, source_digests, update_marks
+from studies.models import Dataset, LabelSet, StudyLabels
 
 TABLE = "staged_labels"
 COLUMNS = "study_id, labels, subtypes, scores, stratum, weight"
-ROWS_PER_INSERT = 140  # Within the 999 parameters that any SQLite takes.
+ROWS_PER_INSERT = 120  # Within the 999 parameters that any SQLite takes.
 
 
 class Staging:
@@ -23,20 +23,26 @@ class Staging:
         with connection.cursor() as cursor:
             for batch in batches(rows, ROWS_PER_INSERT):
                 cursor.execute(
-                    f"INSERT INTO {TABLE} VALUES {', '.join(['(%s, %s, %s, %s, %s, %s, %s)'] * len(batch))}",
+                    f"INSERT INTO {TABLE} VALUES {', '.join(['(%s, %s, %s, %s, %s, %s, %s, %s)'] * len(batch))}",
                     [value for row in batch for value in (name, *_values(row))],
                 )
 
     @transaction.atomic
     def save(self, dataset: Dataset, name: str, source: str, **fields: Any) -> LabelSet:
-        """As `save_label_set`, with the rows that were added under this name, less those of studies erased since."""
+        """As `save_label_set`, with the rows that were added under this name, less those of studies erased since.
+
+        A row whose source has changed while it waited is stored as outdated.
+        """
         label_set = save_label_set(dataset, name, source, [], **fields)
+        sources, parameters = source_digests(label_set).filter(dataset=dataset).query.sql_with_params()
         with connection.cursor() as cursor:
             cursor.execute(
-                f"INSERT INTO {StudyLabels._meta.db_table} (label_set_id, {COLUMNS}) SELECT %s, {COLUMNS} FROM {TABLE} "
-                f"WHERE name = %s AND EXISTS (SELECT 1 FROM {Study._meta.db_table} WHERE id = study_id)",
-                [label_set.pk, name],
+                f"INSERT INTO {StudyLabels._meta.db_table} (label_set_id, {COLUMNS}, source_digest, outdated) "
+                f"SELECT %s, {COLUMNS}, COALESCE(NULLIF(source_digest, ''), digest), source_digest NOT IN ('', digest) "
+                f"FROM {TABLE} JOIN ({sources}) AS sources USING (study_id) WHERE name = %s",
+                [label_set.pk, *parameters, name],
             )
+        update_marks([label_set])
         return label_set
 
 
@@ -45,7 +51,7 @@ def staging() -> Iterator[Staging]:
     with connection.cursor() as cursor:
         cursor.execute(
             f"CREATE TEMPORARY TABLE {TABLE} AS "
-            f"SELECT CAST('' AS TEXT) AS name, {COLUMNS} FROM {StudyLabels._meta.db_table} WHERE 1 = 0"
+            f"SELECT CAST('' AS TEXT) AS name, {COLUMNS}, source_digest FROM {StudyLabels._meta.db_table} WHERE 1 = 0"
         )
         cursor.execute(f"CREATE INDEX {TABLE}_by_name ON {TABLE} (name)")
     try:
@@ -56,4 +62,5 @@ def staging() -> Iterator[Staging]:
 
 
 def _values(row: StudyLabels) -> tuple[Any, ...]:
-    return row.study_id, *map(json.dumps, (row.labels, row.subtypes, row.scores)), row.stratum, row.weight
+    opinion = map(json.dumps, (row.labels, row.subtypes, row.scores))
+    return row.study_id, *opinion, row.stratum, row.weight, row.source_digest

@@ -1,12 +1,14 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, F, OuterRef, QuerySet, Value
 
 from jobs.batching import batches
 from jobs.errors import UserError
+from studies.derived import frontal_digest, report_digest
 from studies.labelers import LABELERS
-from studies.models import Dataset, LabelSet, Source, StudyLabels
+from studies.models import Dataset, LabelSet, Source, Study, StudyLabels
 
 IMPORTED = "imported"
 """The labeler of a set that came from a table. Its version is the file's digest."""
@@ -19,7 +21,8 @@ def save_label_set(dataset: Dataset, name: str, source: str, rows: Iterable[Stud
     """Makes the label set, or replaces all that one of this name and source holds."""
     if existing := dataset.label_sets.filter(name=name).first():
         require_source(existing, source)
-    label_set, _ = LabelSet.objects.update_or_create(dataset=dataset, name=name, defaults={"source": source, **fields})
+    fields |= {"source": source, "has_outdated_rows": False}
+    label_set, _ = LabelSet.objects.update_or_create(dataset=dataset, name=name, defaults=fields)
     label_set.rows.all().delete()
     put_rows(label_set, rows)
     return label_set
@@ -33,16 +36,31 @@ def require_source(label_set: LabelSet, source: str) -> None:
 
 
 def put_rows(label_set: LabelSet, rows: Iterable[StudyLabels]) -> None:
-    """Adds the rows, each in place of the one that its study had."""
+    """Adds the rows, each in place of the one that its study had. One that names no source is about the present one."""
     for batch in batches(rows, 1000):
+        digests = dict(source_digests(label_set).filter(pk__in=[row.study_id for row in batch]))
         for row in batch:
-            row.label_set = label_set
+            row.label_set, row.source_digest = label_set, row.source_digest or digests.get(row.study_id, "")
         StudyLabels.objects.bulk_create(
             batch,
             update_conflicts=True,
             unique_fields=["label_set", "study"],
-            update_fields=["labels", "subtypes", "scores", "stratum", "weight"],
+            update_fields=["labels", "subtypes", "scores", "stratum", "weight", "source_digest", "outdated"],
         )
+    if label_set.has_outdated_rows:
+        update_marks([label_set])
+
+
+def source_digests(label_set: LabelSet) -> QuerySet[Study, tuple[int, str]]:
+    """By study, of what the set's labels are about. A signed report never changes, so its labels record nothing."""
+    digest = report_digest("") if label_set.source == Source.REPORT else frontal_digest("")
+    studies = Study.objects.annotate(study_id=F("pk"), digest=Value("") if label_set.draft_in_view else digest)
+    return studies.values_list("study_id", "digest")
+
+
+def update_marks(label_sets: Sequence[LabelSet]) -> None:
+    outdated = Exists(StudyLabels.objects.filter(label_set=OuterRef("pk"), outdated=True))
+    LabelSet.objects.filter(pk__in=[each.pk for each in label_sets]).update(has_outdated_rows=outdated)
 
 
 def can_be_made_again(label_set: LabelSet) -> bool:
