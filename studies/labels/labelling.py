@@ -8,6 +8,7 @@ from jobs.errors import UserError
 from jobs.kinds import Result
 from jobs.running import RunningJob
 from studies.counted import REPORTS
+from studies.derived import text_digest
 from studies.labelers.interface import Labeler
 from studies.labels.staging import staging
 from studies.models import Dataset, Report, Source, StudyLabels
@@ -25,7 +26,7 @@ def label_dataset(job: RunningJob, dataset: Dataset, labeler: Labeler, section: 
     name, total, outcomes = label_set_name(labeler.name, section), REPORTS.of(dataset).total, Counter[str]()
     with staging() as staged:
         for reports in _reports_of(dataset):
-            readable = [(pk, text) for pk, text in reports if split_sections(text).spans[section]]
+            readable = _with_section(reports, section)
             outcomes["empty"] += len(reports) - len(readable)
             for batch in batches(readable, labeler.batch_size):
                 rows = _labelled(batch, labeler, section)
@@ -45,6 +46,15 @@ def label_dataset(job: RunningJob, dataset: Dataset, labeler: Labeler, section: 
     }
 
 
+def label_reports(reports: list[tuple[int, str]], labeler: Labeler, section: str) -> list[StudyLabels]:
+    """The rows of a few reports, given as study id and text."""
+    return _labelled(_with_section(reports, section), labeler, section)
+
+
+def _with_section(reports: list[tuple[int, str]], section: str) -> list[tuple[int, str]]:
+    return [(pk, text) for pk, text in reports if split_sections(text).spans[section]]
+
+
 def _reports_of(dataset: Dataset) -> Iterator[list[tuple[int, str]]]:
     """In batches, with no cursor or transaction open between two."""
     studies, last = dataset.studies.order_by("pk").values_list("pk", flat=True), 0
@@ -56,8 +66,13 @@ def _reports_of(dataset: Dataset) -> Iterator[list[tuple[int, str]]]:
 def _labelled(reports: list[tuple[int, str]], labeler: Labeler, section: str) -> list[StudyLabels]:
     """Without those whose answer was malformed."""
     return [
-        StudyLabels(study_id=pk, labels=found.labels, subtypes=[each.slug for each in found.subtypes])
-        for (pk, _), found in zip(reports, labeler.label([text for _, text in reports], section), strict=True)
+        StudyLabels(
+            study_id=pk,
+            labels=found.labels,
+            subtypes=[each.slug for each in found.subtypes],
+            source_digest=text_digest(text),
+        )
+        for (pk, text), found in zip(reports, labeler.label([text for _, text in reports], section), strict=True)
         if found
     ]
 

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from studies.derived import frontal_digest, report_digest
 from studies.labelers import labeler_named
-from studies.labels.labelling import _labelled
+from studies.labels.labelling import label_reports
 from studies.labels.store import put_rows, update_marks
 from studies.models import Image, LabelSet, Report, Source, StudyLabels
 
@@ -48,4 +48,4 @@ def _changed(rows: QuerySet[StudyLabels]) -> QuerySet[StudyLabels]:
 def _read_again(label_set: LabelSet, rows: QuerySet[StudyLabels]) -> None:
     reports = list(Report.objects.filter(study__in=rows.values("study")).values_list("study", "text"))
     rows.delete()
-    put_rows(label_set, _labelled(reports, labeler_named("rules"), label_set.section))
+    put_rows(label_set, label_reports(reports, labeler_named("rules"), label_set.section))
