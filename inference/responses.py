@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from studies.reports.cleaning import seen_sentences
+from studies.reports.markup import plain_text
 
 _TRACE = re.compile(r"\s*<think>(.*?)(?:</think>|$)", re.DOTALL)
 _FINDINGS = re.compile(r"^\s*findings?\s*:", re.IGNORECASE)
@@ -21,7 +22,7 @@ class Response:
         trace = ""
         if match := _TRACE.match(text):
             trace, text = match[1], text[match.end() :]
-        findings, *impression = _IMPRESSION.split(re.sub(r"</?answer>|\*\*", "", text), maxsplit=1)
+        findings, *impression = _IMPRESSION.split(plain_text(re.sub(r"</?answer>", "", text)), maxsplit=1)
         return cls(_FINDINGS.sub("", findings).strip(), "".join(impression).strip(), trace.strip())
 
     @classmethod

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from inference.backbones.answers import report_in
 from inference.responses import Response
 from jobs.errors import UserError
-from studies.reports.sections import refuse_long_report, split_sections
+from studies.reports.markup import plain_text
+from studies.reports.sections import refuse_long_report
 from studies.tables.grids import text_lines
 from studies.tables.reading import plain_name, read_table
 
@@ -48,15 +50,14 @@ def _response(cells: Mapping[str, object], text_column: str) -> Response | None:
         findings, impression = (_first(cells, [name]) for name in SECTION_COLUMNS)
         if findings is not None or impression is not None:
             refuse_long_report(f"Findings: {findings}\nImpression: {impression}")
-            return Response(findings or "", impression or "")
+            return Response(plain_text(findings or ""), plain_text(impression or ""))
         text = _first(cells, TEXT_COLUMNS)
     if text is None:
         return None
     refuse_long_report(text)
     if text.startswith("<think>"):
         return Response.parse(text)
-    sections = split_sections(text)
-    return Response(sections.body, "" if sections.impression == sections.body else sections.impression)
+    return report_in(text)
 
 
 def _first(cells: Mapping[str, object], names: Sequence[str]) -> str | None:

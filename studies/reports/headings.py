@@ -18,6 +18,8 @@ class Kind(Enum):
     BODY = auto()
     """Such as "PORTABLE CHEST:" or "REPORT:", which stands in for a missing findings heading."""
     ADDENDUM = auto()
+    ASIDE = auto()
+    """An attestation, a signature or a ruled line. It is all heading, and the section goes on after it."""
     OTHER = auto()
 
 
@@ -29,7 +31,8 @@ class Heading(NamedTuple):
 
 _NAMES = {
     Kind.FINDINGS: "findings, finding, observations, description, narrative findings, chest findings, "
-    "imaging findings, radiographic findings, radiological findings",
+    "imaging findings, radiographic findings, radiological findings, key findings, main findings, "
+    "detailed findings, key observations",
     Kind.IMPRESSION: "impression, impressions, conclusion, conclusions, opinion, summary, interpretation, assessment, "
     "imp, final impression, overall impression, impression and recommendation, impression and recommendations",
     Kind.MERGED: "findings and impression, findings impression, impression and findings, impression findings, "
@@ -43,10 +46,12 @@ _NAMES = {
     "chief complaint, symptoms, admitting diagnosis, referring diagnosis, underlying medical condition",
     Kind.PREAMBLE: "comparison, comparisons, comparison study, comparison studies, comparison exam, prior studies, "
     "technique, exam, examination, study, procedure, type of examination, views, date, exam date",
-    Kind.BODY: "narrative, report, result, results, final report",
-    Kind.ADDENDUM: "addendum",
+    Kind.BODY: "narrative, report, result, results, final report, original report",
+    Kind.ADDENDUM: "addendum, final addendum, report addendum, addendum report, addendum to report, correction, "
+    "amendment, erratum",
     Kind.OTHER: "recommendation, recommendations, notification, communication, wet read, signed, signed by, "
-    "electronically signed by, dictated by, reported by, accession number, end of impression",
+    "electronically signed by, dictated by, reported by, accession number, end of impression, "
+    "provisional findings impression, findings impression pfi, summary code",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split(", ")}
 _LONG_NAMES = [name for name in _KINDS if len(name) >= 7]
@@ -61,7 +66,7 @@ _ALONE = re.compile(
     re.M,
 )
 _BEFORE_SENTENCE = re.compile(
-    r"(?:^[ \t]{0,40}|(?<=\. ))(?=[A-Z])(?P<name>(?i:findings|impression|conclusion|indication|history))"
+    r"(?:^[ \t]{0,40}|(?<=\. ))(?=[A-Z])(?P<name>(?i:findings|impression|conclusion|indication|history|addendum))"
     r"\.? +(?=[A-Z][a-z]|A |\d\.)",
     re.M,
 )
@@ -77,20 +82,60 @@ _VIEW = re.compile(
     r"[ ,]{0,3}){2,10}:",
     re.M,
 )
+_DATED_ADDENDUM = re.compile(
+    r"^[ \t*=-]{0,40}(?:final )?addendum(?:[ ,(#-]{1,4}(?:by [A-Za-z_. ,]{2,40}?(?= on |:)|on|at|dated|no\.|[ap]\.?m\.?|"
+    r"\d[\d/:.-]{0,18}(?<!:)|_{3}))+\)?[ *=-]{0,20}(?::|$)",
+    re.M | re.I,
+)
+_TITLE_WORD = (
+    r"(?:chest|thorax|cxr|views?|radiographs?|x-?rays?|films?|exam(?:ination)?|study|pa|ap|and|lat(?:eral)?|portable|"
+    r"port|frontal|single|one|two|(?:semi-?)?(?:upright|erect)|supine|bedside|of|the|on|at|from|dated|performed|"
+    r"obtained|hours|hrs|[ap]\.?m|\d{1,4}|_{3}|x{4}|jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|august|"
+    r"(?:septem|octo|novem|decem)ber)(?![^\W\d])(?!(?<=\d)\d)"
+)
+_TITLE = re.compile(
+    rf"^[ \t]{{0,40}}(?=.{{0,60}}\b(?:chest|cxr|radiograph))(?:{_TITLE_WORD}[ ,.:/()&-]{{0,4}}){{2,30}}"
+    r"(?:\r?$|(?<=[.:] )(?=(?-i:[A-Z])))",
+    re.M | re.I,
+)
+_CODED_SUMMARY = re.compile(
+    r"\bsummary(?: code)?[ :]{1,4}\d[ :.-]{1,4}(?:no significant abnormalit|abnormal, prev|possibl[ey] significant)"
+    r"[\w ,/-]{0,60}\.?",
+    re.I,
+)
+_ASIDE = re.compile(
+    r"\bI(?: have|, the \w+ \w+,(?: have)?)?\s+(?:personally\s+)?reviewed\s[^.]{0,120}\b(?:agreed?|concur)"
+    r"\s+with\s+(?:th(?:e|is)\s+)?(?:[\w']+\s+)?(?:report|findings|interpretation)(?:\s+(?:as|transcribed|above|written))*\s*(?:\.|$)|"
+    r"(?:^[ \t]{0,40}|(?<=\. ))By: [^\n:]{0,60}\bon: *[\d/_-]*|"
+    r"\bThis report has been anonymized\.(?:\s+All dates[^.]{0,120}\.)?|"
+    r"\bPhysician to Physician Radiology Consult Line:[ \d()-]*|"
+    r"^[ \t]{0,40}(?:_{10,}|={10,}|-{10,})[ \t\r]*$",
+    re.M | re.I,
+)
+READ_OUT = (Kind.FINDINGS, Kind.IMPRESSION, Kind.MERGED)
 
 
 def find_headings(text: str) -> list[Heading]:
     found = [*_before_colons(text), *_without_colons(text)]
     found += [Heading(Kind.BODY, *view.span()) for view in _VIEW.finditer(text)]
+    found += [Heading(Kind.ADDENDUM, *line.span()) for line in _DATED_ADDENDUM.finditer(text)]
+    found += [Heading(Kind.ASIDE, *each.span()) for aside in (_ASIDE, _CODED_SUMMARY) for each in aside.finditer(text)]
+    found = [each for each in found if each.kind != Kind.IMPRESSION or not _is_coded(text, each)]
     # Below the findings, "Clinical significance:" is the radiologist's own word, which no blinded reader may see.
-    read_out = (Kind.FINDINGS, Kind.IMPRESSION, Kind.MERGED)
-    limit = min((heading.start for heading in found if heading.kind in read_out), default=len(text))
+    limit = min((heading.start for heading in found if heading.kind in READ_OUT), default=len(text))
     found += [Heading(Kind.INDICATION, *line.span()) for line in _ANY_INDICATION.finditer(text, 0, limit)]
+    found += [Heading(Kind.BODY, *title.span()) for title in _TITLE.finditer(text, 0, limit)]
     headings: list[Heading] = []
     for heading in sorted(found, key=lambda heading: (heading.start, -heading.end)):
         if not headings or heading.start >= headings[-1].end:
             headings.append(heading)
     return headings
+
+
+def _is_coded(text: str, heading: Heading) -> bool:
+    """At Stanford "SUMMARY:" heads a code for the report's urgency, and no impression."""
+    code = _CODED_SUMMARY.search(text, heading.start, heading.end + 60)
+    return bool(code and code.start() < heading.end)
 
 
 def _before_colons(text: str) -> Iterator[Heading]:

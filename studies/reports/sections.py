@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from jobs.errors import UserError
-from studies.reports.headings import Heading, Kind, find_headings
+from studies.reports.headings import READ_OUT, Heading, Kind, find_headings
 from studies.reports.sentences import Span, sentence_spans, trimmed
 
 MAX_REPORT_CHARACTERS = 100_000
@@ -17,6 +17,7 @@ _BEFORE_ORGAN = re.compile(
     r"(?:(?:/| and |, )\w{1,20}){0,2}\*{0,2}:)",
     re.I,
 )
+_REPORT_PROPER = re.compile(r"(?:final|original) report", re.I)
 _LINE_END = re.compile(r"[ \t\r]*\n")
 
 
@@ -32,7 +33,7 @@ class Sections:
     spans: dict[str, list[Span]]
     """What a labeler reads for each of `LABELLED_SECTIONS`. It is never the indication."""
     addenda: list[Span]
-    """One for each addendum, in order. They are among the spans of the whole report."""
+    """The addenda's parts, in order. They are among the spans of the whole report."""
 
     @property
     def clinical_notes(self) -> str:
@@ -46,7 +47,7 @@ class Sections:
 
 def split_sections(text: str) -> Sections:
     refuse_long_report(text)
-    parts = list(_parts(text))
+    parts = list(parts_of(text))
 
     def under(*kinds: Kind) -> list[Span]:
         return [span for kind, span in parts if kind in kinds]
@@ -79,21 +80,36 @@ def _first_line_end(text: str, start: int, end: int) -> int | None:
     return next((stop for stop in stops if _LINE_END.match(text, stop, end)), None)
 
 
-def _parts(text: str) -> Iterator[tuple[Kind, Span]]:
-    headings = [Heading(Kind.BODY, 0, 0), *find_headings(text)]
+def parts_of(text: str) -> Iterator[tuple[Kind, Span]]:
+    """The text between the headings, each part with the kind of section that it belongs to."""
+    headings = [Heading(Kind.BODY, 0, 0), *_with_whole_addenda(text, find_headings(text))]
     ends = [heading.start for heading in headings[1:]] + [len(text)]
-    interrupted = Kind.BODY
+    kind = interrupted = Kind.BODY
     for heading, end in zip(headings, ends, strict=True):
-        kind, start = heading.kind, heading.end
+        kind, start = kind if heading.kind == Kind.ASIDE else heading.kind, heading.end
         if kind == Kind.PREAMBLE:
             # "COMPARISON: None." is one sentence long, and then the report goes on.
             kind, start = interrupted, start + next((stop for _, stop in sentence_spans(text[start:end])), 0)
         elif kind == Kind.BODY:
             kind = interrupted  # "PORTABLE CHEST:" may stand under the findings' heading.
         else:
-            interrupted = kind if kind in (Kind.FINDINGS, Kind.IMPRESSION, Kind.MERGED) else Kind.BODY
+            interrupted = kind if kind in READ_OUT else Kind.BODY
         for span in trimmed(text, start, end):
             yield kind, span
+
+
+def _with_whole_addenda(text: str, headings: list[Heading]) -> Iterator[Heading]:
+    """An addendum may have findings and an impression of its own. In MIMIC-CXR it stands above its report."""
+    reports = [each.start for each in headings if _REPORT_PROPER.search(text, each.start, each.end)]
+    seen: set[Kind] = set()
+    for heading in headings:
+        is_above_report = bool(reports) and heading.start < reports[-1]
+        if heading.kind in READ_OUT and Kind.ADDENDUM in seen and (is_above_report or seen & {*READ_OUT}):
+            heading = heading._replace(kind=Kind.ADDENDUM)
+        seen = set() if reports and heading.start == reports[-1] else seen | {heading.kind}
+        if heading.kind in READ_OUT and not seen & {*READ_OUT} - {heading.kind}:
+            seen.discard(Kind.ADDENDUM)
+        yield heading
 
 
 def section_text(text: str, section: str) -> str:

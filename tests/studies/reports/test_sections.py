@@ -77,8 +77,8 @@ def test_without_its_heading_the_body_is_found_but_is_no_findings_section(text, 
 @pytest.mark.parametrize(
     ("text", "read"),
     [
-        ("FINAL REPORT\n CHEST RADIOGRAPH\n\n INDICATION: Cough.\n\n Edema.", "CHEST RADIOGRAPH\n\nEdema."),
-        ("EXAM: Chest. Two views.\nHISTORY: Cough.\n\nEdema.\nIMPRESSION: Wet.", "Two views.\n\nEdema.\n\nWet."),
+        ("FINAL REPORT\n CHEST RADIOGRAPH\n\n INDICATION: Cough.\n\n Edema.", "Edema."),
+        ("EXAM: Chest. Two views.\nHISTORY: Cough.\n\nEdema.\nIMPRESSION: Wet.", "Edema.\n\nWet."),
         ("HISTORY: Cough.\nLUNGS/PLEURA: Edema.\nIMPRESSION: Wet.", "LUNGS/PLEURA: Edema.\n\nWet."),
         ("HISTORY: Cough.\nCHEST: Edema.\nIMPRESSION: Wet.", "CHEST: Edema.\n\nWet."),
     ],
@@ -155,3 +155,66 @@ def test_sentences_end_at_stops_and_items_but_not_at_numbers_abbreviations_or_wr
 def test_a_clinical_remark_in_the_impression_is_no_clinical_note():
     sections = split_sections("HISTORY: Cough.\nFINDINGS: Clear.\nIMPRESSION: Effusion.\nClinical significance: large.")
     assert (sections.clinical_notes, sections.impression) == ("Cough.", "Effusion.\nClinical significance: large.")
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "AP CHEST, 5:00 A.M.",
+        "AP CHEST 10:42 P.M., ___",
+        "PORTABLE CHEST OF ___",
+        "PA AND LATERAL CHEST RADIOGRAPHS",
+        "CHEST (PORTABLE AP)",
+        "Chest 1 View: 3-14-2009 at 0530 hours",
+    ],
+)
+@pytest.mark.parametrize("layout", ["FINAL REPORT\n {}\n\n HISTORY: Cough.\n\n Edema.", "{}\nEdema.\nIMPRESSION: Wet."])
+def test_a_title_is_no_finding(title, layout):
+    assert split_sections(layout.format(title)).body == "Edema."
+
+
+@pytest.mark.parametrize("text", ["Chest tube at 5 cm.", "AP chest shows edema.", "Two chest ports."])
+def test_a_sentence_that_starts_like_a_title_is_read(text):
+    assert split_sections(text).body == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "FINDINGS: Clear.\nIMPRESSION: Normal.\n FINAL ADDENDUM\n Small effusion.",
+        "FINDINGS: Clear.\nIMPRESSION: Normal.\nADDENDUM (3/14/2009 10:30): Small effusion.",
+        "FINDINGS: Clear.\nIMPRESSION: Normal.\n*** Addendum #1 ***\nSmall effusion.",
+        "FINDINGS: Clear.\nIMPRESSION: Normal.\nAddendum by Dr. Wexcombe on 3/14/2009: Small effusion.",
+        "FINDINGS: Clear.\nIMPRESSION: Normal.\nADDENDUM:\nIMPRESSION: Small effusion.",
+        " FINAL ADDENDUM\n ADDENDUM  Small effusion.\n ______________\n FINAL REPORT\n"
+        "FINDINGS: Clear.\nIMPRESSION: Normal.",
+        " FINAL ADDENDUM\n IMPRESSION: Small effusion.\n FINAL REPORT\nFINDINGS: Clear.\nIMPRESSION: Normal.",
+        "ADDENDUM: Small effusion.\nFINDINGS: Clear.\nIMPRESSION: Normal.",
+    ],
+)
+def test_an_addendum_is_found_above_or_below_its_report(text):
+    sections = split_sections(text)
+    assert (sections.findings, sections.impression) == ("Clear.", "Normal.")
+    assert [text[start:end] for start, end in sections.addenda] == ["Small effusion."]
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "END OF IMPRESSION:\nSUMMARY:2-ABNORMAL, PREVIOUSLY REPORTED",
+        "SUMMARY 4: Possible Significant Abnormality/Change, may need action.",
+        "",
+    ],
+)
+def test_chexpert_plus_reports_lose_their_title_summary_and_attestation(summary):
+    sections = split_sections(
+        "NARRATIVE:\nCHEST, ONE VIEW: 3-14-2009\nCOMPARISON: 3-13-2009\nCLINICAL HISTORY: Cough.\n"
+        f"IMPRESSION:\n1. EDEMA.\n{summary}\nI have personally reviewed the images for this examination and agreed\n"
+        "with the report transcribed above.\nBy: Wexcombe, Ilsabet  on: 3-14-2009\n\nACCESSION NUMBER:\n123456\n"
+        "This report has been anonymized. All dates are offset from the actual dates by a fixed interval."
+    )
+    assert (sections.body, sections.impression, sections.indication) == ("", "1. EDEMA.", "Cough.")
+
+
+def test_a_summary_in_words_is_the_impression():
+    assert split_sections("FINDINGS: Edema.\nSUMMARY: 1. Possible failure.").impression == "1. Possible failure."
