@@ -15,8 +15,8 @@ _OTHER_MARKS = re.compile(r"\A.*(?:<unused95>|</think>)|</?answer>|<end_of_turn>
 _ITEM_MARK = re.compile(r"^\s*(?:[-•]|\d+\.)\s+")
 _STRAY_HEADING = re.compile(
     r"^\W*(?:(?:important|additional|other|medical|general|please|further|overall|clinical|image|chest|x-ray|"
-    r"radiology) )*(?:disclaimers?|notes?|considerations?|comments?|information|limitations?|caveats?|warning|important|"
-    r"next steps|explanation|analysis|quality|report)(?:\s*:\s*|\s*$)",
+    r"radiology) )*(?:disclaimers?|notes?|considerations?|comments?|information|limitations?|caveats?|warning|"
+    r"important|next steps|explanation|analysis|quality|report)(?:\s*:\s*|\s*$)",
     re.I,
 )
 _ABOUT_ITSELF = re.compile(

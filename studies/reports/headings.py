@@ -83,8 +83,8 @@ _VIEW = re.compile(
     re.M,
 )
 _DATED_ADDENDUM = re.compile(
-    r"^[ \t*=-]{0,40}(?:final )?addendum(?:[ ,(#-]{1,4}(?:by [A-Za-z_. ,]{2,40}?(?= on |:)|on|at|dated|no\.|[ap]\.?m\.?|"
-    r"\d[\d/:.-]{0,18}(?<!:)|_{3}))+\)?[ *=-]{0,20}(?::|$)",
+    r"^[ \t*=-]{0,40}(?:final )?addendum(?:[ ,(#-]{1,4}(?:by [A-Za-z_. ,]{2,40}?(?= on |:)|on|at|dated|no\.|"
+    r"[ap]\.?m\.?|\d++(?:[/:.-]\d++)*+|_{3})){1,9}\)?[ *=-]{0,20}(?::|$)",
     re.M | re.I,
 )
 _TITLE_WORD = (

@@ -8,6 +8,8 @@ Span = tuple[int, int]
 
 _POSSIBLE_END = re.compile(r"[.!?]+[\"')\]]*|\n")
 _ABBREVIATION = re.compile(r"(?<![\w.])(?:dr|mr|mrs|ms|vs|approx|e\.g|i\.e|cf|incl|esp|poss|prob|rt|lt)\Z", re.I)
+_NAME_OR_TIME = re.compile(r"\b(?:drs?\.? (?:[a-z]\. ?)?[a-z]|[ap]\.m|m\.d|r\.n)\Z", re.I)
+_NEXT_SENTENCE = re.compile(r"[ \t\r]*\n|(?<=\.[a-zA-Z]\.) +(?!ON |AT |BY )[A-Z\d]")
 _ITEM_NUMBER = re.compile(r"\s{0,8}\(?\d{1,2}")
 _TEXT = re.compile(r"\S(?:.*\S)?", re.S)
 
@@ -83,6 +85,10 @@ def _mark_ends_sentence(text: str, start: int, mark: re.Match[str]) -> bool:
     before, after = text[mark.start() - 1 : mark.start()], text[mark.end() : mark.end() + 2]
     if mark[0] == "?" and not before.isalpha():
         return False  # Shorthand for "possible", as in "opacity, ? pneumonia".
+    if _NAME_OR_TIME.search(text, max(start, mark.start() - 12), mark.start()) and not _NEXT_SENTENCE.match(
+        text, mark.end()
+    ):
+        return False
     if after[:1].strip():
         return after.isalpha() and text[max(0, mark.start() - 2) : mark.start()].isalpha()  # A forgotten space.
     if _ITEM_NUMBER.fullmatch(text, start, mark.start()):
