@@ -21,6 +21,7 @@ from jobs.running import RunningJob
 from studies.datasets.pseudonyms import image_pseudonym
 from studies.datasets.withdrawals import withdrawn_among
 from studies.importing.dicom import headers
+from studies.importing.dicom.radiographs import RADIOGRAPH_MODALITIES
 from studies.importing.job_kinds import import_studies, plan_import
 from studies.importing.models import Import
 from studies.importing.sources import incoming_folder, remove_unless_held
@@ -148,7 +149,7 @@ def pull_folders(dataset: Dataset) -> list[Path]:
 
 def _wanted(instances: Iterable[Match], had: set[str]) -> dict[str, Match]:
     """By pseudonym. With anything new come the earlier reports: one may have been there before its images."""
-    useful = (one for one in instances if one.get("Modality", "") in (*headers.RADIOGRAPH_MODALITIES, "SR"))
+    useful = (one for one in instances if one.get("Modality", "") in (*RADIOGRAPH_MODALITIES, "SR"))
     named = {image_pseudonym(one["SOPInstanceUID"]): one for one in useful}
     if named.keys() <= had:
         return {}
