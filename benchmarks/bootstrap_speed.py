@@ -15,13 +15,14 @@ import numpy as np
 from sklearn.metrics import multilabel_confusion_matrix
 
 from evaluation.reports.metrics.comparison import compare
-from evaluation.reports.metrics.figures import AVERAGES, Key, columns_of
+from evaluation.reports.metrics.figures import Key
 from evaluation.reports.metrics.labels import label_figures
-from evaluation.reports.metrics.sample import ABSENT, PRESENT, Output, Sample
-from studies.findings import FINDINGS
+from evaluation.reports.metrics.sample import AVERAGES, Output, Sample
+from evaluation.votes import ABSENT, PRESENT
+from studies.findings import CHEXPERT_FINDINGS
 
 METRICS = ("sensitivity", "specificity", "f1")
-SCOPES = (*FINDINGS, *AVERAGES)
+SCOPES = (*CHEXPERT_FINDINGS, *AVERAGES)
 TARGET = 20
 
 Intervals = dict[Key, list[float]]
@@ -29,7 +30,7 @@ Intervals = dict[Key, list[float]]
 
 def synthetic_case(studies: int) -> tuple[Sample, Output]:
     random = np.random.default_rng(0)
-    truth = random.random((studies, len(FINDINGS))) < np.linspace(0.02, 0.4, len(FINDINGS))
+    truth = random.random((studies, len(CHEXPERT_FINDINGS))) < np.linspace(0.02, 0.4, len(CHEXPERT_FINDINGS))
     stated = random.random(truth.shape) < np.where(truth, 0.65, 0.08)
     reference, labels = (np.where(mask, PRESENT, ABSENT).astype(np.int8) for mask in (truth, stated))
     patients = random.integers(studies // 2, size=studies)
@@ -46,7 +47,7 @@ def by_scikit_learn(sample: Sample, output: Output) -> Intervals:
     for counts in sample.resamples.counts[1:]:
         drawn = np.repeat(np.arange(len(truth)), counts[sample.resamples.patient_of])
         tables = multilabel_confusion_matrix(truth[drawn], stated[drawn]).reshape(-1, 4)
-        values.append([rates(tables[columns_of(scope)], pooled=scope.startswith("micro")) for scope in SCOPES])
+        values.append([rates(tables[sample.columns_of(scope)], scope.startswith("micro")) for scope in SCOPES])
     bounds = np.percentile(values, [2.5, 97.5], axis=0)
     return {(scope, metric): bounds[:, i, j] for i, scope in enumerate(SCOPES) for j, metric in enumerate(METRICS)}
 

@@ -26,7 +26,7 @@ def most_pressing_first(vocabulary: Vocabulary) -> list[str]:
 
 
 def triage(report: str, vocabulary: Vocabulary) -> Triage:
-    read, order = read_report(report), most_pressing_first(vocabulary)
+    read, order = read_report(report, vocabulary=vocabulary), most_pressing_first(vocabulary)
     urgent = vocabulary.urgent(read.labels, read.subtypes)
     stated = [slug for slug in order if read.labels.get(slug) in STATING]
     stated.sort(key=lambda slug: slug not in urgent)
@@ -35,7 +35,7 @@ def triage(report: str, vocabulary: Vocabulary) -> Triage:
 
 def triage_version(vocabulary: Vocabulary) -> str:
     """It changes with whatever can change a report's place on the worklist."""
-    sources = (RuleLabeler().version, vocabulary.digest, [finding.urgency.value for finding in vocabulary])
+    sources = (RuleLabeler(vocabulary).version, [finding.urgency.value for finding in vocabulary])
     return hashlib.sha256(repr(sources).encode()).hexdigest()[:8]
 
 

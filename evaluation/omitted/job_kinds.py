@@ -8,7 +8,8 @@ from jobs.errors import UserError
 from jobs.kinds import Plan, Result, job_kind
 from jobs.models import Queue
 from jobs.running import RunningJob
-from studies.findings import STATABLE, TARGET_FINDINGS, finding_name
+from studies.findings import TARGET_FINDINGS, targets_first
+from studies.findings.store import site_vocabulary
 from studies.labels.defaults import needs_labelling
 from studies.labels.job_kinds import plan_labelling
 from studies.models import Dataset, LabelSet
@@ -18,9 +19,10 @@ MOST_STUDIES = 2000
 
 
 def checked_findings(findings: Sequence[str]) -> list[str]:
-    if unknown := [finding for finding in findings if finding not in STATABLE]:
-        raise UserError(f"{unknown[0]!r} is nothing that a report can omit. Choose from {', '.join(STATABLE)}.")
-    return [finding for finding in STATABLE if finding in findings]
+    statable = targets_first(site_vocabulary().statable)
+    if unknown := [finding for finding in findings if finding not in statable]:
+        raise UserError(f"{unknown[0]!r} is nothing that a report can omit. Choose from {', '.join(statable)}.")
+    return [finding for finding in statable if finding in findings]
 
 
 def plan_calibration(
@@ -91,4 +93,4 @@ def as_json(calibration: Calibration) -> dict[str, Any]:
 
 
 def _names(calibrations: Sequence[Calibration]) -> str:
-    return ", ".join(finding_name(each.finding).lower() for each in calibrations)
+    return site_vocabulary().listed(each.finding for each in calibrations)

@@ -13,7 +13,8 @@ from jobs.kinds import Plan
 from jobs.launch import register
 from studies.access import datasets_for
 from studies.datasets.forms import DatasetLaunchForm
-from studies.findings import STATABLE, TARGET_FINDINGS, finding_name
+from studies.findings import TARGET_FINDINGS
+from studies.findings.store import statable_choices
 from studies.models import Dataset, LabelSet
 
 
@@ -22,7 +23,7 @@ class SuggestingForm(DatasetLaunchForm):
 
     model = forms.ModelChoiceField(ReportModel.objects.none(), to_field_name="name", empty_label=None)
     findings = forms.MultipleChoiceField(
-        choices=[(finding, finding_name(finding)) for finding in STATABLE],
+        choices=statable_choices,
         initial=TARGET_FINDINGS,
         widget=forms.CheckboxSelectMultiple,
     )

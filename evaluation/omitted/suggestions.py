@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from inference.models import ReportModel
 from studies.findings import STATING
+from studies.findings.store import site_vocabulary
 from studies.labelers.rules import read_report
 from studies.models import Study
 
@@ -30,5 +31,5 @@ def possibly_omitted(model: ReportModel, study: Study, text: str) -> list[Possib
         for each in model.calibrations.filter(skilled=True, finding__in=scores)
         if (probability := each.probability(scores[each.finding])) > each.threshold
     ]
-    labels = read_report(text).labels if passing else {}
+    labels = read_report(text, vocabulary=site_vocabulary()).labels if passing else {}
     return sorted((each for each in passing if not states(labels, each.finding)), key=lambda each: -each.probability)

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from evaluation.estimates import Estimate, wilson_interval
 from evaluation.references.opinions import Opinions
-from evaluation.references.votes import ABSENT, PRESENT, Uncertain, levels
+from evaluation.votes import ABSENT, PRESENT, Uncertain, levels
 from studies.models import LabelSet
 
 

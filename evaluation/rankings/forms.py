@@ -6,8 +6,8 @@ from django.db.models import QuerySet
 from evaluation.rankings.ranking import Ranking
 from evaluation.references.choices import BINARY_POLICIES, ChoiceForm, image_reference
 from evaluation.references.forms import OPINIONS
-from evaluation.references.votes import Uncertain
-from studies.findings import FINDING_CHOICES
+from evaluation.votes import Uncertain
+from studies.findings.store import finding_choices
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source, Study
 
@@ -22,7 +22,7 @@ class RankingForm(ChoiceForm):
         help_text="With none chosen, all are ranked.",
     )
     uncertain = forms.ChoiceField(label="Uncertain counts as", choices=BINARY_POLICIES)
-    finding = forms.ChoiceField(choices=[("", "All"), *FINDING_CHOICES], required=False)
+    finding = forms.ChoiceField(choices=lambda: [("", "All"), *finding_choices()], required=False)
 
     def defaults(self, dataset: Dataset) -> dict[str, Any]:
         return {"reference": image_reference(dataset), "against": report_label_set(dataset), "uncertain": "positive"}
@@ -43,6 +43,6 @@ class RankingForm(ChoiceForm):
 class DisagreementForm(ChoiceForm):
     positive_in = forms.ModelChoiceField(OPINIONS)
     negative_in = forms.ModelChoiceField(OPINIONS)
-    finding = forms.ChoiceField(choices=FINDING_CHOICES)
+    finding = forms.ChoiceField(choices=finding_choices)
     uncertain = forms.ChoiceField(choices=BINARY_POLICIES)
     disputed = forms.BooleanField(required=False)

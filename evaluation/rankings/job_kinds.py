@@ -17,6 +17,7 @@ from jobs.models import Queue
 from jobs.running import RunningJob
 from studies.datasets.models import StudyQuerySet
 from studies.findings import TARGET_FINDINGS
+from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.labels.store import save_label_set
 from studies.models import Dataset, LabelSet, Source, StudyLabels
@@ -44,6 +45,7 @@ def plan_scoring(
     prompts: Sequence[str] = PROMPTS,
 ) -> Plan:
     """Without a split, a trained report model scores the test studies and any other model all."""
+    findings = site_vocabulary().checked(findings)
     report_model = model_or_backbone(model) if method == "preference" else None
     split = split or ("test" if report_model and report_model.adapter else "all")
     only_id = only.pk if only else None
@@ -64,7 +66,7 @@ def plan_scoring(
         model=report_model.name if report_model else str(Path(model).resolve()) if Path(model).is_dir() else model,
         method=method,
         name=name,
-        findings=list(findings),
+        findings=findings,
         split=split,
         only_id=only_id,
         labels_id=labels.pk if labels else None,

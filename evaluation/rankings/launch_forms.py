@@ -9,7 +9,8 @@ from jobs.kinds import Plan
 from jobs.launch import register
 from studies.datasets.forms import DatasetLaunchForm
 from studies.datasets.models import SPLIT_CHOICES
-from studies.findings import FINDING_CHOICES, TARGET_FINDINGS
+from studies.findings import TARGET_FINDINGS
+from studies.findings.store import finding_choices
 from studies.models import LabelSet
 
 
@@ -27,7 +28,7 @@ class ScoreModelForm(DatasetLaunchForm):
     method = forms.ChoiceField(choices=list(METHODS.items()))
     name = forms.CharField(required=False, help_text="Of the scores' label set. By default the model and the method.")
     findings = forms.MultipleChoiceField(
-        choices=FINDING_CHOICES,
+        choices=finding_choices,
         initial=TARGET_FINDINGS,
         widget=forms.CheckboxSelectMultiple,
         help_text="A classifier scores every finding that it has a class for.",

@@ -11,7 +11,7 @@ from evaluation.bootstrap import Resamples
 from evaluation.rankings.disagreements import Disagreement, disagreement
 from evaluation.rankings.standings import Standings, average, compare
 from evaluation.references.opinions import read_opinions, rows_of
-from evaluation.references.votes import ABSENT, PRESENT, VOTE_OF, Mask, Uncertain, levels
+from evaluation.votes import ABSENT, PRESENT, VOTE_OF, Mask, Uncertain, levels
 from jobs.errors import UserError
 from studies.counted import LABELS
 from studies.models import LabelSet, Source, Study

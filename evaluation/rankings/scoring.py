@@ -15,7 +15,8 @@ from jobs.errors import UserError
 from jobs.running import RunningJob
 from jobs.shared_cache import shared_cache
 from studies.datasets.models import StudyQuerySet
-from studies.findings import Label, finding_name
+from studies.findings import Label
+from studies.findings.store import site_vocabulary
 from studies.models import Image, LabelSet
 
 Scores = dict[str, np.ndarray]
@@ -58,9 +59,9 @@ def by_zero_shot(subjects: Subjects, name: str, findings: Sequence[str], prompts
     from inference.classifiers.networks import ZeroShot
 
     network = ZeroShot(name, shared_cache())
-    embeddings = subjects.embedded_by(network)
+    embeddings, vocabulary = subjects.embedded_by(network), site_vocabulary()
     return {
-        finding: network.scores(embeddings, *(text.replace("{}", finding_name(finding).lower()) for text in prompts))
+        finding: network.scores(embeddings, *(text.replace("{}", vocabulary.noun(finding)) for text in prompts))
         for finding in findings
     }
 

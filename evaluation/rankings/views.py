@@ -14,11 +14,11 @@ from evaluation.references.opinions import read_opinions
 from evaluation.references.pages import estimate_cells, estimate_columns, render_results, results_view
 from evaluation.references.panels import address
 from evaluation.references.study_list import render_studies
-from evaluation.references.votes import Uncertain
 from evaluation.remembered import choices_in, remembered_html, remembered_ids
+from evaluation.votes import Uncertain
 from studies.access import open_studies
 from studies.counting.remembering import state_of
-from studies.findings import finding_name
+from studies.findings.store import site_vocabulary
 from studies.models import Dataset, Source
 from studies.tables.writing import csv_response
 
@@ -44,11 +44,11 @@ def rankings(request: UserRequest, dataset: Dataset) -> HttpResponse:
 
 def _figures(ranking: Ranking) -> dict[str, Any]:
     cards = [
-        _card(standings, finding_name(finding), f"{ranking.compared(finding).sum():,} studies")
+        _card(standings, site_vocabulary().name(finding), f"{ranking.compared(finding).sum():,} studies")
         for finding, standings in ranking.by_finding.items()
     ]
     if len(averaged := ranking.averaged_findings) > 1:
-        cards.append(_card(ranking.average, "Average", ", ".join(map(finding_name, averaged)).lower()))
+        cards.append(_card(ranking.average, "Average", site_vocabulary().listed(averaged)))
     return {
         "ranking": ranking,
         "cards": cards,

@@ -10,7 +10,7 @@ from evaluation.bootstrap import Resamples
 from evaluation.estimates import Estimate
 from evaluation.references.kappa import cohen_kappa, fleiss_kappa
 from evaluation.references.opinions import read_opinions
-from evaluation.references.votes import Uncertain, Votes, levels
+from evaluation.votes import Uncertain, Votes, levels
 from studies.models import LabelSet, Study
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from evaluation.references.votes import Uncertain
+from evaluation.votes import Uncertain
 from jobs.errors import UserError
 from studies.counted import LABELS
 from studies.models import Dataset, LabelSet, Source

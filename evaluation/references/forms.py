@@ -8,9 +8,9 @@ from evaluation.references.choices import BINARY_POLICIES, ChoiceForm, image_ref
 from evaluation.references.fusion import METHODS
 from evaluation.references.omissions import SEVERITY, OmissionTable
 from evaluation.references.rates import COUNTS
-from evaluation.references.votes import Uncertain
+from evaluation.votes import Uncertain
 from studies.datasets.summary import attributes_of
-from studies.findings import FINDING_CHOICES
+from studies.findings.store import finding_choices
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source, Study
 
@@ -20,7 +20,7 @@ OPINIONS = LabelSet.objects.exclude(source=Source.MODEL)
 class OmissionsForm(ChoiceForm):
     reports = forms.ModelChoiceField(OPINIONS, empty_label=None)
     reference = forms.ModelChoiceField(OPINIONS, empty_label=None)
-    finding = forms.ChoiceField(choices=[("", "All"), *FINDING_CHOICES], required=False)
+    finding = forms.ChoiceField(choices=lambda: [("", "All"), *finding_choices()], required=False)
     by = forms.CharField(label="Break down by", required=False, widget=forms.Select)
     uncertain = forms.ChoiceField(label="Uncertain reference", choices=BINARY_POLICIES)
 
@@ -40,7 +40,7 @@ class OmissionsForm(ChoiceForm):
 
 
 class OmissionCountForm(OmissionsForm):
-    finding = forms.ChoiceField(choices=FINDING_CHOICES)
+    finding = forms.ChoiceField(choices=finding_choices)
     group = forms.CharField(required=False, strip=False)
     count = forms.ChoiceField(choices=list(COUNTS.items()))
 

@@ -11,9 +11,9 @@ from evaluation.estimates import Estimate
 from evaluation.references import voting
 from evaluation.references.kappa import cohen_kappa
 from evaluation.references.opinions import read_opinions
-from evaluation.references.votes import ABSENT, NO_OPINION, UNMENTIONED, VOTE_OF, Votes, levels
+from evaluation.votes import ABSENT, LABEL_OF, NO_OPINION, UNMENTIONED, Votes, levels
 from jobs.errors import UserError
-from studies.findings import Subtype, grades_of
+from studies.findings import Subtype
 from studies.labels.store import FUSED, save_label_set
 from studies.models import LabelSet, Source, Study, StudyLabels
 
@@ -33,7 +33,6 @@ RULES = {
     "mace": voting.mace,
 }
 FEWEST_ADJUDICATED = 10
-LABEL_OF = {vote: label for label, vote in VOTE_OF.items()}
 
 
 class Fusion:
@@ -127,12 +126,13 @@ def _rows(fusion: Fusion, method: str) -> list[StudyLabels]:
         for study, stratum in zip(opinions.study_ids[read].tolist(), strata, strict=True)
     ]
     for finding in opinions.findings:
+        grades = opinions.grade_names(finding)
         highest_grades = opinions.grades[finding][: len(fusion.readers), read].max(axis=0).tolist()
         for row, vote, grade in zip(rows, fusion.fused(finding, method).tolist(), highest_grades, strict=True):
             if vote not in (UNMENTIONED, NO_OPINION):
                 row.labels[finding] = LABEL_OF[vote]
             if vote > ABSENT:
-                row.subtypes.append(Subtype(finding, grades_of(finding)[grade - 1] if grade else "").slug)
+                row.subtypes.append(Subtype(finding, grades[grade]).slug)
     return rows
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from evaluation.bootstrap import Resamples, Statistic, interval, ratio
 from evaluation.estimates import Estimate
 from evaluation.references.rates import NO_SHARED_STUDY
-from evaluation.references.votes import LEVELS, Votes, one_hot
+from evaluation.votes import LEVELS, Votes, one_hot
 
 QUADRATIC_DISAGREEMENT = np.subtract.outer(np.arange(LEVELS), np.arange(LEVELS)) ** 2
 

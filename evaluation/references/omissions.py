@@ -11,10 +11,9 @@ from evaluation.bootstrap import Resamples
 from evaluation.estimates import Estimate
 from evaluation.references.opinions import Opinions, read_opinions
 from evaluation.references.rates import Omissions, classify, count_omissions
-from evaluation.references.votes import ABSENT, PRESENT, Mask, Uncertain, levels
+from evaluation.votes import ABSENT, PRESENT, Mask, Uncertain, levels
 from jobs.errors import UserError
 from studies.datasets.models import STUDY_ATTRIBUTES, StudyQuerySet
-from studies.findings import grades_of
 from studies.models import LabelSet, Study
 from studies.splits import Split
 
@@ -78,9 +77,10 @@ class OmissionTable:
             yield group, classify(report, positive, negative, shared & members)
         if self.by == SEVERITY:
             # Only positives have a severity, so the grades' hidden rates add up to the finding's.
-            for grade, name in (*enumerate(grades_of(finding), 1), (0, "not graded")):
+            names = self.opinions.grade_names(finding)
+            for grade in (*range(1, len(names)), 0):
                 if (graded := positive & shared & (self.opinions.grades[finding][0] == grade)).any():
-                    yield name, classify(report, graded, np.zeros_like(negative), shared)
+                    yield names[grade] or "not graded", classify(report, graded, np.zeros_like(negative), shared)
 
 
 def reference_studies(reference: LabelSet) -> StudyQuerySet:

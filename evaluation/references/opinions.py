@@ -8,10 +8,11 @@ import numpy as np
 from django.db.models import QuerySet
 from numpy.typing import NDArray
 
-from evaluation.references.votes import NO_OPINION, UNMENTIONED, VOTE_OF, Mask, Votes
+from evaluation.votes import NO_OPINION, UNMENTIONED, VOTE_OF, Mask, Votes
 from jobs.errors import UserError
 from studies.counted import LABELS
-from studies.findings import TARGETS_FIRST, Subtype, grades_of
+from studies.findings import Subtype, Vocabulary, targets_first
+from studies.findings.store import site_vocabulary
 from studies.models import LabelSet, Source, Study, StudyLabels
 
 
@@ -29,12 +30,17 @@ class Opinions:
     votes: dict[str, Votes]
     grades: dict[str, Votes]
     """From 1 for the lowest grade to 3; 0 where none is given."""
+    vocabulary: Vocabulary
     unread: tuple[int, int] = (0, 0)
     """A label set's place, and how many studies that it alone covers were left out of the arrays."""
 
     @property
     def findings(self) -> list[str]:
         return list(self.votes)
+
+    def grade_names(self, finding: str) -> tuple[str, ...]:
+        """By their numbers in `grades`."""
+        return ("", *self.vocabulary[finding].grades)
 
     @cached_property
     def shared(self) -> Mask:
@@ -55,7 +61,8 @@ class Opinions:
 
 def shared_findings(label_sets: Sequence[LabelSet]) -> list[str]:
     """Those that all have an opinion on, the paper's three first."""
-    if findings := [finding for finding in TARGETS_FIRST if all(finding in one.findings for one in label_sets)]:
+    known = targets_first(site_vocabulary().slugs)
+    if findings := [finding for finding in known if all(finding in one.findings for one in label_sets)]:
         return findings
     raise UserError(f"{', '.join(map(str, label_sets))} have no finding in common. Choose label sets that do.")
 
@@ -79,7 +86,7 @@ def read_opinions(
     shared = shared_findings(label_sets)
     if outside := [finding for finding in findings if finding not in shared]:
         raise UserError(f"Not all of these label sets cover {outside[0]}. Choose from {', '.join(shared)}.")
-    chosen = list(findings) or shared
+    chosen, vocabulary = list(findings) or shared, site_vocabulary()
     columns = ("study", "study__patient", "stratum", "weight", "labels", "subtypes")
     rows, unread = [rows_of(label_set, studies) for label_set in label_sets], (0, 0)
     if to_compare:
@@ -107,9 +114,18 @@ def read_opinions(
             if not strata[place] and (stratum or weight != 1):
                 strata[place], weights[place] = stratum, weight
             for subtype in map(Subtype.parse, slugs):
-                if subtype.grade and subtype.finding in grades:
-                    own, grade = grades[subtype.finding][index], grades_of(subtype.finding).index(subtype.grade) + 1
-                    own[place] = max(own[place], grade)
+                if subtype.finding in grades and subtype.grade in vocabulary[subtype.finding].grades:
+                    own = grades[subtype.finding][index]
+                    own[place] = max(own[place], subtype.level)
     return Opinions(
-        label_sets, study_ids, patients, np.array(strata, dtype=str), weights, covered, votes, grades, unread
+        label_sets,
+        study_ids,
+        patients,
+        np.array(strata, dtype=str),
+        weights,
+        covered,
+        votes,
+        grades,
+        vocabulary,
+        unread,
     )

@@ -10,7 +10,6 @@ from evaluation.references.agreement import Agreement
 from evaluation.references.fusion import METHODS, Fusion
 from evaluation.references.omissions import OmissionRow, OmissionTable, reference_studies
 from evaluation.references.rates import COUNTS, RATES
-from evaluation.references.votes import Uncertain
 from evaluation.references.wording import (
     STATISTICS,
     agreement_basis,
@@ -19,7 +18,8 @@ from evaluation.references.wording import (
     lacking_note,
     omission_basis,
 )
-from studies.findings import TARGET_FINDINGS, finding_name
+from evaluation.votes import Uncertain
+from studies.findings import TARGET_FINDINGS
 from studies.models import LabelSet, Source
 
 MOST_CHART_ROWS = 40
@@ -48,7 +48,7 @@ def omission_panel(table: OmissionTable) -> dict[str, Any]:
         return {"row": row, "counts": counts, "rates": rates}
 
     charted = [row for row in rows if row.figures.omission_rate.value is not None][:MOST_CHART_ROWS]
-    names = [": ".join(filter(None, (finding_name(row.finding), row.group[:30]))) for row in charted]
+    names = [": ".join(filter(None, (table.opinions.vocabulary.name(row.finding), row.group[:30]))) for row in charted]
     series = {
         "Omission rate": [row.figures.omission_rate for row in charted],
         "Hidden rate": [row.figures.hidden_rate for row in charted],

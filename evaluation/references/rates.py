@@ -8,7 +8,7 @@ import numpy as np
 
 from evaluation.bootstrap import Resamples, interval, ratio
 from evaluation.estimates import Estimate, wilson_interval
-from evaluation.references.votes import ABSENT, UNCERTAIN, UNMENTIONED, Mask, Votes
+from evaluation.votes import ABSENT, UNCERTAIN, UNMENTIONED, Mask, Votes
 
 COUNTS = {
     "positive": "positive in the reference",

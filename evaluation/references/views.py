@@ -14,9 +14,9 @@ from evaluation.references.pages import estimate_cells, estimate_columns, render
 from evaluation.references.panels import MOST_PAIRWISE_SETS, address, agreement_panel, omission_panel
 from evaluation.references.rates import COUNTS, RATES
 from evaluation.references.study_list import render_studies
-from evaluation.references.votes import Uncertain
 from evaluation.references.wording import kappa_form
 from evaluation.remembered import choices_in, remembered_ids
+from evaluation.votes import Uncertain
 from jobs.errors import UserError
 from studies.access import open_studies
 from studies.counting.remembering import state_of

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluation.references.votes import ABSENT, LEVELS, PRESENT, UNCERTAIN, Votes, one_hot
+from evaluation.votes import ABSENT, LEVELS, PRESENT, UNCERTAIN, Votes, one_hot
 
 Array = NDArray[np.float64]
 SMOOTHING = 0.01

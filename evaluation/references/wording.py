@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from evaluation.references.agreement import Agreement
 from evaluation.references.omissions import OmissionTable
 from evaluation.references.opinions import Opinions
-from evaluation.references.votes import Uncertain
+from evaluation.votes import Uncertain
 from studies.models import LabelSet
 
 STATISTICS = {"cohen": "Cohen's κ", "fleiss": "Fleiss' κ"}

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from evaluation.reports.evidence import Evidence
 from evaluation.reports.metrics.labels import ANSWERS, TRUTHS, confusion_cells
 from evaluation.reports.models import Candidate
-from studies.findings import FINDINGS
 
 ERROR_NAMES = {
     ("positive", "denies"): "wrong values",
@@ -28,7 +27,7 @@ class ConfusionTable:
 
 
 def confusion_tables(evidence: Evidence, finding: str) -> list[ConfusionTable]:
-    column, tables = FINDINGS.index(finding), []
+    column, tables = evidence.findings.index(finding), []
     for candidate, output in zip(evidence.candidates, evidence.outputs, strict=True):
         members = confusion_cells(evidence.sample, output)
         rows: dict[str, dict[str, ConfusionCell]] = {truth: {} for truth in TRUTHS}

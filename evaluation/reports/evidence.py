@@ -10,22 +10,14 @@ import numpy as np
 from django.db.models import Q, QuerySet
 
 from evaluation.reports.choices import Choices
-from evaluation.reports.metrics.sample import (
-    CODE_NAMES,
-    NO_OPINION,
-    Codes,
-    Mask,
-    Output,
-    Sample,
-    Values,
-    label_codes,
-    no_opinions,
-)
+from evaluation.reports.metrics.sample import Output, Sample, Values
 from evaluation.reports.models import Evaluation, Section
 from evaluation.reports.scorers.scorer import LEARNED_SCORERS
+from evaluation.votes import LABEL_OF, NO_OPINION, UNMENTIONED, Mask, Votes, no_opinions, votes_of
 from inference.models import Draft, Preference, ReportModel
 from studies.datasets.models import STUDY_ATTRIBUTES
-from studies.findings import FINDINGS, Subtype
+from studies.findings import Subtype, targets_first
+from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.models import LabelSet, Study
 
@@ -42,7 +34,9 @@ class Evidence:
 
         With `only`, no row of another study is read.
         """
-        self.evaluation, self.choices = evaluation, choices
+        self.evaluation, self.choices, self.vocabulary = evaluation, choices, site_vocabulary()
+        self.findings = tuple(targets_first(self.vocabulary.slugs))
+        self._read_for = evaluation.findings_read_by(choices.labeler)
         self.studies = (Study.objects.all() if visible is None else visible).filter(evaluations=evaluation)
         self._only = Q() if only is None else Q(study__in=only)
         if only is not None:
@@ -70,9 +64,8 @@ class Evidence:
         numbers: dict[str, int] = {}
         for row, _, _, weight, stratum in sorted(rows, key=lambda each: each[0]):
             weights[row], strata[row] = weight, numbers.setdefault(stratum, len(numbers))
-        sample = self._sample((row, labels, subtypes) for row, labels, subtypes, _, _ in rows)
-        sample.reference[:, ~np.isin(FINDINGS, reference.findings)] = NO_OPINION
-        sample = replace(sample, reports=self._report_codes)
+        sample = self._sample([(row, labels, subtypes) for row, labels, subtypes, _, _ in rows], reference.findings)
+        sample = replace(sample, reports=self._report_votes)
         return replace(sample, weights=weights, strata=strata) if any(numbers) or (weights != 1).any() else sample
 
     @cached_property
@@ -85,8 +78,9 @@ class Evidence:
             for output, candidate in zip(self.outputs, self.candidates, strict=True)
         ]
 
-    def label_of(self, codes: Codes, study_id: int, finding: str) -> str:
-        return CODE_NAMES[int(codes[self._row_of[study_id], FINDINGS.index(finding)])]
+    def label_of(self, votes: Votes, study_id: int, finding: str) -> str:
+        words = LABEL_OF | {UNMENTIONED: "unmentioned", NO_OPINION: "no label"}
+        return words[int(votes[self._row_of[study_id], self.findings.index(finding)])]
 
     def has_draft(self, model: ReportModel) -> Mask:
         drafts = Draft.objects.filter(model=model, study__evaluations=self.evaluation)
@@ -100,35 +94,35 @@ class Evidence:
     @cached_property
     def _read_reports(self) -> Sample:
         results = self._judgements(None, self.choices.labeler)
-        sample = self._sample((row, result["labels"], result["subtypes"]) for row, result in results)
+        sample = self._sample([(row, result["labels"], result["subtypes"]) for row, result in results], self._read_for)
         return replace(sample, reports=sample.reference)
 
     @cached_property
-    def _report_codes(self) -> Codes:
+    def _report_votes(self) -> Votes:
         """A dataset may have labels of its reports without their text."""
         label_set = report_label_set(self.evaluation.dataset)
         if label_set is None or self._read_reports.in_reference.any():
             return self._read_reports.reference
-        codes = self._codes(self._placed(label_set.rows.filter(study__evaluations=self.evaluation), "labels"))
-        codes[:, ~np.isin(FINDINGS, label_set.findings)] = NO_OPINION
-        return codes
+        rows = self._placed(label_set.rows.filter(study__evaluations=self.evaluation), "labels")
+        return self._votes(rows, label_set.findings)
 
-    def _sample(self, rows: Iterable[tuple[int, dict[str, str], list[str]]]) -> Sample:
-        reference = no_opinions(len(self))
+    def _sample(self, rows: list[tuple[int, dict[str, str], list[str]]], opinions_on: Sequence[str]) -> Sample:
+        reference = self._votes(((row, labels) for row, labels, _ in rows), opinions_on)
         members: dict[str, Mask] = defaultdict(lambda: np.zeros(len(self), dtype=bool))
-        for row, labels, slugs in rows:
-            reference[row] = label_codes(labels)
+        for row, _, slugs in rows:
             for slug in slugs:
                 members[slug][row] = True
         subtypes = {Subtype.parse(slug): mask for slug, mask in members.items()}
-        return Sample(self.patients, reference, no_opinions(len(self)), self.choices.policy, subtypes)
+        reports = no_opinions(len(self), self.findings)
+        return Sample(self.patients, reference, reports, self.choices.policy, subtypes, findings=self.findings)
 
     def _output(self, model: ReportModel) -> Output:
-        labels = self._codes((row, result["labels"]) for row, result in self._judgements(model, self.choices.labeler))
-        preferences = np.full((len(self), len(FINDINGS)), np.nan)
+        results = self._judgements(model, self.choices.labeler)
+        labels = self._votes(((row, result["labels"]) for row, result in results), self._read_for)
+        preferences = np.full((len(self), len(self.findings)), np.nan)
         rows = Preference.objects.filter(model=model, study__evaluations=self.evaluation)
         for row, scores in self._placed(rows, "scores"):
-            preferences[row] = [scores.get(finding, np.nan) for finding in FINDINGS]
+            preferences[row] = [scores.get(finding, np.nan) for finding in self.findings]
         part = "draft" if self.choices.section == Section.REPORT else f"{self.choices.section} section"
         return Output(labels, preferences, if_no_drafts=f"every {part} is empty or missing")
 
@@ -142,11 +136,13 @@ class Evidence:
                     scores[name][row] = value
         return scores
 
-    def _codes(self, rows: Iterable[tuple[Any, ...]]) -> Codes:
-        codes = no_opinions(len(self))
+    def _votes(self, rows: Iterable[tuple[Any, ...]], opinions_on: Sequence[str]) -> Votes:
+        """Labels do not leave a finding unmentioned that their maker never looked for."""
+        votes = no_opinions(len(self), self.findings)
         for row, labels in rows:
-            codes[row] = label_codes(labels)
-        return codes
+            votes[row] = votes_of(labels, self.findings)
+        votes[:, ~np.isin(self.findings, opinions_on)] = NO_OPINION
+        return votes
 
     def _judgements(self, model: ReportModel | None, judge: str) -> Iterator[tuple[Any, ...]]:
         rows = self.evaluation.judgements.filter(judge=judge, section=self.choices.section, model=model)

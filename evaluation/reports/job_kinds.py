@@ -15,6 +15,7 @@ from jobs.kinds import Plan, Result, job_kind
 from jobs.models import Queue
 from jobs.running import RunningJob
 from studies.findings import TARGET_FINDINGS
+from studies.findings.store import site_vocabulary
 from studies.labelers import check_labeler, labeler_named
 from studies.models import Dataset
 
@@ -52,7 +53,7 @@ def plan_evaluation(
         split=split,
         limit=limit,
         labelers=list(dict.fromkeys(labelers)),
-        findings=list(findings),
+        findings=site_vocabulary().checked(findings),
         learned_scorers=learned_scorers,
         allow_leakage=allow_leakage,
         choices=dict(choices or {}),
@@ -100,6 +101,7 @@ def evaluate(
         if unread := label_texts(job, evaluation, labeler):
             job.note(f"The labeler {labeler.name} could not read {unread:,} texts. Evaluate again to retry them.")
         evaluation.labelers[labeler.name] = labeler.version
+        evaluation.findings_read[labeler.name] = list(labeler.findings)
     score_texts(job, evaluation, Overlap())
     if learned_scorers:
         evaluation.missing_scorers = job.stage(score_with_models.plan("Learned scorers", evaluation_id=evaluation.pk))

@@ -17,7 +17,8 @@ from jobs.kinds import Plan
 from jobs.launch import register
 from studies.datasets.forms import DatasetLaunchForm
 from studies.datasets.models import SPLIT_CHOICES
-from studies.findings import FINDING_CHOICES, TARGET_FINDINGS
+from studies.findings import TARGET_FINDINGS
+from studies.findings.store import finding_choices
 from studies.labelers import LABELERS
 
 
@@ -54,11 +55,11 @@ class EvaluationForm(DatasetLaunchForm):
         help_text="Each reads every draft and report. The result switches between them.",
     )
     findings = forms.MultipleChoiceField(
-        choices=FINDING_CHOICES,
+        choices=finding_choices,
         initial=list(TARGET_FINDINGS),
         widget=forms.CheckboxSelectMultiple,
         label="Preferences for",
-        help_text="For AUC and calibration. The drafts are always judged on all 14.",
+        help_text="For AUC and calibration. The drafts are always judged on every finding.",
     )
     learned_scorers = forms.BooleanField(
         required=False, initial=True, label="BERTScore, RadGraph and RadCliQ, where their weights can be had"

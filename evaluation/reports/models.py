@@ -1,8 +1,11 @@
+from collections.abc import Sequence
+
 from django.db import models
 from django.urls import reverse
 from django.utils.http import urlencode
 
 from inference.models import ReportModel
+from studies.findings import CHEXPERT_FINDINGS
 from studies.models import Dataset, Study
 
 
@@ -20,6 +23,7 @@ class Evaluation(models.Model):
     limit = models.PositiveIntegerField(null=True, blank=True)
     studies = models.ManyToManyField(Study, related_name="evaluations")
     labelers = models.JSONField(default=dict, help_text="{name: version} of those that have read every text.")
+    findings_read = models.JSONField(default=dict, help_text="{labeler: the findings that it looked for}")
     missing_scorers = models.JSONField(default=dict, help_text="{metric: why it is missing, and how to get it}")
     choices = models.JSONField(default=dict, help_text="The reference, policy and so on that its page opens with.")
     notes = models.JSONField(default=list)
@@ -35,6 +39,10 @@ class Evaluation(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("evaluations:evaluation", args=[self.pk], query=self.choices)
+
+    def findings_read_by(self, labeler: str) -> Sequence[str]:
+        """Before this was recorded, every labeler knew CheXpert's 14."""
+        return list(self.findings_read.get(labeler, CHEXPERT_FINDINGS))
 
     def launch_url(self) -> str:
         """The admin's form, filled in to evaluate the same again, with another labeler or scorer."""

@@ -9,7 +9,6 @@ from evaluation.reports.metrics.figures import METRICS
 from evaluation.reports.metrics.preferences import reliability
 from evaluation.reports.results import Results
 from evaluation.reports.tables import Table
-from studies.findings import finding_name
 
 
 def column_chart(results: Results, table: Table, metric: str, against: str = "") -> Chart:
@@ -25,8 +24,8 @@ def column_chart(results: Results, table: Table, metric: str, against: str = "")
 
 def reliability_chart(results: Results, finding: str) -> Chart:
     kept = results.sample.in_reference
-    sample = results.sample.subset(kept)
-    with drawing(f"Reliability: {finding_name(finding)}", width=4.0, height=3.9) as (chart, axes):
+    sample, title = results.sample.subset(kept), results.evidence.vocabulary.name(finding)
+    with drawing(f"Reliability: {title}", width=4.0, height=3.9) as (chart, axes):
         axes.plot([0, 1], [0, 1], ":", color="#aab3bf")
         for index, (name, output) in enumerate(zip(results.lineup.names, results.evidence.outputs, strict=True)):
             points, colour = reliability(sample, output.subset(kept), finding), COLOURS[index % len(COLOURS)]
@@ -35,6 +34,6 @@ def reliability_chart(results: Results, finding: str) -> Chart:
             axes.plot(probabilities, shares, "o-", color=colour, label=name, markersize=4)
             axes.vlines(probabilities, lows, highs, colour, alpha=0.45)
         axes.set(xlabel="σ(preference)", ylabel=f"Positive by {results.evidence.choices.reference_name}")
-        axes.set_title(finding_name(finding), loc="left", fontsize="medium")
+        axes.set_title(title, loc="left", fontsize="medium")
         axes.figure.legend(loc="outside lower center", fontsize="small")
     return chart

@@ -13,16 +13,17 @@ from evaluation.estimates import Estimate
 from evaluation.reports.choices import ChoicesForm, reference_key, reference_name, references_of
 from evaluation.reports.evidence import Evidence
 from evaluation.reports.metrics.comparison import Comparison, compare
-from evaluation.reports.metrics.figures import AVERAGES, TEXT, Key, Measure, columns_of, reference_gap, scope_name
+from evaluation.reports.metrics.figures import TEXT, Key, Measure, reference_gap, scope_name
 from evaluation.reports.metrics.labels import label_figures, subtype_figures
 from evaluation.reports.metrics.preferences import auc_figures, calibration_figures
-from evaluation.reports.metrics.sample import Mask, Sample
+from evaluation.reports.metrics.sample import AVERAGES, Sample
 from evaluation.reports.metrics.texts import text_figures
 from evaluation.reports.models import Evaluation
 from evaluation.reports.scorers.scorer import LEARNED_SCORERS
 from evaluation.reports.tables import Group, Lineup, Table
 from evaluation.reports.verdicts import HEADLINE, Verdict
-from studies.findings import FINDINGS, TARGET_FINDINGS, TARGETS_FIRST, Subtype
+from evaluation.votes import Mask
+from studies.findings import TARGET_FINDINGS, Subtype
 
 DETECTION = ("sensitivity", "specificity", "f1")
 ERRORS = ("omissions", "wrong_values", "hallucinations", "omission_recovery")
@@ -35,7 +36,8 @@ MOST_SUBGROUPS = 20
 class Results:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.sample = evidence, evidence.sample
-        self.lineup = Lineup(evidence.names, [bool(each.leaked_patients) for each in evidence.candidates])
+        leaked = [bool(each.leaked_patients) for each in evidence.candidates]
+        self.lineup = Lineup(evidence.names, leaked, evidence.vocabulary)
 
     @classmethod
     def as_launched(cls, evaluation: Evaluation) -> "Results":
@@ -63,7 +65,7 @@ class Results:
         """The reference's commonest combinations of grade and side, with their numbers of positives."""
         counts = Counter(
             {
-                subtype: int((members & self.sample.positive[:, columns_of(subtype.slug)[0]]).sum())
+                subtype: int((members & self.sample.positive[:, self.sample.columns_of(subtype.slug)[0]]).sum())
                 for subtype, members in sorted(self.sample.subtypes.items())
                 if not subtype.is_bare
             }
@@ -98,10 +100,10 @@ class Results:
         return self._by_scope("averages", "Averages", self.detection, list(AVERAGES), DETECTION)
 
     def findings_table(self) -> Table:
-        return self._by_scope("findings", "Every finding", self.detection, TARGETS_FIRST, (*DETECTION, "auc"))
+        return self._by_scope("findings", "Every finding", self.detection, self.sample.findings, (*DETECTION, "auc"))
 
     def errors_table(self) -> Table:
-        scopes = ["micro_3", "micro_14", *TARGETS_FIRST]
+        scopes = ["micro_3", "micro_14", *self.sample.findings]
         return self._by_scope("errors", "Kinds of error", self.detection, scopes, ERRORS)
 
     def calibration_table(self) -> Table:
@@ -147,14 +149,16 @@ class Results:
 
     def findings_with_preferences(self) -> list[str]:
         scored = np.any([~np.isnan(output.preferences).all(axis=0) for output in self.evidence.outputs], axis=0)
-        return [finding for finding in TARGETS_FIRST if scored[FINDINGS.index(finding)]]
+        return list(compress(self.sample.findings, scored))
 
     def as_json(self) -> dict[str, Any]:
         """`figures` and `differences` are {model: {scope: {metric: estimate}}}."""
         parts = (self.detection, self.calibration, self.texts, self.subtypes)
         models, leaked = [each.model.name for each in self.evidence.candidates], self.lineup.leaked
         return {
-            "reference_findings": list(compress(FINDINGS, self.sample.covered)),
+            "reference_findings": self.evidence.vocabulary.in_order(
+                compress(self.sample.findings, self.sample.covered)
+            ),
             "figures": {
                 model: _nested([part.estimates[index] for part in parts], leaked[index])
                 for index, model in enumerate(models)
@@ -181,8 +185,9 @@ class Results:
 
     def _name(self, scope: str) -> str:
         """An average says so where the reference lacks some of its findings."""
-        covered = self.sample.covered[columns_of(scope)]
-        return scope_name(scope) + (f" (the reference has {covered.sum()})" if 0 < covered.mean() < 1 else "")
+        covered = self.sample.covered[self.sample.columns_of(scope)]
+        name = scope_name(scope, self.evidence.vocabulary)
+        return name + (f" (the reference has {covered.sum()})" if 0 < covered.mean() < 1 else "")
 
     def _table(self, slug: str, title: str, heading: str, metrics: Sequence[str], groups: list[Group]) -> Table:
         return Table(slug, title, heading, metrics, groups, str(self.evidence.choices))
@@ -191,8 +196,8 @@ class Results:
 def _counts(sample: Sample, scope: str) -> str:
     if reference_gap(sample, scope):
         return ""
-    positive, negative = (mask[:, columns_of(scope)] for mask in (sample.positive, sample.negative))
-    if scope.startswith("macro"):
+    positive, negative = (mask[:, sample.columns_of(scope)] for mask in (sample.positive, sample.negative))
+    if scope.startswith("macro_") and scope in AVERAGES:
         return f"{positive.any(axis=0).sum()} of them have positives"
     return f"{positive.sum():,} positive, {negative.sum():,} negative"
 

@@ -10,6 +10,7 @@ from evaluation.estimates import Estimate
 from evaluation.reports.metrics.comparison import BETTER, UNSETTLED, WORSE, Comparison, outcome
 from evaluation.reports.metrics.figures import METRICS, Metric, scope_name
 from jobs.commands import text_table
+from studies.findings import Vocabulary
 from studies.tables.writing import csv_text
 
 MOST_NAMED = 2
@@ -160,6 +161,7 @@ class Lineup:
 
     names: Sequence[str]
     leaked: Sequence[bool]
+    vocabulary: Vocabulary
 
     def group(self, comparison: Comparison, scope: str, metrics: Sequence[str], detail: str = "") -> Group:
         """A metric that does not exist at this scope, such as a micro average of AUCs, is undefined."""
@@ -172,7 +174,7 @@ class Lineup:
             estimates = {metric: differences.get((scope, metric), absent) for metric in metrics}
             cells = [Cell(estimate, outcome(metric, estimate)) for metric, estimate in estimates.items()]
             lines.append(Line(name, cells, leaked or self.leaked[0], baseline=self.names[0]))
-        return Group(scope_name(scope), detail, lines)
+        return Group(scope_name(scope, self.vocabulary), detail, lines)
 
 
 def _latex(text: str) -> str:

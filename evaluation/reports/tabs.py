@@ -7,15 +7,14 @@ from typing import Any
 from evaluation.charts import Chart
 from evaluation.reports.confusion import confusion_tables
 from evaluation.reports.evidence import attribute_names
-from evaluation.reports.metrics.figures import AVERAGES, METRICS, scope_name
+from evaluation.reports.metrics.figures import METRICS, scope_name
+from evaluation.reports.metrics.sample import AVERAGES
 from evaluation.reports.plots import column_chart, reliability_chart
 from evaluation.reports.results import Results
 from evaluation.reports.tables import Table
 from evaluation.reports.verdicts import winner_changes
-from studies.findings import TARGETS_FIRST
 
 Query = Mapping[str, Any]
-SCOPES = [*AVERAGES, *TARGETS_FIRST]
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,9 @@ def findings(results: Results, query: Query) -> Content:
 
 
 def errors(results: Results, query: Query) -> Content:
-    finding = _picked(query, "finding", TARGETS_FIRST)
-    extras = {"finding": finding, "findings": TARGETS_FIRST, "confusions": confusion_tables(results.evidence, finding)}
+    known = results.sample.findings
+    finding = _picked(query, "finding", known)
+    extras = {"finding": finding, "findings": known, "confusions": confusion_tables(results.evidence, finding)}
     return Content([results.errors_table()], extras=extras)
 
 
@@ -58,9 +58,10 @@ def subtypes(results: Results, query: Query) -> Content:
 
 def subgroups(results: Results, query: Query) -> Content:
     attributes = attribute_names(results.evidence.studies)
-    by, scope = _picked(query, "by", attributes), _picked(query, "scope", SCOPES)
+    scopes = {each: scope_name(each, results.evidence.vocabulary) for each in (*AVERAGES, *results.sample.findings)}
+    by, scope = _picked(query, "by", attributes), _picked(query, "scope", list(scopes))
     table = results.subgroups_table(by, scope)
-    extras = {"by": by, "attributes": attributes, "scope": scope, "scopes": [(s, scope_name(s)) for s in SCOPES]}
+    extras = {"by": by, "attributes": attributes, "scope": scope, "scopes": scopes.items()}
     charts = [column_chart(results, table, metric) for metric in ("sensitivity", "specificity") if table.groups]
     return Content([table], charts, extras)
 

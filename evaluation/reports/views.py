@@ -17,7 +17,7 @@ from inference.responses import Response
 from studies.access import datasets_for, open_studies
 from studies.counted import REPORTS
 from studies.counting.remembering import state_of
-from studies.findings import FINDINGS
+from studies.findings.store import site_vocabulary
 from studies.models import Study
 from studies.tables.writing import download
 
@@ -78,7 +78,7 @@ def cell(
     choices, visible = ChoicesForm(shown, request.GET).choices(), open_studies(request.user)
 
     def find() -> list[int]:
-        tables = confusion_tables(Evidence(shown, choices, visible), finding) if finding in FINDINGS else []
+        tables = confusion_tables(Evidence(shown, choices, visible), finding) if finding in site_vocabulary() else []
         table = next((each for each in tables if each.candidate.model_id == model_id), None)
         if table is None or answer not in table.rows.get(truth, {}):
             raise Http404

@@ -12,16 +12,18 @@ from jobs.disk_cache import cache_key
 from jobs.shared_cache import shared_cache
 from studies.access import blindings_of
 from studies.counted import LABELS, STUDIES
+from studies.findings.store import site_vocabulary
 from studies.models import Dataset, LabelSet
 
 
 def state_of(dataset: Dataset, label_sets: Iterable[LabelSet], user: User | None = None) -> list[object]:
-    """Changes with the dataset's studies, with these label sets, and with what the user is blinded to."""
+    """Changes with the dataset's studies, these label sets, the vocabulary, and what the user is blinded to."""
     label_sets = list(label_sets)
     labels = LABELS.of_each(label_sets)
     blinded = blindings_of(user).values_list("study", flat=True) if user else []
     return [
         model_to_dict(dataset),
+        site_vocabulary().digest,
         STUDIES.of(dataset).stamp,
         [(model_to_dict(one), labels[one.pk].stamp) for one in label_sets],
         sorted(set(blinded)),

@@ -177,6 +177,14 @@ class Vocabulary:
         """In the place of the one with its slug, or else at the end."""
         return Vocabulary(tuple((self._by_slug | {finding.slug: finding}).values()))
 
+    def checked(self, slugs: Iterable[str]) -> list[str]:
+        """Each once, and none that is not here."""
+        return [self[slug].slug for slug in dict.fromkeys(slugs)]
+
+    def in_order(self, slugs: Iterable[str]) -> list[str]:
+        wanted = set(slugs)
+        return [slug for slug in self.slugs if slug in wanted]
+
     def subtype(self, slug: str) -> Subtype:
         """Refuses a finding that is not here, and a grade or a side that it does not have."""
         name, *rest = slug.strip().split("/")
@@ -196,6 +204,9 @@ class Vocabulary:
     def name(self, subtype: Subtype | str) -> str:
         noun = self.noun(subtype)
         return noun[0].upper() + noun[1:]
+
+    def listed(self, subtypes: Iterable[Subtype | str]) -> str:
+        return ", ".join(map(self.noun, subtypes))
 
     def choices(self, slugs: Iterable[str] | None = None) -> list[tuple[str, str]]:
         return [(slug, self.name(slug)) for slug in (self.slugs if slugs is None else slugs)]

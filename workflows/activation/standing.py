@@ -16,7 +16,7 @@ from evaluation.reports.results import DETECTION, Results
 from evaluation.reports.verdicts import HEADLINE
 from inference.models import ReportModel
 from studies.access import datasets_for, open_studies
-from studies.findings import TARGET_FINDINGS
+from studies.findings import BUILT_IN, TARGET_FINDINGS
 from studies.models import Dataset
 
 SHOWN = [
@@ -57,7 +57,7 @@ class Standing:
         current, new = (each.figures if each else {} for each in (self.current, self.new))
         columns = (current, new, self.new.differences if self.new else {})
         return [
-            (scope_name(scope), METRICS[metric].name, [column.get((scope, metric)) for column in columns])
+            (scope_name(scope, BUILT_IN), METRICS[metric].name, [column.get((scope, metric)) for column in columns])
             for scope, metric in SHOWN
         ]
 

@@ -3,8 +3,8 @@ from typing import Any
 
 from evaluation.estimates import Estimate
 from evaluation.references.agreement import Agreement
-from evaluation.references.votes import Uncertain
 from evaluation.references.wording import STATISTICS, agreement_basis, caution_of, kappa_form, lacking_note
+from evaluation.votes import Uncertain
 from jobs.commands import OverreadCommand, add_dataset_argument, text_table
 from studies.models import Dataset, LabelSet
 

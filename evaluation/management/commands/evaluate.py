@@ -18,7 +18,7 @@ from jobs.commands import JobCommand, add_dataset_argument
 from jobs.errors import UserError
 from jobs.files import make_folder
 from jobs.kinds import Plan
-from studies.findings import FINDINGS, TARGET_FINDINGS
+from studies.findings import TARGET_FINDINGS
 from studies.labelers import LABELERS
 from studies.models import Dataset
 from studies.splits import Split
@@ -47,7 +47,6 @@ class Command(JobCommand):
             "--findings",
             nargs="+",
             default=TARGET_FINDINGS,
-            choices=FINDINGS,
             metavar="FINDING",
             help="those to compute preferences for",
         )

@@ -4,8 +4,8 @@ from typing import Any
 from evaluation.estimates import Estimate
 from evaluation.references.omissions import OmissionTable
 from evaluation.references.rates import RATES
-from evaluation.references.votes import Uncertain
 from evaluation.references.wording import caution_of, lacking_note, omission_basis
+from evaluation.votes import Uncertain
 from jobs.commands import OverreadCommand, add_dataset_argument, text_table
 from studies.models import Dataset, LabelSet
 

@@ -4,10 +4,9 @@ from typing import Any
 from evaluation.rankings.ranking import Ranking
 from evaluation.rankings.standings import Standings
 from evaluation.rankings.wording import missing_note, ranking_basis, verdict
-from evaluation.references.votes import Uncertain
 from evaluation.references.wording import caution_of
+from evaluation.votes import Uncertain
 from jobs.commands import OverreadCommand, add_dataset_argument, text_table
-from studies.findings import FINDINGS
 from studies.models import Dataset, LabelSet
 
 
@@ -20,7 +19,7 @@ class Command(OverreadCommand):
             "--references", nargs="+", required=True, metavar="SET", help="the first is compared with each other"
         )
         parser.add_argument("--models", nargs="+", default=[], metavar="SET", help="by default all model label sets")
-        parser.add_argument("--findings", nargs="+", default=[], choices=FINDINGS, metavar="FINDING")
+        parser.add_argument("--findings", nargs="+", default=[], metavar="FINDING")
         parser.add_argument("--uncertain", choices=["positive", "negative"], default="positive", help="(positive)")
 
     def run(self, **options: Any) -> Any:

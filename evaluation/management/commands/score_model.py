@@ -4,7 +4,7 @@ from typing import Any
 from evaluation.rankings.job_kinds import METHODS, PROMPTS, plan_scoring
 from jobs.commands import JobCommand, add_dataset_argument
 from jobs.kinds import Plan
-from studies.findings import FINDINGS, TARGET_FINDINGS
+from studies.findings import TARGET_FINDINGS
 from studies.models import Dataset, LabelSet
 from studies.splits import Split
 
@@ -17,7 +17,7 @@ class Command(JobCommand):
         add_dataset_argument(parser)
         parser.add_argument("--method", required=True, choices=METHODS)
         parser.add_argument("--name", default="", help="of the new label set; by default the model and the method")
-        parser.add_argument("--findings", nargs="+", default=TARGET_FINDINGS, choices=FINDINGS, metavar="FINDING")
+        parser.add_argument("--findings", nargs="+", default=TARGET_FINDINGS, metavar="FINDING")
         parser.add_argument(
             "--split", default="", choices=["all", *map(str, Split)], help="test for a trained report model, else all"
         )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evaluation.bootstrap import Statistic
-from evaluation.reports.metrics.sample import Output, Sample
-from studies.findings import FINDINGS, TARGET_FINDINGS, Subtype
+from evaluation.reports.metrics.sample import AVERAGES, Output, Sample
+from studies.findings import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,6 @@ METRICS = {
     "radcliq": Metric("RadCliQ", lower_is_better=True),
 }
 
-AVERAGES = {"micro_3": TARGET_FINDINGS, "macro_3": TARGET_FINDINGS, "micro_14": FINDINGS, "macro_14": FINDINGS}
 TEXT = "text"
 
 Key = tuple[str, str]
@@ -59,21 +58,17 @@ class Figure:
 Measure = Callable[[Sample, Output], dict[Key, Figure]]
 
 
-def scope_name(scope: str) -> str:
+def scope_name(scope: str, vocabulary: Vocabulary) -> str:
     if scope in AVERAGES:
         return f"{scope.partition('_')[0].capitalize()} average of {len(AVERAGES[scope])}"
-    return "Text" if scope == TEXT else Subtype.parse(scope).name
-
-
-def columns_of(scope: str) -> list[int]:
-    return [FINDINGS.index(finding) for finding in AVERAGES.get(scope) or [scope.partition("/")[0]]]
+    return "Text" if scope == TEXT else vocabulary.name(scope)
 
 
 def reference_gap(sample: Sample, scope: str) -> str:
     """Why the reference cannot judge this scope at all, or nothing."""
     if not sample.covered.any():
         return "the reference shares no study with the evaluation"
-    return "" if sample.covered[columns_of(scope)].any() else "not in the reference"
+    return "" if sample.covered[sample.columns_of(scope)].any() else "not in the reference"
 
 
 def macro_average(statistics: Statistic) -> Statistic:

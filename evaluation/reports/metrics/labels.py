@@ -5,12 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from evaluation.bootstrap import Statistic, ratio
-from evaluation.reports.metrics.figures import AVERAGES, Figure, Key, columns_of, macro_average, reference_gap
-from evaluation.reports.metrics.sample import NO_OPINION, UNMENTIONED, Mask, Output, Sample
-from studies.findings import FINDINGS
+from evaluation.reports.metrics.figures import Figure, Key, macro_average, reference_gap
+from evaluation.reports.metrics.sample import AVERAGES, Output, Sample
+from evaluation.votes import NO_OPINION, UNMENTIONED, Mask
 
 TRUTHS = ("positive", "negative")
 ANSWERS = ("states", "denies", "silent")
+NOT_READ = "the drafts were not read for it"
 
 
 def confusion_cells(sample: Sample, output: Output) -> dict[tuple[str, str], Mask]:
@@ -42,9 +43,9 @@ def label_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
     per_finding = _rates(totals)
 
     figures = {}
-    for scope in (*FINDINGS, *AVERAGES):
-        columns = columns_of(scope)
-        if scope.startswith("macro"):
+    for scope in (*sample.findings, *AVERAGES):
+        columns = sample.columns_of(scope)
+        if scope.startswith("macro_") and scope in AVERAGES:
             rates = {metric: macro_average(rate[:, columns]) for metric, rate in per_finding.items()}
         else:
             rates = _rates({name: total[:, columns].sum(axis=1) for name, total in totals.items()})
@@ -61,8 +62,8 @@ def subtype_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
     """How often the draft states the finding, at any grade and side, where the reference has the subtype."""
     stated, figures = sample.policy.states(output.labels), {}
     for subtype, members in sample.subtypes.items():
-        column = FINDINGS.index(subtype.finding)
-        judged = members & sample.positive[:, column] & output.drafted
+        column = sample.findings.index(subtype.finding)
+        judged = members & sample.positive[:, column] & (output.labels[:, column] != NO_OPINION)
         sensitivity = sample.resamples.mean(np.where(judged, stated[:, column], np.nan))
         figures[subtype.slug, "sensitivity"] = Figure(sensitivity, _gap(sample, output, subtype.slug) or "no positives")
     return figures
@@ -83,4 +84,6 @@ def _rates(totals: Mapping[str, Statistic]) -> dict[str, Statistic]:
 
 
 def _gap(sample: Sample, output: Output, scope: str) -> str:
-    return reference_gap(sample, scope) or ("" if output.drafted.any() else output.if_no_drafts)
+    if gap := reference_gap(sample, scope) or ("" if output.drafted.any() else output.if_no_drafts):
+        return gap
+    return "" if (output.labels[:, sample.columns_of(scope)] != NO_OPINION).any() else NOT_READ

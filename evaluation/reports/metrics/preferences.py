@@ -7,9 +7,10 @@ from scipy.special import expit
 
 from evaluation.bootstrap import Resamples, Statistic, interval, ratio
 from evaluation.estimates import Estimate
-from evaluation.reports.metrics.figures import Figure, Key, columns_of, macro_average, reference_gap
-from evaluation.reports.metrics.sample import Mask, Output, Sample, Values
-from studies.findings import FINDINGS
+from evaluation.reports.metrics.figures import Figure, Key, macro_average, reference_gap
+from evaluation.reports.metrics.sample import Output, Sample, Values
+from evaluation.votes import Mask
+from studies.findings import TARGET_FINDINGS
 
 BINS = 10
 
@@ -22,13 +23,12 @@ class ReliabilityPoint:
 
 def auc_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
     figures = {}
-    for column, finding in enumerate(FINDINGS):
+    for column, finding in enumerate(sample.findings):
         truth, preferences, judged = _judged(sample, output, column)
         auc = sample.resamples.auc(truth, preferences, judged) if judged.any() else _nowhere_defined(sample)
         lacking = "no negatives" if (truth & judged).any() else "no positives"
         figures[finding, "auc"] = Figure(auc, _gap(sample, output, finding) or lacking)
-    columns = columns_of("macro_3")
-    aucs = np.column_stack([figures[FINDINGS[column], "auc"].statistic for column in columns])
+    aucs = np.column_stack([figures[finding, "auc"].statistic for finding in TARGET_FINDINGS])
     lacking = "no finding has both positives and negatives"
     figures["macro_3", "auc"] = Figure(macro_average(aucs), _gap(sample, output, "macro_3") or lacking)
     return figures
@@ -36,7 +36,7 @@ def auc_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
 
 def calibration_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
     figures: dict[Key, Figure] = {}
-    for column, finding in enumerate(FINDINGS):
+    for column, finding in enumerate(sample.findings):
         truth, preferences, judged = _judged(sample, output, column)
         errors = dict.fromkeys(("brier", "log_loss", "ece"), _nowhere_defined(sample))
         if judged.any():
@@ -59,7 +59,7 @@ def calibration_errors(resamples: Resamples, truth: Mask, preferences: Values) -
 
 def reliability(sample: Sample, output: Output, finding: str) -> list[ReliabilityPoint]:
     """A point for each bin of probability that holds a study."""
-    size, predicted, observed = _binned(sample.resamples, *_judged(sample, output, FINDINGS.index(finding)))
+    size, predicted, observed = _binned(sample.resamples, *_judged(sample, output, sample.findings.index(finding)))
     return [
         ReliabilityPoint(predicted[0, bin] / size[0, bin], interval(ratio(observed[:, bin], size[:, bin])))
         for bin in np.flatnonzero(size[0])
@@ -84,5 +84,5 @@ def _nowhere_defined(sample: Sample) -> Statistic:
 
 
 def _gap(sample: Sample, output: Output, scope: str) -> str:
-    unscored = np.isnan(output.preferences[:, columns_of(scope)]).all()
+    unscored = np.isnan(output.preferences[:, sample.columns_of(scope)]).all()
     return reference_gap(sample, scope) or ("no preferences" if unscored else "")

@@ -9,28 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluation.bootstrap import Resamples
-from studies.findings import FINDINGS, Label, Subtype
+from evaluation.votes import ABSENT, NO_OPINION, PRESENT, UNCERTAIN, UNMENTIONED, Mask, Votes
+from studies.findings import CHEXPERT_FINDINGS, TARGET_FINDINGS, Subtype
 
-NO_OPINION, UNMENTIONED, PRESENT, ABSENT, UNCERTAIN = range(-1, 4)
-CODES: dict[str | None, int] = {
-    None: UNMENTIONED,
-    Label.PRESENT: PRESENT,
-    Label.ABSENT: ABSENT,
-    Label.UNCERTAIN: UNCERTAIN,
+AVERAGES = {
+    "micro_3": TARGET_FINDINGS,
+    "macro_3": TARGET_FINDINGS,
+    "micro_14": CHEXPERT_FINDINGS,
+    "macro_14": CHEXPERT_FINDINGS,
 }
-CODE_NAMES = {code: str(label or "unmentioned") for label, code in CODES.items()} | {NO_OPINION: "no label"}
 
-Codes = NDArray[np.int8]
-Mask = NDArray[np.bool_]
 Values = NDArray[np.float64]
-
-
-def label_codes(labels: Mapping[str, str]) -> list[int]:
-    return [CODES[labels.get(finding)] for finding in FINDINGS]
-
-
-def no_opinions(studies: int) -> Codes:
-    return np.full((studies, len(FINDINGS)), NO_OPINION, dtype=np.int8)
 
 
 class Uncertain(StrEnum):
@@ -51,20 +40,20 @@ class Policy:
     uncertain: str = Uncertain.POSITIVE
     unmentioned: str = Unmentioned.NEGATIVE
 
-    def positive(self, reference: Codes) -> Mask:
+    def positive(self, reference: Votes) -> Mask:
         return (reference == PRESENT) | (reference == UNCERTAIN) & (self.uncertain == Uncertain.POSITIVE)
 
-    def negative(self, reference: Codes) -> Mask:
+    def negative(self, reference: Votes) -> Mask:
         return (
             (reference == ABSENT)
             | (reference == UNCERTAIN) & (self.uncertain == Uncertain.NEGATIVE)
             | (reference == UNMENTIONED) & (self.unmentioned == Unmentioned.NEGATIVE)
         )
 
-    def states(self, draft: Codes) -> Mask:
+    def states(self, draft: Votes) -> Mask:
         return (draft == PRESENT) | (draft == UNCERTAIN) & (self.uncertain != Uncertain.NEGATIVE)
 
-    def denies(self, draft: Codes) -> Mask:
+    def denies(self, draft: Votes) -> Mask:
         return (draft > UNMENTIONED) & ~self.states(draft)
 
     def __str__(self) -> str:
@@ -77,12 +66,18 @@ class Sample:
     """The studies, and what the reference and the reports say of them."""
 
     patients: NDArray[np.int64]
-    reference: Codes
-    reports: Codes
+    reference: Votes
+    reports: Votes
     policy: Policy = field(default_factory=Policy)
     subtypes: Mapping[Subtype, Mask] = field(default_factory=dict)
     weights: Values | None = None
     strata: NDArray[np.int64] | None = None
+    findings: tuple[str, ...] = CHEXPERT_FINDINGS
+    """Those of the columns, here and in each model's output."""
+
+    def columns_of(self, scope: str) -> list[int]:
+        """Of a finding, a subtype or one of AVERAGES."""
+        return [self.findings.index(finding) for finding in AVERAGES.get(scope) or [scope.partition("/")[0]]]
 
     @cached_property
     def resamples(self) -> Resamples:
@@ -114,6 +109,7 @@ class Sample:
             {subtype: members[kept] for subtype, members in self.subtypes.items()},
             None if self.weights is None else self.weights[kept],
             None if self.strata is None else self.strata[kept],
+            self.findings,
         )
 
 
@@ -121,7 +117,7 @@ class Sample:
 class Output:
     """What one model gave. A missing or empty draft has no opinion, and a missing number is NaN."""
 
-    labels: Codes
+    labels: Votes
     preferences: Values
     scores: Mapping[str, Values] = field(default_factory=dict)
     if_no_drafts: str = "no drafts"

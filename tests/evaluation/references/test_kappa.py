@@ -6,7 +6,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from evaluation.bootstrap import Resamples
 from evaluation.references.kappa import cohen_kappa, fleiss_kappa
-from evaluation.references.votes import NO_OPINION, UNMENTIONED, Uncertain, levels
+from evaluation.votes import NO_OPINION, UNMENTIONED, Uncertain, levels
 
 
 def resamples_for(raters, count=10):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from evaluation.references import voting
-from evaluation.references.votes import ABSENT, NO_OPINION, PRESENT, UNCERTAIN
+from evaluation.votes import ABSENT, NO_OPINION, PRESENT, UNCERTAIN
 
 A, U, P, X = ABSENT, UNCERTAIN, PRESENT, NO_OPINION
 

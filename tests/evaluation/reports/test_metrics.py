@@ -10,29 +10,20 @@ from evaluation.estimates import Estimate
 from evaluation.reports.metrics.comparison import compare, outcome
 from evaluation.reports.metrics.labels import label_figures
 from evaluation.reports.metrics.preferences import auc_figures, calibration_figures, reliability
-from evaluation.reports.metrics.sample import (
-    ABSENT,
-    NO_OPINION,
-    PRESENT,
-    UNCERTAIN,
-    UNMENTIONED,
-    Output,
-    Policy,
-    Sample,
-    no_opinions,
-)
+from evaluation.reports.metrics.sample import Output, Policy, Sample
 from evaluation.reports.metrics.texts import text_figures
 from evaluation.reports.scorers.overlap import Overlap
-from studies.findings import FINDINGS, TARGET_FINDINGS
+from evaluation.votes import ABSENT, NO_OPINION, PRESENT, UNCERTAIN, UNMENTIONED, no_opinions
+from studies.findings import CHEXPERT_FINDINGS, TARGET_FINDINGS
 
-HEART = FINDINGS.index("cardiomegaly")
-TARGETS = [FINDINGS.index(finding) for finding in TARGET_FINDINGS]
+HEART = CHEXPERT_FINDINGS.index("cardiomegaly")
+TARGETS = [CHEXPERT_FINDINGS.index(finding) for finding in TARGET_FINDINGS]
 
 
 def random_case(policy=None):
     random = np.random.default_rng(3)
-    reference, labels = random.integers(4, size=(2, 60, 14)).astype(np.int8)
-    sample = Sample(np.arange(60) // 2, reference, no_opinions(60), policy or Policy())
+    reference, labels = random.choice([UNMENTIONED, PRESENT, ABSENT, UNCERTAIN], size=(2, 60, 14)).astype(np.int8)
+    sample = Sample(np.arange(60) // 2, reference, no_opinions(60, CHEXPERT_FINDINGS), policy or Policy())
     return sample, Output(labels, random.integers(-3, 4, size=(60, 14)) * 0.7)
 
 
@@ -135,7 +126,7 @@ def test_bleu_and_rouge_equal_their_packages_on_a_resample_too():
 
 def test_a_finding_without_positives_is_undefined_and_stays_out_of_the_macro_average():
     output = drafts(PRESENT, ABSENT)
-    output.labels[:, FINDINGS.index("atelectasis")] = PRESENT
+    output.labels[:, CHEXPERT_FINDINGS.index("atelectasis")] = PRESENT
     (estimates,) = compare(reference(PRESENT, ABSENT), [output], label_figures).estimates
     assert estimates["atelectasis", "f1"] == Estimate.undefined("no positives")
     assert estimates["macro_3", "f1"].value == 1

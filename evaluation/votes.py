@@ -1,5 +1,6 @@
-"""Labels as small integers, for arithmetic."""
+"""Labels as small integers, for arithmetic. Every array of labels holds these."""
 
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 import numpy as np
@@ -8,9 +9,18 @@ from numpy.typing import NDArray
 NO_OPINION, UNMENTIONED, ABSENT, UNCERTAIN, PRESENT = -2, -1, 0, 1, 2
 LEVELS = 3
 VOTE_OF = {"absent": ABSENT, "uncertain": UNCERTAIN, "present": PRESENT}
+LABEL_OF = {vote: label for label, vote in VOTE_OF.items()}
 
 Votes = NDArray[np.int8]
 Mask = NDArray[np.bool_]
+
+
+def votes_of(labels: Mapping[str, str], findings: Sequence[str]) -> list[int]:
+    return [VOTE_OF.get(labels.get(finding, ""), UNMENTIONED) for finding in findings]
+
+
+def no_opinions(studies: int, findings: Sequence[str]) -> Votes:
+    return np.full((studies, len(findings)), NO_OPINION, dtype=np.int8)
 
 
 class Uncertain(StrEnum):
