@@ -14,6 +14,7 @@ PUBLIC_NAMES = (
     re.compile(r"(?:^|/)(?:p(?P<patient>\d{8})/)?s(?P<study>5\d{7})(?:/|$)"),  # MIMIC-CXR
     re.compile(r"(?:^|/)(?:cxr)?(?P<study>\d+)_(?:1_)?im-\d"),  # Open-i's images
     re.compile(r"^cxr(?P<study>\d+)$"),  # Open-i's reports
+    re.compile(r"(?:^|/)(?P<study>[0-9a-f]{32})$"),  # VinDr-CXR
 )
 
 
@@ -37,7 +38,8 @@ def bare_name(name: str) -> str:
 
 def public_keys(name: str) -> tuple[str, str] | None:
     """The keys of study and patient (or ""), where the name is one of a public collection."""
-    name = bare_name(name).lower()
+    # CheXlocalize and ReXrank write CheXpert's paths with underscores.
+    name = re.sub(r"^(patient\d+)_(study\d+)(?:_|$)", r"\1/\2/", bare_name(name).lower())
     for pattern in PUBLIC_NAMES:
         if match := pattern.search(name):
             return match["study"], match.groupdict().get("patient") or ""

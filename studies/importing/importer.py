@@ -107,7 +107,7 @@ class Importer:
 
     def _save_labels(self, records: list[StudyRecord], studies: Mapping[str, Study]) -> None:
         for name in {name for record in records for name in record.labels}:
-            source, labeler, findings = self.layout.label_sets[name]
+            source, labeler, findings = self.layout.label_sets[name.partition("/")[0]]
             label_set, _ = LabelSet.objects.get_or_create(
                 dataset=self.run.dataset,
                 name=name,

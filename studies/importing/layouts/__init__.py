@@ -1,7 +1,7 @@
 """The layouts that import knows. A new one is a module with a `Layout`, and an entry here."""
 
 from jobs.errors import UserError
-from studies.importing.layouts import chexpert, manifest, mimic, nih, openi, trees
+from studies.importing.layouts import brax, chexpert, manifest, mimic, nih, openi, padchest, trees, vindr
 from studies.importing.layouts.layout import Layout
 from studies.importing.tree import Tree
 
@@ -10,7 +10,7 @@ __all__ = ["LAYOUTS", "Layout", "layout_of"]
 # The first that fits is taken, so the particular ones come first.
 _IN_ORDER = (
     openi.TABLES, openi.XML, nih.NIH, mimic.MIMIC, chexpert.PLUS, chexpert.CHEXPERT,
-    manifest.MANIFEST, trees.DICOM, trees.PICTURES,
+    padchest.PADCHEST, brax.BRAX, vindr.VINDR, manifest.MANIFEST, trees.DICOM, trees.PICTURES,
 )  # fmt: skip
 LAYOUTS = {layout.name: layout for layout in _IN_ORDER}
 

@@ -1,4 +1,4 @@
-"""CheXpert (train.csv and valid.csv, with labels) and CheXpert Plus (one table, with reports and demographics)."""
+"""CheXpert and CheXlocalize (a table of labels for each split), and CheXpert Plus (one table, with reports)."""
 
 import re
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from jobs.errors import UserError
 from studies.datasets.names import path_endings, public_keys
-from studies.findings import FINDINGS
+from studies.findings import CHEXPERT_FINDINGS
 from studies.importing.layouts.label_columns import finding_columns, labels_in
 from studies.importing.layouts.layout import Layout, listed_images, open_table, tables_with
 from studies.importing.records import Details, ImageFile, Item, Skipped, StudyRecord
@@ -23,7 +23,7 @@ PLUS_ATTRIBUTES = ("ethnicity", "interpreter_needed", "recent_bmi", "deceased")
 
 def _tables(tree: Tree) -> list[str]:
     """The published ones, where there are others: train_cheXbert.csv labels the same images again."""
-    published = tree.tables_named(r"(train|valid|test|test_labels)\.csv")
+    published = tree.tables_named(r"(train|valid|test|val_labels|test_labels)\.csv")
     tables = [path for path in tables_with(tree, "Path", "Support Devices") if _lists_chexpert(tree, path)]
     return [path for path in tables if path in published] or tables
 
@@ -71,8 +71,8 @@ def _read_plus(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
         cells = {name: "" if is_blank(text) else text for name, text in cells.items()}
         try:
             record, view, key = _study_of(row, column["path_to_image"], (column["ap_pa"], column["frontal_lateral"]))
-            sections = ((name, cells[f"section_{name}"]) for name in ("findings", "impression"))
-            record.report = checked_report(cells["report"] or report_from(sections))
+            sections = report_from((name, cells[f"section_{name}"]) for name in ("findings", "impression"))
+            record.report = checked_report(sections or cells["report"])
         except UserError as error:
             yield Skipped(origin, str(error))
             continue
@@ -112,8 +112,8 @@ CHEXPERT = Layout(
     _read,
     published=True,
     label_sets={
-        MINED: ("report", "CheXpert labeler", FINDINGS),
-        BY_RADIOLOGISTS: ("image", "CheXpert's radiologists", FINDINGS),
+        MINED: ("report", "CheXpert labeler", CHEXPERT_FINDINGS),
+        BY_RADIOLOGISTS: ("image", "CheXpert's radiologists", CHEXPERT_FINDINGS),
     },
 )
 PLUS = Layout("chexpert-plus", "CheXpert Plus", lambda tree: bool(_plus_tables(tree)), _read_plus, published=True)

@@ -21,7 +21,7 @@ class Layout:
     read: Callable[[Tree, Counter[str]], Iterator[Item]]
     """It counts in the second argument whatever the person who imports should be told."""
     label_sets: Mapping[str, tuple[str, str, Sequence[str]]] = field(default_factory=dict)
-    """{name: (source, labeler, findings)} of the labels that it brings."""
+    """{name: (source, labeler, findings)} of the labels that it brings. NAME/READER goes by NAME."""
     has_loose_reports: bool = False
     published: bool = False
     """A public collection's, whose makers have de-identified it."""

@@ -7,7 +7,7 @@ from itertools import islice
 
 from jobs.errors import UserError
 from studies.datasets.names import bare_name
-from studies.findings import FINDINGS
+from studies.findings import CHEXPERT_FINDINGS
 from studies.importing.disk_index import DiskIndex
 from studies.importing.layouts.label_columns import finding_columns, labels_in
 from studies.importing.layouts.layout import Layout, open_table
@@ -18,7 +18,10 @@ from studies.importing.values import SPLITS, date_in, view_in
 
 FILE = re.compile(r"(?:^|/)p(?P<subject>\d+)/s(?P<study>\d+)(?:/(?P<image>[^/]+)|\.txt)$")
 PUBLISHED_FILE = re.compile(r"(?:^|/)(?:p1\d{7}/s5\d{7}|files/p\d\d/p\d+/s\d+)[/.]")
-LABEL_SETS = {"chexpert": ("report", "CheXpert labeler", FINDINGS), "negbio": ("report", "NegBio", FINDINGS)}
+LABEL_SETS = {
+    "chexpert": ("report", "CheXpert labeler", CHEXPERT_FINDINGS),
+    "negbio": ("report", "NegBio", CHEXPERT_FINDINGS),
+}
 
 
 def _fits(tree: Tree) -> bool:

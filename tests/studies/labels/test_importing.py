@@ -8,6 +8,7 @@ from django.db import connection
 
 from studies.models import Dataset, LabelSet, Study, StudyLabels
 from tests.factories import make_dataset, make_label_set, make_study
+from tests.studies.importing.files import picture, study_named
 
 
 @pytest.fixture
@@ -73,6 +74,48 @@ def test_a_table_replaces_an_earlier_table_when_asked_but_not_what_readers_made(
     make_label_set(Dataset.objects.get(), "adjudicated", "image", {}, labeler="readers")
     with pytest.raises(CommandError, match="that no table made"):
         import_tables("--replace", adjudicated="Study,Edema\na,1")
+
+
+def test_a_table_about_none_of_a_datasets_studies_adds_none(import_tables):
+    import_tables(t="Study,Edema\na,1")
+    with pytest.raises(CommandError, match="nor any other names a study of ward, such as 'a'"):
+        import_tables(other="Study,Edema\nx,1\ny,1")
+    assert Study.objects.count() == 1
+    import_tables(more="Study,Edema\na,1\nb,1")
+    assert Study.objects.count() == 2
+
+
+def test_a_readers_boxes_add_up(import_tables):
+    boxes = "a,Cardiomegaly,R1,10\na,No finding,R2,\na,Pleural effusion,R1,5\na,Other lesion,R1,7"
+    import_tables(t=f"image_id,class_name,rad_id,x_min\n{boxes}")
+    assert [*labels_of("t/R1").values()] == [{"cardiomegaly": "present", "pleural_effusion": "present"}]
+    assert [*labels_of("t/R2").values()] == [{"no_finding": "present"}]
+
+
+@pytest.fixture
+def numbered_pictures(command, tmp_path):
+    for number in (1, 2, 3):
+        picture(tmp_path / "pictures" / f"{number}.png")
+    command("import_studies", tmp_path / "pictures", "--dataset", "ward")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Study ID,Accession Number,Image,Cardiomegaly\n1,X3,3.png,1\n2,X1,1.png,0\n3,X2,2.png,0",
+        "ID,Img,Cardiomegaly\n1,3.png,1\n2,1.png,0\n3,2.png,0",
+        "ID,Film,Cardiomegaly\n1,3.png,1\n2,1.png,0",
+        "Study,Image,Cardiomegaly\n2,3.png,1\n1,elsewhere.png,1\n3,1.png,0",
+    ],
+)
+def test_a_row_number_does_not_name_the_picture_of_that_number(numbered_pictures, import_tables, table):
+    import_tables(t=table)
+    assert StudyLabels.objects.get(labels__cardiomegaly="present").study == study_named("3.png")
+
+
+def test_a_row_whose_ids_name_two_studies_is_refused(numbered_pictures, import_tables):
+    with pytest.raises(CommandError, match=r"row 2.*'Study' names one study, and 'Image' another"):
+        import_tables(t=f"Study,Image,Edema\n{study_named('1.png').key},2.png,1")
 
 
 def test_scores_keep_their_family(import_tables):

@@ -1,6 +1,7 @@
 import pytest
 
 from jobs.errors import UserError
+from studies.findings import BUILT_IN, Finding
 from studies.labels.tables import read_label_table
 
 
@@ -34,6 +35,38 @@ def test_a_list_leaves_what_it_does_not_name_unmentioned(read):
     ]
     assert "cardiomegaly" in table.findings and "fracture" not in table.findings
     assert "Scoliosis (1)" in table.notes[0]
+
+
+def test_vindrs_parts_of_a_finding_are_joined(read):
+    header = "image_id,rad_id,Clavicle fracture,Infiltration,Lung Opacity,Nodule/Mass,Rib fracture,Pulmonary fibrosis"
+    first, second = read(f"{header}\na,R1,0,1,0,1,1,1\na,R2,0,0,0,0,0,0").opinions
+    findings = ("fracture", "lung_opacity", "lung_lesion", "fibrosis")
+    assert (first.reader, first.labels) == ("R1", dict.fromkeys(findings, "present"))
+    assert (second.reader, second.labels) == ("R2", dict.fromkeys(findings, "absent"))
+
+
+def test_padchests_lists_are_read(read):
+    table = read(
+        "ImageID,StudyID,Labels\n"
+        "a.png,9001,\"['cardiomegaly', ' hydropneumothorax', 'subcutaneous emphysema', 'pseudonodule']\"\n"
+        "b.png,9002,['normal']"
+    )
+    assert [{*opinion.labels} for opinion in table.opinions] == [
+        {"cardiomegaly", "pneumothorax", "pleural_effusion"},
+        {"no_finding"},
+    ]
+
+
+def test_mimics_test_labels_are_read(read):
+    [opinion] = read("study_id,No Finding,Cardiomegaly,Airspace Opacity\n59990001,,1.0,1.0").opinions
+    assert opinion.labels == {"cardiomegaly": "present", "lung_opacity": "present"}
+
+
+def test_a_sites_own_finding_is_read_and_stays_a_part_of_the_wider_one(tmp_path):
+    (tmp_path / "t.csv").write_text("Study,Nodule,Mass\na,1,0")
+    table = read_label_table(tmp_path / "t.csv", vocabulary=BUILT_IN.with_finding(Finding("nodule", "Nodule")))
+    assert [opinion.labels for opinion in table.opinions] == [{"nodule": "present", "lung_lesion": "present"}]
+    assert table.findings == ["lung_lesion", "nodule"]
 
 
 def test_a_mass_or_a_nodule_is_a_lesion(read):
@@ -75,6 +108,8 @@ def test_a_totals_row_and_unknown_columns_are_left_out_with_a_note(read):
         ("Study,Edema,Fracture\ns1,1,0\ns2,1", False, "row 3, column 'Fracture': the row ends before"),
         ("Study,Edema\n,1", False, "row 2, column 'Study': the cell is empty"),
         ("Study,Reader,Edema\ns1,4.34388E+09,1", False, "row 2, column 'Reader': a spreadsheet has rounded"),
+        ("accession,Edema\n2E+11,1\n2E+11,1", False, "row 2, column 'accession': a spreadsheet has rounded"),
+        ("image,class_name,x_min,score\na,Edema,1,0.01", True, "boxes with scores are not read"),
         ("Study,Edema,edema\ns1,1,0", False, "row 1: the column 'Edema' is there twice"),
         ("Study,Effusion,Pleural Effusion\ns1,1,0", False, "'Effusion' and 'Pleural Effusion' both give"),
         ("id,Labels\na,Hernia|Cardiomegally", False, "row 2, column 'Labels': is 'Cardiomegally' cardiomegaly"),

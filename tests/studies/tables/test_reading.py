@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.errors import UserError
-from studies.tables.reading import read_table
+from studies.tables.reading import read_table, with_whole_ids
 from studies.tables.writing import csv_text
 
 CELLS = st.text('ab1é€ ,;|\t"\n.', max_size=6).map(str.strip)
@@ -98,6 +98,71 @@ def test_a_workbook_is_read_from_the_sheet_with_the_expected_columns(path):
         4,
         [],
     )
+
+
+@pytest.mark.parametrize("second", [["Study", "Edema"], ["edema", "Note", "STUDY"], ["ID", "Edema"]])
+def test_a_second_sheet_of_rows_is_not_dropped(path, second):
+    first = [["Study", "Edema"], ["a", 1], ["b", 0]]
+    with pytest.raises(UserError, match=r"on the sheet '(spring|autumn)', and another on"):
+        rows_of(path, workbook(spring=first, autumn=[second, ["c", 1]]), ["study", "id", "edema"])
+
+
+def test_a_legend_a_summary_and_an_empty_form_are_no_second_sheet(path):
+    content = workbook(
+        legend=[["Study", "Its number"], ["Edema", "1 or 0"]],
+        totals=[["Edema", "Fracture"], [1, 0]],
+        form=[["Study", "Edema", "Fracture"]],
+        data=[["Study", "Edema", "Fracture"], ["a", 1, 0]],
+    )
+    assert rows_of(path, content, ["study", "edema", "fracture"]) == [{"Study": "a", "Edema": "1", "Fracture": "0"}]
+
+
+@pytest.mark.parametrize(
+    ("number_format", "value", "shown"),
+    [
+        ("0000000", 70001, "0070001"),
+        ("000", 70001, "70001"),
+        (r"000\-0000", 70001, "007-0001"),
+        ('"MRN"000000', 70001, "MRN070001"),
+        ("#,##0.00", 70001, "70001"),
+        ("00", -1, "-1"),
+        ("General", 2024031400000011, "2024031400000011"),
+    ],
+)
+def test_an_id_is_what_its_cell_shows(path, number_format, value, shown):
+    book = openpyxl.Workbook()
+    book.active.append(["id"])
+    book.active.cell(2, 1, value).number_format = number_format
+    book.save(path)
+    assert list(read_table(path)) == [{"id": shown}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"id\n2E+11",
+        b"id\n1.23E+11",
+        b"id\n2024031400000010\n2024031400000020\n2024031400000030",
+        b"id\n216840111366964000000",
+        workbook(ids=[["id"], [2024031400000010]]),
+        workbook(ids=[["id"], [1.234567890123457e18]]),
+    ],
+    ids=range(6),
+)
+def test_rounded_ids_are_refused(path, content):
+    with pytest.raises(UserError, match="row 2, column 'id': a spreadsheet has rounded"):
+        list(with_whole_ids(rows_of(path, content), ["id"]))
+
+
+def test_whole_ids_pass_though_some_end_in_zeros(path):
+    rows = rows_of(path, "id\n2024031400001000\n2024031400001010\n2024031400001020\n2024031400001021\n1.001E+03")
+    assert list(with_whole_ids(rows, ["id"])) == rows
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(path, encoding):
+    content = ("id,name\n" + "1,Ann\n" * 20_000 + "2,Zoë 5×3\n").encode(encoding)
+    assert rows_of(path, content)[-1]["name"] == "Zoë 5×3"
 
 
 def test_columns_are_found_by_name_whatever_their_case_and_spacing(path):

@@ -1,3 +1,5 @@
+import pytest
+
 from studies.models import LabelSet
 from tests.studies.importing.files import counts, picture, radiograph, reasons, study_named, table
 
@@ -59,6 +61,41 @@ def test_plus_gives_reports_and_demographics_from_png_or_dicom(run_import, sourc
     assert (study.age, study.sex, study.race, study.insurance) == (62, "female", "Asian", "Medicare")
     assert (study.clinical_notes, study.report.impression) == ("Fever", "1. Small left effusion.")
     assert study_named("patient00002/study3").split == "validation"
+
+
+@pytest.mark.parametrize("findings", ["", "\n \nThe heart is large.\n \nNo edema.\n"])
+def test_plus_gives_the_published_sections_without_title_date_or_attestation(run_import, source, findings):
+    attestation = (
+        "I have personally reviewed the images for this examination and agreed\nwith the report transcribed above."
+    )
+    impression = f"\n1. Small left effusion.\n \n{attestation}"
+    report = f"NARRATIVE:\nPortable 8-8-2005\n\nCOMPARISON: 8/7/2005. 8/1/2005.\n{findings}\nIMPRESSION:{impression}"
+    path = "train/patient00001/study1/view1_frontal.jpg"
+    header = ("path_to_image", "report", "section_findings", "section_impression")
+    table(source / "df_chexpert_plus_240401.csv", header, (path, report, findings, impression))
+    picture(source / path)
+    run_import()
+    report = study_named(path).report
+    assert (report.findings.split(), report.impression) == (findings.split(), "1. Small left effusion.")
+
+
+def test_chexlocalize_gives_both_splits_with_their_radiologists_labels(run_import, source):
+    held_out, tested = "patient64541/study1/view1_frontal.jpg", "patient64741/study1/view1_frontal.jpg"
+    table(
+        source / "CheXpert/val_labels.csv",
+        HEADER,
+        (f"CheXpert-v1.0/valid/{held_out}", "Male", 73, "", "AP", 0, 1, 0, 0),
+    )
+    table(source / "CheXpert/test_labels.csv", ("Path", "Support Devices"), (f"test/{tested}", 1))
+    for path in (f"val/{held_out}", f"test/{tested}"):
+        picture(source / "CheXpert" / path)
+    assert counts(run_import()) == (2, 2, 0)
+    rows = LabelSet.objects.get(name="chexpert-radiologists", source="image").rows
+    assert sorted(rows.values_list("study__split", "labels__support_devices")) == [
+        ("test", "present"),
+        ("validation", "absent"),
+    ]
+    assert study_named("patient64541_study1_view1_frontal").split == "validation"
 
 
 def test_test_images_without_a_table_meet_labels_in_either_order(run_import, command, source, tmp_path):
