@@ -1,6 +1,7 @@
 """Bytes as text, for tables and report files alike."""
 
 import math
+import re
 
 from charset_normalizer import CharsetMatch, from_bytes
 
@@ -12,5 +13,9 @@ def decoded(content: bytes) -> CharsetMatch | None:
     """Its `str` is the text, and its `encoding` reads more of the same file. None where no encoding fits."""
     # No threshold: a table is mostly digits and punctuation, which the library counts as noise.
     fitting = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    # They come best first, but by looks alone, and Ã— may look as good as ×. Valid UTF-8 is no accident.
-    return max(fitting, key=lambda match: match.encoding == "utf_8" and match.multi_byte_usage > 0, default=None)
+    # The library ranks by looks, and Ã— may look as good as ×. Reports and tables are mostly plain letters and digits.
+    return max(fitting, key=lambda match: _plain_share(str(match)), default=None)
+
+
+def _plain_share(text: str) -> float:
+    return len(re.findall("[ -~\n]", text)) / max(len(text), 1)
