@@ -30,9 +30,9 @@ def write_drafts(
 ) -> Result:
     model, dataset = ReportModel.objects.get(pk=model_id), Dataset.objects.get(pk=dataset_id)
     studies = studies_to_draft(dataset, split, limit)
-    if not (count := studies.count()):
+    if not studies.exists():
         raise UserError(f"{dataset} has no frontal image in the split “{split}”. Choose another split, or import some.")
-    draft_studies(job, model, studies, findings, drafts=True)
+    count = draft_studies(job, model, studies, findings, drafts=True)
     return {
         "model": model.name,
         "studies": count,

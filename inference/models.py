@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 
 from jobs.errors import UserError
+from studies.derived import FromImage
 from studies.models import Dataset, LabelSet, Patient, Study
 
 
@@ -60,8 +61,8 @@ class ReportModel(models.Model):
         return settings.FILE_STORE / self.adapter if self.adapter else None
 
 
-class Draft(models.Model):
-    """A report written by a model, by greedy decoding."""
+class Draft(FromImage):
+    """A report written by a model, by greedy decoding. An outdated one stays: a signed report may rest on it."""
 
     model = models.ForeignKey(ReportModel, models.CASCADE, related_name="drafts")
     study = models.ForeignKey(Study, models.CASCADE, related_name="drafts")
@@ -71,10 +72,12 @@ class Draft(models.Model):
     created = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["model", "study"], name="one_draft_per_model_and_study")]
+        constraints = [
+            models.UniqueConstraint(fields=["model", "study", "image_digest"], name="one_draft_per_model_and_image")
+        ]
 
 
-class Preference(models.Model):
+class Preference(FromImage):
     """How much likelier a model finds a fixed sentence that states a finding than one that does not."""
 
     model = models.ForeignKey(ReportModel, models.CASCADE, related_name="preferences")

@@ -24,7 +24,11 @@ def model_list(request: UserRequest) -> HttpResponse:
 @role_required(Role.RESEARCHER)
 def model_page(request: UserRequest, model_id: int) -> HttpResponse:
     model = get_object_or_404(models_for(request.user), pk=model_id)
-    drafts = model.drafts.filter(study__in=open_studies(request.user)).prefetch_related("study").order_by("study_id")
+    drafts = (
+        model.drafts.filter(study__in=open_studies(request.user))
+        .prefetch_related("study__frontal_image")
+        .order_by("study_id")
+    )
     counts = DRAFTS.of(model, without=model.drafts.filter(study__in=blindings_of(request.user).values("study")))
     fitted = FITTED_PATIENTS.of_each(ancestry := model.ancestry())
     counted_on = [model.dataset_id, *model.calibrations.values_list("dataset", flat=True)]
@@ -52,7 +56,7 @@ def adapter(request: UserRequest, model_id: int) -> HttpResponse:
 @role_required(*Role)
 def study_page(request: UserRequest, study_id: int) -> HttpResponse:
     study = open_study_or_404(request.user, study_id)
-    drafts = study.drafts.select_related("model").order_by("-model")
+    drafts = study.drafts.select_related("model").order_by("-model", "-pk")
     if chosen := [number for number in request.GET.getlist("models") if number.isdecimal()]:
         drafts = drafts.filter(model__in=chosen)
     siblings = open_studies(request.user).filter(dataset=study.dataset).order_by("pk")

@@ -4,13 +4,18 @@ An empty digest says that there was no source here to record, as for labels that
 """
 
 import hashlib
+import json
 from collections.abc import Collection
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from django.apps import apps
 from django.db import models
 from django.db.models import F, Q, Value
-from django.db.models.functions import MD5, Coalesce
-from django.dispatch import Signal
+from django.db.models.functions import MD5, Coalesce, Concat
+from django.dispatch import Signal, receiver
+
+if TYPE_CHECKING:
+    from studies.models import Study
 
 sources_changed = Signal()
 """Its argument `studies` has their ids. Rows that pages count keep a flag, which their receivers set."""
@@ -37,6 +42,23 @@ def frontal_digest(study: str = "study__") -> Coalesce:
     return Coalesce(F(f"{study}frontal_image__digest"), Value(""), output_field=models.CharField())
 
 
+def study_digest(study: str = "study__") -> MD5:
+    """In SQL: of both."""
+    return MD5(Concat(report_digest(study), Value("/"), frontal_digest(study)))
+
+
+def digest_of(rows: models.QuerySet[Any, Any]) -> str:
+    """Of an ordered `values_list`, the same on either database. For what rests on many studies at once."""
+    digest = hashlib.sha256()
+    for row in rows.iterator():
+        digest.update(json.dumps(row, sort_keys=True).encode())
+    return digest.hexdigest()
+
+
+def sources_digest(studies: "models.QuerySet[Study]") -> str:
+    return digest_of(studies.order_by("pk").values_list("pk", "split", study_digest("")))
+
+
 Output = TypeVar("Output", bound="FromImage")
 
 
@@ -51,9 +73,39 @@ class FromImageQuerySet(models.QuerySet[Output]):
 class FromImage(models.Model):
     """What a model made of the frontal image of a `study`."""
 
+    study: Any
     image_digest = models.CharField(max_length=64, blank=True, help_text="Of the image that the model was shown.")
 
     objects = FromImageQuerySet.as_manager()
 
     class Meta:
         abstract = True
+
+    @property
+    def is_outdated(self) -> bool:
+        frontal = self.study.frontal_image if self.image_digest else None
+        return self.image_digest != (frontal.digest if frontal else "")
+
+
+class FromStudy(models.Model):
+    """What was made from both the report and the frontal image of a `study`."""
+
+    source_digest = models.CharField(max_length=32, blank=True, help_text="The study's `study_digest` at the time.")
+    outdated = models.BooleanField(default=False, help_text="The study has another now.")
+
+    class Meta:
+        abstract = True
+
+
+def flag_outdated(rows: models.QuerySet[Any]) -> None:
+    """Of a kind of `FromStudy`. Whoever stores some calls this too, in case their studies changed meanwhile."""
+    unchanged = Q(source_digest__in=(Value(""), study_digest()))
+    rows.filter(~unchanged, outdated=False).update(outdated=True)
+    rows.filter(unchanged, outdated=True).update(outdated=False)
+
+
+@receiver(sources_changed)
+def _flag_every_kind(studies: list[int], **_: Any) -> None:
+    for kind in apps.get_models():
+        if issubclass(kind, FromStudy):
+            flag_outdated(kind._base_manager.filter(study__in=studies))

@@ -9,7 +9,7 @@ from inference.models import ReportModel, active_model
 from jobs.batching import batches
 from jobs.errors import UserError
 from studies.labels.defaults import report_label_set
-from studies.labels.store import put_rows
+from studies.labels.store import put_rows, update_marks
 from studies.models import Dataset, LabelSet, Source, StudyLabels
 from training.methods import Method
 from training.runs.models import Run
@@ -76,9 +76,10 @@ def label_set_with_signed(dataset: Dataset, reports: LabelSet | None) -> LabelSe
         sources.insert(0, reports.rows.filter(study__report__isnull=False, study__signed_text=None))
     for rows in sources:
         for ids in batches(list(rows.values_list("pk", flat=True)), 2000):
-            copied = rows.filter(pk__in=ids).values("study_id", "labels", "subtypes")
+            copied = rows.filter(pk__in=ids).values("study_id", "labels", "subtypes", "source_digest", "outdated")
             put_rows(merged, (StudyLabels(**row) for row in copied))
     merged.findings = reports.findings if reports else merged.findings
     merged.simulated = any(each.simulated for each in (signed, reports) if each)
     merged.save()
+    update_marks([merged])
     return merged

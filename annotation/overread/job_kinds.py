@@ -63,12 +63,17 @@ def overread(
         job.stage(plan_first_calibration(model, dataset, lacking))
     reports = LabelSet.objects.get(pk=reports_id) if reports_id else report_label_set(dataset)
     assert reports
+    if reports.is_outdated:
+        job.note(reports.why_outdated)
     calibrations = skilled_calibrations(job, model, reports, findings)
-    studies = some_of(dataset.studies.all().in_split(split).with_frontal().filter(labels__label_set=reports), limit)
+    studies = some_of(
+        dataset.studies.all().in_split(split).with_frontal().filter(labels__label_set=reports, labels__outdated=False),
+        limit,
+    )
     if not studies.exists():
         raise UserError(f"No study of {dataset} in the split “{split}” has a frontal image and labels in {reports}.")
     if model.backbone:
-        draft_studies(job, model, studies, [each.finding for each in calibrations], drafts=False, skip_unreadable=True)
+        draft_studies(job, model, studies, [each.finding for each in calibrations], drafts=False)
     made = make_list(job, model, reports, studies, calibrations)
     return {
         "list": made.pk,

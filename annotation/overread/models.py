@@ -2,6 +2,7 @@ from django.db import models
 from django.urls import reverse
 
 from inference.models import ReportModel
+from studies.derived import FromStudy
 from studies.findings import finding_name
 from studies.models import Dataset, LabelSet, Study
 
@@ -34,7 +35,7 @@ class OverreadList(models.Model):
         return self.suspects.order_by("-chance", "-pk")
 
 
-class Suspect(models.Model):
+class Suspect(FromStudy):
     """A report that leaves at least one of the list's findings unstated."""
 
     overread_list = models.ForeignKey(OverreadList, models.CASCADE, related_name="suspects", db_index=False)

@@ -16,8 +16,9 @@ from jobs.batching import batches
 from jobs.errors import UserError
 from jobs.running import RunningJob
 from studies.datasets.models import StudyQuerySet
+from studies.derived import flag_outdated, study_digest
 from studies.findings import Label, finding_name
-from studies.models import LabelSet
+from studies.models import LabelSet, Study
 
 STUDIES_PER_COMMIT = 2000
 
@@ -60,12 +61,14 @@ def make_list(
     study_ids = list(studies.order_by("pk").values_list("pk", flat=True))
     for number, ids in enumerate(batches(study_ids, STUDIES_PER_COMMIT)):
         job.progress("Ranking reports", number * STUDIES_PER_COMMIT, len(study_ids))
+        sources = dict(Study.objects.filter(pk__in=ids).values_list("pk", study_digest("")))
         said = dict(reports.rows.filter(study__in=ids).values_list("study", "labels"))
-        stored = model.preferences.filter(study__in=said).order_by("study").values_list("study", "scores")
+        stored = model.preferences.current().filter(study__in=said).order_by("study").values_list("study", "scores")
         scored = {study: scores for study, scores in stored if scores.keys() >= set(findings)}
-        Suspect.objects.bulk_create(_suspects(made, calibrations, scored, said))
+        Suspect.objects.bulk_create(_suspects(made, calibrations, scored, said, sources))
         made.size += len(scored)
     with transaction.atomic():
+        flag_outdated(made.suspects.all())
         made.finished = timezone.now()
         made.save()
         dataset.overread_lists.filter(model=model, findings=findings, pk__lt=made.pk).delete()
@@ -77,6 +80,7 @@ def _suspects(
     calibrations: list[Calibration],
     scored: dict[int, dict[str, float]],
     said: dict[int, dict[str, str]],
+    sources: dict[int, str],
 ) -> Iterator[Suspect]:
     table = np.zeros((len(scored), len(calibrations)))
     for column, each in enumerate(calibrations):
@@ -89,7 +93,14 @@ def _suspects(
         }
         if chances:
             denied = [finding for finding in chances if said[study].get(finding) == Label.ABSENT]
-            yield Suspect(overread_list=made, study_id=study, chance=chance, chances=chances, denied=denied)
+            yield Suspect(
+                overread_list=made,
+                study_id=study,
+                chance=chance,
+                chances=chances,
+                denied=denied,
+                source_digest=sources[study],
+            )
 
 
 def _notes(

@@ -57,8 +57,12 @@ def send_top(
 
 
 def _top(overread_list: OverreadList, size: int) -> list[Candidate]:
-    """One study a patient, as in any reader study, and none that was sent before."""
-    unsent = overread_list.ranked().exclude(study__in=cases_sent(overread_list.dataset).values("study"))
+    """One study a patient, as in any reader study, and none that was sent before or has changed since it was ranked."""
+    unsent = (
+        overread_list.ranked()
+        .filter(outdated=False)
+        .exclude(study__in=cases_sent(overread_list.dataset).values("study"))
+    )
     by_patient: dict[int, Candidate] = {}
     for study, patient in unsent.values_list("study", "study__patient").iterator():
         if len(by_patient) == size:

@@ -88,6 +88,12 @@ class Review(models.Model):
         return self.status == Status.SIGNED
 
     @property
+    def image_seen_by_model(self) -> Image | None:
+        """None once an import has put other pixels in its place."""
+        image = self.seen_image
+        return image if image and self.draft and self.draft.image_digest in ("", image.digest) else None
+
+    @property
     def urgent(self) -> bool:
         return self.priority == Priority.URGENT
 

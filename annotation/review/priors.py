@@ -56,9 +56,10 @@ def _prior(study: Study, day: date | None, blinded: bool) -> Prior:
 def panes_for(review: Review, prior: Prior | None = None) -> list[Pane]:
     """The study's images, or its frontal one beside the prior's."""
     study = copy(review.study)
-    study.frontal_image_id = review.seen_image_id or study.frontal_image_id  # A later import may have chosen another.
+    seen = review.image_seen_by_model
+    study.frontal_image = seen or study.frontal_image  # A later import may have chosen another.
     panes = panes_of(study)
-    if review.seen_image_id:
+    if seen:
         panes[0] = replace(panes[0], name=f"{panes[0].name} · seen by the model")
     if prior is None:
         return panes

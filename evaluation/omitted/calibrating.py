@@ -39,7 +39,7 @@ def calibrate(
 ) -> list[Calibration]:
     """Replaces the model's calibration of each finding. The reference is chosen by its size, never by the result."""
     references = references_to_calibrate_by(dataset, reference)
-    stored = model.preferences.filter(study__in=validation_studies(dataset))
+    stored = model.preferences.current().filter(study__in=validation_studies(dataset))
     preferences = dict(stored.values_list("study", "scores"))
     calibrations = []
     for finding in findings:
@@ -60,7 +60,7 @@ def calibrate(
 def _sample(reference: LabelSet, finding: str, preferences: dict[int, dict[str, float]]) -> Sample:
     """An uncertain reading of the image counts as absent. A report that hedges has stated the finding."""
     positive = (Label.PRESENT,) if reference.source == Source.IMAGE else STATING
-    rows = reference.rows.filter(study__in=validation_studies(reference.dataset)).order_by("study")
+    rows = reference.rows.filter(study__in=validation_studies(reference.dataset), outdated=False).order_by("study")
     table = [
         (study, patient, preferences[study][finding], labels.get(finding) in positive, weight)
         for study, patient, labels, weight in rows.values_list("study", "study__patient", "labels", "weight")

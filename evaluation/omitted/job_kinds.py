@@ -37,7 +37,7 @@ def plan_calibration(
     studies = validation_studies(dataset)
     if model.backbone and not studies.with_frontal().exists():
         raise UserError(f"{dataset} has no validation study with a frontal image. Calibrate on another dataset.")
-    if not (model.backbone or model.preferences.filter(study__in=studies).exists()):
+    if not (model.backbone or model.preferences.current().filter(study__in=studies).exists()):
         raise UserError(f"{model} has only drafts that were made elsewhere, and no preferences. Choose another.")
     if not references_to_calibrate_by(dataset, reference) and (reference or not studies.with_report().exists()):
         raise UserError(
@@ -73,7 +73,7 @@ def calibrate_model(
         job.stage(plan_labelling(dataset))
     for each in references_to_calibrate_by(dataset, reference) if model.backbone else ():
         studies = validation_studies(dataset).with_frontal().filter(labels__label_set=each)
-        draft_studies(job, model, some_of(studies, MOST_STUDIES), findings, drafts=False, skip_unreadable=True)
+        draft_studies(job, model, some_of(studies, MOST_STUDIES), findings, drafts=False)
     calibrations = calibrate(model, dataset, reference, findings, specificity)
     skilled = [each for each in calibrations if each.skilled]
     if by_reports := [each for each in skilled if each.against_reports]:

@@ -25,7 +25,7 @@ def states(labels: Mapping[str, str], finding: str) -> bool:
 
 def possibly_omitted(model: ReportModel, study: Study, text: str) -> list[PossibleOmission]:
     """The findings that pass the model's thresholds on this study and that the text does not state, likeliest first."""
-    scores = model.preferences.filter(study=study).values_list("scores", flat=True).first() or {}
+    scores = model.preferences.current().filter(study=study).values_list("scores", flat=True).first() or {}
     passing = [
         PossibleOmission(each.finding, probability, each.against_reports)
         for each in model.calibrations.filter(skilled=True, finding__in=scores)

@@ -32,7 +32,7 @@ def studies_to_evaluate(
         lacking = "frontal image" if needs_images else "study"
         raise UserError(f"{dataset} has no {lacking} in the split “{split}”. Choose another split, or import some.")
     for model in models:
-        if not model.backbone and not model.drafts.filter(study__in=studies).exists():
+        if not model.backbone and not model.drafts.current().filter(study__in=studies).exists():
             raise UserError(
                 f"{model} has no draft for these studies of {dataset} (split “{split}”). "
                 "Choose the split “all”, or add drafts with `import_drafts`."

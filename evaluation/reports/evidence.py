@@ -83,7 +83,7 @@ class Evidence:
         return words[int(votes[self._row_of[study_id], self.findings.index(finding)])]
 
     def has_draft(self, model: ReportModel) -> Mask:
-        drafts = Draft.objects.filter(model=model, study__evaluations=self.evaluation)
+        drafts = Draft.objects.current().filter(model=model, study__evaluations=self.evaluation)
         return np.isin(self.study_ids, list(drafts.values_list("study", flat=True)))
 
     def attribute(self, name: str) -> list[str]:
@@ -120,7 +120,7 @@ class Evidence:
         results = self._judgements(model, self.choices.labeler)
         labels = self._votes(((row, result["labels"]) for row, result in results), self._read_for)
         preferences = np.full((len(self), len(self.findings)), np.nan)
-        rows = Preference.objects.filter(model=model, study__evaluations=self.evaluation)
+        rows = Preference.objects.current().filter(model=model, study__evaluations=self.evaluation)
         for row, scores in self._placed(rows, "scores"):
             preferences[row] = [scores.get(finding, np.nan) for finding in self.findings]
         part = "draft" if self.choices.section == Section.REPORT else f"{self.choices.section} section"

@@ -106,7 +106,7 @@ def _text_pairs(evaluation: Evaluation, studies: list[int]) -> Iterator[tuple[Pl
 
 
 def _drafts(evaluation: Evaluation, studies: list[int]) -> list[Draft]:
-    return list(Draft.objects.filter(study__in=studies, model__in=evaluation.candidates.values("model")))
+    return list(Draft.objects.current().filter(study__in=studies, model__in=evaluation.candidates.values("model")))
 
 
 def _sections(source: Report | Draft, whole: str = "") -> dict[str, str]:

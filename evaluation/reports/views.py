@@ -125,7 +125,7 @@ def _cases(evidence: "Evidence", study_ids: list[int], finding: str) -> list[dic
     models = [candidate.model for candidate in evidence.candidates]
     drafts = {
         (draft.study_id, draft.model_id): Response(draft.findings, draft.impression).report
-        for draft in Draft.objects.filter(study__in=study_ids, model__in=models)
+        for draft in Draft.objects.current().filter(study__in=study_ids, model__in=models)
     }
     return [
         {

@@ -55,6 +55,7 @@ def reasons():
 def test_every_unreported_study_arrives_with_a_draft_or_the_reason(command, tiny_model, researcher_client):
     dataset = make_dataset()
     first, damaged, last = (make_study(dataset, key=key) for key in ("first", "damaged", "last"))
+    sound = damaged.frontal_image.path.read_bytes()
     damaged.frontal_image.path.write_bytes(b"no picture")
     lateral, knee = (make_study(dataset, key=key, image=False) for key in ("lateral", "knee"))
     make_image(lateral, PIXELS, view="lateral")
@@ -71,13 +72,14 @@ def test_every_unreported_study_arrives_with_a_draft_or_the_reason(command, tiny
     assert [result[key] for key in ("drafted", "failed", "not_draftable")] == [2, 1, 3]
     found = reasons()
     assert found.pop("damaged").startswith(FAILED)
+    assert "cannot be read: study damaged." in result["notes"][0]
     assert found == {"first": "", "last": "", "lateral": NOT_FRONTAL, "knee": NOT_A_CHEST, "unstated": LOOKS_LATERAL}
     assert first.review.draft.model == tiny_model
     assert set(last.preferences.get().scores) == {"cardiomegaly", "pleural_effusion", "atelectasis"}
 
     make_image(lateral, PIXELS.T)
     choose_frontal_images([lateral.pk])
-    Pillow.fromarray(PIXELS).save(damaged.frontal_image.path)
+    damaged.frontal_image.path.write_bytes(sound)
     again = command("draft_new", "--dataset", dataset)
     assert (again["drafted"], again["not_draftable"]) == (1, 0)
     researcher_client.post("/admin/launch/draft-new/", {"dataset": dataset.name, "retry": "on", "reported": 5})

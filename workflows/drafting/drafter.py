@@ -4,24 +4,25 @@ import traceback
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.db import DatabaseError, transaction
 
 from annotation.review.enlisting import enlist
 from clients.errors import EndpointError
 from inference import registry
-from inference.models import Draft, Preference, ReportModel
-from inference.responses import Response
+from inference.drafts import store_answers
+from inference.models import Draft, ReportModel
 from jobs.batching import batches
 from jobs.errors import known_cause
 from jobs.running import RunningJob
 from studies.findings import TARGET_FINDINGS
+from studies.images.screening import Screening
 from studies.models import Study
 from workflows.drafting.waiting import FAILED, NO_MODEL, obstacle
 
 if TYPE_CHECKING:
-    from inference.writing import BaseWriter
+    from inference.writing import Answer, BaseWriter
 
 STUDIES_AT_ONCE = 16
 SERVER_FAILURES_IN_A_ROW = 3
@@ -38,6 +39,7 @@ class Drafter(ExitStack):
         """Why the model can draft nothing at all, once that is known."""
         self._writer: BaseWriter | None = None
         self._server_failures = 0
+        self._screening = Screening()
 
     def draft(self, study_ids: Sequence[int]) -> None:
         done = 0
@@ -53,13 +55,17 @@ class Drafter(ExitStack):
             elif pending:
                 self._write_or_explain(pending)
             done += len(ids)
+        for note in self._screening.conclude():
+            self.job.note(note)
 
     def _settle_without_writing(self, study: Study) -> bool:
         if reason := obstacle(study):
             self._enlist(study, "not_draftable", reason=reason)
         elif self.model and self.model.backbone:
-            return False
-        elif draft := study.drafts.filter(model=self.model).first():
+            if self._screening.passes(study):
+                return False
+            self._enlist(study, "failed", reason=FAILED + self._screening.faults[study.pk])
+        elif draft := study.drafts.current().filter(model=self.model).first():
             self._enlist(study, "drafted", draft)
         else:
             self._enlist(study, "not_draftable", reason=NO_MODEL)
@@ -81,7 +87,7 @@ class Drafter(ExitStack):
         try:
             for lot in self._loaded().answer(images, findings=self.findings):
                 for answer in lot:
-                    self._store(unanswered.pop(answer.image.study_id), answer.texts[0], answer.preferences)
+                    self._store(unanswered.pop(answer.image.study_id), answer)
         except DatabaseError:
             raise
         except Exception as error:
@@ -103,14 +109,10 @@ class Drafter(ExitStack):
         return self._writer
 
     @transaction.atomic
-    def _store(self, study: Study, text: str, scores: dict[str, float]) -> None:
-        """A draft that the model has already stays as it is: evaluations and signed reports may rest on it."""
-        draft, _ = Draft.objects.get_or_create(model=self.model, study=study, defaults=vars(Response.parse(text)))
-        preference, _ = Preference.objects.get_or_create(model=self.model, study=study, defaults={"scores": scores})
-        if not scores.keys() <= preference.scores.keys():
-            preference.scores = scores | preference.scores
-            preference.save()
-        self._enlist(study, "drafted", draft)
+    def _store(self, study: Study, answer: "Answer[Any]") -> None:
+        assert self.model
+        store_answers(self.model, [answer])
+        self._enlist(study, "drafted", study.drafts.get(model=self.model, image_digest=answer.image.digest))
 
     def _enlist(self, study: Study, outcome: str, draft: Draft | None = None, reason: str = "") -> None:
         enlist(study, draft, reason)

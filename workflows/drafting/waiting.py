@@ -5,6 +5,7 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from annotation.review.enlisting import awaiting_new_draft
 from annotation.review.models import Review, Status
 from inference.models import active_model
 from jobs.models import ACTIVE
@@ -58,8 +59,9 @@ def failed(dataset: Dataset, since: datetime | None = None) -> QuerySet[Review]:
 
 
 def waiting_ids(dataset: Dataset, most: int | None = None) -> list[int]:
-    """The newest first, so that today's studies never wait behind a backlog."""
-    ids = list(new_studies(dataset).order_by("-pk").values_list("pk", flat=True)[:most])
+    """Outdated drafts first, then the newest studies, so that today's studies never wait behind a backlog."""
+    ids = list(awaiting_new_draft(dataset.reviews.all()).order_by("-study").values_list("study", flat=True)[:most])
+    ids += new_studies(dataset).order_by("-pk").values_list("pk", flat=True)[:most]
     if (model := active_model(dataset)) and model.backbone:
         ids += draftable_now(dataset).order_by("-study").values_list("study", flat=True)[:most]
     return ids[:most]

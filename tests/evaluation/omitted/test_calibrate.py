@@ -70,7 +70,7 @@ def test_a_missing_image_file_leaves_out_its_own_study(command, tiny_model):
     command("label", "--dataset", dataset)
     for _ in range(2):  # The second time, the lost one is all that is left to score.
         notes = command("calibrate", tiny_model, "--dataset", dataset)["notes"]
-        assert "their image cannot be read: 1." in " ".join(notes)
+        assert "its image cannot be read: study lost file." in " ".join(notes)
         assert set(tiny_model.preferences.values_list("study", flat=True)) == sound
 
 
