@@ -1,6 +1,7 @@
-"""Reading drafts that were made elsewhere, from a table, JSON lines or a JSON array."""
+"""Reading drafts that were made elsewhere, from a table, JSON lines, a JSON array or an object keyed by study."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,51 +9,92 @@ from pathlib import Path
 from inference.backbones.answers import report_in
 from inference.responses import Response
 from jobs.errors import UserError
+from studies.importing.row_subjects import SUBJECT_COLUMNS, Subject, SubjectColumns, subject_columns
 from studies.reports.markup import plain_text
 from studies.reports.sections import refuse_long_report
 from studies.tables.grids import text_lines
-from studies.tables.reading import plain_name, read_table
+from studies.tables.reading import ROUNDED, is_rounded, plain_name, read_table
 
-STUDY_COLUMNS = ("study", "study_id", "study_key", "uid", "image", "image_id", "dicom_id", "path", "filename", "id")
-DRAFT_COLUMNS = ("draft", "prediction", "pred", "generated", "generated_report", "hypothesis", "output", "response")
+DRAFT_COLUMNS = (
+    "draft", "prediction", "model_prediction", "pred", "predicted_report", "generated", "generated_report",
+    "generated_text", "hypothesis", "candidate", "output", "model_output", "response",
+)  # fmt: skip
+DRAFT_SECTION_COLUMNS = tuple(
+    (f"{kind}_findings", f"{kind}_impression") for kind in ("draft", "predicted", "pred", "generated")
+)
+# Beside any of the above, or another column of sentences, these hold the reference report.
 SECTION_COLUMNS = ("findings", "impression")
-# Beside any of the above, these would hold the reference report.
 TEXT_COLUMNS = ("text", "report")
-KNOWN_COLUMNS = (*STUDY_COLUMNS, *DRAFT_COLUMNS, *SECTION_COLUMNS, *TEXT_COLUMNS, "model")
+NO_DRAFT = re.compile(r"reference|^ref|^gt|truth|target|label|context|indication|history|comparison|prompt|model$")
+KNOWN_COLUMNS = (*SUBJECT_COLUMNS, *DRAFT_COLUMNS, *SECTION_COLUMNS, *TEXT_COLUMNS, "model")
+
+Record = Mapping[str, object]
 
 
 @dataclass(frozen=True)
 class OutsideDraft:
     place: str
-    study: str
+    subject: Subject
     model: str
     response: Response
 
 
-def read_drafts(path: Path, study_column: str = "", text_column: str = "") -> Iterator[OutsideDraft]:
-    for place, record in _records(path, [name for name in (study_column, text_column) if name]):
+def read_drafts(path: Path, study_column: str = "", text_column: str = "") -> tuple[SubjectColumns, list[OutsideDraft]]:
+    records = list(_records(path, [name for name in (study_column, text_column) if name]))
+    columns, drafts = subject_columns((_as_ids(record) for _, record in records), study_column), []
+    for place, record in records:
         cells = {plain_name(name): cell for name, cell in record.items()}
         try:
-            study = _first(cells, [study_column] if study_column else STUDY_COLUMNS)
-            if study is None:
+            if not record.keys() & columns.ids.values():
                 raise _no_column(record, "study", study_column or "study")
-            response = _response(cells, text_column)
+            subject = columns.subject(_as_ids(record))
+            if rounded := next((columns.all[meaning] for meaning, cell in subject.items() if is_rounded(cell)), ""):
+                raise UserError(f"in {rounded!r}, {ROUNDED}")
+            if (response := _response(cells, text_column)) is None and not text_column:
+                _refuse_rival_text(record, columns)
+                response = _sections(cells, SECTION_COLUMNS) or _text(cells, TEXT_COLUMNS)
             if response is None:
                 raise _no_column(record, "text", text_column or "draft")
-            yield OutsideDraft(place, study, _first(cells, ["model"]) or "", response)
+            drafts.append(OutsideDraft(place, subject, _first(cells, ["model"]) or "", response))
         except UserError as error:
             raise UserError(f"{path.name}, {place}: {error}") from error
+    return columns, drafts
 
 
-def _response(cells: Mapping[str, object], text_column: str) -> Response | None:
-    text = _first(cells, [text_column] if text_column else DRAFT_COLUMNS)
-    if text is None and not text_column:
-        findings, impression = (_first(cells, [name]) for name in SECTION_COLUMNS)
-        if findings is not None or impression is not None:
-            refuse_long_report(f"Findings: {findings}\nImpression: {impression}")
-            return Response(plain_text(findings or ""), plain_text(impression or ""))
-        text = _first(cells, TEXT_COLUMNS)
-    if text is None:
+def _as_ids(record: Record) -> dict[str, str]:
+    """Of a study's list of images, any one names it."""
+    cells = {name: cell[0] if isinstance(cell, list) and cell else cell for name, cell in record.items()}
+    return {name: _cell_text(cell) for name, cell in cells.items() if not isinstance(cell, list | dict)}
+
+
+def _response(cells: Record, text_column: str) -> Response | None:
+    """From columns that can only be a model's."""
+    if text_column:
+        return _text(cells, [text_column])
+    in_sections = (_sections(cells, names) for names in DRAFT_SECTION_COLUMNS)
+    return _text(cells, DRAFT_COLUMNS) or next(filter(None, in_sections), None)
+
+
+def _refuse_rival_text(record: Record, columns: SubjectColumns) -> None:
+    """Stored as a draft, the reference report would score perfectly."""
+    plain = {name: plain_name(name) for name in record if name not in columns.all.values()}
+    if vague := next((name for name in plain if plain[name] in SECTION_COLUMNS + TEXT_COLUMNS), ""):
+        for name, cell in record.items():
+            is_unknown = name in plain and plain[name] not in KNOWN_COLUMNS and not NO_DRAFT.search(plain[name])
+            if is_unknown and isinstance(cell, str) and re.search(r"[^\W\d]{2}\.(\s|$)|([^\W\d]+ ){3}", cell[:300]):
+                raise UserError(f"is {vague!r} the draft, or {name!r}? Name it `draft`, or with --text-column.")
+
+
+def _sections(cells: Record, names: Sequence[str]) -> Response | None:
+    findings, impression = (_first(cells, [name]) for name in names)
+    if findings is None and impression is None:
+        return None
+    refuse_long_report(f"Findings: {findings}\nImpression: {impression}")
+    return Response(plain_text(findings or ""), plain_text(impression or ""))
+
+
+def _text(cells: Record, names: Sequence[str]) -> Response | None:
+    if (text := _first(cells, names)) is None:
         return None
     refuse_long_report(text)
     if text.startswith("<think>"):
@@ -60,36 +102,47 @@ def _response(cells: Mapping[str, object], text_column: str) -> Response | None:
     return report_in(text)
 
 
-def _first(cells: Mapping[str, object], names: Sequence[str]) -> str | None:
+def _first(cells: Record, names: Sequence[str]) -> str | None:
     """The text in the first of these columns that there is."""
     name = next((name for name in names if plain_name(name) in cells), None)
     if name is None:
         return None
     cell = cells[plain_name(name)]
-    if cell is None or cell != cell:  # pandas writes a missing text as NaN.
-        return ""
     if isinstance(cell, bool | list | dict):
         raise UserError(f"{name!r} holds {json.dumps(cell)[:40]}, which is not text. Give one text for each study.")
+    return _cell_text(cell)
+
+
+def _cell_text(cell: object) -> str:
+    if cell is None or cell != cell:  # pandas writes a missing text as NaN.
+        return ""
     text = str(cell).encode(errors="replace").decode()  # JSON can hold half a surrogate pair, and databases cannot.
     return "\n".join(text.replace("\0", "").replace("\xa0", " ").splitlines()).strip()
 
 
-def _no_column(record: Mapping[str, object], role: str, wanted: str) -> UserError:
+def _no_column(record: Record, role: str, wanted: str) -> UserError:
     return UserError(
         f"there is no column {wanted!r}, only {', '.join(record)[:200]}. Rename one, or name it with --{role}-column."
     )
 
 
-def _records(path: Path, named: list[str]) -> Iterator[tuple[str, Mapping[str, object]]]:
+def _records(path: Path, named: list[str]) -> Iterator[tuple[str, Record]]:
     first_line = next((line for _, line in _json_lines(path)), "")
-    if first_line.startswith("{"):
+    is_json = first_line.startswith(("{", "["))
+    whole = _parsed("".join(line for _, line in _json_lines(path))) if is_json else None
+    if isinstance(whole, list):
+        for number, item in enumerate(whole, 1):
+            yield _json_record(path, f"item {number}", item)
+    elif isinstance(whole, dict) and all(isinstance(record, dict) for record in whole.values()):
+        for number, (key, record) in enumerate(whole.items(), 1):
+            yield f"item {number}", {"study": key} | record
+    elif isinstance(whole, dict):
+        yield "line 1", whole
+    elif first_line in ("{", "["):
+        raise UserError(f"{path.name} is not valid JSON. Is it cut short?")
+    elif first_line.startswith("{"):
         for number, line in _json_lines(path):
             yield _json_record(path, f"line {number}", _parsed(line))
-    elif first_line.startswith("[") and isinstance(
-        items := _parsed("".join(line for _, line in _json_lines(path))), list
-    ):
-        for number, item in enumerate(items, 1):
-            yield _json_record(path, f"item {number}", item)
     else:
         for row in read_table(path, [*named, *KNOWN_COLUMNS]):
             if row.lacks and len(row.lacks) + 1 >= len(row):
@@ -110,7 +163,7 @@ def _parsed(text: str) -> object:
         return None
 
 
-def _json_record(path: Path, place: str, record: object) -> tuple[str, Mapping[str, object]]:
+def _json_record(path: Path, place: str, record: object) -> tuple[str, Record]:
     if not isinstance(record, dict):
         raise UserError(f'{path.name}, {place} is not a JSON object. Give one a line: {{"study": ..., "draft": ...}}')
     return place, record

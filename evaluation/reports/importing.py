@@ -12,7 +12,7 @@ from inference.models import Draft, ReportModel
 from inference.responses import Response
 from jobs.batching import batches
 from jobs.errors import UserError
-from studies.datasets.lookup import studies_named
+from studies.importing.row_subjects import match_subjects, name_of
 from studies.models import Dataset
 from studies.tables.reading import table_stem
 
@@ -30,30 +30,33 @@ def import_drafts(
     text_column: str = "",
 ) -> dict[str, Any]:
     """All of the file or nothing. A column `model` gives several models, whose names follow `model_name`."""
-    drafts = list(read_drafts(path, study_column, text_column))
+    columns, drafts = read_drafts(path, study_column, text_column)
     if not drafts:
         raise UserError(f"{path.name} holds no draft. Give a row or line for each study.")
     stem = table_stem(path).removesuffix(".jsonl").removesuffix(".json")
-    found = studies_named(dataset, (draft.study for draft in drafts if draft.study))
+    in_batches = batches((draft.subject for draft in drafts), DRAFTS_PER_QUERY)
+    matches = (match for subjects in in_batches for match in match_subjects(dataset, subjects))
     by_model: dict[str, dict[int, OutsideDraft]] = defaultdict(dict)
     skipped = []
-    for draft in drafts:
-        studies = found.get(draft.study, [])
+    for draft, match in zip(drafts, matches, strict=True):
+        study, studies = name_of(draft.subject)[:80], match.studies
+        if match.rivals:
+            raise UserError(f"{path.name}, {draft.place}: {match.problem(columns)}")
         if len(studies) != 1:
-            reason = f"{draft.study[:80]!r} names {'several studies' if studies else 'no study'} of {dataset}"
+            reason = f"{study!r} names {'several studies' if studies else 'no study'} of {dataset}"
             skipped.append({"place": draft.place, "reason": reason})
             continue
         name = "/".join(filter(None, (model_name.strip(), draft.model))) or stem
         if (earlier := by_model[name].setdefault(studies[0], draft)).response != draft.response:
             raise UserError(
-                f"{path.name}, {earlier.place} and {draft.place} give two drafts for the study {draft.study!r}. "
+                f"{path.name}, {earlier.place} and {draft.place} give two drafts for the study {study!r}. "
                 "Keep one, or tell them apart by a column `model`."
             )
     if not by_model:
         example = dataset.studies.values_list("key", flat=True).first()
         raise UserError(
-            f"No draft in {path.name} is for a study of {dataset}: it has {drafts[0].study[:80]!r}, and the dataset "
-            f"{example!r}. Check the dataset, or name the right column with --study-column."
+            f"No draft in {path.name} is for a study of {dataset}: it has {name_of(drafts[0].subject)[:80]!r}, "
+            f"and the dataset {example!r}. Check the dataset, or name the right column with --study-column."
         )
     responses = {name: {study: draft.response for study, draft in own.items()} for name, own in by_model.items()}
     with transaction.atomic():

@@ -51,7 +51,8 @@ class SubjectColumns:
 def subject_columns(rows: Iterable[Mapping[str, str]], study_column: str = "") -> SubjectColumns:
     """Images are also known by their endings. A running number is no id where the table has another."""
     first_rows = list(islice(rows, ROWS_SNIFFED))
-    columns = {column: [row.get(column, "") for row in first_rows] for column in (first_rows or [{}])[0]}
+    header = dict.fromkeys(column for row in first_rows for column in row)
+    columns = {column: [row.get(column, "") for row in first_rows] for column in header}
     spelled = {plain_name(column): column for column in reversed(columns)}
 
     def found(names: Mapping[str, Sequence[str]]) -> dict[str, str]:

@@ -43,6 +43,28 @@ def test_tables_and_json_lines_give_the_same_draft(import_file, content, options
     assert stored() == [("s1", "Big, round heart.", "Cardiomegaly.")]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "image,report,model_prediction\ns1,Small left effusion.,The lungs are clear.",
+        "study,findings,impression,predicted_findings\ns1,Small left effusion.,Effusion.,The lungs are clear.",
+        "study,reference,indication,report\ns1,Small left effusion.,Cough.,The lungs are clear.",
+        '{"image": "s1", "report": "Small left effusion.", "model_prediction": "The lungs are clear."}',
+        '{"s1": {"report": "Small left effusion.", "model_prediction": "The lungs are clear."}}',
+        """{
+            "another name": {
+                "image_path": ["s1"], "context": "Cough.", "report": "Findings: Small left effusion.",
+                "section_findings": "Small left effusion.", "section_impression": NaN,
+                "model_prediction": "The lungs are clear."
+            }
+        }""",
+    ],
+)
+def test_the_reference_report_is_not_taken_for_the_draft(import_file, content):
+    import_file(content)
+    assert stored() == [("s1", "The lungs are clear.", "")]
+
+
 def test_unknown_studies_are_skipped_and_empty_drafts_are_counted(import_file):
     result = import_file("study,model,draft\ns1,a,Clear.\ns1,b,\ns99,a,Clear.\n")
     assert (result["models"], result["drafts"], result["empty"]) == (["a", "b"], 2, 1)
@@ -66,6 +88,10 @@ def test_drafts_are_replaced_only_on_request_and_their_old_scores_go(import_file
     [
         ("study,draft\n", "holds no draft"),
         ("study,answer\ns1,Clear.\n", "no column 'draft', only study, answer.*--text-column"),
+        ("study,report,llava\ns1,Edema.,Clear.\n", "is 'report' the draft, or 'llava'.*--text-column"),
+        ("study,draft\n1.23E+11,Clear.\n", "row 2: in 'study', a spreadsheet has rounded"),
+        ("study,image,draft\ns1,s2,Clear.\n", "'study' names one study, and 'image' another"),
+        ('{\n"s1": {"model_prediction": "Cle', "not valid JSON"),
         ("study,draft\nx1,Clear.\n", "it has 'x1', and the dataset 's1'"),
         ("study,draft\ns1,Clear.\ns1,Edema.\n", "row 2 and row 3 give two drafts"),
         ("study,draft\ns1,Clear.\nNo effusion.\n", "row 3.*ends early"),
