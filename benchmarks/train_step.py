@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from benchmarks.beside_trl import compare, report
 from inference.responses import target_text
-from studies.findings import FINDINGS, Subtype
+from studies.findings import BUILT_IN, Subtype
 from studies.labelers.rules import read_report
 from studies.tables.reading import read_table
 from training.batches import Example
@@ -45,7 +45,7 @@ def openi_pairs(folder: Path, labeled: bool) -> Iterator[Example]:
     for row in random.Random(0).sample(rows, len(rows)):
         text = target_text(row["findings"], row["impression"])
         reading = read_report(text)
-        documented = Documented.from_labels(reading.labels, [each.slug for each in reading.subtypes], FINDINGS)
+        documented = Documented.from_labels(reading.labels, [each.slug for each in reading.subtypes], BUILT_IN.slugs)
         if documented.states(TARGET) == labeled:
             pair = edit_by_rules(Task(text, TARGET, text, documented))
             responses = [pair.with_finding, pair.without_finding]

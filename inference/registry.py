@@ -14,6 +14,7 @@ from jobs.gpus import local_gpus
 from jobs.models import Queue, Worker
 from jobs.shared_cache import shared_cache
 from studies.access import datasets_for
+from studies.findings.store import site_vocabulary
 
 if TYPE_CHECKING:
     from inference.writer import Writer
@@ -100,4 +101,4 @@ def load_here(model: ReportModel) -> "Writer":
         raise UserError(f"{model} has only drafts that were made elsewhere. Import more of them, or choose another.")
     from inference.writer import Writer
 
-    return Writer.load(model.backbone, model.image_size, model.adapter_folder, shared_cache())
+    return Writer.load(model.backbone, model.image_size, model.adapter_folder, shared_cache(), site_vocabulary())

@@ -18,6 +18,7 @@ from inference.writing import AnImage, Answer, BaseWriter, Sentences
 from jobs.batching import batches
 from jobs.disk_cache import DiskCache
 from jobs.errors import UserError
+from studies.findings import BUILT_IN, Vocabulary
 
 ROWS_TO_WRITE = 48
 
@@ -25,23 +26,30 @@ ROWS_TO_WRITE = 48
 class Writer(BaseWriter):
     """A model in this process: it writes responses, and gives preferences and embeddings."""
 
-    def __init__(self, backbone: Backbone, cache: DiskCache) -> None:
-        self.backbone, self.features = backbone, Features(backbone, cache)
+    def __init__(self, backbone: Backbone, cache: DiskCache, vocabulary: Vocabulary = BUILT_IN) -> None:
+        self.backbone, self.features, self.vocabulary = backbone, Features(backbone, cache), vocabulary
         self.rows_at_once = ROWS_TO_WRITE
 
     @classmethod
-    def load(cls, name: str, image_size: int | None, adapter: Path | None, cache: DiskCache) -> "Writer":
+    def load(
+        cls,
+        name: str,
+        image_size: int | None,
+        adapter: Path | None,
+        cache: DiskCache,
+        vocabulary: Vocabulary = BUILT_IN,
+    ) -> "Writer":
         backbone = load_backbone(name, image_size)
         if adapter:
             adapted = load_adapter(backbone, adapter)
             if backbone.dtype == torch.float32:  # Merged into bf16 weights, a small update would be rounded away.
                 adapted.merge_and_unload()
-        return cls(backbone, cache)
+        return cls(backbone, cache, vocabulary)
 
     def answer(
         self, images: Iterable[AnImage], sampling: Sampling | None = GREEDY, findings: Sequence[str] = ()
     ) -> Iterator[list[Answer[AnImage]]]:
-        sentences, remaining = Sentences(self.backbone, findings), iter(images)
+        sentences, remaining = Sentences(self.backbone, findings, self.vocabulary), iter(images)
         while batch := list(islice(remaining, max(1, self.rows_at_once // (sampling or GREEDY).count))):
             self.features.prepare(batch)
             yield self._in_halves_if_need_be(batch, sampling, sentences)

@@ -11,6 +11,7 @@ from inference.backbones.base import Backbone
 from inference.features import ImageFile
 from inference.preference import openings
 from inference.sampling import GREEDY, Sampling
+from studies.findings import Vocabulary
 
 AnImage = TypeVar("AnImage", bound=ImageFile)
 
@@ -27,8 +28,8 @@ class Answer(Generic[AnImage]):
 class Sentences:
     """The openings that the preferences for some findings compare."""
 
-    def __init__(self, backbone: Backbone, findings: Sequence[str]) -> None:
-        self.by_finding = {finding: openings(finding) for finding in findings}
+    def __init__(self, backbone: Backbone, findings: Sequence[str], vocabulary: Vocabulary) -> None:
+        self.by_finding = {finding: openings(finding, vocabulary) for finding in findings}
         self.texts = [text for stating, denying in self.by_finding.values() for text in (*stating, denying)]
         self.tokens = [backbone.reply(text, finished=False).ids for text in self.texts]
 
@@ -42,6 +43,7 @@ class Sentences:
 
 class BaseWriter(ABC):
     backbone: Backbone
+    vocabulary: Vocabulary
     rows_at_once: int
     """How many responses are under way together."""
 

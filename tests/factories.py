@@ -8,7 +8,7 @@ from django.conf import settings
 from PIL import Image as Pillow
 
 from accounts.models import User
-from studies.findings import FINDINGS
+from studies.findings import CHEXPERT_FINDINGS
 from studies.labels.store import save_label_set
 from studies.models import Dataset, Image, Patient, Report, Study, StudyLabels
 
@@ -48,6 +48,6 @@ def make_image(study, pixels, view="PA"):
     return Image.objects.create(study=study, key=digest, digest=digest, location=f"{digest}.png", view=view)
 
 
-def make_label_set(dataset, name, source, labels_by_study, findings=FINDINGS, **fields):
+def make_label_set(dataset, name, source, labels_by_study, findings=CHEXPERT_FINDINGS, **fields):
     rows = [StudyLabels(study=study, labels=labels) for study, labels in labels_by_study.items()]
     return save_label_set(dataset, name, source, rows, findings=list(findings), **fields)

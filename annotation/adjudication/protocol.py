@@ -5,6 +5,7 @@ from annotation.reader_study.protocol import ReaderStudyProtocol
 from annotation.reader_study.publishing import ADJUDICATED, label_set_of, publish
 from annotation.reader_study.rubric import IMAGE_LABELS, TEXT_LABELS, questions_on
 from annotation.reader_study.tally import counted_readers, tally
+from studies.findings.store import site_vocabulary
 
 
 @register
@@ -28,7 +29,9 @@ class AdjudicationProtocol(Protocol):
         return [
             question
             for finding in case.disputed
-            for question in questions_on(finding, scale, graded=self.shows_image, hint=_said(read.answers, finding))
+            for question in questions_on(
+                site_vocabulary()[finding], scale, graded=self.shows_image, hint=_said(read.answers, finding)
+            )
         ]
 
     def results_url(self) -> str:

@@ -1,9 +1,17 @@
+from django.db.models import QuerySet
+
+from annotation.feedback.publishing import SIGNED, publish
 from annotation.feedback.retraining import Retraining, label_set_with_signed
+from annotation.review.models import SignedReport
 from inference.models import ReportModel
+from jobs.batching import batches
 from jobs.errors import UserError
 from jobs.kinds import Plan, Result, job_kind
+from jobs.lifecycle import create_unless_active
 from jobs.running import RunningJob
+from jobs.schedule import every
 from studies.datasets.models import StudyQuerySet
+from studies.labelers import labeler_named
 from studies.labels.defaults import needs_labelling
 from studies.labels.job_kinds import plan_labelling
 from studies.models import Dataset, LabelSet
@@ -34,6 +42,8 @@ def retrain(job: RunningJob, dataset_id: int, model_id: int | None, steps: int |
     retraining = Retraining.of(dataset, ReportModel.objects.get(pk=model_id) if model_id else None)
     if needs_labelling(dataset):
         job.stage(plan_labelling(dataset))
+    if _read_by_older_rules().filter(dataset=dataset).exists():
+        job.stage(_plan_reading_again(dataset))
     reports = retraining.report_labels()
     merging = merge_labels.plan(
         "Add the signed reports", dataset_id=dataset_id, reports_id=reports.pk if reports else None
@@ -51,3 +61,31 @@ def merge_labels(job: RunningJob, dataset_id: int, reports_id: int | None) -> Re
         "summary": f"Made the label set {label_set}.",
         "url": label_set.get_absolute_url(),
     }
+
+
+@every(60)
+def read_again_when_due() -> None:
+    for label_set in _read_by_older_rules().select_related("dataset"):
+        create_unless_active(_plan_reading_again(label_set.dataset), dataset_name=label_set.dataset.name)
+
+
+@job_kind("read_signed_again")
+def read_again(job: RunningJob, dataset_id: int) -> Result:
+    """Their label set has an opinion on a new finding only once every report in it was read for that."""
+    rules, reports = labeler_named("rules"), SignedReport.objects.filter(study__dataset=dataset_id)
+    ids = list(reports.values_list("pk", flat=True))
+    for batch in batches(job.track("Reading signed reports", ids, len(ids)), 100):
+        for report in reports.filter(pk__in=batch).select_related("study__dataset"):
+            publish(report)
+    own = LabelSet.objects.filter(dataset=dataset_id, labeler=SIGNED, draft_in_view=True)
+    own.update(labeler_version=rules.version, findings=list(rules.findings))
+    return {"reports": len(ids), "summary": f"Read {len(ids):,} signed reports again."}
+
+
+def _plan_reading_again(dataset: Dataset) -> Plan:
+    return read_again.plan(f"Read the signed reports of {dataset} again", dataset_id=dataset.pk)
+
+
+def _read_by_older_rules() -> QuerySet[LabelSet]:
+    signed = LabelSet.objects.filter(labeler=SIGNED, draft_in_view=True)
+    return signed.exclude(labeler_version=labeler_named("rules").version)

@@ -9,7 +9,7 @@ from annotation.feedback.models import Change
 from annotation.review.models import SignedReport
 from evaluation.omitted.suggestions import states
 from inference.responses import Response
-from studies.findings import FINDINGS
+from studies.findings.store import site_vocabulary
 from studies.importing.records import Identifiers
 from studies.importing.report_text import without_identifiers
 from studies.labelers.rules import RuleLabeler, read_report
@@ -29,7 +29,8 @@ def publish(report: SignedReport) -> None:
     text = report.text
     for addendum in report.addenda.values_list("text", flat=True):
         text = corrected(text, addendum)
-    read, study = read_report(text), report.study
+    study, vocabulary = report.study, site_vocabulary()
+    read = read_report(text, vocabulary=vocabulary)
     response = Response.parse(for_researchers(text, study))
     sections = {"text": response.report, "findings": response.findings, "impression": response.impression}
     SignedText.objects.update_or_create(study=study, defaults=sections | {"simulated": report.simulated})
@@ -41,12 +42,13 @@ def publish(report: SignedReport) -> None:
             LabelSet.objects.filter(pk=label_set.pk).update(simulated=True)
 
     if report.model_id:
-        drafted = read_report(Response(report.draft_findings, report.draft_impression).report).labels
+        draft = Response(report.draft_findings, report.draft_impression).report
+        drafted = read_report(draft, vocabulary=vocabulary).labels
         report.changes.all().delete()
         Change.objects.bulk_create(
             Change(report=report, finding=finding, added=states(read.labels, finding))
-            for finding in FINDINGS
-            if finding != "no_finding" and states(read.labels, finding) != states(drafted, finding)
+            for finding in vocabulary.statable
+            if states(read.labels, finding) != states(drafted, finding)
         )
 
 
@@ -72,12 +74,13 @@ def new_label_set(dataset: Dataset, name: str, source: str, labeler: str) -> Lab
     """Numbered if somebody's own labels have the name."""
     taken = set(dataset.label_sets.values_list("name", flat=True))
     numbered = (f"{name}-{number}" if number > 1 else name for number in count(1))
+    rules = RuleLabeler(site_vocabulary())
     return dataset.label_sets.create(
         name=next(each for each in numbered if each not in taken),
         source=source,
         labeler=labeler,
-        labeler_version=RuleLabeler().version,
-        findings=list(FINDINGS),
+        labeler_version=rules.version,
+        findings=list(rules.findings),
         draft_in_view=True,
         for_hidden_rates=False,
     )

@@ -12,7 +12,7 @@ from annotation.feedback.counted import CHANGES, DECISIONS, REJECTIONS, SIGNED_R
 from annotation.review.models import Outcome
 from evaluation.estimates import Estimate, wilson_interval
 from studies.counting.counts import Counted, Counts
-from studies.findings import FINDINGS
+from studies.findings.store import site_vocabulary
 from studies.models import Dataset
 
 FATES = (Outcome.UNCHANGED.value, Outcome.EDITED.value, Outcome.REJECTED.value)
@@ -47,7 +47,7 @@ class Reception:
 
     def accepted(self) -> list[tuple[str, int, int, Estimate]]:
         """For each suggested finding, how often it was accepted and dismissed, and the share accepted."""
-        counts = ((finding, self.suggestions[finding]) for finding in FINDINGS if finding in self.suggestions)
+        counts = ((finding, self.suggestions[finding]) for finding in site_vocabulary().in_order(self.suggestions))
         return [(name, own[True], own[False], wilson_interval(own[True], own.total())) for name, own in counts]
 
     def median_seconds(self) -> Estimate:

@@ -6,7 +6,7 @@ from annotation.campaigns.forms import CampaignFields
 from annotation.pair_audit.design import PAPER_SIZES, AuditDesign, auditable_pair_set, draw_pairs, set_up_audit
 from jobs.launch import register
 from studies.datasets.forms import DatasetLaunchForm
-from studies.findings import FINDING_CHOICES
+from studies.findings.store import statable_choices
 
 
 def _size_field(stratum: str, label: str) -> forms.Field:
@@ -29,7 +29,7 @@ class PairAuditForm(CampaignFields, DatasetLaunchForm):
         min_value=1, required=False, help_text="Its number. Left empty, the dataset's latest."
     )
     findings = forms.MultipleChoiceField(
-        choices=FINDING_CHOICES[1:], initial=AuditDesign.findings, widget=forms.CheckboxSelectMultiple
+        choices=statable_choices, initial=AuditDesign.findings, widget=forms.CheckboxSelectMultiple
     )
     labeled_tp = _size_field("labeled_tp", "pairs whose report states the target")
     tn = _size_field("tn", "pairs whose report denies it")

@@ -16,7 +16,8 @@ from jobs.batching import batches
 from jobs.errors import UserError
 from studies.datasets.models import STUDY_ATTRIBUTES
 from studies.datasets.summary import attributes_of
-from studies.findings import FINDINGS, STATABLE, TARGET_FINDINGS, finding_name
+from studies.findings import TARGET_FINDINGS, Vocabulary, targets_first
+from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source, Study, StudyLabels
 
@@ -53,7 +54,7 @@ class Sample:
 def draw_sample(design: Design) -> Sample:
     _check(design)
     report_labels = design.report_labels or report_label_set(design.dataset)
-    by_report = any(name in FINDINGS for name in design.strata)
+    by_report = any(name in site_vocabulary() for name in design.strata)
     if by_report and report_labels is None:
         raise UserError(
             f"{design.dataset} has no report labels to stratify by. Label it, or leave findings out of the strata."
@@ -128,8 +129,9 @@ def set_up(
 
 
 def _check(design: Design) -> None:
-    if unknown := [finding for finding in design.findings if finding not in STATABLE]:
-        raise UserError(f"Readers cannot rate {unknown[0]!r}. Choose from {', '.join(STATABLE)}.")
+    statable = targets_first(site_vocabulary().statable)
+    if unknown := [finding for finding in design.findings if finding not in statable]:
+        raise UserError(f"Readers cannot rate {unknown[0]!r}. Choose from {', '.join(statable)}.")
     if design.per_stratum < 1 or (design.size is not None and design.size < 1):
         raise UserError("The sample needs at least one case. Ask for more.")
     if not 0 <= design.written_share <= 1:
@@ -150,7 +152,8 @@ def _candidates(design: Design, report_labels: LabelSet | None) -> Iterator[Cand
     """Only the columns that decide a stratum are read, and each combination of them is named once."""
     studies = design.dataset.studies.filter(split__in=SPLITS_SAMPLED[Purpose(design.purpose)]).order_by("key")
     studies = studies.with_frontal() if design.judged == Judged.IMAGE else studies.with_report()
-    if findings := [name for name in design.strata if name in FINDINGS]:
+    vocabulary = site_vocabulary()
+    if findings := [name for name in design.strata if name in vocabulary]:
         studies = studies.filter(labels__label_set=report_labels)
     columns = list(
         {name if name in STUDY_ATTRIBUTES else "attributes" for name in design.strata if name not in findings}
@@ -162,16 +165,17 @@ def _candidates(design: Design, report_labels: LabelSet | None) -> Iterator[Cand
     for pk, patient, *values in rows.iterator(5000):
         if (combination := repr(values)) not in names:
             labels = {finding: label for finding, label in zip(findings, values[len(columns) :], strict=True) if label}
-            names[combination] = _stratum_of(Study(**dict(zip(columns, values, strict=False))), labels, design.strata)
+            study = Study(**dict(zip(columns, values, strict=False)))
+            names[combination] = _stratum_of(study, labels, design.strata, vocabulary)
         yield Candidate(pk, patient, names[combination])
 
 
-def _stratum_of(study: Study, labels: dict[str, str], strata: Sequence[str]) -> str:
+def _stratum_of(study: Study, labels: dict[str, str], strata: Sequence[str], vocabulary: Vocabulary) -> str:
     parts = (
-        f"{finding_name(name).lower()} {labels.get(name, 'unmentioned')}"
-        if name in FINDINGS
+        f"{vocabulary.noun(name)} {labels.get(name, 'unmentioned')}"
+        if name in vocabulary
         else f"{name} {study.attribute(name)}"
         # In a fixed order, since a stratum's name seeds its draw.
-        for name in sorted(set(strata), key=lambda name: (name in FINDINGS, name))
+        for name in sorted(set(strata), key=lambda name: (name in vocabulary, name))
     )
     return ", ".join(parts)[:255] or "all"

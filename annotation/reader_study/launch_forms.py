@@ -10,10 +10,8 @@ from annotation.reader_study.preview import SUPPOSED_RATES, cautions, demographi
 from jobs.launch import register
 from studies.datasets.forms import DatasetLaunchForm
 from studies.datasets.models import STUDY_ATTRIBUTES
-from studies.findings import STATABLE, finding_name
+from studies.findings.store import statable_choices
 from studies.models import LabelSet
-
-FINDING_CHOICES = [(finding, finding_name(finding)) for finding in STATABLE]
 
 
 @register
@@ -34,7 +32,7 @@ class ReaderStudyForm(CampaignFields, DatasetLaunchForm):
 
     used_for = forms.ChoiceField(label="What it is for", choices=SAMPLED_PURPOSES, initial=Design.purpose)
     findings = forms.MultipleChoiceField(
-        choices=FINDING_CHOICES, initial=Design.findings, widget=forms.CheckboxSelectMultiple
+        choices=statable_choices, initial=Design.findings, widget=forms.CheckboxSelectMultiple
     )
     per_stratum = forms.IntegerField(label="Patients per stratum, at most", min_value=1, initial=Design.per_stratum)
     size = forms.IntegerField(
@@ -50,7 +48,7 @@ class ReaderStudyForm(CampaignFields, DatasetLaunchForm):
     )
     by_finding = forms.ChoiceField(
         label="And by the report's word on",
-        choices=[("", "Nothing"), *FINDING_CHOICES],
+        choices=lambda: [("", "Nothing"), *statable_choices()],
         initial="pleural_effusion",
         required=False,
     )

@@ -9,6 +9,7 @@ from annotation.reader_study.models import Judged, ReaderStudy
 from annotation.reader_study.publishing import publish
 from annotation.reader_study.rubric import LIKERT, TEXT_LABELS, WRITTEN_REPORT, questions_on
 from studies.access import blindings_of
+from studies.findings.store import site_vocabulary
 from studies.models import Blinding
 
 TEXT_STUDY = "text_study:"
@@ -29,7 +30,9 @@ class ReaderStudyProtocol(Protocol):
 
     def questions(self, case: Case) -> list[Question]:
         scale = list(LIKERT) if self.shows_image else TEXT_LABELS
-        ratings = [questions_on(finding, scale, graded=self.shows_image) for finding in self.reader_study.findings]
+        vocabulary = site_vocabulary()
+        findings = [vocabulary[slug] for slug in self.reader_study.findings]
+        ratings = [questions_on(finding, scale, graded=self.shows_image) for finding in findings]
         return [*(question for rating in ratings for question in rating), *WRITTEN_REPORT * case.needs_report]
 
     def results_url(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from annotation.campaigns.questions import Answers, Question
-from studies.findings import Label, Subtype, finding_name, grades_of
+from studies.findings import Finding, Label, Subtype
 
 UNMENTIONED = "not_mentioned"
 LIKERT = {
@@ -18,6 +18,7 @@ IMAGE_LABELS = (Label.ABSENT, Label.UNCERTAIN, Label.PRESENT)
 TEXT_LABELS = (UNMENTIONED, *IMAGE_LABELS)
 """From the weakest statement of a finding to the strongest."""
 UNGRADED = frozenset({"support_devices"})
+"""A report may call a tube small, but that is nothing to ask a reader."""
 WRITTEN_REPORT = (Question("findings", "Findings"), Question("impression", "Impression"))
 
 
@@ -38,15 +39,17 @@ def label_of(answer: str) -> str:
     return str(LIKERT.get(answer, answer))
 
 
-def questions_on(finding: str, scale: Sequence[str], *, graded: bool, hint: str = "") -> list[Question]:
-    rating = Question(finding, finding_name(finding), _worded(scale), hint=hint)
-    if not graded or finding in UNGRADED:
+def questions_on(finding: Finding, scale: Sequence[str], *, graded: bool, hint: str = "") -> list[Question]:
+    rating = Question(finding.slug, finding.name, _worded(scale), hint=hint)
+    if not (graded and finding.grades) or finding.slug in UNGRADED:
         return [rating]
     present = tuple(str(answer) for answer in scale if label_of(answer) == Label.PRESENT)
-    grades = _worded(grades_of(finding))
+    grades = _worded(finding.grades)
     return [
         rating,
-        Question(f"{finding}_severity", f"{rating.text}: severity", grades, follows=finding, follows_on=present),
+        Question(
+            f"{finding.slug}_severity", f"{rating.text}: severity", grades, follows=finding.slug, follows_on=present
+        ),
     ]
 
 
@@ -67,7 +70,7 @@ def strongest(opinions: Sequence[Opinion], findings: Sequence[str]) -> Opinion:
         if said := [opinion.labels[finding] for opinion in opinions if finding in opinion.labels]:
             labels[finding] = max(said, key=TEXT_LABELS.index)
         if given := [opinion.grades[finding] for opinion in opinions if finding in opinion.grades]:
-            grades[finding] = max(given, key=grades_of(finding).index)
+            grades[finding] = max(given, key=lambda grade: Subtype(finding, grade).level)
     return Opinion(labels, grades)
 
 

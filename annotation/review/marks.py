@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from studies.findings.store import site_vocabulary
 from studies.labelers.rules import read_report
 from studies.reports.cleaning import COMPARING_WORDS
 
@@ -14,7 +15,7 @@ def marked(text: str, draft: str) -> list[tuple[str, str]]:
     A model sees one image, so it made up any comparison in its draft. The clinician's own are not marked.
     """
     kinds = [""] * len(text)
-    for mention in read_report(text).statements:
+    for mention in read_report(text, vocabulary=site_vocabulary()).statements:
         kinds[mention.start : mention.end] = [str(mention.certainty)] * (mention.end - mention.start)
     invented = {words.lower() for words in COMPARING_WORDS.findall(draft)}
     for words in COMPARING_WORDS.finditer(text):

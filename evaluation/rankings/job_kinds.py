@@ -70,7 +70,7 @@ def plan_scoring(
         split=split,
         only_id=only_id,
         labels_id=labels.pk if labels else None,
-        mapping=parse_mapping(classes),
+        mapping=parse_mapping(classes, site_vocabulary()),
         prompts=list(prompts),
     )
 

@@ -48,7 +48,7 @@ def by_classifier(subjects: Subjects, name: str, mapping: Mapping[str, str]) -> 
     from inference.classifiers.networks import Classifier
 
     classifier = Classifier(name, shared_cache())
-    classes = classes_by_finding(classifier.classes, mapping)
+    classes = classes_by_finding(classifier.classes, mapping, site_vocabulary())
     for finding, indices in classes.items():
         subjects.job.log(f"{finding} is scored by: {', '.join(classifier.classes[index] for index in indices)}")
     logits = subjects.embedded_by(classifier)

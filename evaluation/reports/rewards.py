@@ -3,19 +3,22 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from studies.findings import Label
+from studies.findings import BUILT_IN, Label, Vocabulary
 from studies.labelers.rules import read_report
 
 Reward = Callable[[Sequence[str], Sequence[str]], list[float]]
 """From drafts and their reference reports to a score for each pair, higher for better."""
 
 
-def finding_f1(draft_texts: Sequence[str], reference_texts: Sequence[str]) -> list[float]:
+def finding_f1(
+    draft_texts: Sequence[str], reference_texts: Sequence[str], vocabulary: Vocabulary = BUILT_IN
+) -> list[float]:
     """Each pair's F1 over the findings that the rule labeler reads as present or uncertain.
 
     `no_finding` is among them, so two normal reports score 1. An empty draft scores 0.
     """
-    pairs = zip(map(_stated, draft_texts), map(_stated, reference_texts), strict=True)
+    drafts, references = ([_stated(text, vocabulary) for text in texts] for texts in (draft_texts, reference_texts))
+    pairs = zip(drafts, references, strict=True)
     return [2 * len(draft & reference) / max(1, len(draft) + len(reference)) for draft, reference in pairs]
 
 
@@ -28,5 +31,6 @@ def radcliq_reward() -> Reward:
 
 
 @lru_cache(maxsize=4096)
-def _stated(text: str) -> frozenset[str]:
-    return frozenset(finding for finding, label in read_report(text).labels.items() if label != Label.ABSENT)
+def _stated(text: str, vocabulary: Vocabulary) -> frozenset[str]:
+    labels = read_report(text, vocabulary=vocabulary).labels
+    return frozenset(finding for finding, label in labels.items() if label != Label.ABSENT)

@@ -18,7 +18,7 @@ from inference.backbones.answers import report_in
 from inference.backbones.base import Backbone, Prompt, Reply
 from inference.responses import Response
 from jobs.errors import UserError
-from studies.findings import finding_name, stated_findings
+from studies.findings import BUILT_IN, CHEXPERT_FINDINGS, stated_findings
 from studies.labelers.rules import read_report
 
 TRAINED_SIZE = 476
@@ -101,5 +101,5 @@ class NVReason(Backbone):
 
 def labels_of(response: Response) -> str:
     """The first turn's answer. It is read off the report, so that an edit to the report changes both alike."""
-    stated = stated_findings(read_report(response.report).labels)
-    return ", ".join(sorted(finding_name(finding).title() for finding in stated or {"no_finding"}))
+    stated = set(stated_findings(read_report(response.report).labels)) & set(CHEXPERT_FINDINGS)
+    return ", ".join(sorted(BUILT_IN.name(finding).title() for finding in stated or {"no_finding"}))

@@ -17,6 +17,7 @@ from inference.vllm.connection import Adapter, Connection
 from inference.vllm.process import OwnServer
 from inference.vllm.writer import ServedWriter
 from jobs.errors import UserError
+from studies.findings.store import site_vocabulary
 
 LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 """What --max-lora-rank takes."""
@@ -38,7 +39,7 @@ def load_served(model: ReportModel) -> ServedWriter:
     if not own:
         connection.open()
     require_servable(backbone)
-    return ServedWriter(backbone, connection, settings.VLLM_CONCURRENCY)
+    return ServedWriter(backbone, connection, settings.VLLM_CONCURRENCY, site_vocabulary())
 
 
 def _own_server(model: ReportModel, backbone: Backbone) -> OwnServer:

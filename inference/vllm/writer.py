@@ -11,6 +11,7 @@ from inference.vllm.connection import Connection
 from inference.vllm.window import as_finished
 from inference.writing import AnImage, Answer, BaseWriter, Sentences
 from jobs.errors import UserError
+from studies.findings import Vocabulary
 
 # Left out, these would be taken from the backbone's generation_config.json, which decoding in the worker ignores.
 NEUTRAL = {"top_k": -1, "min_p": 0, "repetition_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
@@ -19,14 +20,15 @@ NEUTRAL = {"top_k": -1, "min_p": 0, "repetition_penalty": 1, "presence_penalty":
 class ServedWriter(BaseWriter):
     """A model on a vLLM server. Its backbone here has no weights: it makes prompts and reads answers."""
 
-    def __init__(self, backbone: Backbone, connection: Connection, rows_at_once: int) -> None:
+    def __init__(self, backbone: Backbone, connection: Connection, rows_at_once: int, vocabulary: Vocabulary) -> None:
         self.backbone, self.connection, self.rows_at_once = backbone, connection, max(1, rows_at_once)
+        self.vocabulary = vocabulary
         self._cores = threading.Semaphore(os.cpu_count() or 1)
 
     def answer(
         self, images: Iterable[AnImage], sampling: Sampling | None = GREEDY, findings: Sequence[str] = ()
     ) -> Iterator[list[Answer[AnImage]]]:
-        sentences = Sentences(self.backbone, findings)
+        sentences = Sentences(self.backbone, findings, self.vocabulary)
 
         def answer_one(image: AnImage) -> Answer[AnImage]:
             with self._cores:  # Hundreds of radiographs decoded at once would fill the memory.

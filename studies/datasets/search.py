@@ -7,10 +7,13 @@ from typing import Any
 from django import forms
 from django.db import connection
 from django.db.models import Q, QuerySet
+from django.db.models.fields.json import KeyTextTransform
+from django.db.models.lookups import Exact
 
 from studies.counted import REPORTS, STUDIES
 from studies.datasets.models import SPLIT_CHOICES
-from studies.findings import FINDING_CHOICES, Label
+from studies.findings import Label
+from studies.findings.store import finding_choices, site_vocabulary
 from studies.labels.counts import count_labels
 from studies.labels.defaults import report_label_set
 from studies.models import Blinding, Dataset, Identity, LabelSet, Report, Source, Study, StudyLabels
@@ -22,7 +25,7 @@ LACKS = {"report": Q(report=None), "frontal": Q(frontal_image=None)}
 
 class StudySearch(forms.Form):
     q = forms.CharField(label="Report text or study", required=False, max_length=200, widget=forms.SearchInput)
-    finding = forms.ChoiceField(choices=[("", "Any"), *FINDING_CHOICES], required=False)
+    finding = forms.ChoiceField(choices=lambda: [("", "Any"), *finding_choices()], required=False)
     label = forms.ChoiceField(choices=[(label, label.capitalize()) for label in (*Label, UNMENTIONED)], required=False)
     label_set = forms.ModelChoiceField(LabelSet.objects.none(), required=False, empty_label=None)
     split = forms.ChoiceField(choices=[("", "Any"), *SPLIT_CHOICES], required=False)
@@ -35,6 +38,12 @@ class StudySearch(forms.Form):
         default = report_label_set(dataset) or label_sets.exclude(source=Source.MODEL).first()
         super().__init__({"label_set": default.pk if default else ""} | query)
         self.fields["label_set"].queryset = label_sets  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        finding, label_set = self.cleaned_data.get("finding"), self.cleaned_data.get("label_set")
+        if finding and label_set and finding not in label_set.findings:
+            noun = site_vocabulary().noun(finding)
+            self.add_error("finding", f"{label_set} has no opinion on {noun}. Choose another label set.")
 
     def filtered(self, studies: QuerySet[Study]) -> QuerySet[Study]:
         """By all but the text."""
@@ -89,7 +98,7 @@ def _labelled(finding: str, label: str) -> Q:
         return ~Q(labels__has_key=finding)
     if connection.features.supports_json_field_contains:
         return Q(labels__contains={finding: label})
-    return Q(**{f"labels__{finding}": label})
+    return Q(Exact(KeyTextTransform(finding, "labels"), label))
 
 
 def excerpt(study: Study, searched: str) -> tuple[str, str, str]:

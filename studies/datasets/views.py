@@ -7,7 +7,8 @@ from jobs.models import Job
 from studies.access import blinded_count, blindings_of, dataset_or_404, datasets_for, identities_for, open_studies
 from studies.datasets.search import StudySearch, count_matches, excerpt
 from studies.datasets.summary import breakdowns, totals, totals_of_each
-from studies.findings import FINDINGS, Label
+from studies.findings import Label
+from studies.findings.store import site_vocabulary
 from studies.labels.counts import count_labels
 from studies.models import Source, StudyLabels
 
@@ -27,7 +28,8 @@ def dataset_list(request: UserRequest) -> HttpResponse:
 def overview(request: UserRequest, dataset_id: int) -> HttpResponse:
     dataset = dataset_or_404(request.user, dataset_id)
     label_sets = dataset.label_sets.exclude(source=Source.MODEL).order_by("-source", "created")
-    counts = count_labels(list(label_sets[:LABEL_SETS_SHOWN]), blindings_of(request.user), FINDINGS)
+    findings = site_vocabulary().slugs
+    counts = count_labels(list(label_sets[:LABEL_SETS_SHOWN]), blindings_of(request.user), findings)
     context = {
         "dataset": dataset,
         "totals": totals(dataset),
@@ -35,7 +37,7 @@ def overview(request: UserRequest, dataset_id: int) -> HttpResponse:
         "counts": counts,
         "prevalence": [
             (finding, [(one, one.findings[row]) for one in counts])
-            for row, finding in enumerate(FINDINGS)
+            for row, finding in enumerate(findings)
             if any(one.findings[row].has_opinion for one in counts)
         ],
         "more_label_sets": dataset.label_sets.count() - len(counts),

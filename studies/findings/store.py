@@ -37,10 +37,6 @@ def statable_choices() -> list[tuple[str, str]]:
     return [choice for choice in finding_choices() if choice[0] != NO_FINDING]
 
 
-def any_finding_choices() -> list[tuple[str, str]]:
-    return [("", "Any"), *finding_choices()]
-
-
 @contextmanager
 def vocabulary_from(source: Callable[[], Vocabulary]) -> Iterator[None]:
     token = _source.set(cache(source))

@@ -1,6 +1,7 @@
 from django.db.models import QuerySet
 
-from studies.findings import FINDINGS
+from studies.findings import CHEXPERT_FINDINGS
+from studies.findings.store import site_vocabulary
 from studies.labels.tables import NUMBERS
 from studies.models import LabelSet, Study
 from studies.tables.writing import csv_text
@@ -8,7 +9,7 @@ from studies.tables.writing import csv_text
 
 def chexpert_csv(label_set: LabelSet, studies: QuerySet[Study] | None = None) -> str:
     """1.0, 0.0, -1.0 or blank, or a model's scores. A finding that the set has no opinion on gets no column."""
-    findings = [finding for finding in FINDINGS if finding in label_set.findings] or list(FINDINGS)
+    findings = site_vocabulary().in_order(label_set.findings or CHEXPERT_FINDINGS)
     codes = {label: number for number, label in NUMBERS.items()}
     rows = label_set.rows.all() if studies is None else label_set.rows.filter(study__in=studies)
 

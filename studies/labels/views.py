@@ -7,7 +7,8 @@ from accounts.models import User
 from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from studies.access import blindings_of, dataset_or_404, datasets_for, open_studies
-from studies.findings import FINDINGS, TARGET_FINDINGS
+from studies.findings import TARGET_FINDINGS
+from studies.findings.store import site_vocabulary
 from studies.labels.counts import count_labels
 from studies.labels.exporting import chexpert_csv
 from studies.labels.store import can_be_made_again
@@ -29,7 +30,7 @@ def label_sets(request: UserRequest, dataset_id: int) -> HttpResponse:
 @role_required(Role.RESEARCHER)
 def label_set(request: UserRequest, label_set_id: int) -> HttpResponse:
     shown = _label_set_or_404(request.user, label_set_id)
-    (counts,) = count_labels([shown], blindings_of(request.user), FINDINGS)
+    (counts,) = count_labels([shown], blindings_of(request.user), site_vocabulary().slugs)
     subtypes = Counter({slug: count for slug, count in counts.subtypes.items() if "/" in slug})
     context = {
         "dataset": shown.dataset,

@@ -2,7 +2,7 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from studies.findings import Subtype
+from studies.findings.store import site_vocabulary
 from studies.labelers.rules import read_report
 from studies.reports.sections import MAX_REPORT_CHARACTERS
 
@@ -12,7 +12,8 @@ register = template.Library()
 @register.simple_tag
 def highlighted(text: str) -> SafeString:
     """The text, with the words behind each of the rule labeler's labels marked."""
-    mentions = read_report(text).statements if len(text) <= MAX_REPORT_CHARACTERS else []
+    vocabulary = site_vocabulary()
+    mentions = read_report(text, vocabulary=vocabulary).statements if len(text) <= MAX_REPORT_CHARACTERS else []
     groups: list[list] = []
     for mention in sorted(mentions, key=lambda mention: mention.start):
         if groups and mention.start < max(other.end for other in groups[-1][-8:]):
@@ -22,7 +23,7 @@ def highlighted(text: str) -> SafeString:
     pieces, done = [], 0
     for group in groups:
         start, end = group[0].start, max(mention.end for mention in group)
-        title = "; ".join(dict.fromkeys(f"{Subtype(m.finding, m.grade, m.side).name}: {m.certainty}" for m in group))
+        title = "; ".join(dict.fromkeys(f"{vocabulary.name(m.subtype)}: {m.certainty}" for m in group))
         mark = format_html('<mark class="mention {}" title="{}">{}</mark>', group[0].certainty, title, text[start:end])
         pieces += [text[done:start], mark]
         done = end

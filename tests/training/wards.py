@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from types import SimpleNamespace
 
-from studies.findings import FINDINGS
+from studies.findings import CHEXPERT_FINDINGS
 from studies.labelers.rules import read_report
 from studies.labels.store import save_label_set
 from studies.models import Report, StudyLabels
@@ -23,7 +23,7 @@ def labelled(dataset):
     for report in Report.objects.filter(study__dataset=dataset):
         read = read_report(report.text)
         rows.append(StudyLabels(study_id=report.pk, labels=read.labels, subtypes=list(map(str, read.subtypes))))
-    return save_label_set(dataset, "rules", "report", rows, findings=list(FINDINGS))
+    return save_label_set(dataset, "rules", "report", rows, findings=list(CHEXPERT_FINDINGS))
 
 
 class ScriptedWriter(AbstractContextManager):

@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from evaluation.estimates import Estimate
 from studies.findings import Subtype
+from studies.findings.store import site_vocabulary
 from studies.models import LabelSet
 from training.hidden_rates.models import HiddenRate, RateSource
 
@@ -76,5 +77,5 @@ class Comparison:
             for column in self.columns
             if column.rates
         }
-        names = [subtype.name for subtype in self.subtypes]
+        names = list(map(site_vocabulary().name, self.subtypes))
         return interval_chart("Hidden rates by source", names, series, "Hidden rate") if len(series) > 1 else None

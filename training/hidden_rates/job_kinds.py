@@ -9,7 +9,8 @@ from jobs.errors import UserError
 from jobs.kinds import Plan, Result, job_kind
 from jobs.models import Queue
 from jobs.running import RunningJob
-from studies.findings import TARGET_FINDINGS, Subtype, finding_name
+from studies.findings import TARGET_FINDINGS, Subtype
+from studies.findings.store import site_vocabulary
 from studies.models import Dataset, LabelSet, Source
 from studies.splits import Split
 from training.hidden_rates.models import RateSource
@@ -140,7 +141,7 @@ def scar_check(
 
     label_set, reference = LabelSet.objects.get(pk=label_set_id), LabelSet.objects.get(pk=reference_id)
     checks = check_scar(job, ReportModel.objects.get(pk=model_id), label_set, reference, findings, seed)
-    failing = ", ".join(finding_name(check.finding).lower() for check in checks if check.fails)
+    failing = site_vocabulary().listed(check.finding for check in checks if check.fails)
     shown = ("labeled", "hidden", "mmd2", "p_value", "fails", "verdict")
     return {
         "checks": {check.finding: {name: getattr(check, name) for name in shown} for check in checks},

@@ -6,7 +6,8 @@ from django.db import transaction
 
 from evaluation.estimates import Estimate
 from jobs.errors import UserError
-from studies.findings import Subtype, finding_name
+from studies.findings import Subtype
+from studies.findings.store import site_vocabulary
 from studies.models import LabelSet
 from training.hidden_rates.models import HiddenRate, RateSource
 
@@ -40,7 +41,9 @@ def save_typed_rates(label_set: LabelSet, typed: Mapping[Subtype, float | None])
     """None removes a subtype's rate."""
     for subtype, rate in typed.items():
         if rate is not None and not 0 <= rate < 1:
-            raise UserError(f"The hidden rate of {subtype.name.lower()} is {rate}. Give one from 0 to under 1.")
+            raise UserError(
+                f"The hidden rate of {site_vocabulary().noun(subtype)} is {rate}. Give one from 0 to under 1."
+            )
     label_set.hidden_rates.filter(source=RateSource.TYPED, subtype__in=map(str, typed)).delete()
     given = {subtype.slug: Estimate(rate).as_json() for subtype, rate in typed.items() if rate is not None}
     save_rates(label_set, RateSource.TYPED, [HiddenRate(subtype=slug, rate=rate) for slug, rate in given.items()])
@@ -54,7 +57,7 @@ def rates_for_training(estimates: Sequence[HiddenRate]) -> tuple[dict[str, dict[
         own = rates.setdefault(estimate.subtype, {})
         own[estimate.stratum] = own.get("", DEFAULT_RATE) if estimate.doubt else estimate.rate["value"]
         if estimate.doubt:
-            name = Subtype.parse(estimate.subtype).name.lower()
+            name = site_vocabulary().noun(estimate.subtype)
             where = f" where {estimate.stratify_by} is {estimate.stratum}" if estimate.stratum else ""
             instead = f"The rate of all strata, {own['']:.3g}," if estimate.stratum else f"The default {DEFAULT_RATE}"
             notes.append(
@@ -65,8 +68,9 @@ def rates_for_training(estimates: Sequence[HiddenRate]) -> tuple[dict[str, dict[
 
 def scar_warnings(label_set: LabelSet, subtypes: Sequence[Subtype]) -> list[str]:
     checks = label_set.scar_checks.filter(finding__in={subtype.finding for subtype in subtypes})
+    vocabulary = site_vocabulary()
     return [
-        f"{finding_name(check.finding)} fails the SCAR check against “{check.reference}” (p = {check.p_value:.2g}). "
+        f"{vocabulary.name(check.finding)} fails the SCAR check against “{check.reference}” (p = {check.p_value:.2g}). "
         + check.verdict
         for check in checks.select_related("reference")
         if check.fails

@@ -12,6 +12,7 @@ from jobs.errors import UserError
 from studies.access import dataset_or_404, is_blinded_in
 from studies.counting.remembering import remembered, state_of
 from studies.findings import Subtype
+from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
 from training.hidden_rates.comparison import Comparison
@@ -31,7 +32,7 @@ class TypedRatesForm(forms.Form):
         for subtype in self.subtypes:
             stored = comparison.typed.rates.get((subtype.slug, "", ""))
             self.fields[subtype.slug] = forms.FloatField(required=False, initial=stored and stored.rate["value"])
-            self.fields[subtype.slug].widget.attrs["aria-label"] = f"Hidden rate of {subtype.name.lower()}"
+            self.fields[subtype.slug].widget.attrs["aria-label"] = f"Hidden rate of {site_vocabulary().noun(subtype)}"
         self.fields["other_rate"].widget.attrs["aria-label"] = "Hidden rate of the other subtype"
         self.fields["other_subtype"].widget.attrs = {"aria-label": "Another subtype", "placeholder": "edema/mild"}
 

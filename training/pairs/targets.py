@@ -99,7 +99,9 @@ def choose_subtypes(
 ) -> tuple[list[Subtype], list[str]]:
     """The wanted subtypes as they are, or else the paper's seven as far as the data bear them, with notes on that."""
     check_report_labels(dataset, label_set)
-    asked = as_subtypes(wanted or PAPER_SUBTYPES)
+    asked, vocabulary = as_subtypes(wanted or PAPER_SUBTYPES), site_vocabulary()
+    if wanted:
+        require_opinion(label_set, [subtype.finding for subtype in asked])
     bare = [Subtype(subtype.finding) for subtype in asked]
     counts = labeled_counts(dataset, label_set, {*asked, *bare}, uncertain_is_stated)
     if wanted:
@@ -113,12 +115,12 @@ def choose_subtypes(
         rare = [subtype for subtype in own if counts[subtype] < FEWEST_LABELED]
         chosen += [subtype for subtype in own if subtype not in rare]
         if not counts[finding]:
-            notes.append(f"{finding.name} is left out: no training report states it.")
+            notes.append(f"{vocabulary.name(finding)} is left out: no training report states it.")
         elif rare:
             chosen.append(finding)
-            listed = ", ".join(f"{subtype.name.lower()} ({counts[subtype]})" for subtype in rare)
+            listed = ", ".join(f"{vocabulary.noun(subtype)} ({counts[subtype]})" for subtype in rare)
             notes.append(
-                f"{finding.name} of any kind ({counts[finding]} labeled training studies) stands in for "
+                f"{vocabulary.name(finding)} of any kind ({counts[finding]} labeled training studies) stands in for "
                 f"subtypes with fewer than {FEWEST_LABELED}: {listed}."
             )
     if not chosen:
@@ -140,6 +142,13 @@ def check_report_labels(dataset: Dataset, label_set: LabelSet) -> None:
         raise UserError(f"{label_set} does not hold labels of {dataset}'s reports. Choose a set such as `rules`.")
 
 
+def require_opinion(label_set: LabelSet, findings: Iterable[str]) -> None:
+    """Else every report would pass for silent on the finding."""
+    if unknown := [finding for finding in findings if finding not in label_set.findings]:
+        noun = site_vocabulary().noun(unknown[0])
+        raise UserError(f"{label_set} has no opinion on {noun}. Label the reports again, or choose another label set.")
+
+
 def _stating(uncertain_is_stated: bool) -> tuple[Label, ...]:
     return STATING if uncertain_is_stated else (Label.PRESENT,)
 
@@ -149,11 +158,12 @@ def _lot(seed: int, study_key: str) -> bytes:
 
 
 def _few_note(subtype: Subtype, count: int) -> str:
-    return f"{subtype.name} has few labeled training studies ({count}), so a model may learn their images by heart."
+    name = site_vocabulary().name(subtype)
+    return f"{name} has few labeled training studies ({count}), so a model may learn their images by heart."
 
 
 def _nothing_labeled(dataset: Dataset, subtypes: Sequence[Subtype]) -> str:
-    names = " or ".join(subtype.name.lower() for subtype in subtypes)
+    names = " or ".join(map(site_vocabulary().noun, subtypes))
     return (
         f"There are no labeled positives: no training study of {dataset} with a frontal image has a report "
         f"that states {names}. Choose other subtypes, or import more studies."

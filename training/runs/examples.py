@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from inference.responses import Response, target_text
-from studies.findings import FINDINGS, Label, Subtype
+from studies.findings import Subtype, stated_findings
+from studies.findings.store import site_vocabulary
 from studies.models import LabelSet, Source, Study
 from studies.splits import Split
 from training.batches import Example, HiddenRates
 from training.condensed import condense
-from training.pairs.targets import Candidate, candidates, learnable_studies, studies_of, with_text
+from training.pairs.targets import Candidate, candidates, learnable_studies, require_opinion, studies_of, with_text
 from training.presets import Settings
 from training.runs.models import Run
 from training.runs.orders import Order
@@ -45,6 +46,9 @@ def most_studies(settings: Settings, split: Split) -> int | None:
 
 def report_examples(run: Run, order: Order, split: Split) -> Examples:
     settings, findings = Settings(**run.settings), order.findings
+    vocabulary = site_vocabulary()
+    if order.subtypes:
+        require_opinion(run.label_set, findings)
 
     def stated(candidate: Candidate) -> list[str]:
         return [finding for finding in findings if candidate.documented.of(finding)]
@@ -56,7 +60,8 @@ def report_examples(run: Run, order: Order, split: Split) -> Examples:
     for candidate, study in with_studies(chosen[:limit]):
         report, opening = Response.of_report(study.report.findings, study.report.impression), ""
         if settings.condensed:
-            text, opening = condense(report, candidate.documented.labels, candidate.documented.subtypes, findings)
+            said = candidate.documented
+            text, opening = condense(report, said.labels, said.subtypes, findings, vocabulary)
         else:
             text = target_text(report.findings, report.impression) if settings.cleaned else report.text
         if text:
@@ -106,8 +111,6 @@ def image_reference(run: Run) -> LabelSet | None:
 def choice_examples(reference: LabelSet, order: Order) -> Examples:
     chosen = candidates(reference, learnable_studies(reference.dataset, Split.VALIDATION), order.settings["seed"])
     return [
-        example_of(
-            study, [], stated=[f for f in FINDINGS if each.documented.labels.get(f, Label.ABSENT) != Label.ABSENT]
-        )
+        example_of(study, [], stated=stated_findings(each.documented.labels))
         for each, study in with_studies(chosen[: order.settings["choice_studies"]])
     ]

@@ -54,7 +54,7 @@ class Order:
 
     @property
     def findings(self) -> list[str]:
-        return list(dict.fromkeys(site_vocabulary().subtype(slug).finding for slug in self.subtypes or TARGET_FINDINGS))
+        return list(dict.fromkeys(Subtype.parse(slug).finding for slug in self.subtypes or TARGET_FINDINGS))
 
     def variants(self) -> list[tuple[str, float, float]]:
         """The name, the learning rate and the shift of the hidden rates, for each run."""

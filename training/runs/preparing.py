@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from jobs.errors import UserError
 from jobs.running import RunningJob
 from studies.findings import Subtype
+from studies.findings.store import site_vocabulary
 from studies.models import SignedText
 from studies.splits import Split
 from training.batches import Example, two_sided
@@ -53,6 +54,7 @@ def prepare_folder(job: RunningJob, run: Run, order: Order) -> None:
             prevalence=examples.prevalence(run, order, subtypes) if settings.natural_weighting else {},
             keep_last=method.uses_pairs and not to_choose_by,
             choice_findings=[finding for finding in reference.findings if finding != "no_finding"] if reference else [],
+            vocabulary=site_vocabulary(),
         )
     )
 

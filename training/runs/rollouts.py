@@ -1,5 +1,7 @@
 """GRPO's examples: four responses to each image, with their rewards."""
 
+from functools import partial
+
 from evaluation.reports import rewards
 from evaluation.reports.rewards import Reward
 from evaluation.reports.scorers.scorer import Unavailable
@@ -8,6 +10,7 @@ from inference.registry import load
 from inference.responses import Response
 from inference.sampling import Sampling
 from jobs.running import RunningJob
+from studies.findings.store import site_vocabulary
 from studies.models import LabelSet, Study
 from studies.splits import Split
 from training.pairs.recipe import TEMPERATURE, TOP_P
@@ -62,4 +65,4 @@ def choose_reward(job: RunningJob, name: str) -> Reward:
             if name:
                 raise
             job.note("The reward is finding F1, since RadCliQ is unavailable on this worker.")
-    return rewards.finding_f1
+    return partial(rewards.finding_f1, vocabulary=site_vocabulary())

@@ -32,7 +32,7 @@ def micro_f1(
     for batch in batches(examples, ROWS_TO_WRITE):
         progress("Choosing a checkpoint", done, len(examples))
         for example, (text,) in zip(batch, writer.write(batch), strict=True):
-            labels = read_report(Response.parse(text).report).labels
+            labels = read_report(Response.parse(text).report, vocabulary=writer.vocabulary).labels
             drafted = {finding for finding in findings if labels.get(finding, Label.ABSENT) != Label.ABSENT}
             stated = set(example.stated) & set(findings)
             agreed += len(drafted & stated)

@@ -12,12 +12,14 @@ from typing import Any
 
 from jobs.errors import UserError
 from jobs.files import written_whole
+from studies.findings import BUILT_IN, Vocabulary
 from training.batches import Example, HiddenRates
 from training.methods import Method
 from training.presets import Settings
 from training.trainer.streaming import ExampleFile
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 had no vocabulary."""
 PARTS = ("train", "validation", "choice")
 """The examples to train on, to measure the validation loss on, and to choose a checkpoint by F1 on."""
 RESULT_FILES = ("adapter/adapter_config.json", "adapter/adapter_model.safetensors", "metrics.jsonl", "result.json")
@@ -36,6 +38,8 @@ class Recipe:
     keep_last: bool = False
     """Whether the last step is the result, whatever validation says."""
     choice_findings: list[str] = field(default_factory=list)
+    vocabulary: Vocabulary = BUILT_IN
+    """The site's, by which drafts are read to choose a checkpoint."""
 
 
 class RunFolder:
@@ -56,12 +60,14 @@ class RunFolder:
             shutil.copytree(adapter, partial)
 
     def write_recipe(self, recipe: Recipe) -> None:
-        write_json(self.recipe_file, {"format": FORMAT, **asdict(recipe)})
+        write_json(self.recipe_file, {"format": FORMAT, **asdict(recipe), "vocabulary": recipe.vocabulary.as_json()})
 
     def recipe(self) -> Recipe:
         stored = read_json(self.recipe_file)
-        if stored.pop("format", None) != FORMAT:
+        if stored.pop("format", None) not in (1, FORMAT):
             raise UserError(f"{self.path} is no run of this version of Overread. Make one with `export_run`.")
+        if "vocabulary" in stored:
+            stored["vocabulary"] = Vocabulary.from_json(stored["vocabulary"])
         return Recipe(method=Method(stored.pop("method")), settings=Settings(**stored.pop("settings")), **stored)
 
     def write_examples(self, part: str, examples: Iterable[Example]) -> None:

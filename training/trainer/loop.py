@@ -65,7 +65,7 @@ class Trainer:
             start_digest = ""
         self.model.eval()
 
-        self.writer, loss = Writer(self.backbone, cache), LOSSES[self.recipe.method]
+        self.writer, loss = Writer(self.backbone, cache, self.recipe.vocabulary), LOSSES[self.recipe.method]
         self.scorer = Scorer(self.writer.features, start_digest, loss.from_first_difference)
         self.stepper = Stepper(loss, settings, self.scorer, watcher.log)
         self.optimizer = torch.optim.AdamW(self.stepper.parameters, weight_decay=0, fused=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from studies.findings import SIDES, TARGET_FINDINGS, UNSIDED, Subtype, grades_of
+from studies.findings import BUILT_IN, SIDES, TARGET_FINDINGS, Subtype
 
 SEEDS = 2**32
 PREVALENCE = 1 / 3
@@ -37,7 +37,7 @@ class Case:
         subtype = self.subtype_of(finding)
         if subtype is None or subtype.side not in (side, "bilateral"):
             return 0
-        return grades_of(finding).index(subtype.grade) + 1
+        return subtype.level
 
 
 def draw_case(seed: int, number: int) -> Case:
@@ -46,8 +46,8 @@ def draw_case(seed: int, number: int) -> Case:
     subtypes = tuple(
         Subtype(
             finding,
-            grade=str(random.choice(grades_of(finding), p=GRADE_SHARES)),
-            side="" if finding in UNSIDED else str(random.choice(SIDES)),
+            grade=str(random.choice(BUILT_IN[finding].grades, p=GRADE_SHARES)),
+            side=str(random.choice(SIDES)) if BUILT_IN[finding].sides else "",
         )
         for finding in TARGET_FINDINGS
         if random.random() < PREVALENCE

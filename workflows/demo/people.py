@@ -17,7 +17,7 @@ from annotation.pair_audit.design import AuditDesign, set_up_audit
 from annotation.pair_audit.rubric import QUESTIONS
 from annotation.reader_study.design import Design, set_up
 from jobs.errors import UserError
-from studies.findings import TARGET_FINDINGS, Subtype, grades_of
+from studies.findings import BUILT_IN, TARGET_FINDINGS, Subtype
 from studies.grants import grant
 from studies.models import Dataset
 from studies.reports.wording import sentence_for
@@ -117,7 +117,7 @@ def _reading(case: Case, truth: dict[str, str], skill: tuple[float, float], chan
         seen = chance.random() < (sensitivity if finding in truth else 1 - specificity)
         answers[finding] = f"{chance.choice(('probably', 'definitely'))}_{'present' if seen else 'absent'}"
         if seen:
-            answers[f"{finding}_severity"] = grade = truth.get(finding) or grades_of(finding)[0]
+            answers[f"{finding}_severity"] = grade = truth.get(finding) or BUILT_IN[finding].grades[0]
             sentences.append(sentence_for(Subtype(finding, grade)))
         elif finding in truth and chance.random() < 0.3:
             answers[finding] = "unsure"

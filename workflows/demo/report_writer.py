@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from studies.findings import TARGET_FINDINGS, Subtype
+from studies.findings import BUILT_IN, TARGET_FINDINGS, Subtype
 from workflows.demo.cases import Case
 
 OMISSION_RATE = 0.3
@@ -62,7 +62,7 @@ def write_report(case: Case) -> str:
 
 def _fill(template: str, subtype: Subtype) -> str:
     both = subtype.side == "bilateral"
-    name = subtype.name.lower()
+    name = BUILT_IN.noun(subtype)
     if subtype.finding == "atelectasis":
         name = f"{subtype.grade} {'bibasilar' if both else f'{subtype.side} basilar'} atelectasis"
     elif both:

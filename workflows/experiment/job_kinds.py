@@ -5,7 +5,7 @@ from inference.models import ReportModel
 from jobs.kinds import Plan, Result, job_kind
 from jobs.models import Queue
 from jobs.running import RunningJob
-from studies.findings import finding_name
+from studies.findings.store import site_vocabulary
 from studies.labels.job_kinds import plan_labelling
 from studies.models import Dataset, LabelSet
 from workflows.experiment.design import Arm, Design, Trial
@@ -16,7 +16,7 @@ from workflows.experiment.models import Experiment
 def plan_experiment(design: Design) -> Plan:
     dataset = Dataset.objects.get(pk=design.dataset_id)
     return run_experiment.plan(
-        f"Experiment on {dataset}: {finding_name(design.finding).lower()}", design=asdict(design)
+        f"Experiment on {dataset}: {site_vocabulary().noun(design.finding)}", design=asdict(design)
     )
 
 

@@ -9,7 +9,7 @@ from jobs.kinds import Plan
 from jobs.launch import register
 from studies.access import datasets_for
 from studies.datasets.forms import DatasetLaunchForm
-from studies.findings import FINDING_CHOICES
+from studies.findings.store import statable_choices
 from studies.models import LabelSet, Source
 from training.forms import InDatasetChoiceField, WordsField
 from training.presets import PRESETS
@@ -35,7 +35,7 @@ class ExperimentForm(DatasetLaunchForm):
     purpose = "Removes a finding from some reports, trains each method on them, and tests on clean labels."
     main_fields = ("dataset", "finding", "rates", "methods", "seeds")
 
-    finding = forms.ChoiceField(choices=FINDING_CHOICES[1:], initial="pleural_effusion")
+    finding = forms.ChoiceField(choices=statable_choices, initial="pleural_effusion")
     rates = NumbersField(
         required=False,
         label="Omission rates",

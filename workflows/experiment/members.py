@@ -11,7 +11,8 @@ from django.db.models.functions import MD5
 
 from jobs.errors import UserError
 from jobs.running import RunningJob
-from studies.findings import STATING, Label, Subtype, finding_name
+from studies.findings import STATING, Label, Subtype
+from studies.findings.store import site_vocabulary
 from studies.models import LabelSet, Study
 from studies.splits import Split
 from training.pairs.targets import learnable_studies
@@ -57,7 +58,7 @@ def cohorts_at_hand(design: Design, labels: LabelSet) -> list[Cohort]:
 
 
 def require_enough(design: Design, labels: LabelSet, cohorts: list[Cohort]) -> None:
-    name = finding_name(design.finding).lower()
+    name = site_vocabulary().noun(design.finding)
     for cohort in cohorts:
         kinds = {
             "to train on": [each.stated for each in cohort.training],

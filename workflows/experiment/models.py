@@ -6,7 +6,7 @@ from django.db import models
 from django.urls import reverse
 
 from jobs.models import Job
-from studies.findings import finding_name
+from studies.findings.store import site_vocabulary
 from studies.models import Dataset
 from workflows.experiment.design import Design
 from workflows.experiment.folder import ExperimentFolder
@@ -26,7 +26,7 @@ class Experiment(models.Model):
         ordering = ["-pk"]
 
     def __str__(self) -> str:
-        return f"Experiment {self.pk}: {finding_name(self.design.finding).lower()} on {self.dataset}"
+        return f"Experiment {self.pk}: {site_vocabulary().noun(self.design.finding)} on {self.dataset}"
 
     def get_absolute_url(self) -> str:
         return reverse("experiments:experiment", args=[self.pk])

@@ -7,7 +7,6 @@ from inference.models import ReportModel
 from inference.registry import bare_model, has_gpu
 from jobs.disk_cache import cache_key
 from jobs.errors import UserError
-from studies.findings import finding_name
 from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
@@ -126,7 +125,7 @@ def _check_labels(design: Design, dataset: Dataset, labels: LabelSet | None, ref
         raise UserError(f"The dataset {dataset} has neither reports nor labels. Import or attach them first.")
     for label_set in filter(None, (labels, reference)):
         if label_set.dataset != dataset or design.finding not in label_set.findings:
-            name = finding_name(design.finding).lower()
+            name = site_vocabulary().noun(design.finding)
             raise UserError(f"{label_set} has no labels of {name} in {dataset}. Choose another label set or finding.")
     if reference and not (reference.source == Source.IMAGE and reference.for_hidden_rates):
         raise UserError(f"{reference} may not give hidden rates. Choose radiologists' labels of a random sample.")

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from studies.findings import Subtype, grades_of
+from studies.findings import BUILT_IN, Subtype
 from workflows.demo.cases import Case, draw_case
 from workflows.demo.phantom import draw_phantom
 
@@ -21,7 +21,8 @@ def whitened(slug):
 
 @pytest.mark.parametrize("pattern", ["cardiomegaly/{}", "pleural_effusion/{}/left", "atelectasis/{}/right"])
 def test_each_grade_whitens_clearly_more_of_the_lung(pattern):
-    mild, moderate, severe = (whitened(pattern.format(grade)).sum() for grade in grades_of(pattern.split("/")[0]))
+    grades = BUILT_IN[pattern.split("/")[0]].grades
+    mild, moderate, severe = (whitened(pattern.format(grade)).sum() for grade in grades)
     assert mild > 500
     assert moderate > 1.25 * mild
     assert severe > 1.25 * moderate

@@ -3,7 +3,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from studies.findings import TARGET_FINDINGS, grades_of
+from studies.findings import TARGET_FINDINGS
 from studies.labelers.rules import read_report
 from studies.reports.sections import split_sections
 from workflows.demo.cases import draw_case
@@ -25,7 +25,7 @@ def test_a_third_have_each_finding_and_three_in_ten_of_every_grade_are_omitted()
     for case in cases:
         stated = stated_subtypes(case)
         for subtype in case.subtypes:
-            omitted[grades_of(subtype.finding).index(subtype.grade)].append(subtype not in stated)
+            omitted[subtype.level - 1].append(subtype not in stated)
     assert [np.mean(omitted[grade]) for grade in range(3)] == pytest.approx([0.3] * 3, abs=0.05)
     shares = [np.mean([bool(case.subtype_of(finding)) for case in cases]) for finding in TARGET_FINDINGS]
     assert shares == pytest.approx([1 / 3] * 3, abs=0.03)
