@@ -12,7 +12,7 @@ from torch import Tensor
 from inference.backbones.base import Backbone
 from inference.backbones.location import fingerprint
 from jobs.disk_cache import DiskCache, cache_key
-from studies.images.decoding import decode
+from studies.images.decoding import DECODING_VERSION, decode
 
 THREADS_FOR_A_GPU = 4
 
@@ -38,7 +38,9 @@ class Features:
     def __init__(self, backbone: Backbone, cache: DiskCache) -> None:
         self.backbone, self.cache = backbone, cache
         precision, library = str(backbone.dtype), transformers.__version__
-        self.identity = cache_key(fingerprint(backbone.folder), backbone.image_size, precision, library)
+        self.identity = cache_key(
+            fingerprint(backbone.folder), backbone.image_size, precision, library, DECODING_VERSION
+        )
 
     def of(self, image: ImageFile) -> Tensor:
         if (stored := self.cache.get(self._key(image))) is None:

@@ -15,6 +15,7 @@ from inference.backbones.location import fingerprint, locate
 from inference.features import ImageFile, picture_of
 from jobs.disk_cache import DiskCache, cache_key
 from jobs.errors import UserError
+from studies.images.decoding import DECODING_VERSION
 
 
 class Network:
@@ -40,7 +41,7 @@ class Network:
         self.identity = cache_key(self.loader, str(dtype), fingerprint(self.folder))
 
     def embed(self, images: Sequence[ImageFile]) -> np.ndarray:
-        keys = [cache_key("network", self.identity, image.digest) for image in images]
+        keys = [cache_key("network", self.identity, image.digest, DECODING_VERSION) for image in images]
         stored = {key: self.cache.get(key) for key in keys}
         if pending := {key: image for key, image in zip(keys, images, strict=True) if stored[key] is None}:
             for key, vector in zip(pending, self._run(list(pending.values())), strict=True):

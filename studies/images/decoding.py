@@ -15,7 +15,10 @@ from studies.images.dicom_pixels import stored_values
 from studies.images.pictures import decode_picture
 from studies.images.radiograph import Radiograph
 
-__all__ = ["Radiograph", "decode", "decode_dataset"]
+__all__ = ["DECODING_VERSION", "Radiograph", "decode", "decode_dataset"]
+
+DECODING_VERSION = 2
+"""Part of the key of whatever is cached of an image. Raise it when a file comes to look different."""
 
 
 def decode(path: Path) -> Radiograph:

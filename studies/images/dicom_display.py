@@ -1,30 +1,74 @@
-"""From stored values to what is shown (PS3.3 C.11): modality LUT or rescale, window or VOI LUT, then inversion."""
+"""From stored values to what is shown (PS3.3 C.11): modality LUT or rescale, window or VOI LUT, inversion, shutter."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
+from PIL import Image as Pillow
 from pydicom.dataset import Dataset
-from pydicom.multival import MultiValue
 
+from studies.images import limits
+from studies.images.dicom_files import numbers_of, whole_number
 from studies.images.radiograph import WHITE, Radiograph, Spacing, from_numbers
+from studies.images.shutters import covered_by_shutter
+
+MOST_CLIPPED = 0.99
+LEAST_STRETCH = 1.01
 
 
 def as_displayed(stored: np.ndarray, dataset: Dataset) -> Radiograph:
-    image = _voi_transform(_modality_transform(_without_padding(stored, dataset), dataset), dataset)
+    covered = covered_by_shutter(dataset, stored.shape)
+    anatomy = ~(covered | _padding(stored, dataset))
+    plain = _modality_transform(_spanning(from_numbers(stored), anatomy), dataset)
+    image = _voi_transform(plain, dataset)
+    if image is not plain and _is_blank(image, plain, anatomy):
+        image = plain
     # A MONOCHROME1 file is required to say INVERSE as well: the two state one fact.
     if dataset.get("PhotometricInterpretation") == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE":
         image = image.inverted()
-    return replace(image, spacing=_spacing(dataset))
+    if covered.any():
+        brightness = whole_number(dataset, "ShutterPresentationValue") / WHITE
+        image = replace(image, values=np.where(covered, np.uint16(brightness * image.values.max()), image.values))
+    return _with_square_pixels(replace(image, spacing=_spacing(dataset)), dataset)
 
 
-def _without_padding(stored: np.ndarray, dataset: Dataset) -> Radiograph:
-    """Padding stays in the image, but does not stretch the window of a file that has none of its own."""
-    image = from_numbers(stored)
-    for padding in _numbers(dataset, "PixelPaddingValue")[:1]:
-        if (anatomy := image.values[stored != padding]).size and anatomy.min() < anatomy.max():
-            return replace(image, window=(float(anatomy.min()), float(anatomy.max())))
+def _padding(stored: np.ndarray, dataset: Dataset) -> np.ndarray:
+    if not (ends := numbers_of(dataset, "PixelPaddingValue")[:1]):
+        return np.zeros(stored.shape, bool)
+    ends += numbers_of(dataset, "PixelPaddingRangeLimit")[:1]
+    return (stored >= min(ends)) & (stored <= max(ends))
+
+
+def _spanning(image: Radiograph, anatomy: np.ndarray) -> Radiograph:
+    """Padding, and what a shutter covers, do not stretch the window of a file that has none of its own."""
+    if not anatomy.all() and (values := image.values[anatomy]).size and values.min() < values.max():
+        return replace(image, window=(float(values.min()), float(values.max())))
     return image
+
+
+def _is_blank(image: Radiograph, plain: Radiograph, anatomy: np.ndarray) -> bool:
+    """Whether the file's window misses its pixels, as one does that was left over from another bit depth."""
+    sample = (slice(None, None, 1 + max(anatomy.shape) // 256),) * 2
+    before, after = plain.values[sample][anatomy[sample]], image.values[sample][anatomy[sample]]
+    if not before.size:
+        return False
+    between = (before > before.min()) & (before < before.max())  # Borders and markers show in almost any window.
+    shown = np.rint(image.brightness_table()[after[between] if between.any() else after] * 255)
+    return bool(max(np.mean(shown == 0), np.mean(shown == 255)) > MOST_CLIPPED)
+
+
+def _with_square_pixels(image: Radiograph, dataset: Dataset) -> Radiograph:
+    """The coarser axis is stretched, so that a model, too, sees the chest's true proportions."""
+    spacing = image.spacing
+    pair = [spacing.down, spacing.across] if spacing else numbers_of(dataset, "PixelAspectRatio")
+    if len(pair) != 2 or min(pair) <= 0 or max(pair) / min(pair) < LEAST_STRETCH:
+        return image
+    rows, columns = (round(count * size / min(pair)) for count, size in zip(image.values.shape, pair, strict=True))
+    limits.check_pixels(columns, rows)
+    stretched = Pillow.fromarray(image.values).resize((columns, rows), Pillow.Resampling.BILINEAR)
+    if spacing:
+        down, across = np.multiply(pair, image.values.shape) / (rows, columns)
+        spacing = replace(spacing, down=float(down), across=float(across))
+    return replace(image, values=np.asarray(stretched), spacing=spacing)
 
 
 def _modality_transform(image: Radiograph, dataset: Dataset) -> Radiograph:
@@ -32,8 +76,8 @@ def _modality_transform(image: Radiograph, dataset: Dataset) -> Radiograph:
         black, white = image.window
         shown = table[0][int(black) : int(white) + 1]
         return Radiograph(table[0][image.values], (float(shown.min()), float(shown.max())))
-    slope = next(iter(_numbers(dataset, "RescaleSlope")), 1.0) or 1.0
-    intercept = next(iter(_numbers(dataset, "RescaleIntercept")), 0.0)
+    slope = next(iter(numbers_of(dataset, "RescaleSlope")), 1.0) or 1.0
+    intercept = next(iter(numbers_of(dataset, "RescaleIntercept")), 0.0)
     image = replace(image, slope=image.slope * slope, intercept=image.intercept * slope + intercept)
     return image.inverted() if slope < 0 else image
 
@@ -42,7 +86,7 @@ def _voi_transform(image: Radiograph, dataset: Dataset) -> Radiograph:
     """A straight window is left for the reader to move. A curve is applied here, at 16 bits."""
     if (table := _lookup_table(image, dataset, "VOILUTSequence")) is not None:
         return Radiograph(table[0][image.values], table[1])
-    centres, widths = _numbers(dataset, "WindowCenter"), _numbers(dataset, "WindowWidth")
+    centres, widths = numbers_of(dataset, "WindowCenter"), numbers_of(dataset, "WindowWidth")
     if not centres or not widths or widths[0] <= 0:
         return image
     centre, width = centres[0], widths[0]
@@ -63,7 +107,7 @@ def _levels(image: Radiograph) -> np.ndarray:
 def _lookup_table(image: Radiograph, dataset: Dataset, keyword: str) -> tuple[np.ndarray, tuple[float, float]] | None:
     """The first LUT's output for each of the image's values, and the range that the LUT really covers."""
     item = next(iter(dataset.get(keyword) or []), Dataset())
-    if len(descriptor := _numbers(item, "LUTDescriptor")) != 3 or not (data := item.get("LUTData")):
+    if len(descriptor := numbers_of(item, "LUTDescriptor")) != 3 or not (data := item.get("LUTData")):
         return None
     count, first = int(descriptor[0]) % 2**16 or 2**16, int(descriptor[1])
     if isinstance(data, bytes):
@@ -77,19 +121,8 @@ def _lookup_table(image: Radiograph, dataset: Dataset, keyword: str) -> tuple[np
 
 
 def _spacing(dataset: Dataset) -> Spacing | None:
-    detector = _numbers(dataset, "ImagerPixelSpacing")
-    for pair in (_numbers(dataset, "PixelSpacing"), detector, _numbers(dataset, "NominalScannedPixelSpacing")):
+    detector = numbers_of(dataset, "ImagerPixelSpacing")
+    for pair in (numbers_of(dataset, "PixelSpacing"), detector, numbers_of(dataset, "NominalScannedPixelSpacing")):
         if len(pair) == 2 and min(pair) > 0:
             return Spacing(pair[0], pair[1], at_detector=pair == detector)
     return None
-
-
-def _numbers(dataset: Dataset, keyword: str) -> list[float]:
-    """Empty where the element is missing, blank or no number."""
-    try:
-        value = dataset.get(keyword)
-        parts = value if isinstance(value, MultiValue | list) else [value]
-        numbers = [float(str(part).replace(",", ".")) for part in parts]
-    except ValueError:
-        return []
-    return numbers if all(map(math.isfinite, numbers)) else []

@@ -1,6 +1,7 @@
 """Opening DICOM files as hospitals have them: any name, with or without preamble and file meta."""
 
 import io
+import math
 import warnings
 import zlib
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pydicom
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.filereader import read_dataset, read_preamble
+from pydicom.multival import MultiValue
 from pydicom.uid import (
     UID,
     DeflatedExplicitVRLittleEndian,
@@ -55,6 +57,17 @@ def whole_number(dataset: Dataset, keyword: str, default: int = 0) -> int:
         return int(dataset.get(keyword) or default)
     except Exception:  # pydicom parses a value when it is first asked for, and fails in many ways.
         return default
+
+
+def numbers_of(dataset: Dataset, keyword: str) -> list[float]:
+    """Empty where the element is missing, blank or no number."""
+    try:
+        value = dataset.get(keyword)
+        parts = value if isinstance(value, MultiValue | list) else [value]
+        numbers = [float(str(part).replace(",", ".")) for part in parts]
+    except ValueError:
+        return []
+    return numbers if all(map(math.isfinite, numbers)) else []
 
 
 def kind_of(dataset: Dataset) -> str:

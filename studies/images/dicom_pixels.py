@@ -41,9 +41,13 @@ def stored_values(dataset: Dataset) -> np.ndarray:
     try:
         if syntax.is_compressed and syntax != uid.RLELossless:
             _check_codestream_size(dataset)
-        stored = (
-            decode_with_gdcm(dataset) if plugin == "gdcm" else pixel_array(dataset, index=0, decoding_plugin=plugin)
-        )
+        if plugin == "gdcm":
+            stored = decode_with_gdcm(dataset)
+        elif syntax.is_compressed and syntax != uid.RLELossless:
+            stored = pixel_array(dataset, index=0, decoding_plugin=plugin)
+        else:
+            words = pixel_array(dataset, index=0, decoding_plugin=plugin, correct_unused_bits=False)
+            stored = _without_unused_bits(words, dataset)
         if dataset.PhotometricInterpretation == "PALETTE COLOR":
             stored = apply_color_lut(stored, dataset)
     except UserError:
@@ -51,6 +55,30 @@ def stored_values(dataset: Dataset) -> np.ndarray:
     except Exception as error:
         raise UserError(f"The pixels ({syntax.name}) are damaged or cut short. Export the file again.") from error
     return grey(stored) if stored.ndim == 3 else stored
+
+
+def _without_unused_bits(words: np.ndarray, dataset: Dataset) -> np.ndarray:
+    """The bits above BitsStored may hold anything, unless the header understates it and they hold the image."""
+    bits = whole_number(dataset, "BitsStored")
+    if words.dtype.kind == "f" or not 0 < bits < words.itemsize * 8:
+        return words
+    unused = words.itemsize * 8 - bits
+    stored = words << unused >> unused
+    if int(words.max()) < 2**bits or _has_embedded_overlay(dataset):
+        return stored
+    # An image's highest bits change seldom, and divide it into broad regions. Junk is scattered, and writing is thin.
+    high = words >> bits
+    regions = np.mean(high != np.median(high)) > 0.1 and np.mean(high[:, 1:] != high[:, :-1]) < 0.2
+    return words if regions or _roughness(words) < _roughness(stored) else stored
+
+
+def _has_embedded_overlay(dataset: Dataset) -> bool:
+    bit_positions = (dataset.get((group, 0x0102)) for group in range(0x6000, 0x6020, 2))
+    return any(position and position.value for position in bit_positions)
+
+
+def _roughness(values: np.ndarray) -> float:
+    return float(np.abs(np.diff(values.astype(np.float32), axis=1)).sum())
 
 
 def _plugin(dataset: Dataset, syntax: uid.UID) -> str:

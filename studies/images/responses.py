@@ -12,11 +12,10 @@ from jobs.disk_cache import cache_key
 from jobs.errors import UserError
 from jobs.shared_cache import shared_cache
 from studies.images import encoding
-from studies.images.radiograph import Radiograph
+from studies.images.decoding import DECODING_VERSION, Radiograph
 
 FORMS = {"pixels": encoding.viewer_pixels, "jpg": encoding.thumbnail}
-CACHE_VERSION = 1
-"""Raise it when decoding or encoding changes its output."""
+ENCODING_VERSION = 1
 BROWSER_CACHE_SECONDS = 1800
 """Long enough for a prefetched case to be reached. Responses vary by cookie, so signing out ends it."""
 
@@ -32,7 +31,7 @@ def thumbnail_response(digest: str, load: Callable[[], Radiograph]) -> HttpRespo
 def _encoded(digest: str, form: str, load: Callable[[], Radiograph]) -> bytes:
     """One decoding makes every form. Requests that arrive during it, in any process, wait for it."""
     cache = shared_cache()
-    keys = {name: cache_key(digest, name, CACHE_VERSION) for name in FORMS}
+    keys = {name: cache_key(digest, name, DECODING_VERSION, ENCODING_VERSION) for name in FORMS}
     if (content := cache.get(keys[form])) is not None:
         return content
     with ExitStack() as held:

@@ -130,3 +130,17 @@ def test_lengths_are_millimetres_or_pixels_and_two_make_a_cardiothoracic_ratio(p
     drag(page, on_canvas(30, 30, 1, 1), on_canvas(270, 210, 1, 1), index=1)
     assert measured(1, "px") == pytest.approx(300, abs=1.5)
     expect(shown_pane(page, 1)).to_contain_text("No pixel spacing: lengths are in pixels")
+
+
+@pytest.mark.system
+def test_oblong_pixels_are_shown_and_measured_as_square_ones_without_a_spacing(page, study_of):
+    squat = scene_file(SCENE[::2], PixelAspectRatio=[2, 1])
+    page.goto(f"/bench/{study_of(squat).pk}/")
+    assert_shows(page, SCENE)
+    height, width = canvas_pixels(page).shape
+    choose(page, "Length")
+    drag(page, (width / 2, height / 4), (width / 2, height * 3 / 4))
+    label = shown_pane(page).locator("svg text")
+    expect(label).to_contain_text("px")
+    canvas_pixels(page)
+    assert float(label.text_content().split()[0]) == pytest.approx(len(SCENE) / 2, abs=1.5)
