@@ -10,6 +10,7 @@ from evaluation.quality.measures import SMALLEST_SIDE, measure
 from evaluation.quality.models import ORIGINAL, Method, Version
 from jobs.errors import UserError
 from jobs.files import written_whole
+from jobs.store_lock import storing
 from studies.images.decoding import decode
 from studies.images.radiograph import WHITE, Radiograph
 from studies.models import Image
@@ -42,6 +43,7 @@ def _store(method: Method, image: Image, processed: np.ndarray, original: np.nda
             raise UserError(f"{method} already has a different version of this image. Use a new method name.")
         return
     version = Version(method=method, image=image, digest=digest, measures=measure(processed.clip(0, 1), original))
-    with written_whole(version.path) as partial:
-        Pillow.fromarray(pixels).save(partial, "PNG", compress_level=2)
-    Version.objects.bulk_create([version], ignore_conflicts=True)
+    with storing():
+        with written_whole(version.path) as partial:
+            Pillow.fromarray(pixels).save(partial, "PNG", compress_level=2)
+        Version.objects.bulk_create([version], ignore_conflicts=True)
