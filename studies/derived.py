@@ -32,6 +32,9 @@ def text_digest(text: str) -> str:
     return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
 
 
+# Compare with these through `alias`. Within a filter, Django would drop the rows that have no report or image.
+
+
 def report_digest(study: str = "study__") -> Coalesce:
     """In SQL: the `text_digest` of the study's report as it is now."""
     return Coalesce(MD5(f"{study}report__text"), Value(""), output_field=models.CharField())
@@ -64,10 +67,7 @@ Output = TypeVar("Output", bound="FromImage")
 
 class FromImageQuerySet(models.QuerySet[Output]):
     def current(self) -> Self:
-        return self.filter(image_digest__in=(Value(""), frontal_digest()))
-
-    def outdated(self) -> Self:
-        return self.filter(~Q(image_digest__in=(Value(""), frontal_digest())))
+        return self.alias(present=frontal_digest()).filter(Q(image_digest="") | Q(image_digest=F("present")))
 
 
 class FromImage(models.Model):
@@ -99,7 +99,7 @@ class FromStudy(models.Model):
 
 def flag_outdated(rows: models.QuerySet[Any]) -> None:
     """Of a kind of `FromStudy`. Whoever stores some calls this too, in case their studies changed meanwhile."""
-    unchanged = Q(source_digest__in=(Value(""), study_digest()))
+    rows, unchanged = rows.alias(present=study_digest()), Q(source_digest="") | Q(source_digest=F("present"))
     rows.filter(~unchanged, outdated=False).update(outdated=True)
     rows.filter(unchanged, outdated=True).update(outdated=False)
 

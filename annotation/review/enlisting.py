@@ -14,7 +14,7 @@ def awaiting_new_draft(reviews: QuerySet[Review]) -> QuerySet[Review]:
     """Those whose draft is of another image than the study has now, and that nobody has worked on."""
     outdated = reviews.filter(status=Status.DRAFTED).exclude(draft__image_digest="")
     as_written = {"findings": F("draft__findings"), "impression": F("draft__impression"), "decisions": None}
-    return outdated.exclude(draft__image_digest=frontal_digest()).filter(**as_written)
+    return outdated.alias(present=frontal_digest()).exclude(draft__image_digest=F("present")).filter(**as_written)
 
 
 @transaction.atomic

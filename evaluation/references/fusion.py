@@ -14,6 +14,7 @@ from evaluation.references.opinions import read_opinions
 from evaluation.votes import ABSENT, LABEL_OF, NO_OPINION, UNMENTIONED, Votes, levels
 from jobs.errors import UserError
 from studies.findings import Subtype
+from studies.labels.outdating import inherit_outdated
 from studies.labels.store import FUSED, save_label_set
 from studies.models import LabelSet, Source, Study, StudyLabels
 
@@ -103,7 +104,7 @@ def save_fusion(fusion: Fusion, method: str, name: str) -> LabelSet:
         remedy = "Name a label set that has them as the adjudication" if method == "neural" else "Choose others"
         raise UserError(f"{METHODS[method]} fusion is not possible: {obstacle}. {remedy}.")
     sources = {reader.source for reader in readers}
-    return save_label_set(
+    fused = save_label_set(
         dataset,
         name,
         sources.pop() if len(sources) == 1 else Source.IMAGE,
@@ -115,6 +116,8 @@ def save_fusion(fusion: Fusion, method: str, name: str) -> LabelSet:
         draft_in_view=any(reader.draft_in_view for reader in readers),
         chosen_sample=any(reader.chosen_sample for reader in readers),
     )
+    inherit_outdated(fused, readers)
+    return fused
 
 
 def _rows(fusion: Fusion, method: str) -> list[StudyLabels]:

@@ -1,12 +1,13 @@
 """What whoever reads an evaluation must know: which studies count, what is missing, and what the models have seen."""
 
+from evaluation.reports.evaluations import why_outdated
 from evaluation.reports.evidence import Evidence
 from evaluation.reports.leakage import took_rates_from
 from evaluation.reports.models import Section
 
 
 def caveats(evidence: Evidence) -> list[str]:
-    return [*leakage_warnings(evidence), *notes(evidence)]
+    return [*filter(None, why_outdated([evidence.evaluation])), *leakage_warnings(evidence), *notes(evidence)]
 
 
 def coverage(evidence: Evidence) -> str:
@@ -43,6 +44,8 @@ def notes(evidence: Evidence) -> list[str]:
         found.append("Reports omit findings: against them, a true finding that a model recovers counts as an error.")
     if reference and reference.caution:
         found.append(reference.caution)
+    if reference and reference.is_outdated:
+        found.append(reference.why_outdated)
     if sample.weights is not None and not (reference and reference.chosen_sample):
         found.append("The reference is a stratified sample. Its rates are weighted back; the counts are raw.")
     lineage = [model for candidate in evidence.candidates for model in candidate.model.ancestry()]

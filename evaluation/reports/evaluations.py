@@ -1,15 +1,18 @@
-"""Which studies an evaluation covers, and its row."""
+"""Which studies an evaluation covers, its row, and whether it still holds."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.db import transaction
 
+from evaluation.reports.counted import EVALUATED_STUDIES
 from evaluation.reports.leakage import leaked_patients
-from evaluation.reports.models import Evaluation
+from evaluation.reports.models import EvaluatedStudy, Evaluation
 from inference.drafts import some_of, studies_to_draft
 from inference.models import ReportModel
 from jobs.errors import UserError
 from studies.datasets.models import Dataset, StudyQuerySet
+from studies.derived import flag_outdated, study_digest
+from studies.labelers import labeler_named
 
 
 def default_models(dataset: Dataset) -> list[ReportModel]:
@@ -43,19 +46,43 @@ def studies_to_evaluate(
 def open_evaluation(dataset: Dataset, models: Sequence[ReportModel], split: str, limit: int | None) -> Evaluation:
     """The same models on the same split are one evaluation, which keeps its judgements and gains new ones."""
     studies = studies_to_evaluate(dataset, models, split, limit)
-    study_ids = set(studies.values_list("pk", flat=True))
+    sources = dict(studies.values_list("pk", study_digest("")))
     leaks = {model: leaked_patients(model, dataset, studies) for model in models}
     with transaction.atomic():
         evaluation = _existing(dataset, models, split, limit) or dataset.evaluations.create(split=split, limit=limit)
         for model, patients in leaks.items():
             evaluation.candidates.update_or_create(model=model, defaults={"leaked_patients": patients})
-        if study_ids != set(evaluation.studies.values_list("pk", flat=True)):
+        links = EvaluatedStudy.objects.filter(evaluation=evaluation)
+        if sources != dict(links.values_list("study", "source_digest")):
             evaluation.labelers, evaluation.finished = {}, None  # What was judged no longer covers it.
             evaluation.save()
-            evaluation.studies.clear()
-            link = Evaluation.studies.through
-            link.objects.bulk_create((link(evaluation=evaluation, study_id=pk) for pk in study_ids), batch_size=5000)
+            links.delete()
+            new = (EvaluatedStudy(evaluation=evaluation, study_id=pk, source_digest=own) for pk, own in sources.items())
+            EvaluatedStudy.objects.bulk_create(new, batch_size=5000)
+            flag_outdated(links)
     return evaluation
+
+
+def outdate_drafts(model: ReportModel, study_ids: Collection[int]) -> None:
+    """For the evaluations that have judged other drafts of these studies by the model, or found none."""
+    links = EvaluatedStudy.objects.filter(evaluation__candidates__model=model, study__in=study_ids)
+    links.update(source_digest="another draft", outdated=True)
+
+
+def why_outdated(evaluations: Sequence[Evaluation]) -> list[str]:
+    """For each, a sentence. It is empty while the figures hold."""
+    counts, rules = EVALUATED_STUDIES.of_each(evaluations), labeler_named("rules").version
+
+    def reason(evaluation: Evaluation) -> str:
+        if changed := counts[evaluation.pk]["outdated"][""]:
+            cause = f"the report, image or draft of {changed:,} of its studies has changed"
+        elif evaluation.labelers.get("rules", rules) != rules:
+            cause = "another version of the rules read its texts"
+        else:
+            return ""
+        return f"The evaluation is out of date: {cause}. Evaluate again."
+
+    return list(map(reason, evaluations))
 
 
 def _existing(dataset: Dataset, models: Sequence[ReportModel], split: str, limit: int | None) -> Evaluation | None:

@@ -7,13 +7,15 @@ from typing import Any
 from django.db import transaction
 
 from evaluation.reports.draft_files import OutsideDraft, read_drafts
+from evaluation.reports.evaluations import outdate_drafts
 from evaluation.reports.models import Judgement
 from inference.models import Draft, ReportModel
 from inference.responses import Response
 from jobs.batching import batches
 from jobs.errors import UserError
+from studies.derived import frontal_digest
 from studies.importing.row_subjects import match_subjects, name_of
-from studies.models import Dataset
+from studies.models import Dataset, Study
 from studies.tables.reading import table_stem
 
 LONGEST_NAME = 255
@@ -89,7 +91,7 @@ def _store(model: ReportModel, responses: dict[int, Response], replace: bool) ->
     for studies in batches(responses, DRAFTS_PER_QUERY):
         stored = {
             draft.study_id: Response(draft.findings, draft.impression, draft.trace)
-            for draft in model.drafts.filter(study__in=studies)
+            for draft in model.drafts.current().filter(study__in=studies)
         }
         if outdated := [study for study, response in stored.items() if response != responses[study]]:
             if not replace:
@@ -97,8 +99,12 @@ def _store(model: ReportModel, responses: dict[int, Response], replace: bool) ->
                     f"{model} has other drafts for some of these studies. Choose another name, or --replace."
                 )
             Judgement.objects.filter(model=model, study__in=outdated).delete()
-            model.drafts.filter(study__in=outdated).delete()
+            model.drafts.current().filter(study__in=outdated).delete()
         new = [study for study in studies if stored.get(study) != responses[study]]
-        Draft.objects.bulk_create(Draft(model=model, study_id=study, **vars(responses[study])) for study in new)
+        digests = dict(Study.objects.filter(pk__in=new).values_list("pk", frontal_digest("")))
+        Draft.objects.bulk_create(
+            Draft(model=model, study_id=study, image_digest=digests[study], **vars(responses[study])) for study in new
+        )
+        outdate_drafts(model, new)
         changed += len(new)
     return changed

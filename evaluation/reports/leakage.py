@@ -6,19 +6,32 @@ from django.db.models import Q, QuerySet
 
 from inference.models import ReportModel
 from jobs.errors import UserError
-from studies.models import Dataset, Image, LabelSet, Study
+from studies.models import Dataset, Image, Import, LabelSet, Patient, Study
 
 
 def leaked_patients(model: ReportModel, dataset: Dataset, studies: QuerySet[Study]) -> int:
     """How many of these studies' patients the model, its ancestors or their hidden rates were fitted on.
 
-    A patient imported again under another dataset's name is a new row, and is known by their images.
+    In whichever dataset, a patient is known by their key. Under another key, they are known by an image's pixels.
     """
-    fitted = ReportModel.fitted_patients.through.objects.filter(reportmodel__in=model.ancestry()).values("patient")
-    seen_elsewhere = Image.objects.filter(study__patient__in=fitted).exclude(study__dataset=dataset).values("digest")
-    twins = Image.objects.filter(study__dataset=dataset, digest__in=seen_elsewhere).values("study__patient")
-    leaked = Study.objects.filter(Q(patient__in=fitted) | Q(patient__in=twins), pk__in=studies.values("pk"))
-    return leaked.values("patient").distinct().count()
+    links = ReportModel.fitted_patients.through.objects.filter(reportmodel__in=model.ancestry())
+    fitted = Patient.objects.filter(pk__in=links.values("patient"))
+    seen, own = Image.objects.filter(study__patient__in=fitted), Image.objects.filter(study__dataset=dataset)
+    pixels = seen.exclude(pixel_digest="").values("pixel_digest")
+    ways = (
+        Q(key__in=_known_by_key_in(dataset, fitted).values("key")),
+        Q(pk__in=own.filter(pixel_digest__in=pixels).values("study__patient")),
+        Q(pk__in=own.filter(digest__in=seen.values("digest")).values("study__patient")),
+    )
+    patients = dataset.patients.filter(pk__in=Study.objects.filter(pk__in=studies.values("pk")).values("patient"))
+    # One query each: Postgres would run an OR of large subqueries once for every row.
+    return len({pk for way in ways for pk in patients.filter(way).values_list("pk", flat=True)})
+
+
+def _known_by_key_in(dataset: Dataset, patients: QuerySet[Patient]) -> QuerySet[Patient]:
+    """A plain number holds within its public collection alone: NIH's patient 211 is not Open-i's."""
+    alike = Import.objects.filter(layout__in=dataset.imports.values("layout")).values_list("dataset", flat=True)
+    return patients.filter(Q(dataset__in={dataset.pk, *alike}) | ~Q(key__regex=r"^[0-9]+$"))
 
 
 def refuse_leakage(models: Sequence[ReportModel], dataset: Dataset, studies: QuerySet[Study]) -> None:

@@ -5,6 +5,7 @@ from django.urls import reverse
 from django.utils.http import urlencode
 
 from inference.models import ReportModel
+from studies.derived import FromStudy
 from studies.findings import CHEXPERT_FINDINGS
 from studies.models import Dataset, Study
 
@@ -21,7 +22,7 @@ class Evaluation(models.Model):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="evaluations")
     split = models.CharField(max_length=10)
     limit = models.PositiveIntegerField(null=True, blank=True)
-    studies = models.ManyToManyField(Study, related_name="evaluations")
+    studies = models.ManyToManyField(Study, related_name="evaluations", through="EvaluatedStudy")
     labelers = models.JSONField(default=dict, help_text="{name: version} of those that have read every text.")
     findings_read = models.JSONField(default=dict, help_text="{labeler: the findings that it looked for}")
     missing_scorers = models.JSONField(default=dict, help_text="{metric: why it is missing, and how to get it}")
@@ -56,6 +57,15 @@ class Evaluation(models.Model):
             "labelers": list(self.labelers),
         }
         return f"{reverse('admin:launch', args=['evaluate'])}?{urlencode(fields, doseq=True)}"
+
+
+class EvaluatedStudy(FromStudy):
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE)
+    study = models.ForeignKey(Study, models.CASCADE, related_name="+")
+
+    class Meta:
+        db_table = "evaluation_evaluation_studies"
+        unique_together = [("evaluation", "study")]
 
 
 class Candidate(models.Model):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import Prefetch, QuerySet
@@ -10,6 +11,7 @@ from accounts.roles import Role, UserRequest, role_required
 from evaluation.remembered import choices_in, remembered_html, remembered_ids
 from evaluation.reports.choices import ChoicesForm, label_sets_to_judge_by
 from evaluation.reports.counted import EVALUATED_STUDIES, JUDGEMENTS
+from evaluation.reports.evaluations import why_outdated
 from evaluation.reports.models import Candidate, Evaluation
 from inference.counted import DRAFTS, PREFERENCES
 from inference.models import Draft
@@ -33,7 +35,9 @@ STUDIES_PER_PAGE = 20
 @role_required(Role.RESEARCHER)
 def evaluations(request: UserRequest) -> HttpResponse:
     page = page_of(request, _evaluations_for(request), EVALUATIONS_PER_PAGE)
-    return render(request, "evaluations/list.html", {"page": page})
+    return render(
+        request, "evaluations/list.html", {"page": page, "rows": list(zip(page, why_outdated(page.rows), strict=True))}
+    )
 
 
 @role_required(Role.RESEARCHER)
@@ -47,16 +51,17 @@ def evaluation(request: UserRequest, evaluation_id: int, tab: str = "summary") -
     if tab not in TABS:
         raise Http404
     shown = get_object_or_404(_evaluations_for(request), pk=evaluation_id)
-    form = ChoicesForm(shown, request.GET)
+    form, (outdated,) = ChoicesForm(shown, request.GET), why_outdated([shown])
 
     def figures() -> dict[str, Any]:
         evidence = Evidence(shown, form.choices(), open_studies(request.user))
         content = TABS[tab](Results(evidence), request.GET)
         context = _heading(evidence) | {"form": form, "tab": tab, "tabs": list(TABS), **content.extras}
         context |= {"tables": content.tables, "charts": content.charts, "coverage": coverage(evidence)}
-        return context | {"warnings": leakage_warnings(evidence), "notes": notes(evidence)}
+        return context | {"warnings": leakage_warnings(evidence), "notes": notes(evidence), "outdated": outdated}
 
     for table in figures()["tables"] if request.GET.keys() & {"csv", "latex"} else ():
+        table = replace(table, caption=f"{table.caption} {outdated}".strip())
         name = f"evaluation-{evaluation_id}-{table.slug}"
         if request.GET.get("csv") == table.slug:
             return download(table.as_csv(), f"{name}.csv", "text/csv; charset=utf-8")
@@ -87,7 +92,12 @@ def cell(
     study_ids = remembered_ids(_state(request, shown), find)
     page = page_of_list(request, study_ids, STUDIES_PER_PAGE)
     evidence = Evidence(shown, choices, visible, only=page.rows)
-    context = _heading(evidence) | {"finding": finding, "truth": truth, "answer": answer}
+    context = _heading(evidence) | {
+        "finding": finding,
+        "truth": truth,
+        "answer": answer,
+        "outdated": why_outdated([shown])[0],
+    }
     context |= {"candidate": next(each for each in evidence.candidates if each.model_id == model_id)}
     context |= {"page": page, "count": len(study_ids), "cases": _cases(evidence, page.rows, finding)}
     return render(request, "evaluations/cell.html", context)
@@ -109,6 +119,7 @@ def _state(request: UserRequest, evaluation: Evaluation) -> list[object]:
         [(each.name, each.leaked_patients, each.model.notes) for each in candidates],
         [counted.of(evaluation).stamp for counted in (EVALUATED_STUDIES, JUDGEMENTS)],
         [counts.stamp for counted in (DRAFTS, PREFERENCES) for counts in counted.of_each(models).values()],
+        why_outdated([evaluation]),
         REPORTS.of(dataset).stamp,
         state_of(dataset, label_sets_to_judge_by(dataset), request.user),
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from studies.derived import frontal_digest, report_digest
 from studies.labelers import labeler_named
@@ -38,9 +38,9 @@ def inherit_outdated(fused: LabelSet, inputs: Sequence[LabelSet]) -> None:
 def _changed(rows: QuerySet[StudyLabels]) -> QuerySet[StudyLabels]:
     """A reader judged the whole study, so a better frontal image does not undo a reading. A replaced image does."""
     still_there = Exists(Image.objects.filter(study=OuterRef("study"), digest=OuterRef("source_digest")))
-    return rows.filter(
-        Q(label_set__source=Source.REPORT) & ~Q(source_digest=report_digest())
-        | Q(label_set__source=Source.MODEL) & ~Q(source_digest=frontal_digest())
+    return rows.alias(report=report_digest(), frontal=frontal_digest()).filter(
+        Q(label_set__source=Source.REPORT) & ~Q(source_digest=F("report"))
+        | Q(label_set__source=Source.MODEL) & ~Q(source_digest=F("frontal"))
         | Q(label_set__source=Source.IMAGE) & ~still_there
     )
 

@@ -6,6 +6,7 @@ a dict of JSON values, and says whether today's database holds the same fact. Al
 
 from annotation.models import Review
 from annotation.review.urgency import LEAST_ACUTE
+from evaluation.reports.models import EvaluatedStudy
 from studies.findings import CHEXPERT_FINDINGS
 
 
@@ -19,6 +20,7 @@ def is_as_acute(old):
 
 
 CHANGES = {
+    "evaluation.evaluation_studies": lambda old: EvaluatedStudy.objects.filter(**old).exists(),
     "annotation.review.stated": states_the_findings_of_its_bits,
     "annotation.review.acuity": is_as_acute,
 }

@@ -9,6 +9,7 @@ from evaluation.estimates import Estimate
 from evaluation.references.choices import image_references
 from evaluation.reports.caveats import caveats, coverage
 from evaluation.reports.choices import Choices, ChoicesForm
+from evaluation.reports.evaluations import why_outdated
 from evaluation.reports.evidence import Evidence
 from evaluation.reports.metrics.figures import METRICS, Key, scope_name
 from evaluation.reports.models import Candidate, Evaluation
@@ -69,11 +70,18 @@ def standing_of(model: ReportModel, current: ReportModel | None, dataset: Datase
     together = _likeliest(of_model.filter(pk__in=of_current.values("pk")), dataset)
     if together and current:
         old, new = _showings(together, [current, model], user)
-        return Standing(*_judge(model, new, current, old), new, old, [new])
+        return _unless_outdated(Standing(*_judge(model, new, current, old), new, old, [new]))
     own, other = _likeliest(of_model, dataset), _likeliest(of_current, dataset)
     alone = _showings(own, [model], user)[0] if own else None
     former = _showings(other, [current], user)[0] if other and current else None
-    return Standing(*_judge(model, alone, current, former), alone, former, list(filter(None, [former, alone])))
+    showings = list(filter(None, [former, alone]))
+    return _unless_outdated(Standing(*_judge(model, alone, current, former), alone, former, showings))
+
+
+def _unless_outdated(standing: Standing) -> Standing:
+    """Figures that no longer hold speak for no model."""
+    reason = next(filter(None, why_outdated([each.evaluation for each in standing.showings])), "")
+    return replace(standing, sentence=f"{standing.sentence} {reason}", needs_reason=True) if reason else standing
 
 
 def _judge(

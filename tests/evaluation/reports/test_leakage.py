@@ -23,9 +23,9 @@ def test_the_same_image_under_another_datasets_name_is_refused(ward, model, eval
     pixels = np.eye(8, dtype=np.uint8)
     make_image(ward.studies.first(), pixels)
     copy = make_dataset("copy")
-    model.fitted_patients.add(make_study(copy).patient)
+    model.fitted_patients.add(make_study(copy, patient="a stranger").patient)
     assert "leaked" not in evaluate()["figures"]["pu-dpo"]["micro_3"]["f1"]
-    model.fitted_patients.add(make_study(copy, image=pixels).patient)
+    model.fitted_patients.add(make_study(copy, image=pixels, patient="a twin").patient)
     with pytest.raises(CommandError, match="fitted on 1 of these patients"):
         evaluate()
 
