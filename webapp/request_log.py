@@ -33,7 +33,7 @@ SUBJECTS = {
 
 UNLOGGED = ("accounts:session", "accounts:sign_in", "accounts:oidc_callback", "accounts:reset")
 """They show nothing, or write entries of their own."""
-READING_POSTS = ("admin:launch_preview", "pacs:results")
+READING_POSTS = ("admin:launch_preview", "findings:try", "pacs:results")
 """They only look."""
 
 

@@ -12,6 +12,7 @@ urlpatterns = [
     path("", include("studies.importing.urls")),
     path("", include("studies.pacs.urls")),
     path("", include("studies.images.urls")),
+    path("", include("studies.findings.urls")),
     path("", include("studies.labels.urls")),
     path("", include("inference.urls")),
     path("", include("evaluation.references.urls")),

@@ -24,7 +24,7 @@ class LabelReportsForm(DatasetLaunchForm):
     group = "Data"
     order = 30
     title = "Label reports"
-    purpose = "Read each report for the 14 findings, with negation, uncertainty, grade and side."
+    purpose = "Read each report for the site’s findings, with negation, uncertainty, grade and side."
     button = "Label"
     preview_template = "labels/labelling_preview.html"
 

@@ -2,6 +2,8 @@ import pytest
 from django.core.management import call_command
 from django.db import IntegrityError, connection, transaction
 
+from annotation.feedback.job_kinds import read_again, read_again_when_due
+from annotation.feedback.publishing import signed_label_set
 from annotation.models import Review, SignedReport
 from annotation.review.enlisting import enlist
 from annotation.review.job_kinds import rank_again, rank_again_when_due
@@ -66,3 +68,21 @@ def test_reviews_that_kept_their_findings_as_bits_keep_them_and_their_seals(tran
         SignedReport.objects.update(findings="Normal.")
     assert run_inline(rank_again.plan("Again"))["reviews"] == 2
     assert Review.objects.get(pk=waiting.pk).stated_findings == ["pneumothorax"]
+
+
+def test_an_added_finding_reaches_the_worklist_and_the_signed_reports(ada, dataset, command):
+    drafted(dataset, "Mild cardiomegaly.", "", key="heart")
+    drafted(dataset, "Right empyema.", "", key="pus")
+    sign(drafted(dataset, "Left empyema.", "", key="done"), ada.user)
+
+    command("finding", "--new", "Empyema", "--urgency", "always")
+    assert "empyema" not in signed_label_set(dataset).findings
+    run_inline(rank_again.plan("Again"))
+    read_again_when_due()
+    job = Job.objects.get(kind=read_again.name)
+    run_inline(read_again.plan("Again", **job.arguments))
+
+    lists = [keys_on(ada, query) for query in ("", "finding=empyema", "finding=empyema&status=signed")]
+    assert lists == ["pus heart", "pus", "done"]
+    signed = signed_label_set(dataset)
+    assert "empyema" in signed.findings and signed.rows.get().labels["empyema"] == "present"

@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 
-from evaluation.models import Judgement
+from evaluation.models import Evaluation, Judgement
+from evaluation.reports.choices import ChoicesForm, reference_key
+from evaluation.reports.evidence import Evidence
+from evaluation.reports.results import Results
 from inference.models import Draft, ReportModel
 from studies.labelers.rules import RuleLabeler
 from studies.models import Report
@@ -136,3 +139,21 @@ def test_a_bare_backbone_writes_its_drafts_once(tiny_model, evaluate):
     written = list(Draft.objects.values_list("pk", flat=True))
     evaluate("--section", "findings", models=[tiny_model.name])
     assert list(Draft.objects.values_list("pk", flat=True)) == written and len(written) == 2
+
+
+def test_a_finding_added_later_is_undefined_until_the_drafts_are_read_for_it(ward, evaluate, command):
+    studies = list(ward.studies.all())
+    outside_model("seer", {study: BIG + " Macrocalcification." * (n < 9) for n, study in enumerate(studies)})
+    before = evaluate("--reference", "reports", models=["seer"])
+    command("finding", "--new", "Macrocalcification")
+    seen = {study: {"macrocalcification": "present" if n < 12 else "absent"} for n, study in enumerate(studies)}
+    read = make_label_set(ward, "read", "image", seen, findings=["macrocalcification"])
+
+    evaluation = Evaluation.objects.get()
+    old = Results(Evidence(evaluation, ChoicesForm(evaluation, {"reference": reference_key(read)}).choices()))
+    assert old.detection.estimates[0]["macrocalcification", "omissions"].reason == "the drafts were not read for it"
+
+    figures = evaluate("--reference", "read", models=["seer"])["figures"]["seer"]
+    assert figures["macrocalcification"]["sensitivity"]["value"] == 9 / 12
+    after = evaluate("--reference", "reports", models=["seer"])["figures"]["seer"]
+    assert after["micro_14"] == before["figures"]["seer"]["micro_14"]
