@@ -1,15 +1,29 @@
 """Django looks for models here; each workflow keeps its own."""
 
-from studies.datasets.models import Alias, Blinding, Dataset, Grant, Identity, Patient, Report, Study, Withdrawal
+from studies.datasets.models import (
+    Alias,
+    Blinding,
+    Dataset,
+    Grant,
+    Identity,
+    Patient,
+    Report,
+    Study,
+    Withdrawal,
+    WithdrawnName,
+)
 from studies.findings.models import SiteFinding
 from studies.images.models import Image
 from studies.importing.models import Import, SourceFile
 from studies.labels.models import LabelSet, SignedText, Source, StudyLabels
 from studies.pacs.models import Receipt, Schedule
+from studies.patients.models import Conflict, WaitingReport
+from studies.reports.models import ReportVersion
 
 __all__ = [
     "Alias",
     "Blinding",
+    "Conflict",
     "Dataset",
     "Grant",
     "Identity",
@@ -19,6 +33,7 @@ __all__ = [
     "Patient",
     "Receipt",
     "Report",
+    "ReportVersion",
     "Schedule",
     "SignedText",
     "SiteFinding",
@@ -26,5 +41,7 @@ __all__ = [
     "SourceFile",
     "Study",
     "StudyLabels",
+    "WaitingReport",
     "Withdrawal",
+    "WithdrawnName",
 ]

@@ -10,11 +10,12 @@ from annotation.review.models import SignedReport
 from evaluation.omitted.suggestions import states
 from inference.responses import Response
 from studies.findings.store import site_vocabulary
-from studies.importing.records import Identifiers
-from studies.importing.report_text import without_identifiers
 from studies.labelers.rules import RuleLabeler, read_report
 from studies.labels.store import put_rows
-from studies.models import Dataset, Identity, LabelSet, SignedText, Source, Study, StudyLabels
+from studies.models import Dataset, LabelSet, SignedText, Source, Study, StudyLabels
+from studies.patients.person import Person
+from studies.patients.redaction import without_identifiers
+from studies.patients.registry import person_in
 
 SIGNED = "signed reports, read by rules"
 """The labeler of their label set."""
@@ -54,9 +55,7 @@ def publish(report: SignedReport) -> None:
 
 def for_researchers(text: str, study: Study) -> str:
     """A clinician may type the patient's name, which neither researchers nor a model may see."""
-    fields = ("patient_id", "patient_name", "birth_date", "accession", "study_uid", "date")
-    identity = Identity.objects.filter(study=study).values(*fields).first()
-    return without_identifiers(text, Identifiers(**identity)) if identity else text
+    return without_identifiers(text, Person.from_json(study.patient.person) | person_in(study))
 
 
 def signed_label_set(dataset: Dataset) -> LabelSet | None:

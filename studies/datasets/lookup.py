@@ -13,6 +13,7 @@ from studies.datasets.models import Alias, Dataset, Patient, Study
 from studies.datasets.names import DICOM_UID, bare_name, path_endings, public_keys
 from studies.datasets.pseudonyms import alias_digest, patient_pseudonym, study_pseudonym
 from studies.images.models import Image
+from studies.patients.claims import aliases_of_number
 from studies.splits import split_of
 
 NAMES_PER_QUERY = 500
@@ -49,11 +50,16 @@ def studies_named(dataset: Dataset, names: Iterable[str]) -> dict[str, list[int]
 
 def studies_by_alias(dataset: Dataset, kind: Alias.Kind, names: Iterable[str]) -> dict[str, list[int]]:
     """The ids of the studies that have each accession number or UID. Pass a batch of names, not a whole table."""
-    digests = {name: alias_digest(bare_name(name)) for name in names if name}
+    digests = {name: aliases_of_number(name) for name in names if name}
+    ids = studies_by_digest(dataset, kind, [digest for own in digests.values() for digest in own])
+    return {name: found for name, own in digests.items() if (found := next(filter(None, map(ids.get, own)), None))}
+
+
+def studies_by_digest(dataset: Dataset, kind: Alias.Kind, digests: Iterable[str]) -> dict[str, list[int]]:
     ids = defaultdict(list)
-    for digest, pk in _within(dataset, Alias.objects.filter(kind=kind, digest__in=digests.values()), "digest"):
+    for digest, pk in _within(dataset, Alias.objects.filter(kind=kind, digest__in=set(digests)), "digest"):
         ids[digest].append(pk)
-    return {name: ids[digest] for name, digest in digests.items() if digest in ids}
+    return dict(ids)
 
 
 @transaction.atomic

@@ -3,6 +3,7 @@ from django.db import models
 from django.urls import reverse
 
 from jobs.errors import UserError
+from studies.patients.identifiers import Identifiers
 from studies.splits import Split
 
 SPLIT_CHOICES = [(split.value, split.capitalize()) for split in Split]
@@ -37,8 +38,12 @@ class Dataset(models.Model):
 
 
 class Patient(models.Model):
+    """One person: an issuer and an id, with a name, birth date and sex that agree wherever they are known."""
+
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="patients")
-    key = models.CharField(max_length=255)
+    key = models.CharField(max_length=255, db_index=True, help_text="Their pseudonym, the same in every dataset.")
+    handle = models.CharField(max_length=16, blank=True, db_index=True, help_text="The keyed digest of their id.")
+    person = models.JSONField(default=dict, blank=True, help_text="All that is known of them, as keyed digests.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["dataset", "key"], name="one_patient_per_key")]
@@ -65,6 +70,7 @@ class Study(models.Model):
     )
     view = models.CharField(max_length=10, blank=True, help_text="Of the frontal image: PA or AP, where known.")
     date = models.DateField(null=True, blank=True)
+    time = models.TimeField(null=True, blank=True)
     age = models.PositiveSmallIntegerField(null=True, blank=True)
     sex = models.CharField(max_length=10, blank=True, help_text="female, male or other")
     race = models.CharField(max_length=100, blank=True)
@@ -102,6 +108,8 @@ STUDY_ATTRIBUTES = ("sex", "age", "race", "insurance", "view")
 
 
 class Report(models.Model):
+    """A study's current report with its addenda, as it follows from the study's `ReportVersion`s."""
+
     study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="report")
     text = models.TextField()
     findings = models.TextField(blank=True, help_text="Also holds the body of a report that has no headings.")
@@ -131,10 +139,15 @@ class Identity(models.Model):
     study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="identity")
     patient_name = models.TextField(blank=True)
     patient_id = models.TextField(blank=True)
+    issuer = models.TextField(blank=True)
     birth_date = models.DateField(null=True, blank=True)
     accession = models.TextField(blank=True)
     study_uid = models.TextField(blank=True)
     date = models.DateField(null=True, blank=True, help_text="The true one. The study's own is shifted.")
+
+    def identifiers(self, sex: str = "") -> Identifiers:
+        births = (self.birth_date,) if self.birth_date else ()
+        return Identifiers(self.patient_id, self.issuer, self.patient_name, births, sex, self.accession)
 
     @property
     def display_name(self) -> str:
@@ -170,8 +183,22 @@ class Withdrawal(models.Model):
     """A patient who was erased, and whom no import may bring back. It outlives its dataset."""
 
     digest = models.CharField(max_length=32, help_text="Keyed, of the patient's key.")
+    handle = models.CharField(max_length=16, blank=True, db_index=True, help_text="As the patient had it.")
+    issuer = models.CharField(max_length=16, blank=True, help_text="Keyed, so that a namesake is not kept out too.")
     dataset_name = models.CharField(max_length=100, blank=True, help_text="Empty for every dataset.")
     created = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["digest", "dataset_name"], name="one_withdrawal_per_patient")]
+        constraints = [
+            models.UniqueConstraint(fields=["digest", "dataset_name", "issuer"], name="one_withdrawal_per_person")
+        ]
+
+
+class WithdrawnName(models.Model):
+    """The keyed digest of an erased study's number, key or pixels."""
+
+    withdrawal = models.ForeignKey(Withdrawal, models.CASCADE, related_name="names")
+    digest = models.CharField(max_length=32)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["digest", "withdrawal"], name="one_name_per_withdrawal")]

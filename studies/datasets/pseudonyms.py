@@ -42,6 +42,11 @@ def alias_digest(name: str) -> str:
     return _keyed("alias", name.casefold())[:16].hex()
 
 
+def trait_digest(trait: str) -> str:
+    """Of one word of a name, an id or a birth date."""
+    return _keyed("trait", trait)[:8].hex()
+
+
 def date_shift(patient_key: str) -> timedelta:
     """One to ten years back, the same for all of a patient's dates, so that intervals between them hold."""
     return timedelta(days=-(366 + int.from_bytes(_keyed("shift", patient_key)[:8]) % (LONGEST_SHIFT_DAYS - 365)))

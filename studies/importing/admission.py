@@ -1,50 +1,103 @@
-"""Reading a study's image files: each is checked, de-identified and stored, or refused with the reason.
+"""Reading a record's files: first their headers, to learn whose they are, and then their pixels.
 
 Nothing here touches the database, so several threads can do it.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jobs.errors import UserError, known_cause
 from studies.datasets.names import bare_name
-from studies.datasets.pseudonyms import patient_pseudonym, study_pseudonym
+from studies.datasets.pseudonyms import study_pseudonym
 from studies.images.dicom_files import is_dicom, read_header
 from studies.images.storage import file_digest
 from studies.importing.dicom import headers
 from studies.importing.dicom.radiographs import objection_to
 from studies.importing.image_files import ImageIngestion, Withheld
 from studies.importing.models import Outcome, SourceFile
-from studies.importing.records import Identifiers, ImageFile, StudyRecord
+from studies.importing.records import Contribution, Details, ImageFile, StudyRecord
 from studies.importing.tree import real_path
-from studies.models import Image
+from studies.models import Image, ReportVersion
+from studies.patients.claims import Claim
+from studies.patients.identifiers import Identifiers
+from studies.patients.person import Difference
+from studies.reports.versions import new_version
 
 
 @dataclass
 class AdmittedFile:
-    path: str
+    listed: ImageFile
     outcome: Outcome = Outcome.IMPORTED
     reason: str = ""
     stamp: str = ""
-    image: Image | None = None
-    """Unsaved. None for a file that an earlier run imported."""
-    replaces: int | None = None
-    """The image that an earlier version of this file became."""
+    header: Identifiers | None = None
+    """None for a picture."""
+    details: Details = field(default_factory=Details)
     uid: str = ""
     is_report: bool = False
+    previous: Image | None = None
+    """What an earlier import made of a file at this path."""
+    image: Image | None = None
+    """Unsaved. None for a file that is unchanged since then."""
+
+    @property
+    def path(self) -> str:
+        return self.listed.path
+
+    @property
+    def replaces(self) -> int | None:
+        return self.previous.pk if self.previous else None
 
 
 @dataclass
 class Admitted:
+    """A record whose files all agree with it on whose study it is."""
+
     record: StudyRecord
     files: list[AdmittedFile]
-    split_name: str
-    """What decides the split. No pseudonym, so that the same files are split alike in every installation."""
+    disputed: tuple[Contribution, list[Difference]] | None = None
+    """The row that listed these files, where their headers contradict it."""
+
+    def __post_init__(self) -> None:
+        self.is_published = bool(self.record.key)
+        self.known = Identifiers()
+        for header in (file.header for file in self.files if file.header):
+            self.known.fill_from(header)
+        self.known.fill_from(self.record.identifiers)
+        self.claim = Claim.of(self.known)
+        if self.record.patient_key:  # A published collection's word on its own patients stands.
+            self.claim = replace(self.claim, person=self.claim.person.for_cleaning(), keys=(), public_key="")
 
     @property
     def imported(self) -> list[AdmittedFile]:
         return [file for file in self.files if file.outcome == Outcome.IMPORTED]
+
+    @property
+    def origin(self) -> str:
+        return self.record.origin or next((file.path for file in self.files), self.record.key)
+
+    @property
+    def split_name(self) -> str:
+        """What decides the split. No pseudonym, so that the same files are split alike in every installation."""
+        known = self.known
+        names = (self.record.patient_key, known.patient, known.study_uid, known.accession, known.study_name)
+        return next(filter(None, (*names, *(file.path for file in self.files))), "")
+
+    def contribution(self) -> Contribution:
+        record, from_headers = self.record, Details()
+        for file in self.imported:
+            from_headers.fill_from(file.details)
+        published = [new_version(record.report, ReportVersion.Source.COLLECTION)] if record.report else []
+        return Contribution(
+            self.origin, self.claim, record.versions + published, record.details, from_headers, self.known
+        )
+
+    def refuse(self, reason: str) -> None:
+        self.record.needs_image = True
+        for file in self.files:
+            file.outcome, file.reason = Outcome.SKIPPED, reason
 
 
 @dataclass(frozen=True)
@@ -52,80 +105,79 @@ class Admission:
     root: Path
     images: ImageIngestion
 
-    def admit(self, record: StudyRecord, earlier: Mapping[str, SourceFile]) -> Admitted:
-        """Completes the record with its keys, and with what its headers add."""
-        public_patient, files = record.patient_key, [AdmittedFile(image.path) for image in record.images]
-        _derive_keys(record)
-        for image, file in zip(record.images, files, strict=True):
-            try:
-                self._admit_file(record, image, file, earlier.get(image.path))
-            except Withheld as withheld:
-                file.outcome, file.reason = withheld.outcome, withheld.reason
-            except UserError as error:
-                file.outcome, file.reason = Outcome.SKIPPED, str(error)
-            except Exception as error:  # One bad file never stops an import. Its words may quote the header.
-                if known_cause(error):
-                    raise
-                file.outcome, file.reason = Outcome.SKIPPED, f"It could not be read ({type(error).__name__})."
-        record.patient_key = record.patient_key or record.key
-        known = record.identifiers
-        names = (public_patient, original_patient(known), known.study_uid, known.accession, known.study_name)
-        return Admitted(record, files, next(filter(None, (*names, *(file.path for file in files))), ""))
+    def identify(self, record: StudyRecord) -> list[Admitted]:
+        """A file whose header contradicts the row that lists it comes in by itself, under that header."""
+        row, agreeing, apart = Claim.of(record.identifiers), [], []
+        for file in map(self._with_header, record.images):
+            if file.header and not record.key and (differences := row.differences(Claim.of(file.header))):
+                own = StudyRecord(images=[file.listed], split=record.split, needs_image=True)
+                said = Contribution(record.origin, row, record.versions, record.details)
+                apart.append(Admitted(own, [file], (said, differences)))
+            else:
+                agreeing.append(file)
+        return [Admitted(record, agreeing), *apart] if agreeing or not apart else apart
 
-    def _admit_file(self, record: StudyRecord, image: ImageFile, file: AdmittedFile, last: SourceFile | None) -> None:
-        path = real_path(self.root, image.path)
+    def admit(self, one: Admitted, patient_key: str, earlier: Mapping[str, SourceFile]) -> Admitted:
+        """Reads and stores the files that are new or changed, and gives the record the key of a new study."""
+        record = one.record
+        record.key = record.key or study_key(one.known)
+        for file in one.imported:
+            with _blamed_on(file):
+                self._admit_file(record, file, patient_key, earlier.get(file.path))
+        return one
+
+    def _with_header(self, listed: ImageFile) -> AdmittedFile:
+        file, path = AdmittedFile(listed), real_path(self.root, listed.path)
+        with _blamed_on(file):
+            if is_dicom(path):
+                header = read_header(path)
+                file.is_report = headers.is_report(header)
+                if file.is_report:
+                    raise UserError("A structured report, not an image.")
+                file.header, file.details = headers.identifiers_of(header), headers.details_of(header)
+                file.uid = headers.text_of(header, "SOPInstanceUID")
+                if objection := objection_to(header):
+                    raise UserError(objection)
+        return file
+
+    def _admit_file(self, record: StudyRecord, file: AdmittedFile, patient_key: str, last: SourceFile | None) -> None:
+        path = real_path(self.root, file.path)
         status = path.stat()
         file.stamp = f"{status.st_size}:{status.st_mtime_ns}:{self.images.in_place:d}"
         unchanged = last is not None and last.stamp == file.stamp
-        previous = last.image if last and last.image and _may_be_its_study(record, last.image) else None
-        if previous and unchanged and previous.path.exists():
-            record.key, record.patient_key = previous.study.key, previous.study.patient.key
-            if record.report and is_dicom(path):
-                record.identifiers.fill_from(headers.identifiers_of(read_header(path)))
+        file.previous = last.image if last else None
+        if file.previous and unchanged and file.previous.path.exists():
+            record.key = record.key or file.previous.study.key
             return
-        file.replaces = previous.pk if previous else None
         was_rejected = bool(last and unchanged and last.outcome == Outcome.REJECTED)
-        if not is_dicom(path):
+        if file.header:
+            record.key = record.key or study_pseudonym(file_digest(path))
+            file.image = self.images.dicom(file.listed, path, patient_key or record.key, was_rejected)
+        else:
+            file.image = self.images.picture(file.listed, path, was_rejected)
             # Another folder may use the same file names for other studies, so the content is part of the name.
-            own_key = study_pseudonym(f"{record.patient_key}/{bare_name(image.path)}/{file_digest(path)}")
-            file.image = self.images.picture(image, path, was_rejected)
-            record.key = record.key or (previous.study.key if previous else own_key)
-            return
-        header = read_header(path)
-        identifiers = headers.identifiers_of(header)
-        record.key = record.key or _study_key(identifiers) or study_pseudonym(file_digest(path))
-        if headers.is_report(header):
-            file.is_report = True
-            raise UserError("A structured report, not an image.")
-        if objection := objection_to(header):
-            raise UserError(objection)
-        record.identifiers.fill_from(identifiers)
-        _derive_keys(record)
-        file.uid = headers.text_of(header, "SOPInstanceUID")
-        file.image = self.images.dicom(image, path, record.patient_key or record.key, was_rejected)
-        record.details.fill_from(headers.details_of(header))
+            record.key = record.key or study_pseudonym(f"{patient_key}/{bare_name(file.path)}/{file_digest(path)}")
 
 
-def original_patient(identifiers: Identifiers) -> str:
-    """A name alone does not tell patients apart: anonymisers give one name to all."""
-    if identifiers.patient_id:
-        return identifiers.patient_id
-    return f"{identifiers.patient_name} {identifiers.birth_date}" if identifiers.birth_date else ""
-
-
-def _derive_keys(record: StudyRecord) -> None:
-    record.key = record.key or _study_key(record.identifiers)
-    if not record.patient_key and (patient := original_patient(record.identifiers)):
-        record.patient_key = patient_pseudonym(patient)
-
-
-def _study_key(identifiers: Identifiers) -> str:
-    if identifiers.study_uid:
-        return study_pseudonym(identifiers.study_uid)
+def study_key(known: Identifiers) -> str:
+    if known.study_uid:
+        return study_pseudonym(known.study_uid)
     # Some tables count each patient's studies from 1.
-    name = identifiers.accession or identifiers.study_name
-    return study_pseudonym(f"{identifiers.patient_id}/{name}") if name else ""
+    name = known.accession or known.study_name
+    return study_pseudonym(f"{known.patient_id}/{name}") if name else ""
 
 
-def _may_be_its_study(record: StudyRecord, image: Image) -> bool:
-    return record.key in ("", image.study.key) and record.patient_key in ("", image.study.patient.key)
+@contextmanager
+def _blamed_on(file: AdmittedFile) -> Iterator[None]:
+    """One bad file never stops an import."""
+    try:
+        yield
+    except Withheld as withheld:
+        file.outcome, file.reason = withheld.outcome, withheld.reason
+    except UserError as error:
+        file.outcome, file.reason = Outcome.SKIPPED, str(error)
+    except Exception as error:
+        if known_cause(error):
+            raise
+        # Its own words may quote the header.
+        file.outcome, file.reason = Outcome.SKIPPED, f"It could not be read ({type(error).__name__})."

@@ -1,6 +1,5 @@
 """Giving a table's reports, notes and attributes to studies that are already imported."""
 
-import datetime
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,19 +9,26 @@ from django.db import transaction
 from jobs.batching import batches
 from jobs.errors import UserError
 from studies.datasets.lookup import studies_by_alias, studies_named
-from studies.datasets.pseudonyms import date_shift, patient_pseudonym
 from studies.importing.disk_index import DiskIndex
-from studies.importing.records import Identifiers, Skipped
-from studies.importing.report_text import checked_report, without_identifiers
-from studies.importing.saving import DETAIL_FIELDS, apply_details, save_reports, update_studies
-from studies.importing.study_tables import REPORT_COLUMNS, Cells, StudyTable, agreed, report_in
+from studies.importing.joining import Joins, lock
+from studies.importing.models import Import
+from studies.importing.records import Contribution, Skipped
+from studies.importing.study_columns import REPORT_COLUMNS
+from studies.importing.study_tables import Cells, StudyTable, agreed
 from studies.importing.values import OLDEST
-from studies.models import Alias, Dataset, Study
+from studies.models import Alias, Dataset, ReportVersion, Study
+from studies.patients.claims import Claim
+from studies.patients.identifiers import Identifiers
+from studies.patients.registry import Registry, true_date
+from studies.patients.withdrawals import WITHDRAWN
 
-BATCH = 400
+BATCH = 200
 STUDY_IDS = ("study UID", "accession number", "study")
 IDS = (*STUDY_IDS, "patient")
-ABOUT_THE_ROW = {*IDS, "name", "last name", "first name", "date", "image", "view", "split"}
+ABOUT_THE_ROW = {
+    *IDS, "issuer", "name", "last name", "first name", "date", "time", "admission date", "status", "report date",
+    "image", "view", "split",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -31,12 +37,19 @@ class Match:
     cells: Cells
     by_patient: bool
 
+    @property
+    def origin(self) -> str:
+        return f"row {self.number}"
+
 
 def check_attachable(table: StudyTable) -> None:
     if not table.columns.keys() & IDS:
         raise UserError("No column says whose a row is. Name one Accession Number, Study UID, Study or Patient ID.")
     if not (table.attributes or table.columns.keys() - ABOUT_THE_ROW):
-        raise UserError("The table has only identifiers. Add a column such as Report, Notes, Age, Sex or Race.")
+        remedy = f", or name a column to keep: {', '.join(table.left_out)}" if table.left_out else ""
+        raise UserError(
+            f"The table has only identifiers. Add a column such as Report, Notes, Age, Sex or Race{remedy}."
+        )
 
 
 class Attachment:
@@ -55,113 +68,126 @@ class Attachment:
     def match(self) -> Iterator[list[Skipped]]:
         """Finds each row's studies. Yields the unmatched rows, batch by batch."""
         for rows in batches(self._rows.values(), BATCH):
-            ids = {meaning: {cells.get(meaning, "") for _, cells in rows} - {""} for meaning in IDS}
+            ids = {meaning: {cells.get(meaning, "") for _, cells in rows} - {""} for meaning in STUDY_IDS}
             found = {
                 "study UID": studies_by_alias(self.dataset, Alias.Kind.UID, ids["study UID"]),
                 "accession number": studies_by_alias(self.dataset, Alias.Kind.ACCESSION, ids["accession number"]),
                 "study": studies_named(self.dataset, ids["study"]),
             }
-            of_patient = self._studies_of_patients(ids["patient"])
-            named = {pk for by_id in found.values() for pks in by_id.values() for pk in pks[:1]}
-            anonymous = {
-                s.pk for s in Study.objects.filter(pk__in=named).select_related("patient") if s.patient.key == s.key
-            }
+            named = Study.objects.in_bulk([pk for by_id in found.values() for pks in by_id.values() for pk in pks])
+            claims = [Claim.of(self.table.identifiers(cells)) for _, cells in rows]
+            registry = Registry(self.dataset, claims, named.values())
+            by_patient = [claim for (_, cells), claim in zip(rows, claims, strict=True) if not cells.keys() & STUDY_IDS]
+            of_patient = defaultdict(list)
+            patients = [patient for claim in by_patient for patient in registry.with_id(claim)]
+            for study in Study.objects.filter(patient__in=patients).select_related("patient"):
+                of_patient[study.patient_id].append(study)
             unmatched = []
-            for number, cells in rows:
+            for (number, cells), claim in zip(rows, claims, strict=True):
                 try:
-                    studies, by_patient = self._studies_of(cells, found, of_patient, anonymous)
+                    if registry.is_withdrawn(claim):
+                        raise UserError(WITHDRAWN)
+                    if stated := [meaning for meaning in STUDY_IDS if meaning in cells]:
+                        pks = next(filter(None, (found[meaning].get(cells[meaning]) for meaning in stated)), [])
+                        studies = [_named_study(registry, claim, [named[pk] for pk in pks], stated)]
+                    else:
+                        studies = _patients_studies(registry, claim, of_patient, bool(cells.keys() & REPORT_COLUMNS))
                 except UserError as error:
                     unmatched.append(Skipped(f"row {number}", str(error)))
                     continue
-                for study_id in studies:
-                    self._by_study.add(str(study_id), (number, cells, by_patient))
+                for study in studies:
+                    self._by_study.add(str(study.pk), (number, cells, not stated))
             yield unmatched
 
-    def apply(self) -> Iterator[list[Skipped]]:
-        """Writes to the studies. Yields the rows whose report could not be taken, batch by batch."""
+    def apply(self, run: Import) -> Iterator[list[Skipped]]:
+        """Writes to the studies. Yields the rows whose report was not taken, batch by batch."""
         for groups in batches(self._by_study.groups(), BATCH):
-            reports, skipped = {}, []
+            matches = {int(pk): [Match(*row) for row in rows] for pk, rows in groups}
+            claims = {match.number: self._claim(match) for own in matches.values() for match in own}
+            skipped: list[Skipped] = []
             with transaction.atomic():
-                studies = Study.objects.select_related("patient").in_bulk([int(pk) for pk, _ in groups])
-                for pk, rows in groups:
-                    study = studies[int(pk)]
-                    matches = self._nearest(study, [Match(*row) for row in rows])
-                    try:
-                        if report := self._apply_to(study, matches):
-                            reports[study.pk] = report
-                    except UserError as error:
-                        skipped += [Skipped(f"row {match.number}", str(error)) for match in matches]
-                update_studies(studies.values(), [*DETAIL_FIELDS, "date"])
-                save_reports(reports, self.remarks)
-            self.studies += len(groups)
+                lock(self.dataset)
+                studies = Study.objects.in_bulk(list(matches))
+                joins = Joins(Registry(self.dataset, list(claims.values()), studies.values()), run, self.remarks)
+                for pk, study in studies.items():
+                    agreeing = []
+                    for match in matches[pk]:
+                        # Each is compared with those before it too, which may be the first to name anybody.
+                        if differences := joins.registry.differences(claims[match.number], study):
+                            joins.hold(study, self._contribution(study, [match], skipped), differences)
+                        else:
+                            joins.join(study, Contribution(match.origin, claims[match.number]))
+                            agreeing.append(match)
+                    if agreeing:
+                        joins.join(study, self._contribution(study, self._nearest(study, agreeing), skipped))
+                        self.studies += 1
+                skipped += joins.save()
             yield skipped
 
-    def _studies_of_patients(self, ids: set[str]) -> dict[str, list[Study]]:
-        """A public collection's patient keys are its own ids; all others are pseudonyms."""
-        keys = {key: patient for patient in ids for key in (patient, patient_pseudonym(patient))}
-        studies = defaultdict(list)
-        patients = list(self.dataset.patients.filter(key__in=keys))
-        for study in Study.objects.filter(patient__in=patients).select_related("patient"):
-            studies[keys[study.patient.key]].append(study)
-        return studies
+    def _identifiers(self, match: Match) -> Identifiers:
+        """The date of a row that is about a patient is not that of each of their studies."""
+        known = self.table.identifiers(match.cells)
+        return replace(known, dates=(), time=None) if match.by_patient else known
 
-    def _studies_of(
-        self,
-        cells: Cells,
-        found: dict[str, dict[str, list[int]]],
-        of_patient: dict[str, list[Study]],
-        anonymous: set[int],
-    ) -> tuple[list[int], bool]:
-        """A row that names a study is never spread over its patient's others, even where that study is not found."""
-        own = of_patient.get(cells.get("patient", ""), [])
-        if stated := [meaning for meaning in STUDY_IDS if meaning in cells]:
-            ids = next(filter(None, (found[meaning].get(cells[meaning]) for meaning in stated)), [])
-            if not ids:
-                raise UserError(f"No study has its {' or '.join(stated)}.")
-            if "patient" in cells and not (ids := [pk for pk in ids if pk in anonymous or pk in {s.pk for s in own}]):
-                raise UserError("Its study is in the dataset, but under another patient id.")
-            if len(ids) > 1:
-                raise UserError(f"Several studies have its {stated[0]}. Add a column with the study UID.")
-            return ids, False
-        if not own:
-            raise UserError(
-                "No study has its patient id." if "patient" in cells else "It names no study and no patient."
-            )
-        if cells.keys() & REPORT_COLUMNS:
-            if date := self._identifiers(cells).date:
-                own = [study for study in own if _true_date(study) == date or (study.date is None and len(own) == 1)]
-            if len(own) != 1:
-                raise UserError("Its patient id and date do not single out a study. Add the accession number.")
-        return [study.pk for study in own], True
+    def _claim(self, match: Match) -> Claim:
+        return Claim.of(self._identifiers(match))
 
     def _nearest(self, study: Study, matches: list[Match]) -> list[Match]:
         """Rows that name the study; else, of a patient's several admissions, the one nearest to it."""
         matches = [match for match in matches if not match.by_patient] or matches
-        dates = [self._identifiers(match.cells).date for match in matches]
-        if not matches[0].by_patient or (own := _true_date(study)) is None or not any(dates):
+        if not matches[0].by_patient or (own := true_date(study)) is None:
             return matches
-        nearest = min(abs(date - own) for date in dates if date)
-        return [match for match, date in zip(matches, dates, strict=True) if date and abs(date - own) == nearest]
+        dates = (
+            self.table.dates(one.cells, "admission date") or self.table.dates(one.cells, "date") for one in matches
+        )
+        distances = [abs(days[0] - own) if len(days) == 1 else None for days in dates]
+        nearest = min((distance for distance in distances if distance is not None), default=None)
+        return [match for match, distance in zip(matches, distances, strict=True) if distance == nearest]
 
-    def _apply_to(self, study: Study, matches: list[Match]) -> str:
-        """Sets its details, and returns its report."""
+    def _contribution(self, study: Study, matches: list[Match], skipped: list[Skipped]) -> Contribution:
         cells, differing = agreed(match.cells for match in matches)
-        self.remarks["Values left out because a study's rows differ on them"] += len(set(differing) - ABOUT_THE_ROW)
-        known = self.table.identifiers(cells)
-        if known.date and study.date is None and not matches[0].by_patient:
-            study.date = known.date + date_shift(study.patient.key)
-        known = replace(known, date=_true_date(study) or known.date)
-        details = self.table.details(cells, known)
-        if details.age is not None and known.date and (year := cells.get("year of that age", "")).isdecimal():
-            details.age = min(max(details.age + known.date.year - int(year), 0), OLDEST)
-        apply_details(study, details, known)
-        if REPORT_COLUMNS & set(differing):
-            raise UserError("Several rows give its study different reports, so none was taken. Keep the final one.")
-        return without_identifiers(checked_report(report_in(cells)), known)
-
-    def _identifiers(self, cells: Cells) -> Identifiers:
-        return self.table.identifiers(cells, remark=False)
+        lost = [name for name in differing if name not in ABOUT_THE_ROW | REPORT_COLUMNS and "left out:" not in name]
+        self.remarks["Values left out because a study's rows differ on them"] += len(lost)
+        known, day = self._identifiers(matches[0]), true_date(study)
+        details = self.table.details(cells, replace(known, dates=(day,)) if day else known)
+        if details.age is not None and day and (year := cells.get("year of that age", "")).isdecimal():
+            details.age = min(max(details.age + day.year - int(year), 0), OLDEST)
+        versions = []
+        try:
+            versions = self.table.versions((match.cells for match in matches), ReportVersion.Source.TABLE, _no_file)
+        except UserError as error:
+            skipped += [Skipped(match.origin, str(error)) for match in matches]
+        return Contribution(matches[0].origin, Claim.of(known), versions, details, identifiers=known)
 
 
-def _true_date(study: Study) -> datetime.date | None:
-    return study.date - date_shift(study.patient.key) if study.date else None
+def _named_study(registry: Registry, claim: Claim, studies: list[Study], stated: list[str]) -> Study:
+    """A row that names a study is never spread over its patient's others, even where that study is not found."""
+    if not studies:
+        raise UserError(f"No study has its {' or '.join(stated)}.")
+    if len(fitting := [study for study in studies if not registry.differences(claim, study)] or studies) > 1:
+        raise UserError(f"Several studies have its {stated[0]}. Add a column with the study UID.")
+    return fitting[0]
+
+
+def _patients_studies(
+    registry: Registry, claim: Claim, of_patient: dict[int, list[Study]], has_report: bool
+) -> list[Study]:
+    if not claim.person.id:
+        raise UserError("It names no study and no patient.")
+    if not (patients := registry.fitting(claim) or registry.with_id(claim)):
+        raise UserError("No study has its patient id.")
+    if len(patients) > 1:
+        raise UserError(
+            "Several patients have its patient id. Add a column with the issuer, the name or the birth date."
+        )
+    own = of_patient[patients[0].pk]
+    if has_report:
+        if claim.dates:
+            own = [study for study in own if true_date(study) in claim.dates or (study.date is None and len(own) == 1)]
+        if len(own) != 1:
+            raise UserError("Its patient id and date do not single out a study. Add the accession number.")
+    return own
+
+
+def _no_file(path: str) -> str:
+    raise UserError("Its report is a path or an address. An attached table must hold the text itself.")

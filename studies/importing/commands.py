@@ -1,3 +1,4 @@
+from argparse import ArgumentParser
 from collections import Counter
 from typing import Any
 
@@ -5,6 +6,17 @@ from jobs.commands import JobCommand, text_table
 from studies.importing.runs import with_skipped
 
 PATHS_SHOWN = 25
+
+
+def add_keep_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--keep",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="COLUMN",
+        help="keep these columns of the table as attributes too; only those known to be safe are kept unasked",
+    )
 
 
 class ImportCommand(JobCommand):

@@ -32,6 +32,9 @@ class KnownPixels:
             return ""
         return next((self._studies[digest][0] for _, digest in _pixels_of(one) if digest in self._studies), "")
 
+    def has(self, image: Image) -> bool:
+        return image.pixel_digest in self._studies
+
     def claim(self, one: Admitted) -> None:
         """Once the record has its final key. A file whose pixels another study has is marked as skipped."""
         for file, digest in _pixels_of(one):

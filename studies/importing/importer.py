@@ -5,23 +5,27 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 from django.conf import settings
 from django.db import transaction
 
 from jobs.batching import batches
 from jobs.running import RunningJob
-from studies.datasets.withdrawals import WITHDRAWN, withdrawn_among
+from jobs.store_lock import storing
 from studies.importing.admission import Admission, Admitted
 from studies.importing.layouts import Layout
 from studies.importing.loose_reports import LooseReports
 from studies.importing.models import Import, Outcome, SourceFile
 from studies.importing.records import Item, LooseReport, Skipped, StudyRecord
 from studies.importing.runs import list_as_skipped
-from studies.importing.saving import save_reports, save_studies
+from studies.importing.saving import save_studies
 from studies.importing.tree import Tree
+from studies.importing.waiting_reports import join_waiting
 from studies.labels.store import put_rows
 from studies.models import Image, LabelSet, Study, StudyLabels
+from studies.patients.registry import Registry
+from studies.patients.withdrawals import WITHDRAWN, withdrawn_names
 
 BATCH = 100
 THREADS = min(4, os.cpu_count() or 1)
@@ -38,16 +42,17 @@ class Importer:
     remarks: Counter[str]
 
     def __post_init__(self) -> None:
-        self.reports = LooseReports(self.tree, self.run.dataset)
+        self.reports = LooseReports(self.tree, self.run, self.remarks)
 
     def import_all(self, all_items: Iterable[Item]) -> None:
         self.run.files.filter(outcome__in=(Outcome.SKIPPED, Outcome.HELD)).delete()
         with ThreadPoolExecutor(THREADS) as threads:
             for items in batches(all_items, BATCH):
-                admitted = self._admit(items, threads)
-                with transaction.atomic():
-                    self._save(admitted)
-                self._discard_refused_copies(admitted)
+                with storing():
+                    admitted = self._admit(items, threads)
+                    with transaction.atomic():
+                        self._save(admitted)
+                    self._discard_refused_copies(admitted)
         self._give_reports_to_studies()
         list_as_skipped(self.run, self.tree.left_over())
         self.run.dataset.patients.filter(studies=None).delete()
@@ -61,24 +66,36 @@ class Importer:
         for item in items:
             if isinstance(item, LooseReport):
                 self.reports.add(item.path)
-        stored = self.run.files.filter(path__in=paths).select_related("image__study__patient")
-        earlier = {file.path: file for file in stored}
-        admitted = []
-        for one in threads.map(lambda record: self.admission.admit(record, earlier), records):
-            admitted.append(one)
+        earlier = {file.path: file for file in self.run.files.filter(path__in=paths).select_related("image__study")}
+        admitted = [one for found in threads.map(self.admission.identify, records) for one in found]
+        keys = self._patient_keys(admitted)
+        for _ in threads.map(partial(self.admission.admit, earlier=earlier), admitted, keys):
             self.job.progress("Importing files", min(self.tree.used, self.tree.count), self.tree.count)
         return admitted
 
+    def _patient_keys(self, admitted: list[Admitted]) -> list[str]:
+        """For the headers of the copies. Nothing of a patient who has withdrawn is stored, even for a moment."""
+        claims = [
+            claim for one in admitted for claim in (one.claim, *(each.claim for each in (one.disputed or ())[:1]))
+        ]
+        registry = Registry(self.run.dataset, claims)
+        for one in admitted:
+            if registry.is_withdrawn(one.claim):
+                one.refuse(WITHDRAWN)
+            if one.disputed and registry.is_withdrawn(one.disputed[0].claim):
+                one.disputed = None
+        return [registry.enrol(one.claim).patient.key if one.claim.keys else one.record.patient_key for one in admitted]
+
     def _save(self, admitted: list[Admitted]) -> None:
-        allowed = self._without_withdrawn(admitted)
-        wanted = [one for one in allowed if one.record.key and (one.imported or not one.record.needs_image)]
-        studies = save_studies(self.run.dataset, wanted, self.own_split, self.remarks)
-        self._save_labels([one.record for one in wanted], studies)
+        self._refuse_erased_studies(admitted)
+        wanted = [one for one in admitted if one.record.key and (one.imported or not one.record.needs_image)]
+        saved = save_studies(self.run, wanted, self.own_split, self.remarks)
+        self._save_labels([one.record for one in wanted if one.record.key in saved.studies], saved.studies)
         rows = {}
         for one in admitted:
             for file in one.files:
                 if file.is_report and self.layout.has_loose_reports:
-                    self.reports.add(file.path)
+                    self.reports.add(file.path, is_structured=True)
                     continue
                 if self.layout.has_loose_reports:
                     self.reports.notice_image(file.path, one.record.key or file.path)
@@ -98,12 +115,25 @@ class Importer:
             unique_fields=["run", "path"],
             update_fields=["outcome", "reason", "stamp", "image"],
         )
+        list_as_skipped(self.run, saved.skipped)
 
-    def _without_withdrawn(self, admitted: list[Admitted]) -> list[Admitted]:
-        withdrawn = withdrawn_among((one.record.patient_key for one in admitted), self.run.dataset)
-        for file in (file for one in admitted if one.record.patient_key in withdrawn for file in one.files):
-            file.outcome, file.reason = Outcome.SKIPPED, WITHDRAWN
-        return [one for one in admitted if one.record.patient_key not in withdrawn]
+    def _refuse_erased_studies(self, admitted: list[Admitted]) -> None:
+        """Those that name no patient are known by their key or their pixels."""
+        names = [
+            (
+                one,
+                {
+                    one.record.patient_key,
+                    one.record.key,
+                    *(file.image.pixel_digest for file in one.files if file.image),
+                },
+            )
+            for one in admitted
+            if not one.claim.person.id
+        ]
+        erased = withdrawn_names((name for _, own in names for name in own), self.run.dataset)
+        for one in (one for one, own in names if own & erased):
+            one.refuse(WITHDRAWN)
 
     def _save_labels(self, records: list[StudyRecord], studies: Mapping[str, Study]) -> None:
         for name in {name for record in records for name in record.labels}:
@@ -128,11 +158,8 @@ class Importer:
                 (settings.FILE_STORE / file.image.location).unlink(missing_ok=True)
 
     def _give_reports_to_studies(self) -> None:
-        for skipped in self.reports.match():
+        for _ in join_waiting(self.run, self.remarks):
+            self.job.progress("Finding the reports' studies")
+        for skipped in self.reports.join():
             self.job.progress("Finding the reports' studies")
             list_as_skipped(self.run, skipped)
-        chosen = self.job.track("Saving reports", self.reports.chosen(), self.reports.count)
-        for batch in batches(chosen, BATCH):
-            with transaction.atomic():
-                save_reports({study_id: text for study_id, text, _ in batch}, self.remarks)
-            list_as_skipped(self.run, (other for _, _, others in batch for other in others))

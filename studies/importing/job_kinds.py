@@ -18,6 +18,7 @@ from studies.importing.downloading import ARCHIVES, CREDIT, download
 from studies.importing.image_files import ImageIngestion
 from studies.importing.importer import Importer
 from studies.importing.layouts import LAYOUTS, layout_of
+from studies.importing.layouts.manifest import keeping
 from studies.importing.models import Import, Outcome
 from studies.importing.runs import checked_dataset_name, finish_run, list_as_skipped, start_run
 from studies.importing.study_tables import StudyTable
@@ -38,6 +39,7 @@ def plan_import(
     phantoms: bool = False,
     release: Sequence[str] = (),
     reject: Sequence[str] = (),
+    keep: Sequence[str] = (),
 ) -> Plan:
     """`confined` keeps the import under the import roots. `release` and `reject` decide on files that are held back."""
     source, name = sources.checked_source(path), checked_dataset_name(dataset_name, clinical, real=not phantoms)
@@ -57,6 +59,7 @@ def plan_import(
         phantoms=phantoms,
         release=list(release),
         reject=list(reject),
+        keep=list(keep),
     )
 
 
@@ -79,10 +82,11 @@ def import_studies(
     release: list[str],
     reject: list[str],
     phantoms: bool = False,
+    keep: Sequence[str] = (),
 ) -> Result:
     path, remarks = real_path(Path(), source), Counter[str]()
     with sources.opened_source(job, path, confined) as (tree, not_unpacked):
-        found = layout_of(tree, layout)
+        found = keeping(layout_of(tree, layout), keep)
         items = found.read(tree, remarks)
         first = list(islice(items, 1))  # A table that cannot be read fails here, before there is a dataset.
         run = start_run(
@@ -108,26 +112,28 @@ def _note_faults_of_own_split(job: RunningJob, dataset: Dataset) -> None:
         job.note(f"Patients whom the source's own split puts into more than one split: {shared:,}.")
 
 
-def plan_attachment(path: Path | str, dataset: Dataset, *, confined: bool = False) -> Plan:
+def plan_attachment(path: Path | str, dataset: Dataset, *, confined: bool = False, keep: Sequence[str] = ()) -> Plan:
     source = sources.checked_source(path)
     if source.is_dir():
         raise UserError("That is a folder, or several files. Attach one table at a time.")
-    check_attachable(StudyTable(source, Counter()))
+    check_attachable(StudyTable(source, Counter(), keep))
     if not dataset.studies.exists():
         raise UserError(f"{dataset} has no studies to attach a table to. Import its images first.")
     title = f"Attach a table to {dataset}"
-    return attach_table.plan(title, source=storable(str(source)), dataset=dataset.name, confined=confined)
+    return attach_table.plan(
+        title, source=storable(str(source)), dataset=dataset.name, confined=confined, keep=list(keep)
+    )
 
 
 @job_kind("attach_table")
-def attach_table(job: RunningJob, source: str, dataset: str, confined: bool) -> Result:
+def attach_table(job: RunningJob, source: str, dataset: str, confined: bool, keep: Sequence[str] = ()) -> Result:
     path, remarks = real_path(Path(), source), Counter[str]()
     job.progress("Reading the table")
     with sources.opened_source(job, path, confined):
-        attachment = Attachment(Dataset.objects.named(dataset), StudyTable(path, remarks), remarks)
+        attachment = Attachment(Dataset.objects.named(dataset), StudyTable(path, remarks, keep), remarks)
     run = start_run(job, dataset, source, real=False, layout="Attached table")
     run.files.all().delete()
-    for activity, steps in (("Matching rows", attachment.match()), ("Attaching", attachment.apply())):
+    for activity, steps in (("Matching rows", attachment.match()), ("Attaching", attachment.apply(run))):
         for unmatched in steps:
             list_as_skipped(run, unmatched)
             job.progress(activity)

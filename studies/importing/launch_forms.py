@@ -14,6 +14,7 @@ from studies.datasets.forms import DatasetLaunchForm, NewDatasetLaunchForm, Seve
 from studies.importing.downloading import CREDIT
 from studies.importing.job_kinds import plan_attachment, plan_download, plan_import
 from studies.importing.layouts import LAYOUTS, layout_of
+from studies.importing.layouts.manifest import keeping
 from studies.importing.sources import sample_of, source_under_roots
 from studies.importing.study_tables import StudyTable
 from studies.importing.uploads import store_upload, uploaded_source
@@ -26,6 +27,11 @@ class SourceForm(LaunchForm):
     path = forms.CharField(label="Path on the server", required=False)
     sent = SeveralFilesField(label="Upload", required=False)
     upload = forms.CharField(required=False, widget=forms.HiddenInput)
+    keep = forms.CharField(
+        label="Other columns to keep",
+        required=False,
+        help_text="Their names, between commas. Check that they identify nobody.",
+    )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -39,6 +45,9 @@ class SourceForm(LaunchForm):
         if self.cleaned_data["path"]:
             return source_under_roots(self.cleaned_data["path"])
         return uploaded_source(self.cleaned_data["upload"], self.user) if self.cleaned_data["upload"] else None
+
+    def kept_columns(self) -> list[str]:
+        return [name for name in map(str.strip, self.cleaned_data["keep"].split(",")) if name]
 
     def chosen_source(self) -> Path:
         if (source := self.source()) is None:
@@ -94,6 +103,7 @@ class ImportStudiesForm(NewDatasetLaunchForm, SourceForm):
 
     def plan(self) -> Plan:
         chosen = {name: self.cleaned_data[name] for name in ("layout", "clinical", "in_place")}
+        chosen["keep"] = self.kept_columns()
         own_split = self.cleaned_data["split"] != "patient"
         return plan_import(
             self.chosen_source(), self.cleaned_data["dataset"], own_split=own_split, confined=True, **chosen
@@ -105,7 +115,7 @@ class ImportStudiesForm(NewDatasetLaunchForm, SourceForm):
         self.plan()
         dataset = Dataset.objects.filter(name=self.cleaned_data["dataset"]).first()
         with sample_of(source, confined=True) as tree:
-            layout = layout_of(tree, self.cleaned_data["layout"])
+            layout = keeping(layout_of(tree, self.cleaned_data["layout"]), self.kept_columns())
             facts = layout.facts(tree)
         clinical = self.cleaned_data["clinical"] or (dataset and dataset.clinical)
         return {
@@ -137,13 +147,15 @@ class AttachTableForm(DatasetLaunchForm, SourceForm):
         self.fields["sent"].help_text = "One CSV, TSV or XLSX file. Press Attach to send it and see how it is read."
 
     def plan(self) -> Plan:
-        return plan_attachment(self.chosen_source(), self.cleaned_data["dataset"], confined=True)
+        return plan_attachment(
+            self.chosen_source(), self.cleaned_data["dataset"], confined=True, keep=self.kept_columns()
+        )
 
     def preview(self) -> dict[str, Any]:
         if (source := self.source()) is None:
             return {}
         self.plan()
-        return {"name": source.name, "facts": StudyTable(source, Counter()).facts()}
+        return {"name": source.name, "facts": StudyTable(source, Counter(), self.kept_columns()).facts()}
 
 
 @register

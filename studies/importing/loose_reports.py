@@ -1,43 +1,70 @@
 """Giving text files and DICOM SRs to their studies, once all of a source's images are in."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
+
+from django.db import transaction
 
 from jobs.batching import batches
 from jobs.errors import UserError
 from studies.datasets.lookup import studies_by_alias
 from studies.datasets.names import bare_name
-from studies.datasets.pseudonyms import patient_pseudonym
-from studies.images.dicom_files import is_dicom, read_header
+from studies.images.dicom_files import read_header
 from studies.importing.dicom import headers, structured_reports
 from studies.importing.disk_index import DiskIndex
-from studies.importing.records import Identifiers, Skipped
-from studies.importing.report_text import read_report_file, without_identifiers
+from studies.importing.joining import Joins, lock
+from studies.importing.models import Import
+from studies.importing.records import Contribution, Skipped
+from studies.importing.report_text import identifiers_in, read_report_file
 from studies.importing.tree import Tree
-from studies.models import Alias, Dataset, Study
+from studies.importing.waiting_reports import offer_structured
+from studies.models import Alias, ReportVersion, Study
+from studies.patients.claims import Claim
+from studies.patients.identifiers import Identifiers
+from studies.patients.person import number_digest
+from studies.patients.registry import Registry
+from studies.patients.withdrawals import WITHDRAWN
+from studies.reports.versions import new_version
 
 BATCH = 200
-REPORT_WORD = re.compile(r"[ _.-]?(radiology[ _-]?)?(reports?|findings|befund|rapport|informe|verslag)[ _.-]?")
+REPORT_WORD = re.compile(
+    r"[ _.-]?(radiology[ _-]?)?(reports?|findings|befund|rapport|informe|verslag|addendum[ _-]?\d?(?!\d)"
+    r"|(?<![a-z])(?:prelim(?:inary)?|final|corrected)(?![a-z]))[ _.-]?"
+)
+NAMED_STATUSES = {
+    "prelim": ReportVersion.Status.PRELIMINARY,
+    "final": ReportVersion.Status.FINAL,
+    "corrected": ReportVersion.Status.CORRECTED,
+}
 NO_STUDY = (
     "No imported study is known to be its own. Name a text report after its image, its study's folder or its "
     "accession number, or put it into its study's folder as report.txt."
 )
+LESS_CLOSE = "Its study has another text file that is named more closely after it."
+BY_FOLDER, BY_NAME, BY_NUMBER, BY_PATH = range(1, 5)
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: str
+    closeness: int
+    is_contested: bool
+    """Its name also fits another patient's study."""
 
 
 class LooseReports:
-    def __init__(self, tree: Tree, dataset: Dataset) -> None:
-        self.tree, self.dataset = tree, dataset
-        self.count = 0
-        self._paths, self._by_study, self._studies_at, self._file_of = (DiskIndex() for _ in range(4))
+    def __init__(self, tree: Tree, run: Import, remarks: Counter[str]) -> None:
+        self.tree, self.run, self.dataset, self.remarks = tree, run, run.dataset, remarks
+        self._texts, self._structured, self._by_study, self._studies_at = (DiskIndex() for _ in range(4))
 
-    def add(self, path: str) -> None:
-        self.count += 1
-        self._paths.add("", path)
+    def add(self, path: str, is_structured: bool = False) -> None:
+        (self._structured if is_structured else self._texts).add("", path)
 
     def notice_image(self, path: str, study_key: str) -> None:
         """Also for one that was not imported: its report must not go to the study beside it."""
-        self._file_of.add(study_key, path)
         file = PurePosixPath(bare_name(path).lower())
         places = [f"path:{file}", f"name:{file.name}"]
         places += [place for folder in file.parents for place in (f"path:{folder}", f"name:{folder.name}")]
@@ -45,90 +72,105 @@ class LooseReports:
             if len(keys := self._studies_at[place]) < 2 and study_key not in keys:
                 self._studies_at.add(place, study_key)
 
-    def match(self) -> Iterator[list[Skipped]]:
-        """Reads every report and finds its study. Yields what each batch left out."""
-        for paths in batches(self._paths.values(), BATCH):
-            skipped, structured = [], {}
-            for path in paths:
-                try:
-                    if is_dicom(self.tree.file(path)):
-                        structured[path] = self._structured(path)
-                except UserError as error:
-                    skipped.append(Skipped(path, str(error)))
-            texts = [path for path in paths if path not in structured and path not in {one.path for one in skipped}]
-            yield [*skipped, *self._match_structured(structured), *self._match_texts(texts)]
+    def join(self) -> Iterator[list[Skipped]]:
+        """Yields what each batch left out."""
+        for paths in batches(self._structured.values(), BATCH):
+            yield self._join_structured(paths)
+        for paths in batches(self._texts.values(), BATCH):
+            yield list(self._match_texts(paths))
+        for groups in batches(self._by_study.groups(), BATCH):
+            yield self._join_texts({int(pk): [TextFile(*file) for file in files] for pk, files in groups})
 
-    def chosen(self) -> Iterator[tuple[int, str, list[Skipped]]]:
-        """Each study's id with its report, and the other reports that claimed it."""
-        for study_id, candidates in self._by_study.groups():
-            (_, _, text), *others = sorted(candidates, reverse=True, key=lambda candidate: candidate[0])
-            reason = "Its study has another report that is verified, later, or more closely named."
-            yield int(study_id), text, [Skipped(path, reason) for _, path, other in others if other != text]
-
-    def _structured(self, path: str) -> tuple[Identifiers, str, str]:
-        document = read_header(self.tree.file(path))
-        try:
-            identifiers, text = headers.identifiers_of(document), structured_reports.report_text(document)
-        except UserError:
-            raise
-        except Exception as error:  # pydicom parses a value when it is first asked for, and fails in many ways.
-            raise UserError("The structured report is damaged. Export it again.") from error
-        return identifiers, structured_reports.precedence(document), without_identifiers(text, identifiers)
-
-    def _match_structured(self, reports: dict[str, tuple[Identifiers, str, str]]) -> Iterator[Skipped]:
-        known = [identifiers for identifiers, _, _ in reports.values()]
-        by_uid = studies_by_alias(self.dataset, Alias.Kind.UID, [one.study_uid for one in known])
-        by_accession = studies_by_alias(self.dataset, Alias.Kind.ACCESSION, [one.accession for one in known])
-        ids = {pk for found in (*by_uid.values(), *by_accession.values()) for pk in found[:1]}
-        patients = dict(Study.objects.filter(pk__in=ids).values_list("pk", "patient__key"))
-        for path, (identifiers, precedence, text) in reports.items():
-            found = by_uid.get(identifiers.study_uid) or by_accession.get(identifiers.accession, [])
-            if len(found) != 1:
-                yield Skipped(path, "A structured report, but no one imported study has its UID or accession number.")
-            elif identifiers.patient_id and patients[found[0]] != patient_pseudonym(identifiers.patient_id):
-                yield Skipped(path, "A structured report whose patient id is not that of its study's images.")
-            else:
-                self._by_study.add(str(found[0]), (f"sr{precedence}", path, text))
+    def _join_structured(self, paths: list[str]) -> list[Skipped]:
+        reports, skipped = [], []
+        for path in paths:
+            try:
+                document = read_header(self.tree.file(path))
+                known = headers.identifiers_of(document)
+                version = structured_reports.version_of(document)
+                reports.append(Contribution(path, Claim.of(known), [version], identifiers=known))
+            except UserError as error:
+                skipped.append(Skipped(path, str(error)))
+            except Exception:  # pydicom parses a value when it is first asked for, and fails in many ways.
+                skipped.append(Skipped(path, "The structured report is damaged. Export it again."))
+        return skipped + offer_structured(self.run, reports, self.remarks)
 
     def _match_texts(self, paths: list[str]) -> Iterator[Skipped]:
-        claims = {path: self._claim_by_place(path) for path in paths}
-        ids = dict(self.dataset.studies.filter(key__in={key for _, key in claims.values()}).values_list("key", "pk"))
+        places = {path: self._by_place(path) for path in paths}
         names = {path: REPORT_WORD.sub("", PurePosixPath(bare_name(path).lower()).name) for path in paths}
-        by_number = studies_by_alias(self.dataset, Alias.Kind.ACCESSION, names.values())
-        by_number |= studies_by_alias(self.dataset, Alias.Kind.UID, names.values())
-        keys = dict(Study.objects.filter(pk__in={found[0] for found in by_number.values()}).values_list("pk", "key"))
-        for path, (closeness, key) in claims.items():
-            study_id = ids.get(key)
-            if closeness < 3 and len(found := by_number.get(names[path], [])) == 1:
-                closeness, study_id, key = 3, found[0], keys[found[0]]
-            try:
-                if study_id is None:
-                    raise UserError(NO_STUDY)
-                text = without_identifiers(read_report_file(self.tree.file(path)), self._identifiers_of(key))
-                self._by_study.add(str(study_id), (str(closeness), path, text))
-            except UserError as error:
-                yield Skipped(path, str(error))
+        numbered = studies_by_alias(self.dataset, Alias.Kind.ACCESSION, names.values())
+        numbered |= studies_by_alias(self.dataset, Alias.Kind.UID, names.values())
+        by_key = {
+            study.key: study for study in self.dataset.studies.filter(key__in={key for _, key in places.values()})
+        }
+        by_pk = Study.objects.in_bulk([pks[0] for pks in numbered.values()])
+        as_ids = {name: Claim.of(Identifiers(patient_id=name)) for name in numbered}
+        registry = Registry(self.dataset, list(as_ids.values()))
+        for path, (closeness, key) in places.items():
+            studies, is_contested = [by_key[key]] if key in by_key else [], False
+            if closeness < BY_NUMBER and len(pks := numbered.get(names[path], [])) == 1:
+                study = by_pk[pks[0]]
+                # One patient's accession number can be another's id, or the name of another's folder.
+                rivals = [one for one in studies if one.patient_id != study.patient_id and closeness == BY_NAME]
+                namesakes = {patient.pk for patient in registry.with_id(as_ids[names[path]])} - {study.patient_id}
+                closeness, studies, is_contested = BY_NUMBER, [study, *rivals], bool(rivals or namesakes)
+            if not studies:
+                yield Skipped(path, NO_STUDY)
+            for study in studies:
+                self._by_study.add(str(study.pk), (path, closeness, is_contested))
 
-    def _claim_by_place(self, path: str) -> tuple[int, str]:
+    def _join_texts(self, files: dict[int, list[TextFile]]) -> list[Skipped]:
+        skipped, read = [], []
+        for pk, own in files.items():
+            closest = max((file.closeness for file in own if not (file.is_contested or _marks(file.path))), default=0)
+            for file in own:
+                try:
+                    if file.closeness < closest and not _marks(file.path):
+                        raise UserError(LESS_CLOSE)
+                    text = read_report_file(self.tree.file(file.path))
+                    read.append((pk, file, _version(file.path, text), identifiers_in(text)))
+                except UserError as error:
+                    skipped.append(Skipped(file.path, str(error)))
+        with transaction.atomic():
+            lock(self.dataset)
+            studies = Study.objects.in_bulk(list(files))
+            registry = Registry(self.dataset, [Claim.of(known) for *_, known in read], studies.values())
+            joins = Joins(registry, self.run, self.remarks)
+            for pk, file, version, known in read:
+                study = studies[pk]
+                if number_digest(known.patient_id) in registry.person(study.patient).numbers:
+                    known = replace(known, patient_id="")  # Their id with or without its prefix, or another of theirs.
+                contribution = Contribution(file.path, Claim.of(known), [version])
+                if registry.is_withdrawn(contribution.claim):
+                    skipped.append(Skipped(file.path, WITHDRAWN))
+                elif file.is_contested:
+                    rivals = [studies[other].patient for other, each, *_ in read if each.path == file.path]
+                    joins.hold(study, contribution, [], rivals)
+                else:
+                    joins.offer(study, contribution)
+            return skipped + joins.save()
+
+    def _by_place(self, path: str) -> tuple[int, str]:
         """How closely the file's name and folder point at one study, and that study's key."""
         file = PurePosixPath(bare_name(path).lower())
         name = REPORT_WORD.sub("", file.name)
-        places = [(4, f"path:{file}")]
+        places = [(BY_PATH, f"path:{file}")]
         if name:
-            places += [(4, f"path:{file.parent / name}"), (2, f"name:{name}")]
+            places += [(BY_PATH, f"path:{file.parent / name}"), (BY_NAME, f"name:{name}")]
         else:
-            places += [(1, f"path:{folder}") for folder in list(file.parents)[: 2 if _is_for_reports(file) else 1]]
+            is_for_reports = bool(REPORT_WORD.fullmatch(file.parent.name))
+            places += [(BY_FOLDER, f"path:{folder}") for folder in list(file.parents)[: 1 + is_for_reports]]
         for closeness, place in places:
             if keys := self._studies_at[place]:
                 return (closeness, keys[0]) if len(keys) == 1 else (0, "")
         return 0, ""
 
-    def _identifiers_of(self, study_key: str) -> Identifiers:
-        for path in map(self.tree.file, self._file_of[study_key]):
-            if is_dicom(path):
-                return headers.identifiers_of(read_header(path))
-        return Identifiers()
+
+def _marks(path: str) -> list[str]:
+    """What a name such as `A1234_addendum.txt` says of its text."""
+    return re.findall(rf"(?<![a-z])(addendum|{'|'.join(NAMED_STATUSES)})", PurePosixPath(path).name.lower())
 
 
-def _is_for_reports(file: PurePosixPath) -> bool:
-    return bool(REPORT_WORD.fullmatch(file.parent.name))
+def _version(path: str, text: str) -> ReportVersion:
+    status = next((NAMED_STATUSES[mark] for mark in _marks(path) if mark in NAMED_STATUSES), "")
+    return new_version(text, ReportVersion.Source.FILE, status, is_addendum="addendum" in _marks(path))

@@ -1,16 +1,30 @@
-"""Reports as text: read from files, put together from sections, and cleared of their study's identifiers."""
+"""Reports as text: read from files, put together from sections, and asked whose they are."""
 
-import datetime
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from jobs.errors import UserError
-from studies.importing.records import Identifiers
+from studies.importing.values import dates_in, sex_in
+from studies.patients.identifiers import WORD, Identifiers
+from studies.patients.redaction import ORDINARY
+from studies.reports.markup import plain_text
 from studies.reports.sections import MAX_REPORT_CHARACTERS
 from studies.tables.encodings import decoded
 
-MARK = "___"
+HEAD = 1000
+_NUMBER, _DATE = r"[ \t]*[:#][ \t:]*([A-Za-z-]{0,6}\d[\w-]*)", r"[ \t]*:[ \t]*(.{6,20})"
+HEAD_LINES = {
+    "id": re.compile(rf"\b(?:MRN|patient id|medical record (?:number|no\.?)){_NUMBER}", re.IGNORECASE),
+    "name": re.compile(
+        r"(?:^|  |\t)(?i:patient(?:'s)?(?: name)?|name)[ \t]*:[ \t]*((?:[^\W\da-z][\w'’-]*+(?!:| #)[,^.]? ?){2,4})",
+        re.MULTILINE,
+    ),
+    "birth": re.compile(rf"\b(?:DOB|date of birth|birth ?date){_DATE}", re.IGNORECASE),
+    "sex": re.compile(r"\b(?:sex|gender)[ \t]*:[ \t]*(\w+)", re.IGNORECASE),
+    "accession": re.compile(rf"(?<!prior )\bacc(?:ession)?(?: number| no\.?)?{_NUMBER}", re.IGNORECASE),
+    "date": re.compile(rf"(?:^|  |\t)(?:(?:exam|study) date|date of (?:exam|examination|study)){_DATE}", re.I | re.M),
+}
 
 
 def read_report_file(path: Path) -> str:
@@ -22,7 +36,7 @@ def read_report_file(path: Path) -> str:
     except OSError as error:
         raise UserError(f"The file cannot be read ({error.strerror}). Check its permissions.") from error
     match = decoded(content)
-    if match is None or re.search("[\x01-\x08]", (text := str(match))[:1000]) or text.startswith(("%PDF-", "{\\rtf")):
+    if match is None or re.search("[\x01-\x08]", (text := str(match))[:1000]) or text.startswith("%PDF-"):
         raise UserError("The file is not plain text. Save the report as text in UTF-8.")
     if not (text := checked_report(text)):
         raise UserError("The report is empty.")
@@ -30,11 +44,12 @@ def read_report_file(path: Path) -> str:
 
 
 def checked_report(text: str) -> str:
+    """As plain text, whatever markup it came in."""
     lines = text.replace("\0", "").replace("\xa0", " ").removesuffix("\x1a").replace("\r\r\n", "\n").splitlines()
     text = "\n".join(line.rstrip() for line in lines).strip("\ufeff").strip()
     if len(text) > MAX_REPORT_CHARACTERS:
         raise _too_long()
-    return text
+    return plain_text(text)
 
 
 def report_from(sections: Iterable[tuple[str, str]]) -> str:
@@ -43,36 +58,19 @@ def report_from(sections: Iterable[tuple[str, str]]) -> str:
     return "\n\n".join(body if body.upper().startswith(f"{name}:") else f"{name}: {body}" for name, body in parts)
 
 
-def without_identifiers(text: str, identifiers: Identifiers) -> str:
-    """Marks out the patient's name, numbers and dates, as far as the study's header or row gives them."""
-    numbers = (identifiers.study_uid, identifiers.accession, identifiers.patient_id)
-    patterns = [
-        *_name_patterns(identifiers.patient_name),
-        # A short or wordlike id, such as 12 or XX, would also match what the report says.
-        *(re.escape(number) for number in numbers if len(number) >= 5 and re.search(r"\d", number)),
-        *(pattern for date in (identifiers.birth_date, identifiers.date) if date for pattern in _date_patterns(date)),
-    ]
-    if not (text and patterns):
-        return text
-    return re.sub(rf"(?<!\w)(?:{'|'.join(patterns)})(?!\w)", MARK, text, flags=re.IGNORECASE)
-
-
-def _name_patterns(name: str) -> list[str]:
-    """Two parts of the name together, or one after a title. One alone may be the report's word: Small, Long."""
-    parts = [re.escape(part) for part in re.split(r"[\^=,\s]+", name) if len(part) > 1][:8]
-    if not parts:
-        return []
-    part = f"(?:{'|'.join(parts)})"
-    return [rf"{part}(?:[\^, ]{{1,3}}(?:\w\.? )?{part})+", rf"(?:mr|mrs|ms|miss|herr|frau)\.? {part}"]
-
-
-def _date_patterns(date: datetime.date) -> list[str]:
-    day, month, word = f"0?{date.day}", f"0?{date.month}", f"{date:%b}[a-z]{{0,6}}\\.?"
-    return [
-        rf"{date.year}[/.-]?{month}[/.-]?{day}",
-        rf"(?:{day}[/.-]{month}|{month}[/.-]{day})[/.-](?:{date.year}|{date:%y})",
-        rf"(?:{day}[ -]{word}|{word} {day}),?[ -]{date.year}",
-    ]
+def identifiers_in(text: str) -> Identifiers:
+    """What a report's own head says, in lines such as "Patient: Doe, Jo  MRN: 12345  DOB: 1961-03-04"."""
+    said = {part: (found[1] if (found := line.search(text, 0, HEAD)) else "") for part, line in HEAD_LINES.items()}
+    words = WORD.findall(said["name"])
+    is_name = len(words) > 1 and not all(word.lower() in ORDINARY for word in words)
+    return Identifiers(
+        patient_id=said["id"],
+        patient_name=said["name"] if is_name else "",
+        birth_dates=dates_in(said["birth"]),
+        sex=sex_in(said["sex"]),
+        accession=said["accession"],
+        dates=dates_in(said["date"]),
+    )
 
 
 def _too_long() -> UserError:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
+from django.urls import reverse
 
 from jobs.batching import batches
 from jobs.errors import UserError
@@ -15,7 +16,7 @@ from studies.datasets.pseudonyms import key_fingerprint
 from studies.datasets.summary import totals as totals_of
 from studies.importing.models import Import, Outcome, SourceFile
 from studies.importing.records import Skipped
-from studies.models import Dataset
+from studies.models import Conflict, Dataset
 
 LONGEST_NAME = 100
 LONGEST_PATH = 600
@@ -70,10 +71,14 @@ def finish_run(job: RunningJob, run: Import, remarks: Counter[str], summary: str
     left_out, held = files.total - files["outcome"][Outcome.IMPORTED], files["outcome"][Outcome.HELD]
     if held:
         job.note(f"Files held back for burned-in text, until whoever imported them decides: {held:,}.")
+    if conflicts := run.conflicts.open().count():
+        job.note(f"Conflicts over whose a study or a report is, held until a person settles them: {conflicts:,}.")
     counts = [f"{count:,} {ONE_OF[name] if count == 1 else name}" for name, count in totals.items()]
     summary += "The dataset {} now has {}, {} and {}.".format(dataset, *counts)
     summary += f" Files or rows left out: {left_out:,}." if left_out else ""
     url = run.get_absolute_url() if left_out else dataset.get_absolute_url()
+    if conflicts:
+        totals["conflicts"], url = conflicts, reverse("importing:list", args=[dataset.pk])
     return totals | {"import": run.pk, "layout": run.layout, "summary": summary, "url": url}
 
 
@@ -82,7 +87,10 @@ def with_skipped(result: Result) -> Result:
     if (runs := [result["import"]] if "import" in result else result.get("imports")) is None:
         return result
     files = SourceFile.objects.filter(run__in=runs).exclude(outcome=Outcome.IMPORTED)
-    return result | {"skipped": list(files.order_by("pk").values("path", "reason"))}
+    conflicts = Conflict.objects.open().filter(run__in=runs).defer("held").order_by("pk")
+    held = {one.origin: f"Held as conflict {one.pk}. {one.reason}" for one in conflicts}
+    skipped = [one for one in files.order_by("pk").values("path", "reason") if one["path"] not in held]
+    return result | {"skipped": [*({"path": path, "reason": reason} for path, reason in held.items()), *skipped]}
 
 
 def list_as_skipped(run: Import, skipped: Iterable[Skipped]) -> None:

@@ -1,160 +1,217 @@
-"""Writing a batch of studies to the database, in one transaction and a fixed number of queries."""
+"""Finding each record of a batch its study, and writing them all in one transaction."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from studies.datasets.lookup import patient_ids, study_key
+from studies.datasets.lookup import study_key as key_in_label_table
 from studies.datasets.names import bare_name, path_endings, public_keys
-from studies.datasets.pseudonyms import alias_digest, date_shift
-from studies.derived import announce_changes
-from studies.importing.admission import Admitted, AdmittedFile
+from studies.datasets.pseudonyms import alias_digest, study_pseudonym
+from studies.importing.admission import Admitted, study_key
+from studies.importing.copies import KnownPixels
 from studies.importing.image_rows import save_images
-from studies.importing.models import Outcome
-from studies.importing.records import Details, Identifiers, StudyRecord
-from studies.importing.report_text import without_identifiers
-from studies.models import Alias, Dataset, Identity, Image, Report, Study
-from studies.reports.sections import split_sections
+from studies.importing.joining import Joins, lock
+from studies.importing.models import Import, Outcome
+from studies.importing.records import Skipped
+from studies.models import Alias, Dataset, Image, Report, Study
+from studies.patients.claims import aliases_of_number
+from studies.patients.registry import Registry
 from studies.splits import split_of
 
-DETAIL_FIELDS = ["age", "sex", "race", "insurance", "clinical_notes", "attributes"]
-IDENTITY_FIELDS = ["patient_name", "patient_id", "birth_date", "accession", "study_uid", "date"]
-CHANGED_REPORTS = "Reports that replaced another text, and need labelling again"
 KEPT_SPLITS = "Studies that stay in the split that they had, not the one that this source gives"
+IN_DISPUTE = "Its study is already in the dataset, under another patient. Settle that, and import it again."
+
+
+@dataclass
+class Saved:
+    studies: dict[str, Study]
+    """By the key that each record ends up with."""
+    skipped: list[Skipped]
 
 
 @transaction.atomic
-def save_studies(dataset: Dataset, batch: list[Admitted], own_split: bool, remarks: Counter[str]) -> dict[str, Study]:
-    """The studies by key. A file that turns out not to fit its study is marked as skipped."""
-    Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)  # Imports into one dataset take turns.
-    _rename_label_only_studies(dataset, batch)
-    studies, batch = _upsert_studies(dataset, batch, own_split, remarks)
-    save_images([(studies[one.record.key], file) for one in batch for file in one.imported], remarks)
-    aliases = {(studies[one.record.key].pk, kind, alias_digest(name)) for one in batch for kind, name in _names(one)}
-    Alias.objects.bulk_create(
-        [Alias(study_id=pk, kind=kind, digest=digest) for pk, kind, digest in aliases], ignore_conflicts=True
-    )
-    records = [one.record for one in batch]
-    if dataset.clinical:
-        _save_identities(studies, records)
-    reports = {studies[r.key].pk: without_identifiers(r.report, r.identifiers) for r in records if r.report}
-    save_reports(reports, remarks)
-    return studies
+def save_studies(run: Import, batch: list[Admitted], own_split: bool, remarks: Counter[str]) -> Saved:
+    """A file that turns out not to fit its study is marked as skipped."""
+    lock(run.dataset)
+    placement = Placement(run, batch, own_split, remarks)
+    placed = [(study, one) for one in batch if (study := placement.place(one))]
+    skipped = placement.joins.save()
+    save_images([(study, file) for study, one in placed for file in one.imported], remarks)
+    aliases = [Alias(study=study, kind=kind, digest=digest) for study, one in placed for kind, digest in _aliases(one)]
+    Alias.objects.bulk_create(aliases, ignore_conflicts=True)
+    return Saved({study.key: study for study, _ in placed}, skipped)
 
 
-def save_reports(texts: Mapping[int, str], remarks: Counter[str]) -> None:
-    """Stores each study's report in sections. Its indication becomes the clinical notes of a study that has none."""
-    stored = dict(Report.objects.filter(study__in=texts).values_list("study", "text"))
-    sections = {pk: split_sections(text) for pk, text in texts.items() if stored.get(pk) != text}
-    Report.objects.bulk_create(
-        [Report(study_id=pk, text=texts[pk], findings=s.body, impression=s.impression) for pk, s in sections.items()],
-        update_conflicts=True,
-        unique_fields=["study"],
-        update_fields=["text", "findings", "impression"],
-    )
-    announce_changes(sections.keys())
-    remarks[CHANGED_REPORTS] += len(stored.keys() & sections.keys())
-    indications = {pk: notes for pk, parts in sections.items() if (notes := parts.clinical_notes)}
-    without_notes = list(Study.objects.filter(pk__in=indications, clinical_notes=""))
-    for study in without_notes:
-        study.clinical_notes = indications[study.pk]
-    update_studies(without_notes, ["clinical_notes"])
+class Placement:
+    """A UID, an unchanged file or the same pixels say that it is the same study, and so must the patient.
+
+    An accession number or a name only suggests it, since those are used again: with any difference it is a new study.
+    """
+
+    def __init__(self, run: Import, batch: list[Admitted], own_split: bool, remarks: Counter[str]) -> None:
+        self.dataset, self.own_split, self.remarks = run.dataset, own_split, remarks
+        self.pixels = KnownPixels(self.dataset, batch)
+        self.keys_of_alias = _keys_of_aliases(self.dataset, {alias for one in batch for alias in _numbers(one)})
+        keys = {key for one in batch for key in (*self._same(one), *self._similar(one), self.pixels.original_of(one))}
+        has_content = Exists(Image.objects.filter(study=OuterRef("pk"))) | Exists(
+            Report.objects.filter(pk=OuterRef("pk"))
+        )
+        stored = list(self.dataset.studies.filter(key__in=keys).annotate(has_content=has_content))
+        self.studies: dict[str, Study] = {study.key: study for study in stored}
+        self.only_labelled = {study.key for study in stored if not study.has_content}
+        claims = [one.claim for one in batch] + [one.disputed[0].claim for one in batch if one.disputed]
+        published = {one.record.patient_key or one.record.key for one in batch}
+        self.registry = Registry(self.dataset, claims, stored, published | {_other_key(one) for one in batch})
+        self.joins = Joins(self.registry, run, remarks)
+
+    def place(self, one: Admitted) -> Study | None:
+        """The study that the record went to. None if it is held."""
+        same = self._stored(self._same(one))
+        study = next((each for each in same if not self.registry.patient_differences(one.claim, each)), None)
+        if not same:
+            similar = self._stored(self._similar(one))
+            study = next((each for each in similar if self._may_be(one, each)), None)
+            if original := self.pixels.original_of(one) if not study or study.key in self.only_labelled else "":
+                same = self._stored([original])
+                study = None if self.registry.patient_differences(one.claim, same[0]) else same[0]
+        if same and not study:
+            return self._hold(one, same[0])
+        return self._join(one, study or self._new_study(one))
+
+    def _same(self, one: Admitted) -> Iterator[str]:
+        yield from (file.previous.study.key for file in one.imported if file.previous and not file.image)
+        for alias in _numbers(one):
+            yield from self.keys_of_alias[alias] if alias[0] == Alias.Kind.UID else ()
+        if one.is_published or one.known.study_uid:
+            yield one.record.key
+
+    def _similar(self, one: Admitted) -> Iterator[str]:
+        if not study_key(one.known):  # A picture that was saved again under its name.
+            yield from (file.previous.study.key for file in one.imported if file.previous and not file.header)
+        yield from filter(None, (one.record.key, study_key(one.record.identifiers), _other_key(one)))
+        for alias in _numbers(one):
+            yield from self.keys_of_alias[alias]
+        yield from (key_in_label_table(name) for _, name in _names(one))
+
+    def _stored(self, keys: Iterator[str] | list[str]) -> list[Study]:
+        return [self.studies[key] for key in dict.fromkeys(keys) if key in self.studies]
+
+    def _may_be(self, one: Admitted, study: Study) -> bool:
+        """A file's name or a study's number is enough only for one that waits with its labels."""
+        numbered = {
+            key for alias in _numbers(one) if alias[0] == Alias.Kind.ACCESSION for key in self.keys_of_alias[alias]
+        }
+        replaced = {file.previous.study.key for file in one.imported if file.previous}
+        own = {one.record.key, study_key(one.record.identifiers), _other_key(one), *numbered, *replaced}
+        return (study.key in own or study.key in self.only_labelled) and not self.registry.differences(one.claim, study)
+
+    def _new_study(self, one: Admitted) -> Study:
+        key = _other_key(one) if one.record.key in self.studies else one.record.key
+        while key in self.studies:
+            key = study_pseudonym(key)
+        study = self.studies[key] = Study(dataset=self.dataset, key=key)
+        self.only_labelled.add(key)
+        if one.claim.keys:
+            study.patient = self.joins.enrol(study, one.claim, one.origin)
+        else:
+            study.patient = self.registry.keyed(one.record.patient_key or key)
+        return study
+
+    def _join(self, one: Admitted, study: Study) -> Study:
+        record, is_first = one.record, study.key in self.only_labelled
+        self.only_labelled.discard(study.key)
+        if is_first and study.pk:
+            self._take_over_from_labels(one, study)
+        contribution = one.contribution()
+        if not one.imported and not is_first:  # Only a row, which no image of its own vouches for.
+            self.joins.offer(study, contribution)
+        else:
+            self.joins.join(study, contribution)
+        if one.disputed:
+            self.joins.hold(study, *one.disputed)
+        given = record.split if self.own_split else ""
+        if is_first:
+            study.split = given or self.registry.split_of(study.patient, split_of(one.split_name))
+        self.remarks[KEPT_SPLITS] += given not in ("", study.split)
+        if record.split:
+            study.attributes["own split"] = record.split
+        for alias in _numbers(one):
+            if alias[0] in (Alias.Kind.UID, Alias.Kind.ACCESSION):
+                self.keys_of_alias[alias].append(study.key)
+        record.key = study.key
+        self.pixels.claim(one)
+        return study
+
+    def _take_over_from_labels(self, one: Admitted, study: Study) -> None:
+        """A label table that came first has made the study, under the name that it knew."""
+        is_own_patient = study.patient.key == study.key
+        if one.record.key not in self.studies:
+            study.key = one.record.key
+            self.studies[study.key] = study
+        if is_own_patient or one.record.patient_key:
+            known = self.registry.person(study.patient)
+            self.joins.give(study, self.registry.keyed(one.record.patient_key or study.key))
+            self.registry.learn(study.patient, known)
+
+    def _hold(self, one: Admitted, study: Study) -> Study | None:
+        """In a clinic, images that nobody has seen come in meanwhile, as a study of their own."""
+        differences = self.registry.patient_differences(one.claim, study)
+        contribution = one.contribution()
+        if not one.imported:
+            self.joins.hold(study, contribution, differences)
+            return None
+        is_new = any(file.image and not self.pixels.has(file.image) for file in one.imported)
+        twin = None
+        if is_new and self.dataset.clinical:
+            one.record.key = _other_key(one)
+            twin = self._join(one, self._new_study(one))
+        else:
+            for file in (file for file in one.imported if file.image):
+                file.outcome, file.reason = Outcome.SKIPPED, IN_DISPUTE
+        self.joins.hold_correction(study, contribution, differences, twin)
+        if not twin:
+            one.record.key = ""  # So that no text file beside its images reaches the other patient's study.
+        return twin
 
 
-def apply_details(study: Study, details: Details, known: Identifiers) -> None:
-    attributes = {name: without_identifiers(text, known) for name, text in details.attributes.items()}
-    details = replace(
-        details,
-        race=details.race[:100],
-        insurance=details.insurance[:100],
-        clinical_notes=without_identifiers(details.clinical_notes, known),
-        attributes=study.attributes | attributes,
-    )
-    for name, value in details.stated().items():
-        setattr(study, name, value)
+def _other_key(one: Admitted) -> str:
+    """For a study whose number another patient, or another day, has taken."""
+    return study_pseudonym(f"{one.record.key}/{one.claim.person.handle}/{one.known.date}")
 
 
-def update_studies(studies: Iterable[Study], fields: list[str]) -> None:
-    # An upsert is one plain statement, where bulk_update builds a CASE for each row and field.
-    Study.objects.bulk_create(studies, update_conflicts=True, unique_fields=["pk"], update_fields=fields)
+def _keys_of_aliases(dataset: Dataset, aliases: set[tuple[str, str]]) -> dict[tuple[str, str], list[str]]:
+    keys = defaultdict(list)
+    # Filtered here, since SQLite would walk the dataset's studies and not the index of digests.
+    found = Alias.objects.filter(digest__in={digest for _, digest in aliases}).order_by("study")
+    for kind, digest, key, dataset_id in found.values_list("kind", "digest", "study__key", "study__dataset"):
+        if dataset_id == dataset.pk:
+            keys[kind, digest].append(key)
+    return keys
 
 
-def _rename_label_only_studies(dataset: Dataset, batch: list[Admitted]) -> None:
-    """A label table that came first has made studies under the names that it knew."""
-    wanted = {study_key(name): one.record.key for one in reversed(batch) for _, name in _names(one)}
-    waiting = list(dataset.studies.filter(key__in=wanted, images=None, report=None, aliases=None))
-    taken = set(dataset.studies.filter(key__in=[wanted[study.key] for study in waiting]).values_list("key", flat=True))
-    renamed = {wanted[study.key]: study for study in waiting if wanted[study.key] not in taken}
-    for key, study in renamed.items():
-        study.key = key
-    update_studies(renamed.values(), ["key"])
-
-
-def _upsert_studies(
-    dataset: Dataset, batch: list[Admitted], own_split: bool, remarks: Counter[str]
-) -> tuple[dict[str, Study], list[Admitted]]:
-    has_content = Exists(Image.objects.filter(study=OuterRef("pk"))) | Exists(Report.objects.filter(pk=OuterRef("pk")))
-    stored = dataset.studies.filter(key__in={one.record.key for one in batch})
-    studies = {study.key: study for study in stored}
-    patients = dict(stored.filter(has_content).values_list("key", "patient__key"))
-    fitting = []
-    for one in batch:
-        record = one.record
-        study = studies.setdefault(record.key, Study(dataset=dataset, key=record.key))
-        given_split = record.split if own_split else ""
-        if record.key not in patients:
-            patients[record.key] = record.patient_key
-            study.split = given_split or split_of(one.split_name)
-        elif record.patient_key not in (patients[record.key], record.key):
-            for file in one.imported:
-                _refuse(file, "Its study is already in the dataset, under another patient.")
-            continue
-        remarks[KEPT_SPLITS] += given_split not in ("", study.split)
-        _apply_record(study, record, patients[record.key])
-        fitting.append(one)
-    ids = patient_ids(dataset, patients.values())
-    for key, study in studies.items():
-        study.patient_id = ids[patients[key]]
-    update_studies([study for study in studies.values() if study.pk], ["patient", "split", "date", *DETAIL_FIELDS])
-    Study.objects.bulk_create([study for study in studies.values() if not study.pk])
-    return studies, fitting
-
-
-def _apply_record(study: Study, record: StudyRecord, patient_key: str) -> None:
-    apply_details(study, record.details, record.identifiers)
-    if record.split:
-        study.attributes["own split"] = record.split
-    if record.identifiers.date:
-        study.date = record.identifiers.date + date_shift(patient_key)
-
-
-def _refuse(file: AdmittedFile, reason: str) -> None:
-    file.outcome, file.reason = Outcome.SKIPPED, reason
-
-
-def _save_identities(studies: Mapping[str, Study], records: list[StudyRecord]) -> None:
-    identities = Identity.objects.in_bulk([study.pk for study in studies.values()])
-    for record in records:
-        if stated := {name: value for name, value in asdict(record.identifiers).items() if value}:
-            identity = identities.setdefault(studies[record.key].pk, Identity(study=studies[record.key]))
-            for name in stated.keys() & IDENTITY_FIELDS:
-                setattr(identity, name, stated[name])
-    Identity.objects.bulk_create(
-        identities.values(), update_conflicts=True, unique_fields=["study"], update_fields=IDENTITY_FIELDS
-    )
-
-
-def _names(admitted: Admitted) -> list[tuple[Alias.Kind, str]]:
+def _names(one: Admitted) -> list[tuple[Alias.Kind, str]]:
     """What a table may call the study, beside its key and the keys of its images."""
-    known = admitted.record.identifiers
-    names = [(Alias.Kind.UID, known.study_uid), (Alias.Kind.ACCESSION, known.accession)]
-    names.append((Alias.Kind.NAME, known.study_name))
-    for image, file in zip(admitted.record.images, admitted.files, strict=True):
-        if file.outcome == Outcome.IMPORTED and not image.key and (endings := path_endings(file.path)):
+    sources = [one.record.identifiers, *(file.header for file in one.imported if file.header)]
+    names = [(Alias.Kind.UID, known.study_uid) for known in sources]
+    names += [(Alias.Kind.ACCESSION, known.accession) for known in sources]
+    names.append((Alias.Kind.NAME, one.known.study_name))
+    for file in one.imported:
+        if not file.listed.key and (endings := path_endings(file.path)):
             in_collection = (public_keys(file.path) or [""])[0]
             names += [(Alias.Kind.PATH, endings[0]), (Alias.Kind.UID, file.uid), (Alias.Kind.NAME, in_collection)]
             names += [(Alias.Kind.NAME, ending) for ending in endings[1:][-3:]]
-    return [(kind, bare_name(name)) for kind, name in names if name]
+    return [(kind, bare_name(name)) for kind, name in dict.fromkeys(names) if name]
+
+
+def _aliases(one: Admitted) -> set[tuple[str, str]]:
+    return {(kind, alias_digest(name)) for kind, name in _names(one)} | set(_numbers(one))
+
+
+def _numbers(one: Admitted) -> list[tuple[str, str]]:
+    """The aliases of the study itself. An image's UID is none, since some systems give one to several images."""
+    sources = [one.record.identifiers, *(file.header for file in one.imported if file.header)]
+    numbers: list[tuple[str, str]] = [(Alias.Kind.UID, alias_digest(k.study_uid)) for k in sources if k.study_uid]
+    return numbers + [(Alias.Kind.ACCESSION, digest) for k in sources for digest in aliases_of_number(k.accession)]

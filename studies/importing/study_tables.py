@@ -1,66 +1,71 @@
-"""A department's own table about studies: a manifest, or a RIS export. Columns are known by their usual names."""
+"""A department's own table about studies: a manifest, or a RIS export."""
 
+import datetime
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from jobs.errors import UserError
 from studies.datasets.names import DICOM_UID, bare_name, plain_id
-from studies.importing.records import Details, Identifiers
-from studies.importing.report_text import report_from
-from studies.importing.values import YEAR_LAST, age_in, age_on, date_in, is_blank, is_day_first, sex_in
-from studies.tables.reading import read_table, with_whole_ids
-
-COLUMN_NAMES = {
-    "image": (
-        "image", "image path", "image file", "image filename", "image name", "path to image", "dicom", "dicom path",
-        "dicom file", "path", "file", "file name", "file path", "img", "img path", "images", "image id", "image index",
-    ),
-    "report": ("report", "report text", "report file", "report path", "radiology report", "text", "result text"),
-    "findings": ("findings", "section findings"),
-    "impression": ("impression", "impressions", "conclusion", "section impression"),
-    "patient": ("patient id", "patient", "subject id", "subject", "mrn", "medical record number", "pid", "pat id"),
-    "accession number": ("accession number", "accession", "accession no", "accession nr", "accession id", "acc no"),
-    "study UID": ("study instance uid", "study uid"),
-    "study": ("study", "study id", "study key", "exam", "exam id", "case", "case id", "uid"),
-    "name": ("patient name", "patients name", "name", "full name"),
-    "last name": ("last name", "surname", "family name"),
-    "first name": ("first name", "given name"),
-    "birth date": ("birth date", "date of birth", "dob", "patient birth date"),
-    "date": ("study date", "exam date", "examination date", "date", "study datetime", "admittime"),
-    "age": ("age", "patient age", "age years", "anchor age"),
-    "year of that age": ("anchor year",),
-    "sex": ("sex", "gender", "patient sex", "patient gender"),
-    "race": ("race", "ethnicity", "ethnic group"),
-    "insurance": ("insurance", "insurance type", "payer"),
-    "clinical notes": (
-        "clinical notes", "notes", "note", "indication", "clinical history", "history", "reason for exam",
-        "clinical information",
-    ),
-    "view": ("view", "view position", "projection"),
-    "split": ("split", "subset", "partition"),
-}  # fmt: skip
-REPORT_COLUMNS = frozenset({"report", "findings", "impression"})
-IDENTIFYING = re.compile(
-    r"\b(u?id|mrn|ssn|nhs|dob|dod|number|nr|no$|\w*name|birth\w*|address|street|city|zip|post ?code|postal|\w*phone|tel"
-    r"|e ?mail|physician|doctor|radiologist|referr\w+|provider|author|by|\w*date|\w*time|year|path|file|patient|kin)\b"
+from studies.importing.records import Details
+from studies.importing.report_text import checked_report, report_from
+from studies.importing.study_columns import COLUMN_NAMES, NAMES_SOMEBODY, REPORT_COLUMNS, SAFE_COLUMNS
+from studies.importing.values import (
+    YEAR_LAST,
+    age_in,
+    age_on,
+    dates_in,
+    is_blank,
+    is_day_first,
+    moment,
+    sex_in,
+    time_in,
 )
+from studies.models import ReportVersion
+from studies.patients.identifiers import Identifiers, name_words
+from studies.reports.markup import plain_text
+from studies.reports.sections import MAX_REPORT_CHARACTERS
+from studies.reports.versions import are_rivals, new_version
+from studies.tables.reading import plain_name, read_table, with_whole_ids
+
+Status = ReportVersion.Status
+STATUSES = {
+    Status.PRELIMINARY: r"p|r|prelim.*|provisional|draft|un(verified|signed)|dictated|transcribed|partial|wet read",
+    Status.FINAL: r"f|final.*|verified|signed|approved|authori[sz]ed",
+    Status.CORRECTED: r"c|a|corrected|correction|amended|revised|addend.*|appended",
+}
+"""With HL7's letters."""
+RETRACTED = re.compile(r"x|d|w|cancel+ed|deleted|void(ed)?|retracted|(entered.in.)?error", re.IGNORECASE)
+FILE_NAME = re.compile(r"[^\n]{1,500}\.(txt|rtf|html?|pdf|docx?|odt|xml|hl7|dcm)|(https?|file)://\S+", re.IGNORECASE)
+DATES = ("date", "birth date", "report date", "admission date")
 AMBIGUOUS_DATES = "Dates left out because they can be read two ways, such as 01/02/2024 (write them as 2024-02-01)"
+DIFFERENT_REPORTS = (
+    "Several rows give its study different reports, so none was taken. Keep one, or add a column Status or Report Date."
+)
 
 Cells = dict[str, str]
-"""A row by what its columns mean; any other column is under `other:` and its own name."""
+"""A row by what its columns mean. Any other column is under `kept:` or `left out:` and its own name."""
 
 
 class StudyTable:
-    def __init__(self, path: Path, remarks: Counter[str]) -> None:
+    def __init__(self, path: Path, remarks: Counter[str], keep: Sequence[str] = ()) -> None:
+        """`keep` names columns to keep as attributes, beside the safe ones."""
         self.table = read_table(path, [name for names in COLUMN_NAMES.values() for name in names])
         self.remarks = remarks
-        found = {meaning: self.table.column(*names) for meaning, names in COLUMN_NAMES.items()}
-        self.columns = {meaning: column for meaning, column in found.items() if column}
+        self.columns: dict[str, str] = {}
+        for meaning, names in COLUMN_NAMES.items():
+            if column := next(
+                (one for one in map(self.table.column, names) if one not in ("", *self.columns.values())), ""
+            ):
+                self.columns[meaning] = column
+        if lacking := [name for name in keep if not self.table.column(name)]:
+            raise UserError(f"The table has no column {lacking[0]!r} to keep. It has {', '.join(self.table.columns)}.")
         others = [column for column in self.table.columns if column not in self.columns.values()]
-        self.left_out = [column for column in others if IDENTIFYING.search(_words(column))]
-        self.attributes = [column for column in others if column not in self.left_out]
-        self._day_first: dict[str, set[bool | None]] = {"date": set(), "birth date": set()}
+        kept = set(map(plain_name, (*SAFE_COLUMNS, *keep)))
+        self.attributes = [column for column in others if plain_name(column) in kept]
+        self.left_out = [column for column in others if column not in self.attributes]
+        self._day_first: dict[str, set[bool | None]] = {meaning: set() for meaning in DATES}
 
     @property
     def has_reports(self) -> bool:
@@ -69,7 +74,7 @@ class StudyTable:
     def facts(self) -> list[tuple[str, str]]:
         facts = [(meaning[0].upper() + meaning[1:], f"column “{column}”") for meaning, column in self.columns.items()]
         kept, left_out = ", ".join(self.attributes), ", ".join(self.left_out)
-        return [*facts, ("Kept as attributes", kept or "none"), ("Left out as identifying", left_out or "none")]
+        return [*facts, ("Kept as attributes", kept or "none"), ("Left out unless you keep them", left_out or "none")]
 
     def rows(self) -> Iterator[tuple[int, Cells]]:
         """Read them all before asking for identifiers: any row may show the order of day and month."""
@@ -77,51 +82,81 @@ class StudyTable:
         for row in with_whole_ids(self.table, [self.columns[meaning] for meaning in sorted(ids)]):
             cells = {meaning: row[column] for meaning, column in self.columns.items()}
             cells |= {meaning: plain_id(cells[meaning]) for meaning in ids}
-            cells |= {f"other:{column}": row[column] for column in self.attributes}
+            cells |= {f"kept:{column}": row[column] for column in self.attributes}
+            cells |= {f"left out:{column}": row[column] for column in self.left_out}
             for column in filter(row.get, self.left_out):
-                self.remarks[f"Rows whose column “{column[:60]}” was left out, since it may identify a person"] += 1
+                self.remarks[f"Rows whose column “{column[:60]}” was left out, as it is not known to be safe"] += 1
             for meaning, orders in self._day_first.items():
                 orders.add(is_day_first(cells.get(meaning, "")))
             yield row.number, {meaning: text for meaning, text in cells.items() if not is_blank(text)}
 
-    def identifiers(self, cells: Cells, remark: bool = True) -> Identifiers:
-        study = cells.get("study", "")
+    def dates(self, cells: Cells, meaning: str) -> tuple[datetime.date, ...]:
+        shown = self._day_first[meaning] - {None}
+        return dates_in(cells.get(meaning, ""), shown.pop() if len(shown) == 1 else None)
+
+    def identifiers(self, cells: Cells) -> Identifiers:
+        study, patient, left_out = cells.get("study", ""), cells.get("patient", ""), _under("left out:", cells)
         is_uid = bool(DICOM_UID.fullmatch(study))
-        dates = {}
-        for meaning, orders in self._day_first.items():
-            shown, text = orders - {None}, cells.get(meaning, "")
-            dates[meaning] = date_in(text, shown.pop() if len(shown) == 1 else None)
-            if remark and text and dates[meaning] is None:
-                self.remarks[AMBIGUOUS_DATES if YEAR_LAST.match(text) else "Dates left out as unreadable"] += 1
+        name = cells.get("name") or f"{cells.get('last name', '')}^{cells.get('first name', '')}".strip("^")
+        is_a_name = len(name_words(patient)) > 1 and not re.search(r"\d", patient)
         return Identifiers(
-            patient_id=cells.get("patient", ""),
-            patient_name=cells.get("name") or f"{cells.get('last name', '')}^{cells.get('first name', '')}".strip("^"),
-            birth_date=dates["birth date"],
+            patient_id=patient,
+            issuer=cells.get("issuer", ""),
+            patient_name="" if re.search(r"\d{3}", name) else name or patient * is_a_name,
+            birth_dates=self.dates(cells, "birth date"),
+            sex=sex_in(cells.get("sex", "")),
             accession=cells.get("accession number", ""),
             study_uid=cells.get("study UID") or (study if is_uid else ""),
             study_name="" if is_uid else bare_name(study),
-            date=dates["date"],
+            dates=self.dates(cells, "date"),
+            time=time_in(cells.get("time") or cells.get("date", "")),
+            other_names=(name, *(text for column, text in left_out.items() if NAMES_SOMEBODY.search(column))),
+            other_numbers=tuple(text for text in left_out.values() if re.fullmatch(r"[A-Z]*-?\d[\dA-Z-]{4,}", text)),
         )
 
     def details(self, cells: Cells, identifiers: Identifiers) -> Details:
         age, sex = age_in(cells.get("age", "")), sex_in(cells.get("sex", ""))
         self.remarks["Ages left out as unreadable"] += age is None and "age" in cells
         self.remarks["Sexes left out as unreadable (write female, male or other)"] += not sex and "sex" in cells
-        others = {name.removeprefix("other:"): text for name, text in cells.items() if name.startswith("other:")}
-        attributes = {name: text for name, text in others.items() if not (date_in(text, True) or DICOM_UID.match(text))}
-        self.remarks["Dates and UIDs left out of other columns"] += len(others) - len(attributes)
+        for meaning in cells.keys() & {"date", "birth date"}:
+            if len(self.dates(cells, meaning)) != 1:
+                self.remarks[
+                    AMBIGUOUS_DATES if YEAR_LAST.match(cells[meaning]) else "Dates left out as unreadable"
+                ] += 1
         return Details(
             age=age_on(identifiers.date, identifiers.birth_date) if age is None else age,
             sex=sex,
             race=cells.get("race", ""),
             insurance=cells.get("insurance", ""),
-            clinical_notes=cells.get("clinical notes", ""),
-            attributes=attributes,
+            clinical_notes=plain_text(cells.get("clinical notes", "")[:MAX_REPORT_CHARACTERS]),
+            attributes=_under("kept:", cells),
         )
 
+    def versions(self, rows: Iterable[Cells], source: str, read_file: Callable[[str], str]) -> list[ReportVersion]:
+        """Of one study. `read_file` is given a cell that names a file in place of holding the text."""
+        versions: dict[tuple[object, ...], ReportVersion] = {}
+        for cells in rows:
+            stated, days = cells.get("status", "").lower(), self.dates(cells, "report date")
+            if RETRACTED.fullmatch(stated) and cells.keys() & REPORT_COLUMNS:
+                self.remarks["Reports left out because their status says that they were cancelled"] += 1
+                continue
+            status = next((status for status, words in STATUSES.items() if re.fullmatch(words, stated)), "")
+            written = moment(days[0] if len(days) == 1 else None, time_in(cells.get("report date", "")))
+            addendum = checked_report(cells.get("addendum", ""))
+            is_addendum = stated.startswith(("addend", "append")) and not addendum
+            for text, flag in ((_text_in(cells, read_file), is_addendum), (addendum, True)):
+                if text:
+                    versions[text, status, written] = new_version(text, source, status, written, flag)
+        if are_rivals(list(versions.values())):
+            raise UserError(DIFFERENT_REPORTS)
+        return list(versions.values())
 
-def report_in(cells: Cells) -> str:
-    return cells.get("report") or report_from((name, cells.get(name, "")) for name in ("findings", "impression"))
+
+def _text_in(cells: Cells, read_file: Callable[[str], str]) -> str:
+    text = cells.get("report") or report_from((name, cells.get(name, "")) for name in ("findings", "impression"))
+    path = text or cells.get("report file", "")
+    is_file = FILE_NAME.fullmatch(path) and ". " not in path if text else path and not re.search(r"\. |: |\.$", path)
+    return read_file(path) if is_file else checked_report(path)
 
 
 def agreed(rows: Iterable[Cells]) -> tuple[Cells, list[str]]:
@@ -134,5 +169,5 @@ def agreed(rows: Iterable[Cells]) -> tuple[Cells, list[str]]:
     return alike, [meaning for meaning in values if meaning not in alike]
 
 
-def _words(column: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column))).lower()
+def _under(prefix: str, cells: Cells) -> Cells:
+    return {name.removeprefix(prefix): text for name, text in cells.items() if name.startswith(prefix)}

@@ -23,7 +23,9 @@ NOTHING = frozenset(
 )
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 UNITS_PER_YEAR = {"y": 1, "m": 12, "w": 52, "d": 365}
-YEAR_LAST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4})(?!\d)")
+YEAR_LAST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d\d)(?!\d)")
+_MONTH = f"({'|'.join(MONTHS)})[a-z]*"
+MONTH_IN_WORDS = re.compile(rf"(?:(\d{{1,2}})[ /-]?{_MONTH}|{_MONTH} (\d{{1,2}})),?[ /-]?(\d{{4}}|\d\d)(?!\d)")
 
 
 def is_blank(text: str) -> bool:
@@ -62,23 +64,52 @@ def view_in(text: str) -> str:
     return "lateral" if lateral else ""
 
 
-def date_in(text: str, day_first: bool | None = None) -> datetime.date | None:
-    """None where it is no date, or where it is one such as 01/02/2024 and the order is not known."""
-    text = text.strip().lower()
+def date_in(text: str) -> datetime.date | None:
+    """None where it is no date, or one such as 01/02/2024 that can be read two ways."""
+    readings = dates_in(text)
+    return readings[0] if len(readings) == 1 else None
+
+
+def dates_in(text: str, day_first: bool | None = None) -> tuple[datetime.date, ...]:
+    """Each way to read it. `day_first` is what other dates of its column have shown."""
+    text, readings = text.strip().lower(), []
+    if match := re.match(r"(\d{4})([/.-])(\d{1,2})\2(\d{1,2})(?!\d)|(\d{4})(\d\d)(\d\d)(?:\d{4,6})?(?!\d)", text):
+        readings = [tuple(part for part in match.groups() if part and part.isdigit())]
+    elif match := YEAR_LAST.match(text):
+        first, mark, second, year = match.groups()
+        day_first = day_first if is_day_first(text) is None else is_day_first(text)
+        readings = [(year, second, first)] * (day_first is not False) + [(year, first, second)] * (not day_first)
+        if mark == "-" and len(year) == len(first) == 2:
+            readings.append((first, second, year))
+    elif match := MONTH_IN_WORDS.match(text):
+        readings = [(match[5], str(MONTHS.index(match[2] or match[3]) + 1), match[1] or match[4])]
+    return tuple(dict.fromkeys(filter(None, (_date(*reading) for reading in readings))))
+
+
+def _date(year: str, month: str, day: str) -> datetime.date | None:
+    """A year of two digits is the latest such year that has begun. 1900-01-01 is how systems write "unknown"."""
+    this_year = datetime.date.today().year
+    full_year = int(year) if len(year) > 2 else this_year - (this_year - int(year)) % 100
     with suppress(ValueError):
-        if match := re.match(r"(\d{4})([/.-])(\d{1,2})\2(\d{1,2})(?!\d)|(\d{4})(\d\d)(\d\d)(?:\d{4,6})?(?!\d)", text):
-            year, month, day = (int(part) for part in match.groups() if part and part.isdigit())
-            return datetime.date(year, month, day) if year >= 1800 else None
-        if match := YEAR_LAST.match(text):
-            first, second, year = int(match[1]), int(match[3]), int(match[4])
-            shown = is_day_first(text)
-            day_first = True if first == second else day_first if shown is None else shown
-            if day_first is not None and year >= 1800:
-                return datetime.date(year, second, first) if day_first else datetime.date(year, first, second)
-        if match := re.match(r"(?:(\d{1,2})[ -]([a-z]{3})[a-z]*|([a-z]{3})[a-z]* (\d{1,2})),?[ -](\d{4})(?!\d)", text):
-            date = datetime.date(int(match[5]), MONTHS.index(match[2] or match[3]) + 1, int(match[1] or match[4]))
-            return date if date.year >= 1800 else None
+        date = datetime.date(full_year, int(month), int(day))
+        return date if datetime.date(1900, 1, 1) < date < datetime.date(9000, 1, 1) else None
     return None
+
+
+def time_in(text: str) -> datetime.time | None:
+    """From DICOM's `213000.25`, or from `21:30` or `9:30 PM`, alone or after a date."""
+    text = text.strip().lower()
+    clock = re.search(r"(?<![\d:+-])(\d{1,2}):(\d\d)(?::(\d\d))?[\d.]* ?([ap]m)?", text)
+    if match := clock or re.fullmatch(r"(?:\d{8})?(\d\d)(\d\d)(\d\d)?(?:\.\d+)?()", text):
+        hour = int(match[1]) % 12 + 12 * (match[4] == "pm") if match[4] else int(match[1])
+        with suppress(ValueError):
+            return datetime.time(hour, int(match[2]), int(match[3] or 0))
+    return None
+
+
+def moment(date: datetime.date | None, time: datetime.time | None) -> datetime.datetime | None:
+    """By the hospital's clock, which is all that its sources state."""
+    return datetime.datetime.combine(date, time or datetime.time(), datetime.UTC) if date else None
 
 
 def is_day_first(text: str) -> bool | None:

@@ -19,7 +19,6 @@ from jobs.batching import batches
 from jobs.models import Job, State
 from jobs.running import RunningJob
 from studies.datasets.pseudonyms import image_pseudonym
-from studies.datasets.withdrawals import withdrawn_among
 from studies.importing.dicom import headers
 from studies.importing.dicom.radiographs import RADIOGRAPH_MODALITIES
 from studies.importing.job_kinds import import_studies, plan_import
@@ -28,6 +27,8 @@ from studies.importing.sources import incoming_folder, remove_unless_held
 from studies.models import Dataset
 from studies.pacs.models import Receipt
 from studies.pacs.search import Listed
+from studies.patients.claims import Claim
+from studies.patients.registry import Registry
 
 STUDIES_PER_PART = 100
 MANUFACTURER = "Overread"
@@ -51,10 +52,13 @@ class Pull:
         new, again = [], []
         for batch in batches(found, 500):
             receipts = self.dataset.receipts.filter(study_key__in=[listed.key for listed in batch])
-            had = dict(receipts.values_list("study_key", "listed"))
-            withdrawn = withdrawn_among((listed.patient_key for listed in batch), self.dataset)
-            for listed in batch:
-                if listed.patient_key in withdrawn:
+            # One that the PACS has since given to another patient is fetched anew, and held as a correction.
+            whose = {listed.key: listed.patient_key for listed in batch}
+            had = {one.study_key: one.listed for one in receipts if one.patient_key == whose[one.study_key]}
+            claims = [Claim.of(listed.identifiers) for listed in batch]
+            registry = Registry(self.dataset, claims)
+            for listed, claim in zip(batch, claims, strict=True):
+                if registry.is_withdrawn(claim):
                     self.remarks[WITHDRAWN] += 1
                 elif listed.key in had and (listed.instances is None or had[listed.key] is None):
                     again.append(listed)
@@ -90,7 +94,7 @@ class Pull:
         return done == len(studies)
 
     def _fetch(self, listed: Listed, folder: Path) -> Receipt:
-        earlier = self.dataset.receipts.filter(study_key=listed.key).first()
+        earlier = self.dataset.receipts.filter(study_key=listed.key, patient_key=listed.patient_key).first()
         had = set(earlier.instances if earlier else ())
         uid, has_new_image, refusal = listed.identifiers.study_uid, False, None
         try:

@@ -9,10 +9,9 @@ from typing import Any
 from clients.dicomweb import Match, Pacs
 from jobs.errors import UserError
 from studies.datasets.pseudonyms import patient_pseudonym, study_pseudonym
-from studies.importing.admission import original_patient
-from studies.importing.records import Identifiers
-from studies.importing.values import date_in
+from studies.importing.values import dates_in, sex_in
 from studies.models import Identity
+from studies.patients.identifiers import Identifiers
 
 RADIOGRAPHS = ("CR", "DX")
 
@@ -31,10 +30,12 @@ class Listed:
         identifiers = Identifiers(
             patient_id=match.get("PatientID", ""),
             patient_name=match.get("PatientName", ""),
-            birth_date=date_in(match.get("PatientBirthDate", "")),
+            issuer=match.get("IssuerOfPatientID", ""),
+            sex=sex_in(match.get("PatientSex", "")),
+            birth_dates=dates_in(match.get("PatientBirthDate", "")),
             accession=match.get("AccessionNumber", ""),
             study_uid=match["StudyInstanceUID"],
-            date=date_in(match.get("StudyDate", "")),
+            dates=dates_in(match.get("StudyDate", "")),
         )
         count = match.get("NumberOfStudyRelatedInstances", "")
         modalities = match.get("ModalitiesInStudy", "").replace("\\", " ")
@@ -49,7 +50,7 @@ class Listed:
 
     @property
     def patient_key(self) -> str:
-        patient = original_patient(self.identifiers)
+        patient = self.identifiers.patient
         return patient_pseudonym(patient) if patient else self.key
 
     @property

@@ -22,7 +22,6 @@ from clients.errors import EndpointError
 from jobs.errors import UserError
 from jobs.lifecycle import create_unless_active
 from studies.access import dataset_or_404
-from studies.datasets.withdrawals import withdrawn_among
 from studies.models import Dataset
 from studies.pacs.endpoint import NO_PACS, configured_pacs
 from studies.pacs.feeding import MOST_MINUTES, schedule_pulls, stop_pulls
@@ -30,6 +29,8 @@ from studies.pacs.forms import SearchForm
 from studies.pacs.job_kinds import latest_pulls, plan_pull
 from studies.pacs.models import Schedule
 from studies.pacs.search import Search
+from studies.patients.claims import Claim
+from studies.patients.registry import Registry
 
 ROWS = 50
 DAYS_AT_FIRST = 7
@@ -57,9 +58,10 @@ def results(request: UserRequest, dataset_id: int) -> HttpResponse:
         found = list(islice(search.results(configured_pacs(someone_waits=True)), start, start + ROWS + 1))
         keys = [listed.key for listed in found]
         had = set(dataset.receipts.filter(study_key__in=keys).values_list("study_key", flat=True))
-        withdrawn = withdrawn_among((listed.patient_key for listed in found), dataset)
+        claims = {listed.key: Claim.of(listed.identifiers) for listed in found}
+        registry = Registry(dataset, list(claims.values()))
         context = {
-            "rows": [(listed, listed.key in had, listed.patient_key in withdrawn) for listed in found[:ROWS]],
+            "rows": [(one, one.key in had, registry.is_withdrawn(claims[one.key])) for one in found[:ROWS]],
             "searched": True,
             "start": start,
             "previous": max(0, start - ROWS),

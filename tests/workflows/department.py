@@ -10,8 +10,9 @@ from accounts.models import User
 from annotation.review.signing import add_addendum
 from inference.models import Draft, ReportModel
 from jobs.models import Job, State
-from studies.importing.saving import save_reports
+from studies.importing.stored_texts import save_versions
 from studies.models import Dataset, Patient
+from studies.reports.versions import new_version
 from tests.annotation.readers import NORMAL, open_study, radiologists, read
 from tests.factories import make_user
 from tests.hospital import SINCE, signed, study_numbered, xray
@@ -42,7 +43,7 @@ def make_department(command, pacs):
     clinic, studies = Dataset.objects.get(name="clinic"), list(map(study_numbered, NAMES))
     words = {study: ONLY_OF_THE_FIRST if study == studies[0] else "wire" for study in studies}
     texts = {study: f"Mild cardiomegaly. A {word} is seen." for study, word in words.items()}
-    save_reports({study.pk: text for study, text in texts.items()}, Counter())
+    save_versions({study.pk: [new_version(text, "table")] for study, text in texts.items()}, Counter())
     label_set = labelled(clinic)
     command("degrade", "blur:1", "--dataset", clinic)
 

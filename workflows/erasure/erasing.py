@@ -15,29 +15,31 @@ from annotation.review.sealing import unsealed
 from inference.models import ReportModel
 from jobs.errors import UserError
 from jobs.models import ACTIVE, Job, Queue
-from studies.datasets.pseudonyms import patient_pseudonym
-from studies.datasets.withdrawals import EVERY_DATASET, withdraw
 from studies.images.dicom_files import read_header
-from studies.importing.admission import original_patient
 from studies.importing.dicom.headers import identifiers_of
 from studies.models import Dataset, Image, Patient
 from studies.pacs.job_kinds import pull_studies
 from studies.pacs.search import Search
+from studies.patients.claims import Claim
+from studies.patients.person import Difference, Person
+from studies.patients.withdrawals import EVERY_DATASET, withdraw
 from training.models import EditorAnswer, Run
 from training.trainer.folder import PARTS
 from workflows.deletion import stored_files
 from workflows.erasure.foreseeing import Erasure, foresee_erasure
 
 
-def erase(name: str, datasets: Sequence[Dataset] | None, user: User | None) -> Erasure:
+def erase(name: str, datasets: Sequence[Dataset] | None, user: User | None, issuer: str = "") -> Erasure:
     with stored_files.no_other_removal():
-        erasure = foresee_erasure(name, datasets)
+        erasure = foresee_erasure(name, datasets, issuer)
         _require_quiet(erasure.datasets)
         for patient in erasure.patients:
-            withdraw(patient.key, EVERY_DATASET if erasure.everywhere else patient.dataset.name)
+            withdraw(patient, EVERY_DATASET if erasure.everywhere else patient.dataset.name)
         _remove_files(erasure)
         with unsealed():
-            erasure = foresee_erasure(name, datasets)  # With whatever a clinician or a pull has added meanwhile.
+            erasure = foresee_erasure(
+                name, datasets, issuer
+            )  # With whatever a clinician or a pull has added meanwhile.
             files = stored_files.files_of(erasure.going)
             _remove_rows(erasure)
             _record(erasure, user)
@@ -80,7 +82,9 @@ def _remove_originals(patient: Patient) -> None:
     """DICOM files that wait in an upload or a pull, beside one that was held back."""
     for path in {path for folder in stored_files.originals_of(patient.dataset) for path in folder.rglob("*")}:
         with suppress(UserError):
-            if patient_pseudonym(original_patient(identifiers_of(read_header(path)))) == patient.key:
+            claim, person = Claim.of(identifiers_of(read_header(path))), Person.from_json(patient.person)
+            has_id = claim.person.handle == patient.handle if patient.handle else patient.key in claim.keys
+            if has_id and Difference.ISSUER not in claim.person.differences(person):
                 path.unlink()
 
 

@@ -8,9 +8,10 @@ from studies.datasets.names import bare_name, path_endings
 from studies.findings import CHEXPERT_FINDINGS
 from studies.importing.layouts.label_columns import finding_columns, labels_in
 from studies.importing.layouts.layout import MISSING, Layout, open_table, tables_with
-from studies.importing.records import Details, Identifiers, ImageFile, Item, Skipped, StudyRecord
+from studies.importing.records import Details, ImageFile, Item, Skipped, StudyRecord
 from studies.importing.tree import PICTURE_ENDINGS, Tree
-from studies.importing.values import age_in, date_in, sex_in, view_in
+from studies.importing.values import age_in, dates_in, sex_in, view_in
+from studies.patients.identifiers import Identifiers
 from studies.tables.reading import with_whole_ids
 
 COLUMNS = ("DicomPath", "PngPath", "PatientID", "AccessionNumber")
@@ -54,7 +55,7 @@ def _read(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
             key=f"{row[patient]}/{bare_name(row[accession])}"[:255],  # Some accession numbers belong to two patients.
             patient_key=row[patient][:255],
             images=[ImageFile(files[0], stated, path_endings(files[0])[-1][:255])],
-            identifiers=Identifiers(study_name=bare_name(row[accession]), date=date_in(row[date])),
+            identifiers=Identifiers(study_name=bare_name(row[accession]), dates=dates_in(row[date])),
             details=Details(age=age_in(row[age].removesuffix(" or more")), sex=sex_in(row[sex])),
             labels={LABEL_SET: labels},
             needs_image=True,

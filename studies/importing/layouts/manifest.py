@@ -1,21 +1,30 @@
 """A CSV or XLSX table with a row for each image. Rows that name the same study are its views."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import islice
+from pathlib import PurePosixPath
 
 from jobs.errors import UserError
+from studies.images.dicom_files import is_dicom, read_header
+from studies.importing.dicom.headers import identifiers_of
 from studies.importing.disk_index import DiskIndex
 from studies.importing.layouts.layout import TABLES_SNIFFED, Layout, listed_images
 from studies.importing.records import Item, LooseReport, Skipped, StudyRecord
-from studies.importing.report_text import checked_report, read_report_file
-from studies.importing.study_tables import REPORT_COLUMNS, Cells, StudyTable, agreed, report_in
+from studies.importing.report_text import read_report_file
+from studies.importing.study_tables import Cells, StudyTable, agreed
 from studies.importing.tree import IMAGE_ENDINGS, Tree
 from studies.importing.values import SPLITS, view_in
+from studies.models import ReportVersion
+from studies.patients.claims import Claim
+from studies.patients.identifiers import Identifiers
 
 ROWS_SNIFFED = 50
-REPORT_FILE = re.compile(r"[^\n]{1,500}\.txt", re.IGNORECASE)
+REPORT_ENDINGS = (".txt", ".rtf", ".htm", ".html")
+Rows = list[tuple[int, Cells]]
 
 
 def _manifests(tree: Tree) -> list[str]:
@@ -47,10 +56,10 @@ def _the_manifest(tree: Tree) -> str:
     return first
 
 
-def _read(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
+def _read(tree: Tree, remarks: Counter[str], keep: Sequence[str] = ()) -> Iterator[Item]:
     path = _the_manifest(tree)
     tree.use(path)
-    table, studies, rows = StudyTable(tree.file(path), remarks), DiskIndex(), 0
+    table, studies, rows = StudyTable(tree.file(path), remarks, keep), DiskIndex(), 0
     for number, cells in table.rows():
         name = cells.get("study UID") or cells.get("accession number") or cells.get("study")
         studies.add(f"{cells.get('patient', '')}/{name}" if name else f"row {number}", (number, cells))
@@ -63,57 +72,84 @@ def _read(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
         remarks["Rows without a report, since no column is named Report, Findings or Impression"] += rows
     tree.count = max(tree.count, rows)
     for _, group in studies.groups():
-        yield from _study(tree, table, path, group)
+        for own in _by_person(tree, table, path, group) if group[1:] else [group]:
+            yield from _study(tree, table, path, own)
     if not table.has_reports:
         yield from map(LooseReport, tree.paths(".txt"))
 
 
-def _study(tree: Tree, table: StudyTable, path: str, rows: list[tuple[int, Cells]]) -> Iterator[Item]:
+def _by_person(tree: Tree, table: StudyTable, path: str, rows: Rows) -> list[Rows]:
+    """Rows of one name are no one study where they, or their headers, are about different people or days."""
+    groups: dict[str, list[tuple[Identifiers, Rows]]] = {}
+    for number, cells in rows:
+        known = table.identifiers(cells)
+        with suppress(UserError):  # Its file is listed when it is read.
+            if "image" in cells and (image := tree.locate(cells["image"], beside=path)) and is_dicom(tree.file(image)):
+                # A frontal and a lateral view are sometimes sent under a UID each.
+                known.fill_from(replace(identifiers_of(read_header(tree.file(image))), study_uid=""))
+        claim = Claim.of(known)
+        alike = groups.setdefault(claim.person.id, [])
+        group = next((one for one in alike if not claim.differences(Claim.of(one[0]))), None)
+        if group is None:
+            alike.append(group := (known, []))
+        group[1].append((number, cells))
+    return [own for alike in groups.values() for _, own in alike]
+
+
+def _study(tree: Tree, table: StudyTable, path: str, rows: Rows) -> Iterator[Item]:
     origin = f"{path}, row {rows[0][0]}"
     cells, differing = agreed(cells for _, cells in rows)
     split = str(SPLITS.get(cells.get("split", "").lower(), ""))
     if "split" in differing or ("split" in cells and not split):
         yield Skipped(origin, "Its split is not one of train, validation and test, the same in all its study's rows.")
         return
-    listed = [(row["image"], view_in(row.get("view", "")), "") for _, row in rows if "image" in row]
-    identifiers = table.identifiers(cells)
+    listed = {row["image"]: (row["image"], view_in(row.get("view", "")), "") for _, row in rows if "image" in row}
+    identifiers = Identifiers()
+    for _, row in rows:
+        identifiers.fill_from(table.identifiers(row))
     is_named = bool(identifiers.study_uid or identifiers.accession or identifiers.study_name)
     if not (listed or is_named):
         yield Skipped(origin, "The row names no image.")
         return
-    images = yield from listed_images(tree, listed, path)
-    report = ""
+    images = yield from listed_images(tree, listed.values(), path)
+    versions = []
     try:
-        if REPORT_COLUMNS & set(differing):
-            raise UserError("The rows of its study hold different reports, so none was taken.")
-        report = _report(tree, path, report_in(cells))
+        versions = table.versions((row for _, row in rows), ReportVersion.Source.MANIFEST, partial(_report, tree, path))
     except UserError as error:
         yield Skipped(origin, str(error))
     yield StudyRecord(
         images=images,
-        report=report,
+        versions=versions,
         split=split,
         identifiers=identifiers,
         details=table.details(cells, identifiers),
-        needs_image=not (is_named and report),
+        needs_image=not (is_named and versions),
+        origin=origin,
     )
 
 
-def _report(tree: Tree, manifest: str, cell: str) -> str:
-    """The cell holds the report, or the path of its file."""
-    if not REPORT_FILE.fullmatch(cell):
-        return checked_report(cell)
-    if (path := tree.locate(cell, [".txt"], beside=manifest)) is None:
+def _report(tree: Tree, manifest: str, listed: str) -> str:
+    if not listed.lower().endswith(REPORT_ENDINGS):
+        raise UserError("Its report is a path or an address, but not of a text, RTF or HTML file. Export the text.")
+    if (path := tree.locate(listed, [PurePosixPath(listed).suffix.lower()], beside=manifest)) is None:
         raise UserError("Its report file is not there, or lies outside the folders that may be imported.")
     tree.use(path)
     return read_report_file(tree.file(path))
 
 
+def _facts(tree: Tree, keep: Sequence[str] = ()) -> list[tuple[str, str]]:
+    return StudyTable(tree.file(_the_manifest(tree)), Counter(), keep).facts()
+
+
 MANIFEST = Layout(
-    "manifest",
-    "Manifest",
-    lambda tree: bool(_manifests(tree)),
-    _read,
-    has_loose_reports=True,
-    facts=lambda tree: StudyTable(tree.file(_the_manifest(tree)), Counter()).facts(),
+    "manifest", "Manifest", lambda tree: bool(_manifests(tree)), _read, has_loose_reports=True, facts=_facts
 )
+
+
+def keeping(layout: Layout, columns: Sequence[str]) -> Layout:
+    """The layout, with these columns of its manifest kept as attributes too."""
+    if not columns:
+        return layout
+    if layout != MANIFEST:
+        raise UserError(f"Columns are kept from a manifest, and these files are laid out as “{layout.title}”.")
+    return replace(layout, read=partial(_read, keep=columns), facts=partial(_facts, keep=columns))

@@ -11,10 +11,11 @@ from studies.findings import CHEXPERT_FINDINGS
 from studies.importing.disk_index import DiskIndex
 from studies.importing.layouts.label_columns import finding_columns, labels_in
 from studies.importing.layouts.layout import Layout, open_table
-from studies.importing.records import Identifiers, ImageFile, Item, Skipped, StudyRecord
+from studies.importing.records import ImageFile, Item, Skipped, StudyRecord
 from studies.importing.report_text import read_report_file
 from studies.importing.tree import IMAGE_ENDINGS, Tree
-from studies.importing.values import SPLITS, date_in, view_in
+from studies.importing.values import SPLITS, dates_in, view_in
+from studies.patients.identifiers import Identifiers
 
 FILE = re.compile(r"(?:^|/)p(?P<subject>\d+)/s(?P<study>\d+)(?:/(?P<image>[^/]+)|\.txt)$")
 PUBLISHED_FILE = re.compile(r"(?:^|/)(?:p1\d{7}/s5\d{7}|files/p\d\d/p\d+/s\d+)[/.]")
@@ -52,7 +53,7 @@ def _read(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
             else:
                 position, meaning, date = metadata.first(image, ["", "", ""])
                 record.images.append(ImageFile(path, view_in(position) or view_in(meaning), image))
-                record.identifiers.fill_from(Identifiers(date=date_in(date)))
+                record.identifiers.fill_from(Identifiers(dates=dates_in(date)))
         record.needs_image = not record.report
         yield record
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from studies.datasets.names import bare_name, plain_id
 from studies.findings import BUILT_IN, Label
 from studies.importing.layouts.layout import Layout, listed_images, open_table, tables_with
-from studies.importing.records import Details, Identifiers, Item, Skipped, StudyRecord
+from studies.importing.records import Details, Item, Skipped, StudyRecord
 from studies.importing.report_text import checked_report
 from studies.importing.tree import Tree
 from studies.importing.values import age_in, date_in, is_blank, sex_in, view_in
 from studies.labels.finding_names import finding_names, names_in
+from studies.patients.identifiers import Identifiers
 from studies.tables.reading import with_whole_ids
 
 IDS = ("ImageID", "StudyID", "PatientID")
@@ -50,7 +51,7 @@ def _read(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
             patient_key=patient,
             images=(yield from listed_images(tree, [(cells["ImageID"], view, image)], path)),
             report=checked_report(cells["Report"]),
-            identifiers=Identifiers(date=date),
+            identifiers=Identifiers(dates=(date,) if date else ()),
             details=Details(
                 age=age_in(str(date.year - int(born))) if date and born.isdecimal() else None,
                 sex=sex_in(cells["PatientSex_DICOM"]),

@@ -3,7 +3,7 @@ from typing import Any
 
 from jobs.commands import add_dataset_argument
 from jobs.kinds import Plan
-from studies.importing.commands import ImportCommand
+from studies.importing.commands import ImportCommand, add_keep_argument
 from studies.importing.job_kinds import plan_attachment
 from studies.models import Dataset
 
@@ -16,6 +16,7 @@ class Command(ImportCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("table", help="a CSV, TSV or XLSX file, gzipped or not")
         add_dataset_argument(parser)
+        add_keep_argument(parser)
 
     def plan(self, **options: Any) -> Plan:
-        return plan_attachment(options["table"], Dataset.objects.named(options["dataset"]))
+        return plan_attachment(options["table"], Dataset.objects.named(options["dataset"]), keep=options["keep"])

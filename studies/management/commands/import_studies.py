@@ -3,7 +3,7 @@ from typing import Any
 
 from jobs.commands import add_dataset_argument
 from jobs.kinds import Plan
-from studies.importing.commands import ImportCommand
+from studies.importing.commands import ImportCommand, add_keep_argument
 from studies.importing.job_kinds import plan_import
 from studies.importing.layouts import LAYOUTS
 
@@ -14,6 +14,7 @@ class Command(ImportCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", help="a folder, a zip or tar archive, a manifest, or one image")
         add_dataset_argument(parser)
+        add_keep_argument(parser)
         parser.add_argument("--layout", choices=LAYOUTS, default="", help="by default it is detected")
         parser.add_argument("--in-place", action="store_true", help="index the files where they lie, without copying")
         parser.add_argument("--clinical", action="store_true", help="keep identifiers, and show them to clinicians")
@@ -29,5 +30,5 @@ class Command(ImportCommand):
             )
 
     def plan(self, **options: Any) -> Plan:
-        chosen = {name: options[name] for name in ("layout", "in_place", "clinical", "release", "reject")}
+        chosen = {name: options[name] for name in ("layout", "in_place", "clinical", "release", "reject", "keep")}
         return plan_import(options["path"], options["dataset"], own_split=options["split"] == "own", **chosen)

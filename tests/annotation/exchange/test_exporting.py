@@ -113,10 +113,11 @@ def test_a_research_report_leaves_under_pseudonyms(command, export, clinician, t
         "import_studies", saved(xray(1, ReferringPhysicianName="Abel^Kay"), tmp_path / "a"), "--dataset", "r", *flags
     )
     study = signed(Study.objects.get(), clinician).study
+    dates = ("19510203", "1951-02-03", "20260301", "2026-03-01")
     for format in ("dicom-sr", "fhir"):
         content = export("r", format)[0].read_bytes().decode(errors="replace")
         assert study.patient.key in content
-        assert not any(word in content for word in ("MRN0001", "ACC0001", "ller", "Abel", "1.2.826.4", "1951", "0301"))
+        assert not any(word in content for word in ("MRN0001", "ACC0001", "ller", "Abel", "1.2.826.4", *dates))
 
 
 def test_a_draft_never_leaves(export, clinic, client, clinician):

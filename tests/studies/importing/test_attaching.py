@@ -21,13 +21,13 @@ def reports():
 
 def test_each_kind_of_id_reaches_its_study(attach):
     result = attach(
-        ("Accession No.", "Study Instance UID", "MRN", "Report Text", "Room"),
+        ("Accession No.", "Study Instance UID", "MRN", "Report Text", "Ward"),
         ("acc0001", "", "", "One.", "B2"),
         ("", "1.2.3.4.2", "MRN0001", "Two.", ""),
         ("", "", "MRN0003", "Three.", ""),
     )
     assert (reports(), result["skipped"], result["attached"]) == (["One.", "Two.", "Three."], [], 3)
-    assert study_named("ACC0001").attributes == {"Room": "B2"}
+    assert study_named("ACC0001").attributes == {"Ward": "B2"}
 
 
 def test_a_patients_attributes_reach_all_their_studies_and_empty_cells_erase_nothing(attach):
@@ -48,8 +48,8 @@ def test_rows_that_fit_no_study_or_contradict_are_listed_and_not_taken(attach):
         ("accession", "mrn", "report"),
         ("ACC0009", "MRN0003", "Of this patient's CT."),
         ("ACC0001", "MRN0003", "Of another patient."),
-        ("ACC0002", "", "Preliminary."),
-        ("ACC0002", "", "Final."),
+        ("ACC0002", "", "Clear."),
+        ("ACC0002", "", "Effusion."),
     )
     assert not Report.objects.exists()
     expected = {

@@ -43,7 +43,7 @@ def test_the_preview_says_what_was_detected_and_imports_nothing(researcher_clien
     preview = researcher_client.post(f"{FORM}preview/", {"dataset": "ward", "path": "export"})
     assert "Detected: Manifest" in preview.text
     facts = dict(preview.context["facts"])
-    assert (facts["Image"], facts["Kept as attributes"], facts["Left out as identifying"]) == (
+    assert (facts["Image"], facts["Kept as attributes"], facts["Left out unless you keep them"]) == (
         "column “File”",
         "Ward",
         "Home address",

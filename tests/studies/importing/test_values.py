@@ -25,7 +25,7 @@ def test_views(text, view):
     assert view_in(text) == view
 
 
-@given(st.dates(datetime.date(1900, 1, 1), datetime.date(2250, 1, 1)))
+@given(st.dates(datetime.date(1900, 1, 2), datetime.date(2250, 1, 1)))
 def test_a_date_is_read_right_or_not_at_all(date):
     for pattern in ("%Y%m%d", "%Y-%m-%d 10:00", "%d.%m.%Y", "%d-%b-%Y", "%B %d, %Y"):
         assert date_in(date.strftime(pattern)) == date

@@ -12,6 +12,7 @@ class Command(OverreadCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("patient", help="the hospital's patient id, or the patient's key in Overread")
+        parser.add_argument("--issuer", default="", help="of the id, where two hospitals have given it out")
         scope = parser.add_mutually_exclusive_group(required=True)
         scope.add_argument("--dataset", nargs="+", help="erase them from these datasets")
         scope.add_argument("--everywhere", action="store_true", help="from all datasets, and keep them out of new ones")
@@ -19,7 +20,8 @@ class Command(OverreadCommand):
 
     def run(self, **options: Any) -> Any:
         name, datasets = options["patient"], options["dataset"] and list(map(Dataset.objects.named, options["dataset"]))
-        erasure = erase(name, datasets, None) if options["yes"] else foresee_erasure(name, datasets)
+        issuer = options["issuer"]
+        erasure = erase(name, datasets, None, issuer) if options["yes"] else foresee_erasure(name, datasets, issuer)
         return {
             "erased": options["yes"],
             "datasets": [dataset.name for dataset in erasure.datasets],

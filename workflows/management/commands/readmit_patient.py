@@ -4,8 +4,8 @@ from typing import Any
 from accounts.log import Action, record
 from jobs.commands import OverreadCommand
 from jobs.errors import UserError
-from studies.datasets.withdrawals import readmit
-from workflows.erasure.foreseeing import keys_for
+from studies.patients.withdrawals import readmit
+from workflows.erasure.foreseeing import claim_to
 
 
 class Command(OverreadCommand):
@@ -13,10 +13,11 @@ class Command(OverreadCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("patient", help="the id or the key that they were erased by")
+        parser.add_argument("--issuer", default="", help="of the id, where two hospitals have given it out")
         parser.add_argument("--dataset", nargs="+", help="only where they were erased from these datasets by name")
 
     def run(self, **options: Any) -> Any:
-        if not readmit(keys_for(options["patient"]), options["dataset"]):
+        if not readmit(claim_to(options["patient"], options["issuer"]), options["dataset"]):
             raise UserError("No such patient is kept out there. Check the id, or leave out --dataset.")
         record(None, Action.CHANGED, "Readmitted a patient who had withdrawn")
         return {"summary": "The patient's studies may be imported again."}

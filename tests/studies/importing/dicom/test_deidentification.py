@@ -99,9 +99,9 @@ def test_the_stored_copy_shows_the_same_pixels_despite_a_faulty_header(run_impor
     for name, dataset in files.items():
         content = saved(dataset, source / name).read_bytes().replace(b"1000.5", b"1000,5").replace(b"O_IR", b"O IX")
         (source / name).write_bytes(content.replace(b"\x10\x00OW", b"\x10\x00UN") if name == "unknown" else content)
-    assert run_import()["skipped"] == []
-    for name in files:
-        assert np.array_equal(decode(study_named(name).images.get().path).display(), decode(source / name).display())
+        assert run_import(path=source / name, dataset=name)["skipped"] == []
+        stored = study_named(name, name).images.get().path
+        assert np.array_equal(decode(stored).display(), decode(source / name).display())
 
 
 def test_the_public_samples_show_the_same_pixels_once_stored(run_import, shared_data):

@@ -123,7 +123,7 @@ def test_a_corrected_manifest_updates_its_studies(run_import, source):
     for report in ("Efusion.", "Effusion."):
         result = run_import(path=table(source / "list.csv", ("image", "report"), ("images/a.png", report)))
     assert (counts(result), Report.objects.get().text) == ((1, 1, 1), "Effusion.")
-    assert "labelling again: 1" in " ".join(result["notes"])
+    assert "earlier versions are kept: 1" in " ".join(result["notes"])
 
 
 def test_dicom_headers_fill_what_the_manifest_leaves_out(run_import, source):

@@ -1,0 +1,189 @@
+"""Joining what rows, headers and reports say to their studies, or holding it."""
+
+import datetime
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db.models import F
+
+from studies.datasets.pseudonyms import alias_digest, date_shift, is_patient_pseudonym
+from studies.importing.models import Import
+from studies.importing.records import Contribution, Skipped
+from studies.importing.stored_texts import clean_texts_of, save_versions, update_studies
+from studies.models import Conflict, Dataset, Identity, Patient, ReportVersion, Study
+from studies.patients.claims import Claim
+from studies.patients.identifiers import Identifiers
+from studies.patients.person import Difference, Person
+from studies.patients.registry import Registry
+
+STUDY_FIELDS = [
+    "key", "patient", "split", "date", "time", "age", "sex", "race", "insurance", "clinical_notes", "attributes",
+]  # fmt: skip
+PATIENT_FIELDS = ["patient_name", "patient_id", "issuer", "birth_date"]
+IDENTITY_FIELDS = [*PATIENT_FIELDS, "accession", "study_uid", "date"]
+SUPERSEDED = "It is kept as a version, but its study has a report that is final, later, or from an attached table."
+LONE_ADDENDUM = "An addendum, which is kept until its study's report arrives."
+
+
+def lock(dataset: Dataset) -> None:
+    """Until the transaction ends. Whoever joins anything to a dataset's studies takes turns."""
+    Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
+
+
+class Joins:
+    """Use it in a transaction that holds the dataset's `lock`, and load the studies after taking that."""
+
+    def __init__(self, registry: Registry, run: Import | None, remarks: Counter[str]) -> None:
+        self.registry, self.run, self.remarks = registry, run, remarks
+        self._joined: list[tuple[Study, Contribution]] = []
+        self._conflicts: list[Conflict] = []
+        self._moved: list[tuple[Study, datetime.timedelta]] = []
+
+    def offer(self, study: Study, contribution: Contribution, ignoring: Iterable[Difference] = ()) -> bool:
+        """Joins it where the two agree, and holds it otherwise. Says whether it was joined."""
+        differences = [one for one in self.registry.differences(contribution.claim, study) if one not in ignoring]
+        if differences:
+            self.hold(study, contribution, differences)
+        else:
+            self.join(study, contribution)
+        return not differences
+
+    def join(self, study: Study, contribution: Contribution) -> None:
+        """A study that named nobody, or gave no id, goes to the patient whom the contribution names."""
+        claim, known = contribution.claim, self.registry.person(study.patient)
+        is_anonymous = study.patient.key == study.key and is_patient_pseudonym(study.key)
+        if claim.keys and not known.id and (claim.person.id if known.handle else is_anonymous):
+            self.give(study, self.enrol(study, claim, contribution.origin))
+            self.registry.learn(study.patient, known)
+        is_comparable = known.handle or is_anonymous
+        self.registry.learn(study.patient, claim.person if is_comparable else claim.person.for_cleaning())
+        self.registry.learn_names(study, claim)
+        day = claim.dates[0] + date_shift(study.patient.key) if len(claim.dates) == 1 else None
+        if day and study.date in (None, day):
+            study.date, study.time = day, min(filter(None, (study.time, claim.time)), default=None)
+        self._joined.append((study, contribution))
+
+    def enrol(self, study: Study, claim: Claim, origin: str) -> Patient:
+        enrolment = self.registry.enrol(claim)
+        for namesake, differences in enrolment.namesakes:
+            digest = alias_digest(f"{enrolment.patient.key} {namesake.key}")
+            self.raise_conflict(study, Conflict.Kind.NAMESAKE, differences, origin, claim, digest, namesake=namesake)
+        return enrolment.patient
+
+    def give(self, study: Study, patient: Patient) -> None:
+        """Its dates move with it, since each patient has a shift of their own."""
+        shift = date_shift(patient.key) - date_shift(study.patient.key)
+        study.patient, study.date = patient, study.date and study.date + shift
+        if study.pk:
+            self._moved.append((study, shift))
+
+    def hold(
+        self,
+        study: Study,
+        contribution: Contribution,
+        differences: Sequence[Difference],
+        rivals: Iterable[Patient] = (),
+    ) -> None:
+        """`rivals` are other patients whom its text may be about."""
+        claim, digest = contribution.claim, contribution.digest()
+        for rival in rivals:
+            contribution = contribution.cleaned(self.registry.person(rival))
+        held = self._held(study, contribution, digest)
+        self.raise_conflict(study, Conflict.Kind.RECORD, differences, contribution.origin, claim, digest, held=held)
+
+    def hold_correction(
+        self, study: Study, contribution: Contribution, differences: Sequence[Difference], twin: Study | None
+    ) -> None:
+        """The study's own images have come again, under another patient."""
+        claim, known = contribution.claim, contribution.identifiers
+        digest = correction_digest(claim.person)
+        held = self._held(study, contribution, digest)
+        if known and self.registry.dataset.clinical:
+            born = known.birth_date and known.birth_date.isoformat()
+            held["identity"] = {name: getattr(known, name) for name in PATIENT_FIELDS} | {"birth_date": born}
+        kind = Conflict.Kind.CORRECTION
+        self.raise_conflict(study, kind, differences, contribution.origin, claim, digest, held=held, twin=twin)
+
+    def raise_conflict(
+        self,
+        study: Study,
+        kind: Conflict.Kind,
+        differences: Sequence[Difference],
+        origin: str,
+        claim: Claim,
+        digest: str,
+        **fields: Any,
+    ) -> None:
+        fields |= {"dataset": self.registry.dataset, "run": self.run, "handle": claim.person.handle, "digest": digest}
+        self._conflicts.append(Conflict(study=study, kind=kind, differences=list(differences), origin=origin, **fields))
+
+    def _held(self, study: Study, contribution: Contribution, digest: str) -> dict[str, Any]:
+        known = self.registry.known_of(contribution.claim) | self.registry.person(study.patient)
+        return contribution.cleaned(known).as_json(date_shift(digest))
+
+    def save(self) -> list[Skipped]:
+        """Returns the sources whose text did not become their study's report."""
+        better_known = self.registry.save()
+        joined = [(study, one.cleaned(self.registry.person(study.patient))) for study, one in self._joined]
+        for study, contribution in joined:
+            contribution.describe(study)
+        studies = {id(study): study for study, _ in (*joined, *self._moved)}.values()
+        update_studies([study for study in studies if study.pk], STUDY_FIELDS)
+        Study.objects.bulk_create(study for study in studies if not study.pk)
+        for study, shift in self._moved:
+            study.report_versions.exclude(written=None).update(written=F("written") + shift)
+        if self.registry.dataset.clinical:
+            _complete_identities([(study, one.identifiers) for study, one in joined if one.identifiers])
+        clean_texts_of([*better_known, *(study.patient for study, _ in self._moved)])
+        self._save_conflicts()
+        return self._save_versions(joined)
+
+    def _save_conflicts(self) -> None:
+        """One that was settled stays so. An open one ends when its row or file comes again, mended."""
+        joined = {(study.pk, contribution.origin) for study, contribution in self._joined}
+        earlier = Conflict.objects.open().filter(
+            study__in={pk for pk, _ in joined}, run=self.run, kind=Conflict.Kind.RECORD
+        )
+        if mended := [one.pk for one in earlier if (one.study_id, one.origin) in joined and self.run]:
+            Conflict.objects.filter(pk__in=mended).delete()
+        Conflict.objects.bulk_create(
+            {(conflict.study.pk, conflict.digest): conflict for conflict in self._conflicts}.values(),
+            update_conflicts=True,
+            unique_fields=["study", "digest"],
+            update_fields=["run", "origin", "raised"],
+        )
+
+    def _save_versions(self, joined: list[tuple[Study, Contribution]]) -> list[Skipped]:
+        arrived: dict[int, list[ReportVersion]] = defaultdict(list)
+        for study, contribution in joined:
+            for version in contribution.versions:
+                version.written = version.written and version.written + date_shift(study.patient.key)
+                arrived[study.pk].append(version)
+        current = save_versions(arrived, self.remarks)
+        return [
+            Skipped(contribution.origin, SUPERSEDED if current[study.pk] else LONE_ADDENDUM)
+            for study, contribution in joined
+            if contribution.versions and not any(_is_among(one, current[study.pk]) for one in contribution.versions)
+        ]
+
+
+def correction_digest(person: Person) -> str:
+    """One for all the files of a study that name the same other person."""
+    return alias_digest(json.dumps([person.id, person.issuer, sorted(person.name), sorted(person.birth)]))
+
+
+def _is_among(version: ReportVersion, current: list[ReportVersion]) -> bool:
+    return any(version.digest == one.digest or version.text in one.text for one in current)
+
+
+def _complete_identities(stated: list[tuple[Study, Identifiers]]) -> None:
+    identities = Identity.objects.in_bulk([study.pk for study, _ in stated])
+    for study, known in stated:
+        if values := {name: value for name in IDENTITY_FIELDS if (value := getattr(known, name))}:
+            identity = identities.setdefault(study.pk, Identity(study=study))
+            vars(identity).update({name: value for name, value in values.items() if not getattr(identity, name)})
+    Identity.objects.bulk_create(
+        identities.values(), update_conflicts=True, unique_fields=["study"], update_fields=IDENTITY_FIELDS
+    )
