@@ -2,42 +2,45 @@
 
 import re
 
-from studies.findings import Label
+from studies.findings import BUILT_IN, NO_FINDING, STATING, Label, Subtype, Vocabulary
+from studies.labelers.interface import ReportLabels, Statement
 from studies.labelers.rules import read_report
-from studies.reports.edits import remove_finding, state_subtypes
-from studies.reports.sections import split_sections
-from studies.reports.wording import denial_of
+from studies.reports.cleaning import cleaned_report
+from studies.reports.edits import denies, deny_finding, in_words_of, with_statement
+from studies.reports.removal import Removal
 
 _BESIDES = re.compile(r"\b(?:also|additional(?:ly)?|in addition|as well|another|second)\b", re.IGNORECASE)
 
 
-def corrected(text: str, addendum: str) -> str:
-    """The addendum has the last word on each finding that it mentions. All else stays as it was signed."""
-    said = read_report(addendum)
+def corrected(text: str, addendum: str, vocabulary: Vocabulary = BUILT_IN) -> str:
+    """The addendum has the last word, in its own words, on each finding that it mentions. All else stays as signed."""
+    said = read_report(addendum, vocabulary=vocabulary)
     for finding, label in said.labels.items():
-        if finding == "no_finding":
-            continue
-        before = read_report(text)
+        before = read_report(text, vocabulary=vocabulary)
         old, new = ([each for each in one.subtypes if each.finding == finding] for one in (before, said))
-        is_repeated = all(any(subtype.covers(stated) for stated in old) for subtype in new)
-        if before.labels.get(finding) == label and is_repeated:
+        is_repeated = all(any(map(subtype.covers, old)) for subtype in new) and not (new and _BESIDES.search(addendum))
+        if finding == NO_FINDING or (before.labels.get(finding) == label and is_repeated):
             continue
-        if label != Label.ABSENT:
-            kept = [each for each in old if _BESIDES.search(addendum) and each.side not in {one.side for one in new}]
-            text = state_subtypes(text, [*kept, *new], uncertain=label == Label.UNCERTAIN)
-        elif not _denies_the_other_side(addendum, finding, {each.side for each in old}):
-            text = _denied(text, finding)
+        if label in STATING:
+            text = _stated(text, addendum, new, label == Label.UNCERTAIN, vocabulary)
+        else:
+            text = _denied(text, said, finding, {each.side for each in old}, vocabulary)
     return text
 
 
-def _denies_the_other_side(addendum: str, finding: str, stated_sides: set[str]) -> bool:
+def _stated(text: str, addendum: str, subtypes: list[Subtype], hedged: bool, vocabulary: Vocabulary) -> str:
+    finding, replaces = subtypes[0].finding, not _BESIDES.search(addendum)
+
+    def goes(statement: Statement) -> bool:
+        is_replaced = replaces and statement.finding == finding and statement.certainty in STATING
+        return is_replaced or any(denies(statement, subtype) for subtype in subtypes)
+
+    words = in_words_of(cleaned_report(addendum), subtypes, [finding] * hedged, vocabulary)
+    return with_statement(text, Removal(goes, vocabulary, subtypes[0]), words, words)
+
+
+def _denied(text: str, said: ReportLabels, finding: str, stated_sides: set[str], vocabulary: Vocabulary) -> str:
     """“No right pneumothorax” leaves a left one standing."""
-    denied = {each.side for each in read_report(addendum).statements if each.finding == finding}
-    return denied in ({"left"}, {"right"}) and bool(stated_sides - denied - {""})
-
-
-def _denied(text: str, finding: str) -> str:
-    text = remove_finding(text, finding)
-    sections = split_sections(text).spans["report"]
-    end = sections[0][1] if sections else len(text)
-    return f"{text[:end]} {denial_of(finding)}{text[end:]}"
+    sides = {each.side for each in said.statements if each.finding == finding}
+    side = sides.pop() if sides in ({"left"}, {"right"}) and stated_sides - sides - {""} else ""
+    return deny_finding(text, finding, side, vocabulary) if not side or side in stated_sides else text

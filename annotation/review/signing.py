@@ -11,6 +11,7 @@ from annotation.feedback.publishing import publish
 from annotation.review.claims import full_name
 from annotation.review.editing import Edit, hold_as_shown, replace_text
 from annotation.review.models import Addendum, Outcome, Rejection, Review, SignedReport, Status
+from annotation.review.suggestions import own_words
 from jobs.errors import UserError
 from studies.reports.sections import refuse_long_report
 
@@ -62,7 +63,7 @@ def _outcome(review: Review) -> Outcome:
 
 @transaction.atomic
 def reject(review: Review, user: User, reason: str, edit: Edit | None = None, simulated: bool = False) -> Rejection:
-    """Empties the report. An urgent study stays urgent: it still has to be reported."""
+    """Clears the model's sentences, and keeps the clinician's. An urgent study stays urgent until it is reported."""
     if not (reason := reason.strip()):
         raise UserError("Say why you reject the draft.")
     Review.objects.select_for_update().get(pk=review.pk)
@@ -71,7 +72,7 @@ def reject(review: Review, user: User, reason: str, edit: Edit | None = None, si
     hold_as_shown(review, user, edit)
     if review.status != Status.DRAFTED or review.draft is None:
         raise UserError("This study has no draft to reject. Report it by hand.")
-    replace_text(review, "", "")
+    replace_text(review, *own_words(review))
     review.status, review.claimant, review.claim_lapses = Status.REJECTED, None, None
     review.save()
     return Rejection.objects.create(

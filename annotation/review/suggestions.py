@@ -10,9 +10,10 @@ from annotation.review.models import Decision, Review, Status
 from evaluation.omitted.suggestions import PossibleOmission, possibly_omitted
 from inference.responses import Response
 from jobs.errors import UserError
-from studies.findings import Subtype
-from studies.reports.edits import contradicts, state_subtype
-from studies.reports.sentences import sentence_spans
+from studies.findings import Subtype, Vocabulary
+from studies.findings.store import site_vocabulary
+from studies.reports.edits import contradicts, room_for, state_subtype, with_statement
+from studies.reports.passages import Passage
 from studies.reports.wording import phrase_for, sentence_for
 
 
@@ -23,7 +24,10 @@ class Suggestion:
     impression: str
     """The report as accepting would leave it."""
     added: list[str]
-    removed: list[str]
+    changed: list[tuple[str, str]]
+    """Each sentence that loses a denial, before and after."""
+    contradicting: list[str]
+    """Sentences whose denial cannot be parted from their other words. They stay, for the clinician to mend."""
 
     @property
     def percent(self) -> str:
@@ -65,16 +69,47 @@ def decide(
     )
 
 
+def own_words(review: Review) -> tuple[str, str]:
+    """The findings and the impression, less the sentences that the draft or one of its suggestions wrote."""
+    assert review.draft
+    vocabulary, versions = site_vocabulary(), [(review.draft.findings, review.draft.impression)]
+    for finding in review.decisions.filter(accepted=True).order_by("pk").values_list("finding", flat=True):
+        versions.append(_stating(*versions[-1], Subtype(finding), vocabulary))
+    models = {" ".join(sentence.split()) for version in versions for sentence in _sentences(*version)}
+    findings, impression = Passage.parse(review.findings), Passage.parse(review.impression)
+    for passage in (findings, impression):
+        for index, sentence in enumerate(passage.sentences):
+            if " ".join(sentence.split()) in models:
+                passage.replace(index, "")
+    return findings.text(), impression.text()
+
+
 def _suggestion(review: Review, omission: PossibleOmission) -> Suggestion:
+    subtype, vocabulary = Subtype(omission.finding), site_vocabulary()
+    sections = _stating(review.findings, review.impression, subtype, vocabulary)
+    left = _sentences(*sections)
+    added = [worded(subtype, vocabulary=vocabulary) for worded in (sentence_for, phrase_for)]
+    changed = [
+        (sentence, room_for(subtype, vocabulary).of_passage(sentence).text())
+        for sentence in _sentences(review.findings, review.impression)
+        if sentence not in left
+    ]
+    return Suggestion(
+        omission,
+        *sections,
+        added=[sentence for sentence, section in zip(added, sections, strict=True) if sentence in section],
+        changed=[(old, new) for old, new in changed if old != new],
+        contradicting=[sentence for sentence in left if contradicts(sentence, subtype, vocabulary)],
+    )
+
+
+def _stating(findings: str, impression: str, subtype: Subtype, vocabulary: Vocabulary) -> tuple[str, str]:
     """The impression is touched only where it would contradict the findings."""
-    subtype = Subtype(omission.finding)
-    findings, impression = state_subtype(review.findings, subtype), review.impression
-    if contradicts(impression, subtype):
-        impression = state_subtype(impression, subtype).replace(sentence_for(subtype), phrase_for(subtype), 1)
-    old, new = _sentences(review.findings, review.impression), _sentences(findings, impression)
-    added, removed = [each for each in new if each not in old], [each for each in old if each not in new]
-    return Suggestion(omission, findings, impression, added, removed)
+    if contradicts(impression, subtype, vocabulary):
+        summary = phrase_for(subtype, vocabulary=vocabulary)
+        impression = with_statement(impression, room_for(subtype, vocabulary), summary, summary)
+    return state_subtype(findings, subtype, vocabulary), impression
 
 
 def _sentences(*sections: str) -> list[str]:
-    return list(dict.fromkeys(text[start:end] for text in sections for start, end in sentence_spans(text)))
+    return list(dict.fromkeys(sentence for text in sections for sentence in Passage.parse(text).sentences))

@@ -1,64 +1,115 @@
 """What cannot stand beside a stated finding, although it never names it."""
 
 import re
+from collections.abc import Iterator
 
-from studies.findings import PARENTS
+from studies.findings import Subtype, Vocabulary
+from studies.reports.sentences import Span
 
+_SOUND = r"(?:\w+ly )?(?:normal|unremarkable|clear|sharp|intact|within normal|(?:without|shows? no) (?:acute )?abnorm)"
 _ORGANS = {
-    "cardiomegaly": r"\bheart\b(?! failure)|\bcardiac\b(?! (?:lead|monitor|pace|dev|surg|gen))|\bcardio[ -]?mediastin",
-    "pleural_effusion": r"\bpleura\b|\bpleural (?:space|surface|abnormalit)|\bcostophrenic\b",
+    "pleural_effusion": r"pleura|pleural (?:spaces?|surfaces?)|costophrenic \w+",
+    "fracture": r"bones|ribs|(?:bony|osseous|skeletal) (?:structures|thorax)",
 }
-_NORMAL = {
-    "cardiomegaly": r"\b(?:normal|unremarkable)\b",
-    "pleural_effusion": r"\b(?:normal|unremarkable|clear|sharp|no (?:acute|pleural))\b",
+_SOUND_ORGANS = {
+    finding: re.compile(
+        rf"\b(?:(?:normal|unremarkable|clear|sharp|intact) (?=(?:{organ})\b)|(?=(?:{organ})(?: and(?: \w+){{1,3}}?)?"
+        rf"(?::| is| are| appears?)? {_SOUND}))(?P<organ>{organ})",
+        re.I,
+    )
+    for finding, organ in _ORGANS.items()
 }
-_OF_THE_CHEST = r"(?:acute|active|significant|radiographic|cardi\w+|pulmonary|pleural|\w*thoracic|chest|and|or|xxxx)"
-_NOTHING_ACUTE = re.compile(
-    r"\b(no|negative for|without)\s+(?:(?:\w+ ){0,2}(?:of|for) |visible )?"
-    rf"(?:{_OF_THE_CHEST}[ ,/]+){{0,8}}(?:abnormalit(?:y|ies)|findings?|disease|process(?:es)?)\b"
-    r"(?! (?:of|to|recur\w+)\b)",
-    re.IGNORECASE,
+_SCOPE = (
+    r"(?:acute|active|significant|radiographic|cardi\w+|(?:intra)?pulmonary|pleural|\w*thoracic|chest|bony|osseous)"
 )
+_ANYTHING_WRONG = re.compile(
+    rf"\b(?:{_SCOPE}(?:(?:,| and| or|/| xxxx)? ?{_SCOPE}){{0,5}}(?: xxxx)? |(?<=no ))"
+    r"(?:abnormalit(?:y|ies)|findings?|disease|process(?:es)?|pathology)\b(?! (?:of|to|recur\w+)\b)",
+    re.I,
+)
+_DENIED = re.compile(r"\b(?:no|negative for|without|free of)\b(?:(?! but | with )[^;])*$", re.I)
 _NORMAL_STUDY = re.compile(
     r"\b(?:normal|negative|unremarkable)(?: [\w-]+){0,2}? (?:chest|exam\w*|study|radiographs?|x-rays?)\b(?! wall)"
-    r"|^(?:normal|negative|unremarkable)\W*$",
-    re.IGNORECASE,
+    r"|^(?:normal|negative|unremarkable)(?=\W*$)",
+    re.I,
 )
-_BONES = re.compile(r"\bbon[ey]|\bosse|skelet|\bspine|\bribs?\b|soft tissue|abdom", re.IGNORECASE)
-_CLEAR = re.compile(r"\b(?:grossly |essentially )?clear\b(?! of)", re.IGNORECASE)
-_LUNGS = re.compile(r"\b(?:lungs?|pulmonary)\b", re.IGNORECASE)
-ALL_CLEAR_WORDS = re.compile(rf"acute disease|{_NORMAL_STUDY.pattern}", re.IGNORECASE)
+_BONES = re.compile(r"\bbon[ey]|\bosse|skelet|\bspine|\bribs?\b|soft tissue|abdom", re.I)
+_CHEST = re.compile(r"cardi|pulmonary|thoracic|chest", re.I)
+_OF_THE_HEART = ("cardiomegaly", "enlarged_cardiomediastinum")
+_NOT_ACUTE = ("emphysema", "fibrosis", "hernia")
+_CLEAR_LUNGS = re.compile(
+    r"\b(?P<lungs>lungs?(?: fields| parenchyma)?)\b(?P<between>[^;.]{0,50}?)"
+    r"\b(?P<clear>(?:(?:grossly|essentially|relatively) )?clear)\b(?! of)"
+    r"|\b(?P<first>(?:(?:grossly|essentially) )?clear)(?:,? [\w-]+){0,2}? lungs?\b",
+    re.I,
+)
+_SECOND_STATE = re.compile(r"\b(?:\w+ed|normal|low|they)\b", re.I)
+_ONE_SIDE = re.compile(r"\b(left|right) $", re.I)
 
 
-def organ_pattern(finding: str) -> str:
-    """Words for the place of the finding, where calling that place normal denies it."""
-    return _ORGANS.get(finding, "(?!)")
+def tacit_denials(sentence: str, subtype: Subtype) -> list[Span]:
+    """The words that call the finding's organ sound, or the whole chest."""
+    organs = _SOUND_ORGANS[subtype.finding].finditer(sentence) if subtype.finding in _SOUND_ORGANS else ()
+    sound = [each.span("organ") for each in organs if not _is_elsewhere(sentence, each.start("organ"), subtype)]
+    return [*sound, *_all_clear(sentence, subtype.finding)]
 
 
-def calls_organ_normal(sentence: str, finding: str) -> bool:
-    return finding in _ORGANS and all(re.search(words[finding], sentence, re.I) for words in (_ORGANS, _NORMAL))
+def clear_lungs(sentence: str, subtype: Subtype, vocabulary: Vocabulary) -> list[Span]:
+    """Where lungs that the finding lies in are called clear: the lungs, or "clear" if more is said of them."""
+    spans = []
+    for said in _clear_lungs(sentence, subtype, vocabulary):
+        if said["first"]:
+            spans.append(said.span("first"))
+        else:
+            says_more = _SECOND_STATE.search(said["between"]) or re.match(
+                r"(?:,|,? and|,? but) (?:\w+ly |well[- ])?\w+ed\b(?! (?!with|bilat)\w)", sentence[said.end() :]
+            )
+            spans.append(said.span("clear" if says_more else "lungs"))
+    return spans
 
 
-def calls_all_clear(sentence: str, finding: str) -> bool:
-    """Sound lungs leave room for a large heart, sound bones for all but a fracture, and anything for a device."""
-    if finding == "support_devices" or not (_NOTHING_ACUTE.search(sentence) or _NORMAL_STUDY.search(sentence)):
-        return False
-    if _BONES.search(sentence):
-        return finding == "fracture"
-    of_lungs_alone = _LUNGS.search(sentence) and "cardi" not in sentence.lower()
-    return not (of_lungs_alone and finding in ("cardiomegaly", "enlarged_cardiomediastinum", "fracture"))
-
-
-def with_plain_all_clear(sentence: str) -> str:
-    """Each long way to say that nothing is acute becomes the one that ALL_CLEAR_WORDS matches."""
-    return _NOTHING_ACUTE.sub(
-        lambda words: f"{'without' if words[1].lower() == 'without' else 'no'} acute disease", sentence
+def with_room_in_the_lungs(sentence: str, subtype: Subtype, vocabulary: Vocabulary) -> str:
+    """Beside a finding in the lungs, they are only otherwise clear."""
+    said = next(_clear_lungs(sentence, subtype, vocabulary), None)
+    if not said or "otherwise" in sentence.lower():
+        return sentence
+    start = said.start("first" if said["first"] else "clear")
+    return (
+        f"{sentence[:start]}otherwise {sentence[start:]}" if start else f"Otherwise {sentence[0].lower()}{sentence[1:]}"
     )
 
 
-def with_room_in_the_lungs(sentence: str, finding: str) -> str:
-    """Beside a finding in the lungs, they are only otherwise clear."""
-    in_lung = "lung_opacity" in (finding, PARENTS.get(finding))
-    if not in_lung or not _LUNGS.search(sentence) or "otherwise" in sentence.lower():
-        return sentence
-    return _CLEAR.sub(lambda word: "otherwise clear" if word.start() else "Otherwise clear", sentence, count=1)
+def _clear_lungs(sentence: str, subtype: Subtype, vocabulary: Vocabulary) -> Iterator[re.Match[str]]:
+    if "lung_opacity" in (subtype.finding, vocabulary[subtype.finding].parent):
+        yield from (
+            said for said in _CLEAR_LUNGS.finditer(sentence) if not _is_elsewhere(sentence, said.start(), subtype)
+        )
+
+
+def _is_elsewhere(sentence: str, start: int, subtype: Subtype) -> bool:
+    side = _ONE_SIDE.search(sentence, max(0, start - 6), start)
+    return bool(side and subtype.side not in (side[1].lower(), "bilateral"))
+
+
+def _all_clear(sentence: str, finding: str) -> Iterator[Span]:
+    if finding == "support_devices":
+        return
+    for words in _NORMAL_STUDY.finditer(sentence):
+        if not _BONES.search(words[0]):
+            yield words.span()
+    for words in _ANYTHING_WRONG.finditer(sentence):
+        before = sentence[max(0, words.start() - 120) : words.start()]
+        if _DENIED.search(before) and _includes(before, words[0].lower(), finding):
+            yield words.span()
+
+
+def _includes(before: str, scope: str, finding: str) -> bool:
+    """Sound lungs leave room for a large heart, sound bones for all but a fracture, "nothing acute" for a hernia."""
+    if finding in _NOT_ACUTE and re.search("acute|active", scope):
+        return False
+    if not _CHEST.search(scope) and _BONES.search(before + scope):
+        return finding == "fracture"
+    if not _CHEST.search(scope) and "pleura" in (before + scope).lower() and "lung" not in before.lower():
+        return finding in ("pleural_effusion", "pleural_other", "pneumothorax")
+    of_lungs_alone = re.search(r"\blungs?\b|pulmonary", before + scope, re.I) and "cardi" not in scope
+    return not (of_lungs_alone and finding in (*_OF_THE_HEART, "fracture"))

@@ -1,163 +1,142 @@
-"""Stating and removing findings in a report's text. Only its findings and impression are touched."""
+"""Adding, removing and denying statements in a report's findings and impression. All other words stay as they are."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from studies.findings import FINDINGS, PARENTS, Label, Subtype
-from studies.labelers.interface import Statement
-from studies.labelers.rules import read_report
-from studies.reports import clauses, contradictions
+from studies.findings import BUILT_IN, NO_FINDING, STATING, Label, Subtype, Vocabulary
+from studies.labelers.interface import OTHER, ReportLabels, Statement
+from studies.labelers.rules import read_report, read_statements
+from studies.reports import contradictions
+from studies.reports.passages import Passage
+from studies.reports.removal import PRONOUN, Removal, of_the_mediastinum_alone
 from studies.reports.sections import split_sections
 from studies.reports.sentences import sentence_spans
 from studies.reports.wording import ALL_CLEAR, denial_of, phrase_for, sentence_for
 
-_PLAIN_DENIALS = re.compile(rf"(?:(?:{'|'.join(re.escape(denial_of(finding)) for finding in FINDINGS)}) )+$")
-_ITEM_MARK = re.compile(r"(?:\(?\d{1,2}[.)]|[-*•])\s+|")
-_REFERS_BACK = re.compile(r"(?:this|these|it|they)\s+(?:is|are|has|have|appears?|may|could|was|were)\b", re.IGNORECASE)
+_BESIDE_THE_POINT = (OTHER, "enlarged_cardiomediastinum", "support_devices")
 
 
-def state_subtype(text: str, subtype: Subtype) -> str:
-    return state_subtypes(text, [subtype])
+def state_subtype(text: str, subtype: Subtype, vocabulary: Vocabulary = BUILT_IN) -> str:
+    """The text with one more statement, and without the denials that contradict it."""
+    worded = (each(subtype, vocabulary=vocabulary) for each in (sentence_for, phrase_for))
+    return with_statement(text, room_for(subtype, vocabulary), *worded)
 
 
-def state_subtypes(text: str, subtypes: Sequence[Subtype], uncertain: bool = False, last: bool = False) -> str:
-    """The text, saying these subtypes of one finding and nothing else about it.
+def room_for(subtype: Subtype, vocabulary: Vocabulary) -> Removal:
+    """Of the denials that cannot stand beside the subtype."""
+    return Removal(lambda statement: denies(statement, subtype), vocabulary, subtype)
 
-    The statement stands where a model decides: in place of the first sentence that stated or denied the finding, or
-    else first (or `last`). The impression gets it too if it stated the finding, or would be left empty.
-    """
-    finding, sections = subtypes[0].finding, split_sections(text).spans["report"]
-    statement = " ".join(sentence_for(subtype, uncertain) for subtype in subtypes)
+
+def with_statement(text: str, removal: Removal, statement: str, summary: str) -> str:
+    """The statement stands where words first went, or else first. The impression gets its summary if any went there."""
+    sections = split_sections(text).spans["report"]
     if not sections:
         return f"{text.rstrip()} {statement}".lstrip()
-    summary = " ".join(phrase_for(subtype, uncertain) for subtype in subtypes)
-    for start, end in reversed(sections[1:]):
-        stated = any(subtype.finding == finding for subtype in read_report(text[start:end]).subtypes)
-        edited = _rewrite(text[start:end], finding, making_room=True, statement=summary if stated else "")
-        text = text[:start] + (edited or summary) + text[end:]
-    start, end = sections[0]
-    before, placed, after = _rewrite(text[start:end], finding, True, statement).partition(statement)
-    if not placed:
-        before, after = (f"{before} ".lstrip(), "") if last else ("", f" {before}".rstrip())
-    elif denials := _PLAIN_DENIALS.search(before):
-        # Reports in Overread's own wording state all that they find before they deny anything.
-        before, after = before[: denials.start()], f" {denials[0].rstrip()}{after}"
-    return text[:start] + before + statement + after + text[end:]
-
-
-def remove_finding(text: str, finding: str) -> str:
-    """The text with the finding unmentioned, neither stated nor denied. No section is left empty."""
-    sections = split_sections(text).spans["report"]
-    edited = [_rewrite(text[start:end], finding) for start, end in sections]
-    left = read_report(" ".join(edited))
-    stated = _restated([mention for mention in left.statements if mention.certainty != Label.ABSENT])
-    filler = ALL_CLEAR if "no_finding" in left.labels or not any(edited) else stated or "As described."
-    for (start, end), section in reversed(list(zip(sections, edited, strict=True))):
-        text = text[:start] + (section or filler) + text[end:]
+    for start, end in reversed(sections):
+        passage = removal.of_passage(text[start:end])
+        added = statement if (start, end) == sections[0] else summary if passage.is_edited else ""
+        text = text[:start] + passage.text(added) + text[end:]
     return text
 
 
-def contradicts(text: str, subtype: Subtype) -> bool:
+def remove_finding(text: str, finding: str, vocabulary: Vocabulary = BUILT_IN) -> str:
+    """The text with the finding unmentioned, neither stated nor denied. No section is left empty."""
+    return _without(text, all_of(finding, vocabulary))
+
+
+def deny_finding(text: str, finding: str, side: str = "", vocabulary: Vocabulary = BUILT_IN) -> str:
+    """The text, denying the finding where it stated it. With a side, what it states of the other stays."""
+
+    def goes(statement: Statement) -> bool:
+        return statement.finding == finding and {statement.side, side} != {"left", "right"}
+
+    denial = denial_of(finding, vocabulary)
+    return _without(text, Removal(goes, vocabulary), f"{denial[:-1]} on the {side}." if side else denial)
+
+
+def contradicts(text: str, subtype: Subtype, vocabulary: Vocabulary = BUILT_IN) -> bool:
     """Whether a sentence of the text cannot stand beside the subtype."""
-    finding = subtype.finding
     for offset, limit in split_sections(text).spans["report"]:
-        for start, end in sentence_spans(text[offset:limit]):
-            sentence = text[offset + start : offset + end]
-            own = [mention for mention in _mentions(sentence) if mention.finding == finding]
-            if any(each.certainty == Label.ABSENT and not _is_elsewhere(each, subtype) for each in own):
-                return True
-            if not own and _with_room_for(sentence, finding) != sentence:
+        for sentence in Passage.parse(text[offset:limit]).sentences:
+            if (
+                any(denies(each, subtype) for each in read_statements(sentence, vocabulary=vocabulary))
+                or contradictions.tacit_denials(sentence, subtype)
+                or contradictions.with_room_in_the_lungs(sentence, subtype, vocabulary) != sentence
+                or (subtype.finding == "cardiomegaly" and of_the_mediastinum_alone(sentence, vocabulary) != sentence)
+            ):
                 return True
     return False
 
 
-def _is_elsewhere(denial: Statement, subtype: Subtype) -> bool:
-    return {denial.side, subtype.side} == {"left", "right"}
+def in_words_of(source: str, subtypes: Sequence[Subtype], hedged: Collection[str], vocabulary: Vocabulary) -> str:
+    """Sentences that state these subtypes and no others: the source's own, where they can be parted from the rest."""
+
+    def goes(statement: Statement) -> bool:
+        is_wanted = statement.certainty in STATING and any(_is_part_of(statement.subtype, each) for each in subtypes)
+        return not is_wanted and statement.finding != OTHER
+
+    text, said = "", read_report("", vocabulary=vocabulary)
+    for sentence in Removal(goes, vocabulary).of_passage(source).sentences:
+        more = read_report(longer := f"{text} {sentence}".strip(), vocabulary=vocabulary)
+        adds = (more.subtypes, more.labels) != (said.subtypes, said.labels) and len(more.statements) > len(
+            said.statements
+        )
+        if adds and not PRONOUN.match(sentence) and not any(map(goes, more.statements)):
+            text, said = longer if longer[-1] in ".?!" else f"{longer}.", more
+    for finding in dict.fromkeys(subtype.finding for subtype in subtypes):
+        own = [subtype for subtype in subtypes if subtype.finding == finding]
+        if not states_exactly(said, own, finding in hedged):
+            plain = (sentence_for(subtype, finding in hedged, vocabulary) for subtype in own)
+            text = " ".join([all_of(finding, vocabulary).of_passage(text).text(), *plain]).strip()
+    return text
 
 
-def _mentions(sentence: str) -> list[Statement]:
-    return read_report(sentence).statements
+def states_exactly(read: ReportLabels, subtypes: Sequence[Subtype], hedged: bool) -> bool:
+    """Whether a text states these subtypes of one finding, and no others. It may be the more detailed."""
+    found = [subtype for subtype in read.subtypes if subtype.finding == subtypes[0].finding]
+    is_as_sure = read.labels.get(subtypes[0].finding) == (Label.UNCERTAIN if hedged else Label.PRESENT)
+    return is_as_sure and len(found) == len(subtypes) and all(any(map(each.covers, found)) for each in subtypes)
 
 
-def _words(mention: Statement, sentence: str) -> str:
-    return sentence[mention.start : mention.end]
+def all_of(finding: str, vocabulary: Vocabulary) -> Removal:
+    return Removal(lambda statement: statement.finding == finding, vocabulary)
 
 
-def _rewrite(section: str, finding: str, making_room: bool = False, statement: str = "") -> str:
-    """The section without the finding, and with the statement where it first spoke of that."""
-    pieces, position, is_placed, lost_previous = [], 0, False, False
-    for start, end in sentence_spans(section):
-        mark = _ITEM_MARK.match(section, start)
-        body = mark.end() if mark else start
-        gap, sentence, position = section[position:body], section[body:end], end
-        rest = _without(sentence, finding, making_room)
-        if lost_previous and _REFERS_BACK.match(rest) and not _mentions(rest):
-            rest = ""
-        lost_previous = not rest
-        if statement and not is_placed and _speaks_of(sentence, finding):
-            rest, is_placed = f"{statement} {rest}".rstrip(), True
-        if rest:
-            pieces.append(gap + rest)
-    return _renumbered("".join(pieces).strip())
+def leading_sentence(text: str, vocabulary: Vocabulary) -> str:
+    """The sentence that can stand for the text: the first that states a finding, or else the first that denies one."""
+    statements = [
+        each for each in read_statements(text, vocabulary=vocabulary) if not PRONOUN.match(text, each.sentence[0])
+    ]
+    ranked = sorted(statements, key=lambda each: (each.certainty not in STATING, each.finding in _BESIDE_THE_POINT))
+    span = ranked[0].sentence if ranked else next(iter(sentence_spans(text)), (0, 0))
+    return "".join(Passage.parse(text[slice(*span)]).sentences)
 
 
-def _speaks_of(sentence: str, finding: str) -> bool:
-    return finding in read_report(sentence).labels or contradictions.calls_organ_normal(sentence, finding)
-
-
-def _renumbered(section: str) -> str:
-    numbered = [start for start, _ in sentence_spans(section) if re.match(r"\d{1,2}[.)]\s", section[start : start + 4])]
-    for number, start in reversed(list(enumerate(numbered, 1))):
-        section = section[:start] + re.sub(r"\d+", str(number), section[start:], count=1)
-    return section
-
-
-def _without(sentence: str, finding: str, making_room: bool) -> str:
-    mentions = _mentions(sentence)
-    unwanted = [mention for mention in mentions if mention.finding == finding]
-    if making_room and PARENTS.get(finding) == "lung_opacity":
-        unwanted += [each for each in mentions if (each.finding, each.certainty) == ("lung_opacity", Label.ABSENT)]
-    if unwanted:
-        sentence = _cut(sentence, finding, unwanted, [mention for mention in mentions if mention not in unwanted])
-    return _with_room_for(sentence, finding) if making_room else sentence
-
-
-def _with_room_for(sentence: str, finding: str) -> str:
-    if contradictions.calls_organ_normal(sentence, finding):
-        sentence = _cut(sentence, finding, [], _mentions(sentence))
-    if contradictions.calls_all_clear(sentence, finding):
-        rest = clauses.without(contradictions.with_plain_all_clear(sentence), contradictions.ALL_CLEAR_WORDS)
-        sentence = rest if _says_the_same(rest, finding, _mentions(sentence)) else _restated(_mentions(sentence))
-    return contradictions.with_room_in_the_lungs(sentence, finding)
-
-
-def _cut(sentence: str, finding: str, unwanted: Sequence[Statement], others: Sequence[Statement]) -> str:
-    """Where cutting would change what the sentence says of other findings, those are said afresh."""
-    # "Cardiomediastinal silhouette" speaks of heart and mediastinum in one word, and goes whole.
-    others = [each for each in others if finding != "cardiomegaly" or "cardio" not in _words(each, sentence).lower()]
-    words = [rf"\b{re.escape(_words(mention, sentence))}" for mention in unwanted]
-    rest = clauses.without(
-        sentence, re.compile("|".join([*words, contradictions.organ_pattern(finding)]), re.IGNORECASE)
+def denies(statement: Statement, subtype: Subtype) -> bool:
+    """ "No left effusion" leaves room for one on the right."""
+    start, end = statement.clause
+    has_own_side = any(start <= first < end for first, _ in statement.modifiers)
+    is_elsewhere = (
+        has_own_side and statement.side in ("left", "right") and subtype.side not in (statement.side, "bilateral")
     )
-    return rest if _says_the_same(rest, finding, others) else _restated(others)
+    return statement.finding == subtype.finding and statement.certainty == Label.ABSENT and not is_elsewhere
 
 
-def _says_the_same(rest: str, finding: str, others: Sequence[Statement]) -> bool:
-    def labels(mentions: Sequence[Statement]) -> set[tuple[str, ...]]:
-        return {
-            (each.finding, each.certainty, *((each.grade, each.side) if each.certainty != Label.ABSENT else ()))
-            for each in mentions
-            if (each.finding, each.certainty) != (PARENTS.get(finding), Label.ABSENT)
-        }
-
-    return labels(_mentions(rest)) == labels(others)
+def _is_part_of(part: Subtype, whole: Subtype) -> bool:
+    """Either may leave a grade or a side unsaid, and a left effusion is part of bilateral ones."""
+    grades, sides = {part.grade, whole.grade} - {""}, {part.side, whole.side} - {"", "bilateral"}
+    return part.finding == whole.finding and len(grades) < 2 and len(sides) < 2
 
 
-def _restated(mentions: Sequence[Statement]) -> str:
-    sentences = (
-        denial_of(each.finding)
-        if each.certainty == Label.ABSENT
-        else sentence_for(Subtype(each.finding, each.grade, each.side), each.certainty == Label.UNCERTAIN)
-        for each in mentions
-    )
-    return " ".join(dict.fromkeys(sentences))
+def _without(text: str, unwanted: Removal, instead: str = "") -> str:
+    sections = split_sections(text).spans["report"]
+    if not sections:
+        return f"{text.rstrip()} {instead}".lstrip() if instead else text
+    passages = [unwanted.of_passage(text[start:end]) for start, end in sections]
+    edited = [passages[0].text(instead), *(passage.text() for passage in passages[1:])]
+    if not all(edited):
+        left = " ".join(edited).strip()
+        is_normal = not left or NO_FINDING in read_report(left, vocabulary=unwanted.vocabulary).labels
+        edited = [each or (ALL_CLEAR if is_normal else leading_sentence(left, unwanted.vocabulary)) for each in edited]
+    for (start, end), section in reversed(list(zip(sections, edited, strict=True))):
+        text = text[:start] + section + text[end:]
+    return text

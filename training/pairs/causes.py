@@ -12,6 +12,7 @@ class Cause(StrEnum):
     NOT_STATED = "not_stated"
     STILL_STATED = "still_stated"
     OMITS_DOCUMENTED = "omits_documented"
+    MISSTATED = "misstated"
     CONTRADICTION = "contradiction"
     OTHER_CHANGED = "other_changed"
 
@@ -25,6 +26,7 @@ EXPLANATIONS: dict[str, str] = {
     Cause.NOT_STATED: "The version with the finding does not state it",
     Cause.STILL_STATED: "The version without the finding still states it",
     Cause.OMITS_DOCUMENTED: "Something that the report documents was lost",
+    Cause.MISSTATED: "The statement has another side, grade or certainty",
     Cause.CONTRADICTION: "A leftover contradicts the edit",
     Cause.OTHER_CHANGED: "Another finding changed",
 }

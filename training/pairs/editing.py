@@ -1,13 +1,19 @@
 """The rule editor: correct a base response against the report, then write it with and without the target."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from inference.responses import Response
-from studies.findings import FINDINGS, STATING, Label, Subtype
+from studies.findings import BUILT_IN, STATING, Label, Subtype, Vocabulary
+from studies.labelers.interface import ReportLabels
 from studies.labelers.rules import read_report
-from studies.reports.edits import remove_finding, state_subtypes
+from studies.reports.cleaning import cleaned_report
+from studies.reports.edits import all_of, in_words_of, leading_sentence, states_exactly
+from studies.reports.passages import Passage
+from studies.reports.removal import Removal
 from training.pairs.documented import Documented
+from training.pairs.phrasebook import Wording
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,8 @@ class Task:
     target: Subtype
     report: str
     documented: Documented
+    wording: Wording
+    vocabulary: Vocabulary = BUILT_IN
 
 
 @dataclass(frozen=True)
@@ -27,49 +35,109 @@ class Versions:
 
 
 def edit_by_rules(task: Task) -> Versions:
-    """Unless the report has the finding at another grade or side, the result is the same whatever it says of the
-    target. So the wording cannot give a label away, and only the image can."""
-    target, documented = task.target, task.documented
-    corrected = _in_trace_and_answer(task.base, lambda text: correct(text, documented, spared=target.finding))
-    beside = documented.beside(target)
-    stated = [target, *beside] if documented.states(target) else [target]
+    """Both versions lose all that the base says of the target, and then gain the task's wording.
+
+    So what sets them apart is the same whatever the report says, and only the image can tell which is right.
+    """
+    base = Response.parse(task.base)
+    headings = [heading for heading in ("findings", "impression") if getattr(base, heading)]
+    reports = _edit([getattr(base, heading) for heading in headings], task)
+    traces = _edit([base.trace], task) if base.trace else ([""], [""])
     return Versions(
-        _in_trace_and_answer(corrected, lambda text: state_subtypes(text, stated)),
-        _in_trace_and_answer(corrected, lambda text: _stating_only(text, target.finding, beside, documented)),
+        *(
+            Response(**dict(zip(headings, report, strict=True)), trace=trace).text
+            for report, (trace,) in zip(reports, traces, strict=True)
+        )
     )
 
 
-def correct(text: str, documented: Documented, spared: str = "") -> str:
-    """The text, stating the findings that the report states and no others.
+def _edit(sections: Sequence[str], task: Task) -> tuple[list[str], list[str]]:
+    """The sections with the target, and without it. The first gets the statement, and the second its summary."""
+    target, wording, vocabulary = task.target, task.wording, task.vocabulary
+    sections, missed = _corrected(sections, task)
+    cores = [_clearing(target.finding, vocabulary).of_passage(section) for section in sections]
+    kept, beside = _with_what_is_documented(sections, cores, task)
+    stays = task.documented.states(target)
+    first, *others = kept if stays else cores
+    statement = f"{wording.statement} {beside if stays else ''}".strip()
+    stating = [first.text(statement, _place(first, wording, stating=True))]
+    stating += [other.text(wording.summary) for other in others]
 
-    What it never spoke of is added last. In front, that would tell the model about the report before it decides on the
-    target, which it has to do from the image.
-    """
-    found = read_report(text).subtypes
-    for finding in FINDINGS:
-        if finding != spared and finding in documented.findings:
-            wanted = documented.of(finding)
-            if not _agree(wanted, [subtype for subtype in found if subtype.finding == finding]):
-                text = _stating_only(text, finding, wanted, documented, last=True)
-                found = read_report(text).subtypes
-    return text
+    is_empty = not (missed or any(passage.text() for passage in kept))
+    denies = (wording.denies or is_empty) and not task.documented.beside(target)
+    silent = [kept[0].text(wording.denial if denies else beside, _place(kept[0], wording, stating=not denies))]
+    silent += [other.text() for other in kept[1:]]
 
-
-def _agree(wanted: Sequence[Subtype], found: Sequence[Subtype]) -> bool:
-    return len(wanted) == len(found) and all(any(each.covers(other) for other in found) for each in wanted)
-
-
-def _stating_only(
-    text: str, finding: str, subtypes: Sequence[Subtype], documented: Documented, last: bool = False
-) -> str:
-    if subtypes:
-        return state_subtypes(text, subtypes, uncertain=documented.labels[finding] == Label.UNCERTAIN, last=last)
-    if read_report(text).labels.get(finding) in STATING:
-        return remove_finding(text, finding)
-    return text
+    # In front, what the base missed would tell of the report before the model has decided on the target.
+    stating[0], silent[0] = (f"{version[0]} {missed}".strip() for version in (stating, silent))
+    if others and not silent[1]:
+        # "No acute disease" in one version alone would be there only for normal studies, and so tell the stratum.
+        silent[1] = leading_sentence(f"{cores[0].text()} {missed}", vocabulary)
+        stating[1] = f"{stating[1]} {silent[1]}".strip()
+    return stating, silent
 
 
-def _in_trace_and_answer(text: str, edit: Callable[[str], str]) -> str:
-    response = Response.parse(text)
-    trace = edit(response.trace) if response.trace else ""
-    return replace(Response.parse(edit(response.report)), trace=trace).text
+def _corrected(sections: Sequence[str], task: Task) -> tuple[Sequence[str], str]:
+    """The sections less what they have wrong, the target aside, and the report's own words for what they then lack."""
+    documented, vocabulary = task.documented, task.vocabulary
+    read = _read(sections, vocabulary)
+    findings = [each for each in vocabulary.statable if each in documented.findings and each != task.target.finding]
+    wrong = [finding for finding in findings if not _agrees(read, finding, documented)]
+    for finding in wrong:
+        removal = _clearing(finding, vocabulary, False) if documented.of(finding) else all_of(finding, vocabulary)
+        sections = [removal.of_passage(section).text() for section in sections]
+    read = _read(sections, vocabulary) if wrong else read
+    lacking = [
+        each for finding in findings if not _agrees(read, finding, documented) for each in documented.of(finding)
+    ]
+    return sections, _clearing(task.target.finding, vocabulary).of_passage(_as_reported(lacking, task)).text()
+
+
+def _agrees(read: ReportLabels, finding: str, documented: Documented) -> bool:
+    hedged = documented.labels.get(finding) == Label.UNCERTAIN
+    if subtypes := documented.of(finding):
+        return states_exactly(read, subtypes, hedged)
+    return read.labels.get(finding) not in ((Label.PRESENT,) if hedged else STATING)
+
+
+def _with_what_is_documented(sections: Sequence[str], cores: list[Passage], task: Task) -> tuple[list[Passage], str]:
+    """Keeps the report's other grades and sides of the target: in the base's words, or else in words to be added."""
+    target, beside = task.target, task.documented.beside(task.target)
+    if not beside:
+        return cores, ""
+    removal = replace(
+        _clearing(target.finding, task.vocabulary),
+        goes=lambda each: (
+            each.finding == target.finding and (each.certainty == Label.ABSENT or target.covers(each.subtype))
+        ),
+    )
+    kept = [removal.of_passage(section) for section in sections]
+    hedged = task.documented.labels[target.finding] == Label.UNCERTAIN
+    if states_exactly(_read([passage.text() for passage in kept], task.vocabulary), beside, hedged):
+        return kept, ""
+    return cores, _as_reported(beside, task)
+
+
+def _clearing(finding: str, vocabulary: Vocabulary, clear_lungs_go: bool = True) -> Removal:
+    """Of all that is said of the finding, and all that cannot stand beside it on either side."""
+    return replace(
+        all_of(finding, vocabulary), room_for=Subtype(finding, side="bilateral"), clear_lungs_go=clear_lungs_go
+    )
+
+
+def _as_reported(subtypes: Sequence[Subtype], task: Task) -> str:
+    hedged = [finding for finding, label in task.documented.labels.items() if label == Label.UNCERTAIN]
+    return in_words_of(cleaned_report(task.report), subtypes, hedged, task.vocabulary) if subtypes else ""
+
+
+def _read(sections: Sequence[str], vocabulary: Vocabulary) -> ReportLabels:
+    return read_report(Response(*sections).report, vocabulary=vocabulary)
+
+
+def _place(passage: Passage, wording: Wording, stating: bool) -> int | None:
+    """Reports in Overread's own wording state all that they find before they deny anything."""
+    if not wording.is_plain:
+        return None
+    statements = len(list(takewhile(lambda each: each.startswith("There ") or not each, passage.sentences)))
+    place = passage.first_edit or 0
+    return min(place, statements) if stating else max(place, statements)

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Callable
 
 from inference.responses import Response
-from studies.findings import PARENTS, Subtype
+from studies.findings import NO_FINDING, Label, Subtype
+from studies.labelers.interface import ReportLabels
 from studies.labelers.rules import read_report
 from studies.reports.edits import contradicts
 from studies.reports.sentences import sentence_spans
 from training.pairs.causes import Cause
 from training.pairs.editing import Task, Versions
+from training.pairs.phrasebook import Claim
 
 LENGTH_TOLERANCE = 0.5
 """τ in the paper."""
@@ -51,8 +53,8 @@ def flaw_in_pair(task: Task, versions: Versions, count_tokens: Callable[[str], i
 
 
 def _flaw_in_labels(task: Task, with_finding: str, without_finding: str) -> Cause | None:
-    target = task.target
-    stating, silent = read_report(with_finding), read_report(without_finding)
+    target, vocabulary, claims = task.target, task.vocabulary, task.wording.claims
+    stating, silent = (read_report(text, vocabulary=vocabulary) for text in (with_finding, without_finding))
     if not _states(stating.subtypes, target):
         return Cause.NOT_STATED
     beside = task.documented.beside(target)
@@ -62,9 +64,12 @@ def _flaw_in_labels(task: Task, with_finding: str, without_finding: str) -> Caus
     must_keep = (kept, stating.subtypes) if task.documented.states(target) else (kept,)
     if not all(_states(subtypes, subtype) for subtypes in must_keep for subtype in beside):
         return Cause.OMITS_DOCUMENTED
-    if contradicts(with_finding, target):
+    if not all(_makes(stating, claim) for claim in claims):
+        return Cause.MISSTATED
+    standing = [*((with_finding, claim.subtype) for claim in claims), *((without_finding, each) for each in beside)]
+    if any(contradicts(text, subtype, vocabulary) for text, subtype in standing):
         return Cause.CONTRADICTION
-    may_change = {target.finding, "no_finding", PARENTS.get(target.finding)}
+    may_change = {target.finding, NO_FINDING, vocabulary[target.finding].parent}
     first, second = (
         (
             {finding: label for finding, label in read.labels.items() if finding not in may_change},
@@ -77,6 +82,16 @@ def _flaw_in_labels(task: Task, with_finding: str, without_finding: str) -> Caus
 
 def _states(stated: list[Subtype], subtype: Subtype) -> bool:
     return any(map(subtype.covers, stated))
+
+
+def _makes(read: ReportLabels, claim: Claim) -> bool:
+    """Whether the text has the claim's side, grade and certainty."""
+    own = [
+        each.certainty
+        for each in read.statements
+        if each.finding == claim.subtype.finding and {each.side, claim.subtype.side} != {"left", "right"}
+    ]
+    return _states(read.subtypes, claim.subtype) and (Label.PRESENT not in own) == claim.hedged
 
 
 def _repeats(text: str) -> bool:

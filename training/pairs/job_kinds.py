@@ -67,6 +67,7 @@ def make_pair_set(
         "subtypes": pair_set.subtypes,
         "pairs": pairs,
         "drops": {cause: drops.count(cause) for cause in sorted(set(drops))},
+        "leak": {finding: leak.as_json() for finding, leak in pair_set.leak_by_finding().items()},
         "summary": f"{pair_set} has {pairs:,} pairs. The filters dropped {len(drops):,} more.",
         "url": pair_set.get_absolute_url(),
     }

@@ -39,7 +39,7 @@ class PairsForm(TargetsForm):
         initial=CORRECTION, help_text="The LLM's first stage. $report and $draft are filled in."
     )
     contrast_prompt = PromptField(
-        initial=CONTRAST, help_text="Its second. $draft, $target, $sentence and $documented are filled in."
+        initial=CONTRAST, help_text="Its second. $draft, $target, $sentence, $denial and $documented are filled in."
     )
 
     def plan(self) -> Plan:

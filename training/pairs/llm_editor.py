@@ -12,7 +12,6 @@ from clients.chat import ChatClient, json_object
 from clients.errors import EndpointError
 from inference.responses import Response
 from studies.reports.sections import MAX_REPORT_CHARACTERS
-from studies.reports.wording import sentence_for
 from training.pairs.editing import Task, Versions
 from training.pairs.models import EditorAnswer, PairSet
 from training.pairs.recipe import Recipe
@@ -59,8 +58,9 @@ class LlmEditor:
         draft = _fields(corrected)
         prompt = Template(self.recipe.contrast_prompt).safe_substitute(
             draft=json.dumps(draft),
-            target=task.target.name.lower(),
-            sentence=sentence_for(task.target),
+            target=_claimed(task),
+            sentence=task.wording.statement,
+            denial=_what_to_deny(task),
             documented=_what_must_stay(task),
         )
         return Question(prompt, _object(dict.fromkeys(VERSIONS, _object(dict.fromkeys(draft, _STRING)))))
@@ -121,10 +121,22 @@ def _storable(text: str) -> str:
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
+def _claimed(task: Task) -> str:
+    return " and ".join(
+        "possible " * claim.hedged + task.vocabulary.noun(claim.subtype) for claim in task.wording.claims
+    )
+
+
+def _what_to_deny(task: Task) -> str:
+    if task.wording.denies and not task.documented.beside(task.target):
+        return f'"without_finding" has "{task.wording.denial}" in that place.'
+    return '"without_finding" adds no denial.'
+
+
 def _what_must_stay(task: Task) -> str:
-    beside = " and ".join(subtype.name.lower() for subtype in task.documented.beside(task.target))
+    beside = " and ".join(map(task.vocabulary.noun, task.documented.beside(task.target)))
     if not beside:
-        return f'"without_finding" states no {task.target.finding.replace("_", " ")} of any grade or side.'
+        return f'"without_finding" states no {task.vocabulary.noun(task.target.finding)} of any grade or side.'
     if task.documented.states(task.target):
         return f"The radiologist also documented {beside}. Both versions keep that."
     return f'The radiologist documented {beside}. "without_finding" keeps that, and "with_finding" replaces it.'

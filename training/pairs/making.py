@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import groupby
 
@@ -10,6 +10,8 @@ from django.db import transaction
 
 from inference.models import ReportModel
 from jobs.errors import UserError
+from studies.findings import Vocabulary
+from studies.findings.store import site_vocabulary
 from studies.llm_endpoint import configured_llm
 from studies.models import Dataset, LabelSet
 from studies.splits import Split
@@ -21,7 +23,11 @@ from training.pairs.llm_editor import LlmEditor
 from training.pairs.models import REPORT, Drop, Pair, PairSet
 from training.pairs.recipe import Recipe
 from training.pairs.schedule import Quota, Schedule, Slot, quotas_for
-from training.pairs.targets import as_subtypes, candidates, learnable_studies, studies_of, with_text
+from training.pairs.targets import Candidate, as_subtypes, candidates, learnable_studies, studies_of, with_text
+from training.pairs.wordings import Wordings
+
+EDITING_VERSION = 2
+"""Raised whenever the same inputs would give other pairs, so that a set made the old way is not handed out again."""
 
 Editor = Callable[[Sequence[Task]], Sequence[Versions | None]]
 Progress = Callable[[str, int, int], None]
@@ -37,7 +43,8 @@ def make_pairs(
     """Makes the pair set, finishes it, or finds it made. With no model, the reports are the bases."""
     client = configured_llm() if recipe.editor == "llm" else None
     recipe = replace(recipe, llm_model=client.model) if client else recipe
-    quotas = plan_quotas(dataset, label_set, recipe)
+    studies = {split: _shuffled(dataset, split, label_set, recipe) for split in (Split.TRAIN, Split.VALIDATION)}
+    quotas, vocabulary = plan_quotas(recipe, studies), site_vocabulary()
     pair_set, _ = PairSet.objects.get_or_create(
         fingerprint=fingerprint(model, label_set, recipe, quotas),
         defaults={"dataset": dataset, "model": model, "label_set": label_set}
@@ -50,20 +57,22 @@ def make_pairs(
             progress("Making pairs", schedule.pairs_kept, sum(quota.wanted for quota in quotas))
 
         editor = LlmEditor(client, pair_set, recipe, pulse) if client else _edit_all_by_rules
+        wordings = Wordings(quotas, studies[Split.TRAIN], model, recipe.seed, vocabulary)
         with Bases(model, recipe.seed) as bases:
-            _fill(pair_set, schedule, bases, editor, pulse)
-        _finish(pair_set, schedule)
+            _fill(pair_set, schedule, bases, wordings, editor, pulse)
+        _finish(pair_set, schedule, vocabulary)
     return pair_set
 
 
-def plan_quotas(dataset: Dataset, label_set: LabelSet, recipe: Recipe) -> list[Quota]:
-    quotas = []
+def _shuffled(dataset: Dataset, split: Split, label_set: LabelSet, recipe: Recipe) -> list[Candidate]:
+    studies = with_text(learnable_studies(dataset, split), label_set)
+    return candidates(label_set, studies, recipe.seed, recipe.uncertain_is_stated)
+
+
+def plan_quotas(recipe: Recipe, studies: Mapping[Split, Sequence[Candidate]]) -> list[Quota]:
     sizes = {Split.TRAIN: recipe.pairs_per_subtype, Split.VALIDATION: recipe.validation_pairs_per_subtype}
-    for split, pairs in sizes.items():
-        studies = with_text(learnable_studies(dataset, split), label_set)
-        shuffled = candidates(label_set, studies, recipe.seed, recipe.uncertain_is_stated)
-        quotas += quotas_for(as_subtypes(recipe.subtypes), split, pairs, shuffled)
-    return quotas
+    subtypes = as_subtypes(recipe.subtypes)
+    return [quota for split, pairs in sizes.items() for quota in quotas_for(subtypes, split, pairs, studies[split])]
 
 
 def fingerprint(model: ReportModel | None, label_set: LabelSet, recipe: Recipe, quotas: Sequence[Quota]) -> str:
@@ -73,7 +82,7 @@ def fingerprint(model: ReportModel | None, label_set: LabelSet, recipe: Recipe, 
         for quota in quotas
         for study in quota.studies
     ]
-    inputs = [model and model.pk, label_set.pk, asdict(recipe), said]
+    inputs = [EDITING_VERSION, model and model.pk, label_set.pk, asdict(recipe), said]
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
 
 
@@ -89,12 +98,14 @@ def _schedule_so_far(pair_set: PairSet, quotas: Sequence[Quota]) -> Schedule:
     return schedule
 
 
-def _fill(pair_set: PairSet, schedule: Schedule, bases: Bases, editor: Editor, pulse: Callable[[], None]) -> None:
+def _fill(
+    pair_set: PairSet, schedule: Schedule, bases: Bases, wordings: Wordings, editor: Editor, pulse: Callable[[], None]
+) -> None:
     while slots := schedule.next_round():
         was_drawing = schedule.samples_are_worth_drawing
         for batch in _batches(slots, bases.studies_at_once):
             pulse()
-            attempts = _attempt(pair_set, batch, bases, editor)
+            attempts = _attempt(pair_set, batch, bases, wordings, editor)
             pairs = [each for each in attempts if isinstance(each, Pair)]
             with transaction.atomic():
                 Pair.objects.bulk_create(pairs, ignore_conflicts=True)
@@ -115,15 +126,18 @@ def _batches(slots: Sequence[Slot], largest: int) -> Iterator[list[Slot]]:
             by_study, size = by_study[size:], min(6 * size, largest)
 
 
-def _attempt(pair_set: PairSet, slots: Sequence[Slot], bases: Bases, editor: Editor) -> list[Pair | Drop]:
+def _attempt(
+    pair_set: PairSet, slots: Sequence[Slot], bases: Bases, wordings: Wordings, editor: Editor
+) -> list[Pair | Drop]:
     sample = slots[0].sample
     studies = studies_of([slot.study for slot in slots])
     texts = bases.of([studies[pk] for pk in dict.fromkeys(slot.study.study_id for slot in slots)], sample)
     flaws = {pk: flaw_in_sample(text) if sample != REPORT or not text else None for pk, text in texts.items()}
     tasks = {}
-    for index, slot in enumerate(slots):
+    for index, (slot, wording) in enumerate(zip(slots, wordings.of(slots), strict=True)):
         if not flaws[pk := slot.study.study_id]:
-            tasks[index] = Task(texts[pk], slot.subtype, studies[pk].report.text, slot.study.documented)
+            report, documented = studies[pk].report.text, slot.study.documented
+            tasks[index] = Task(texts[pk], slot.subtype, report, documented, wording, wordings.vocabulary)
     edited = dict(zip(tasks, editor(list(tasks.values())), strict=True))
 
     attempts: list[Pair | Drop] = []
@@ -137,7 +151,7 @@ def _attempt(pair_set: PairSet, slots: Sequence[Slot], bases: Bases, editor: Edi
     return attempts
 
 
-def _finish(pair_set: PairSet, schedule: Schedule) -> None:
+def _finish(pair_set: PairSet, schedule: Schedule, vocabulary: Vocabulary) -> None:
     training = [quota for quota in schedule.quotas if quota.split == Split.TRAIN]
     lacking = {quota.subtype: quota for quota in training if not schedule.kept(quota)}
     pair_set.subtypes = [quota.subtype.slug for quota in training if quota.labeled and quota.subtype not in lacking]
@@ -148,9 +162,13 @@ def _finish(pair_set: PairSet, schedule: Schedule) -> None:
         )
     pair_set.notes = [
         *_notes_on_bases(pair_set, schedule),
-        *(f"{subtype.name} is left out: it has no {_half(quota)} pair." for subtype, quota in lacking.items()),
         *(
-            f"{quota.subtype.name} has {kept:,} {_half(quota)} training pairs, not the {quota.wanted:,} asked for."
+            f"{vocabulary.name(subtype)} is left out: it has no {_half(quota)} pair."
+            for subtype, quota in lacking.items()
+        ),
+        *(
+            f"{vocabulary.name(quota.subtype)} has {kept:,} {_half(quota)} training pairs, "
+            f"not the {quota.wanted:,} asked for."
             for quota in training
             if quota.subtype not in lacking and (kept := schedule.kept(quota)) < quota.wanted
         ),

@@ -1,7 +1,9 @@
 from django.db import models
 from django.urls import reverse
 
+from evaluation.estimates import Estimate
 from inference.models import ReportModel
+from studies.findings import Subtype
 from studies.models import Dataset, LabelSet, Study
 
 REPORT = -1
@@ -26,6 +28,7 @@ class PairSet(models.Model):
     options = models.JSONField(default=dict)
     fingerprint = models.CharField(max_length=64, blank=True, help_text="Of all its inputs, the labels included.")
     notes = models.JSONField(default=list)
+    leaks = models.JSONField(null=True, help_text="{finding: Estimate}. Empty until it is first asked for.")
     complete = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
 
@@ -42,6 +45,21 @@ class PairSet(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("pairs:pair_set", args=[self.pk])
+
+    def leak_by_finding(self) -> dict[str, Estimate]:
+        """Measured once, when the set is complete, on its first pairs."""
+        if self.leaks is None and self.complete:
+            from training.pairs.leak import MOST_PAIRS, Edit, leak  # scikit-learn takes a second to import.
+
+            edits: dict[str, list[Edit]] = {}
+            for slug in self.subtypes:
+                edits.setdefault(Subtype.parse(slug).finding, []).extend(
+                    Edit(pair.with_finding, pair.without_finding, pair.labeled, pair.study_id)
+                    for pair in self.pairs.filter(subtype=slug).order_by("pk")[:MOST_PAIRS]
+                )
+            self.leaks = {finding: leak(own).as_json() for finding, own in edits.items()}
+            self.save(update_fields=["leaks"])
+        return {finding: Estimate(**figure) for finding, figure in (self.leaks or {}).items()}
 
 
 class Attempt(models.Model):

@@ -21,10 +21,13 @@ Answer with the corrected draft alone, as JSON with the same keys."""
 CONTRAST = """\
 Write two versions of the chest X-ray report below, which differ in one thing only: $target.
 
-"with_finding" states it plainly, for example as "$sentence" Put that where the report speaks of this finding, or \
-else first. Leave nothing that contradicts it, such as a normal heart size beside cardiomegaly, or an impression \
-of no acute abnormality.
-"without_finding" does not state it, in any section.
+First take out of every section all that the report says of this finding, whether it states or denies it, and all \
+that could not stand beside it, such as a normal heart size beside cardiomegaly, or an impression of no acute \
+abnormality. Where a sentence says other things too, take out only those words. Both versions start from what is left.
+
+"with_finding" adds "$sentence" word for word, where the report spoke of this finding or else first, and names it in \
+the impression, if there is one.
+$denial
 $documented
 
 Leave every other word as it is. If the report has reasoning, edit that in the same way.
@@ -38,7 +41,7 @@ Answer with JSON alone: {"with_finding": ..., "without_finding": ...}, each with
 def check_prompts(correction: str, contrast: str) -> None:
     for name, prompt, needed, optional in (
         ("correction", correction, {"report", "draft"}, set()),
-        ("contrast", contrast, {"draft", "target"}, {"sentence", "documented"}),
+        ("contrast", contrast, {"draft", "target"}, {"sentence", "denial", "documented"}),
     ):
         used = set(Template(prompt).get_identifiers())
         if missing := needed - used:

@@ -12,7 +12,7 @@ from accounts.roles import Role, UserRequest, role_required
 from evaluation.estimates import wilson_interval
 from studies.access import blindings_of, dataset_or_404, datasets_for, open_studies
 from studies.counting.counts import Counts
-from studies.findings import Subtype
+from studies.findings.store import site_vocabulary
 from studies.splits import Split
 from training.pairs.causes import EXPLANATIONS
 from training.pairs.counted import DROPS, PAIRS
@@ -23,6 +23,7 @@ Row = TypeVar("Row", Pair, Drop)
 ByStratum = Mapping[str, Mapping[str, int]]
 ANY = [("", "Any")]
 MOST_COUNTED = 100
+TOLERABLE_LEAK = 0.6
 
 
 class PairFilter(forms.Form):
@@ -40,7 +41,7 @@ class PairFilter(forms.Form):
     def __init__(self, request: UserRequest, pair_set: PairSet) -> None:
         super().__init__(request.GET)
         slugs = pair_set.options.get("subtypes", pair_set.subtypes)
-        self.fields["subtype"].choices = [*ANY, *((slug, Subtype.parse(slug).name) for slug in slugs)]  # type: ignore[attr-defined]
+        self.fields["subtype"].choices = [*ANY, *site_vocabulary().choices(slugs)]  # type: ignore[attr-defined]
         self.user = request.user
         self.is_valid()
 
@@ -82,6 +83,7 @@ def pair_set(request: UserRequest, pair_set_id: int) -> HttpResponse:
     count = form.stored_count(kept, dropped)
     page = page_of(request, (rows.none() if count == 0 else rows).prefetch_related("study"), 20)
     pairs, drops = (sum(sum(counts.values()) for counts in table.values()) for table in (kept, dropped))
+    leaks = shown.leak_by_finding()
     context = {
         "pair_set": shown,
         "dataset": shown.dataset,
@@ -90,6 +92,8 @@ def pair_set(request: UserRequest, pair_set_id: int) -> HttpResponse:
         "kept": kept,
         "dropped": [(each, why, dropped[each]) for each, why in EXPLANATIONS.items() if each in dropped],
         "survival": wilson_interval(pairs, pairs + drops, "nothing was tried yet"),
+        "leaks": leaks,
+        "leaking": [finding for finding, leak in leaks.items() if (leak.value or 0) > TOLERABLE_LEAK],
         "dropped_because": EXPLANATIONS.get(cause or "", ""),
         "page": page,
         "count": tally(rows, MOST_COUNTED) if count is None else Tally(count),

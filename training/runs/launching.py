@@ -9,6 +9,7 @@ from jobs.errors import UserError
 from jobs.kinds import Plan, Result
 from jobs.running import RunningJob
 from studies.findings import Subtype
+from studies.findings.store import site_vocabulary
 from studies.labels.defaults import needs_labelling, report_label_set
 from studies.labels.job_kinds import plan_labelling
 from studies.models import Dataset, LabelSet
@@ -41,7 +42,11 @@ def ensure_labels(job: RunningJob, order: Order) -> LabelSet:
 
 def subtypes_for(order: Order, label_set: LabelSet) -> tuple[list[Subtype], list[str]]:
     if order.pair_set_id:
-        return as_subtypes(order.subtypes or PairSet.objects.get(pk=order.pair_set_id).subtypes), []
+        pair_set = PairSet.objects.get(pk=order.pair_set_id)
+        chosen, vocabulary = as_subtypes(order.subtypes or pair_set.subtypes), site_vocabulary()
+        others = [vocabulary.noun(each) for each in as_subtypes(pair_set.subtypes) if each not in chosen]
+        note = f"{pair_set} also has pairs of {', '.join(others)}. They are left out: no subtype or rate names them."
+        return chosen, [note] * bool(others)
     return choose_subtypes(label_set.dataset, label_set, order.subtypes, order.uncertain_is_stated)
 
 

@@ -73,7 +73,9 @@ class Order:
         return max(settings.batch, math.ceil(drawn / subtypes)), 2 * math.ceil(validation / subtypes / 2)
 
     def typed_rate(self, subtype: Subtype) -> float:
-        for key in (subtype.slug, subtype.finding, ""):
+        """The rate of the narrowest subtype that covers this one, down to its finding, or else the one for all."""
+        wider = (replace(subtype, side=""), replace(subtype, grade=""), Subtype(subtype.finding))
+        for key in (*map(str, (subtype, *wider)), ""):
             if key in self.typed_rates:
                 return self.typed_rates[key]
         raise UserError(f"No hidden rate is typed in for {subtype}. Add {subtype}=RATE, or one rate for all.")
@@ -117,6 +119,8 @@ def make_order(
     typed_rates = parse_hidden_rates(hidden_rates)
     if not subtypes and "" not in typed_rates:  # Beside a rate for all, the named ones are only its exceptions.
         subtypes = list(typed_rates)
+    if pair_set and subtypes:
+        subtypes = _covered_pairs(pair_set, as_subtypes(subtypes))
     order = Order(
         dataset.pk,
         method.value,
@@ -142,6 +146,14 @@ def make_order(
     if order.name and not re.fullmatch(r"\w[\w .@+-]{0,99}", order.name):
         raise UserError("A model's name takes up to 100 letters, digits, spaces and . @ + - _. Choose another.")
     return order
+
+
+def _covered_pairs(pair_set: PairSet, named: Sequence[Subtype]) -> list[str]:
+    """A finding stands for all its subtypes that the set has pairs of."""
+    covered = [slug for slug in pair_set.subtypes if any(each.covers(Subtype.parse(slug)) for each in named)]
+    if not covered:
+        raise UserError(f"{pair_set} has no pairs of {named[0]}. Name some of {', '.join(pair_set.subtypes)}.")
+    return covered
 
 
 def require_trainable(dataset: Dataset, label_set: LabelSet | None = None) -> None:

@@ -17,6 +17,7 @@ from inference.sampling import GREEDY, Sampling
 from inference.writing import Answer
 from jobs.batching import batches
 from jobs.running import RunningJob
+from studies.findings.store import site_vocabulary
 from studies.models import Report
 from training.batches import Example
 from training.methods import Method
@@ -40,12 +41,13 @@ class Bench:
     def __init__(self, job: RunningJob, experiment: Experiment, trial: Trial) -> None:
         self.job, self.trial, self.design, self.folder = job, trial, experiment.design, experiment.folder
         self.cohort, self.finding = self.folder.cohort(trial), self.design.finding
+        self.vocabulary = site_vocabulary()
         self.given = ReportModel.objects.get(pk=self.design.start_id)
 
     def make_start(self) -> None:
         if self.design.sft:
             members = with_omissions(self.cohort.training, self.design.seen_by_start(self.trial), self.trial.seed)
-            examples = texts.report_examples(members, self.finding, self._reports)
+            examples = texts.report_examples(members, self.finding, self._reports, self.vocabulary)
             self._train(self.trial.start, Method.SFT, Settings(**self.design.sft), examples, self.given.adapter_folder)
         if not self.folder.pairs_file(self.trial).exists():
             write_json(self.folder.pairs_file(self.trial), {"pairs": self._pairs()})
@@ -95,11 +97,11 @@ class Bench:
             sampling = Sampling(1, TEMPERATURE, TOP_P, self.trial.seed)
             for answer in self._answers("Sampling bases", self._start_adapter, reported, sampling):
                 study = answer.image.study_id
-                edited[study] = texts.edited_pair(self.finding, answer.texts[0], reports[study])
+                edited[study] = texts.edited_pair(self.finding, answer.texts[0], reports[study], self.vocabulary)
         pairs = [edited.get(each.study_id) for each in self.cohort.training]
         if not self.design.short_reports and not all(pairs):
             self.job.note("Studies without a report, or whose pair failed the filters, have a one-sentence pair.")
-        return [astuple(pair or texts.short_versions(self.finding)) for pair in pairs]
+        return [astuple(pair or texts.short_versions(self.finding, self.vocabulary)) for pair in pairs]
 
     def _train(
         self,
@@ -128,8 +130,8 @@ class Bench:
         test = self.cohort.test
         answers = {each.image: each for each in self._answers("Writing drafts", adapter, test, GREEDY, [self.finding])}
         drafts = [answers[each].texts[0] for each in test]
-        stating = {text: texts.states(text, self.finding) for text in set(drafts)}
-        expected = astuple(texts.short_versions(self.finding))
+        stating = {text: texts.states(text, self.finding, self.vocabulary) for text in set(drafts)}
+        expected = astuple(texts.short_versions(self.finding, self.vocabulary))
         outcome = Outcome(
             patients=np.unique([each.patient for each in test], return_inverse=True)[1].tolist(),
             weights=[each.weight for each in test],

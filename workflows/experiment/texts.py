@@ -1,34 +1,44 @@
 """The reports and pairs that an experiment trains on."""
 
 from collections.abc import Mapping, Sequence
+from random import Random
 
 from inference.responses import Response
-from studies.findings import FINDINGS, Subtype
+from studies.findings import BUILT_IN, Subtype, Vocabulary
 from studies.labelers.rules import read_report
 from studies.reports.edits import remove_finding, state_subtype
-from studies.reports.wording import denial_of, sentence_for
 from training.batches import Example
 from training.pairs.documented import Documented
 from training.pairs.editing import Task, Versions, edit_by_rules
 from training.pairs.filters import flaw_in_pair, flaw_in_sample
+from training.pairs.phrasebook import Claim, Phrasebook, Wording
 from workflows.experiment.cohorts import Member
 
 
-def short_versions(finding: str) -> Versions:
+def short_versions(finding: str, vocabulary: Vocabulary = BUILT_IN) -> Versions:
     """The sentences that a model's preference is measured on."""
-    return Versions(Response(sentence_for(Subtype(finding))).text, Response(denial_of(finding)).text)
+    wording = _plain_wording(finding, vocabulary)
+    return Versions(Response(wording.statement).text, Response(wording.denial).text)
 
 
-def states(text: str, finding: str) -> bool:
-    return any(subtype.finding == finding for subtype in read_report(Response.parse(text).report).subtypes)
+def _plain_wording(finding: str, vocabulary: Vocabulary) -> Wording:
+    """The same in every pair, so that arms differ in their labels alone."""
+    return Phrasebook([], vocabulary).wording([Claim(Subtype(finding))], denies=True, rng=Random(0))
 
 
-def report_examples(members: Sequence[Member], finding: str, reports: Mapping[int | None, str]) -> list[Example]:
+def states(text: str, finding: str, vocabulary: Vocabulary = BUILT_IN) -> bool:
+    read = read_report(Response.parse(text).report, vocabulary=vocabulary)
+    return any(subtype.finding == finding for subtype in read.subtypes)
+
+
+def report_examples(
+    members: Sequence[Member], finding: str, reports: Mapping[int | None, str], vocabulary: Vocabulary = BUILT_IN
+) -> list[Example]:
     """A study that has no text in `reports` gets a short one."""
-    short, examples = short_versions(finding), []
+    short, examples = short_versions(finding, vocabulary), []
     for each in members:
         if report := reports.get(each.study_id):
-            text, opening = _as_labelled(report, finding, each), ""
+            text, opening = _as_labelled(report, finding, each, vocabulary), ""
         else:
             text = short.with_finding if each.stated else short.without_finding
             opening = " ".join(text.split()[:2])
@@ -36,19 +46,21 @@ def report_examples(members: Sequence[Member], finding: str, reports: Mapping[in
     return examples
 
 
-def _as_labelled(report: str, finding: str, member: Member) -> str:
-    if member.stated == states(report, finding):
+def _as_labelled(report: str, finding: str, member: Member, vocabulary: Vocabulary) -> str:
+    if member.stated == states(report, finding, vocabulary):
         return report
-    return state_subtype(report, Subtype(finding)) if member.stated else remove_finding(report, finding)
+    if member.stated:
+        return state_subtype(report, Subtype(finding), vocabulary)
+    return remove_finding(report, finding, vocabulary)
 
 
-def edited_pair(finding: str, sample: str, report: str) -> Versions | None:
+def edited_pair(finding: str, sample: str, report: str, vocabulary: Vocabulary = BUILT_IN) -> Versions | None:
     """From the model's sample or else from the report. Neither version shows what the report said of the finding."""
-    silent = remove_finding(report, finding)
-    reading = read_report(silent)
-    documented = Documented.from_labels(reading.labels, [each.slug for each in reading.subtypes], FINDINGS)
+    silent = remove_finding(report, finding, vocabulary)
+    reading = read_report(silent, vocabulary=vocabulary)
+    documented = Documented.from_labels(reading.labels, [each.slug for each in reading.subtypes], vocabulary.slugs)
     for base in [silent] if flaw_in_sample(sample) else [sample, silent]:
-        task = Task(base, Subtype(finding), silent, documented)
+        task = Task(base, Subtype(finding), silent, documented, _plain_wording(finding, vocabulary), vocabulary)
         if not flaw_in_pair(task, versions := edit_by_rules(task)):
             return versions
     return None

@@ -25,6 +25,19 @@ def test_an_addendum_has_the_last_word_on_what_it_mentions(addendum, stated):
     assert set(map(str, read_report(corrected(SIGNED, addendum)).subtypes)) == stated
 
 
+def test_the_signed_words_stay_and_the_addendum_speaks_in_its_own():
+    signed = "Findings: No nodule or effusion, bullet fragment over the scapula. Left and right rib fractures."
+    assert corrected(signed, "3 cm spiculated right upper lobe mass.") == (
+        "Findings: 3 cm spiculated right upper lobe mass. No effusion, bullet fragment over the scapula. "
+        "Left and right rib fractures."
+    )
+
+
+def test_one_side_can_be_taken_back():
+    text = corrected("Findings: Small left effusion and large right effusion.", "No left effusion.")
+    assert text == "Findings: No pleural effusion on the left. Large right effusion."
+
+
 def test_a_finding_that_is_taken_back_is_denied():
     assert read_report(corrected(SIGNED, "No cardiomegaly.")).labels["cardiomegaly"] == "absent"
 

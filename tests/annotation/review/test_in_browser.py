@@ -94,6 +94,38 @@ def test_from_the_worklist_to_an_edit_a_suggestion_a_signature_and_an_addendum(s
     assert page.evaluate("Object.keys(localStorage).filter((name) => name.includes('unsent'))") == []
 
 
+def test_a_suggestion_takes_only_the_denial_and_undo_brings_it_back(sign_in, dataset):
+    review = drafted(dataset, "No pleural effusion.", suggesting=["pleural_effusion"], patient="Only")
+    page = sign_in(*clinicians("ada"))
+    page.get_by_role("link", name="Only").click()
+    expect_study(page, "Only")
+    findings, impression = (page.get_by_role("textbox", name=name) for name in ("Findings", "Impression"))
+    typed = "No pleural effusion, 8 mm nodule in the right upper lobe."
+    added = "There is a pleural effusion. 8 mm nodule in the right upper lobe."
+
+    press(page, "t", "Control+End", "Backspace")
+    page.keyboard.type(typed.removeprefix("No pleural effusion"))
+    expect(page.locator(".suggestion .change")).to_contain_text("8 mm nodule in the right upper lobe.")
+    expect(page.locator(".suggestion del")).to_have_text(["No pleural effusion,", "No acute disease."])
+    press(page, "Escape", "a")
+    expect(findings).to_have_value(added)
+    expect(impression).to_have_value("Pleural effusion.")
+    expect(page.locator(".review")).to_have_attribute("aria-busy", "false")
+
+    # What was typed since goes first, then the suggestion in both sections, then what was typed before.
+    press(page, "t", "Control+End", "!", "Control+z")
+    expect(findings).to_have_value(added)
+    press(page, "Escape", "Control+z")
+    expect(findings).to_have_value(typed)
+    expect(impression).to_have_value(NORMAL[1])
+    expect(page.get_by_role("status", name="State")).to_have_text("Saved")
+    review.refresh_from_db()
+    assert (review.findings, review.impression) == (typed, NORMAL[1])
+    press(page, "t", "Control+z")
+    expect(findings).not_to_have_value(typed)
+    assert findings.input_value().startswith("No pleural effusion")
+
+
 def test_two_clinicians_race_for_one_study(sign_in, dataset):
     review = drafted(dataset, patient="Only", image=False)
     pages = {user.username: sign_in(user) for user in clinicians("ada", "bo")}

@@ -45,13 +45,23 @@ def test_the_outcome_says_what_became_of_the_draft(ada, dataset):
 
 def test_a_rejection_needs_a_reason_and_leaves_the_study_to_be_reported(ada, dataset):
     review = drafted(dataset, "Left pneumothorax.", "")
-    assert "Say why" in send(ada, review, "reject", details=" ").json()["problem"]
+    assert "Say why" in send(ada, review, "reject", "Left pneumothorax.", "", details=" ").json()["problem"]
     for _ in range(2):
-        assert send(ada, review, "reject", cause="Wrong", details="a skin fold").status_code == 200
+        rejected = send(ada, review, "reject", "Left pneumothorax.", "", cause="Wrong", details="a skin fold")
+        assert rejected.status_code == 200
 
     assert Rejection.objects.get().reason == "Wrong: a skin fold"
     assert (review.status, review.findings, review.urgent, review.holder) == (Status.REJECTED, "", True, None)
     assert "The report is empty" in send(ada, review, "sign", " ", "", base=review.version).json()["problem"]
+
+
+def test_a_rejection_clears_the_models_sentences_and_keeps_the_clinicians(ada, dataset):
+    review = drafted(dataset, "No effusion or edema. Left rib fracture.", suggesting=["pleural_effusion"])
+    typed = "No effusion or edema. Right rib fracture.\n8 mm nodule."
+    send(ada, review, "decide", typed, accept="pleural_effusion")
+    send(ada, review, "reject", review.findings, f"{review.impression} CT is advised.", review.version, cause="Wrong")
+
+    assert (review.findings, review.impression) == ("Right rib fracture.\n8 mm nodule.", "CT is advised.")
 
 
 def test_an_addendum_sent_twice_is_one_and_only_a_signed_report_is_printed(ada, bo, dataset):

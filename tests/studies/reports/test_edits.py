@@ -1,8 +1,14 @@
+import csv
+import re
+from collections import Counter
+from random import Random
+
 import pytest
 
-from studies.findings import FINDINGS, SIDES, UNSIDED, Subtype, grades_of
+from studies.findings import BUILT_IN, Finding, Subtype
 from studies.labelers.rules import read_report
-from studies.reports.edits import contradicts, remove_finding, state_subtype
+from studies.reports.edits import contradicts, deny_finding, remove_finding, state_subtype
+from studies.reports.passages import Passage
 from studies.reports.wording import denial_of, phrase_for, sentence_for
 
 HEART = Subtype("cardiomegaly", "mild")
@@ -10,13 +16,13 @@ EFFUSION = Subtype("pleural_effusion", "small", "left")
 ATELECTASIS = Subtype("atelectasis", "mild", "right")
 
 
-@pytest.mark.parametrize("finding", FINDINGS[1:])
+@pytest.mark.parametrize("finding", BUILT_IN.statable)
 def test_the_labeler_reads_every_sentence_as_it_was_meant(finding):
-    for grade in ("", *grades_of(finding)):
-        for side in ("", *(() if finding in UNSIDED else SIDES)):
+    for grade in ("", *BUILT_IN[finding].grades):
+        for side in ("", *BUILT_IN[finding].sides):
             subtype = Subtype(finding, grade, side)
             for worded in (sentence_for, phrase_for):
-                assert read_report(worded(subtype)).subtypes == [subtype]
+                assert subtype in read_report(worded(subtype)).subtypes
                 assert read_report(worded(subtype, uncertain=True)).labels[finding] == "uncertain"
     assert read_report(denial_of(finding)).labels[finding] == "absent"
 
@@ -25,25 +31,61 @@ def test_the_labeler_reads_every_sentence_as_it_was_meant(finding):
     ("subtype", "before", "after"),
     [
         (HEART, "No edema. Heart size is normal. No effusion.", "No edema. {} No effusion."),
-        (EFFUSION, "Edema. No cardiomegaly. No pleural effusion.", "Edema. {} No cardiomegaly."),
+        (EFFUSION, "Edema. No cardiomegaly. No pleural effusion.", "Edema. No cardiomegaly. {}"),
         (HEART, "No edema.", "{} No edema."),
         (HEART, "", "{}"),
-        (HEART, "Severe cardiomegaly. This is unchanged. No edema.", "{} No edema."),
         (HEART, "The heart and mediastinum are normal.", "{} The mediastinum is normal."),
         (HEART, "Mediastinal and cardiac contours are normal.", "{} Mediastinal contours are normal."),
-        (HEART, "The cardiomediastinal silhouette is unremarkable.", "{}"),
+        (HEART, "The cardiomediastinal silhouette is unremarkable.", "{} The mediastinal silhouette is unremarkable."),
         (HEART, "Heart size is normal and the lungs are clear.", "{} The lungs are clear."),
         (EFFUSION, "No consolidation, effusion, or pneumothorax seen.", "{} No consolidation or pneumothorax seen."),
         (EFFUSION, "There is no edema, pneumothorax or effusion.", "{} There is no edema or pneumothorax."),
         (EFFUSION, "The lungs are clear, without effusion.", "{} The lungs are clear."),
         (EFFUSION, "No edema. The costophrenic angles are sharp.", "No edema. {}"),
-        (ATELECTASIS, "Normal heart. The lungs are clear.", "{} Normal heart. The lungs are otherwise clear."),
+        (ATELECTASIS, "Normal heart. The lungs are clear.", "Normal heart. {} The lungs are otherwise clear."),
+        (EFFUSION, "No pleural or pericardial effusion.", "{} No pericardial effusion."),
+        (EFFUSION, "No pleural effusion or thickening.", "{} No pleural thickening."),
+        (EFFUSION, "Neither effusion nor pneumothorax is seen.", "{} No pneumothorax is seen."),
+        (EFFUSION, "No right effusion.", "{} No right effusion."),
+        (EFFUSION, "Lungs: Clear.\nPleura: No effusion or pneumothorax.", "Lungs: Clear.\nPleura: {} No pneumothorax."),
+        (EFFUSION, "1. Edema.\n2. No effusion or mass.\n3. Clips.", "1. Edema.\n2. {}\n3. No mass.\n4. Clips."),
+        (HEART, "Emphysema without acute cardiopulmonary disease.", "{} Emphysema."),
+        (Subtype("hernia"), "No acute disease.", "{} No acute disease."),
         (ATELECTASIS, "Ribs without acute abnormality.", "{} Ribs without acute abnormality."),
     ],
 )
 def test_a_statement_takes_the_place_of_what_it_contradicts(subtype, before, after):
     assert state_subtype(before, subtype) == after.format(sentence_for(subtype))
     assert not contradicts(state_subtype(before, subtype), subtype)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("No pleural effusion, 8 mm nodule in the right upper lobe.", "8 mm nodule in the right upper lobe."),
+        ("No effusion small nodule right apex", "Small nodule right apex"),
+        ("No effusion, bullet fragment over the left scapula.", "Bullet fragment over the left scapula."),
+        ("No effusion; CT is advised for the 3 cm mass.", "CT is advised for the 3 cm mass."),
+        ("No effusion but free air under the diaphragm!", "Free air under the diaphragm!"),
+        ("No effusion status post thoracentesis.", "Status post thoracentesis."),
+        ("No effusion and the ET tube is 1.5 cm above the carina.", "The ET tube is 1.5 cm above the carina."),
+        ("Cavitating 4 cm lesion, possibly TB, without effusion.", "Cavitating 4 cm lesion, possibly TB."),
+        ("Left nipple piercing (no effusion).", "Left nipple piercing."),
+        ("Sternotomy wires no effusion", "Sternotomy wires"),
+        ("No adenopathy, effusion or foreign body.", "No adenopathy or foreign body."),
+        ("No effusion, discussed with Dr. Wexcombe at 10:30.", "Discussed with Dr. Wexcombe at 10:30."),
+    ],
+)
+def test_only_the_denial_goes(before, after):
+    assert state_subtype(before, Subtype("pleural_effusion")) == f"There is a pleural effusion. {after}"
+
+
+def test_a_finding_that_a_site_has_added_is_edited_like_any_other():
+    vocabulary = BUILT_IN.with_finding(Finding("azygos_lobe", "Azygos lobe", phrases=("azygos fissure",)))
+    denying, stating = "No azygos lobe or effusion.", "Azygos fissure and a 5 mm granuloma."
+    assert state_subtype(denying, Subtype("azygos_lobe"), vocabulary) == "There is an azygos lobe. No effusion."
+    assert remove_finding(stating, "azygos_lobe", vocabulary) == "A 5 mm granuloma."
+    assert deny_finding(stating, "azygos_lobe", vocabulary=vocabulary) == "No azygos lobe. A 5 mm granuloma."
 
 
 @pytest.mark.parametrize("impression", ["No acute cardiopulmonary process.", "Normal chest", "No pleural effusion."])
@@ -67,8 +109,20 @@ def test_a_denial_on_the_other_side_is_no_contradiction():
         ("cardiomegaly", "Cardiomegaly and a tortuous aorta are stable.", "A tortuous aorta is stable."),
         ("pleural_effusion", "Bilateral effusions, left greater than right. No edema.", "No edema."),
         ("atelectasis", "Left basilar opacity, consistent with atelectasis.", "Left basilar opacity."),
-        ("atelectasis", "Left basilar atelectasis or scarring.", "Left basilar scarring."),
+        ("atelectasis", "Left basilar atelectasis or scarring.", "Possible left basilar scarring."),
         ("atelectasis", "Cardiomegaly.", "Cardiomegaly."),
+        ("cardiomegaly", "Severe cardiomegaly. This is unchanged. No edema.", "No edema."),
+        ("atelectasis", "Scarring or atelectasis in the left base.", "Possible scarring in the left base."),
+        ("atelectasis", "Opacity, atelectasis versus pneumonia.", "Opacity, possible pneumonia."),
+        ("atelectasis", "Findings may represent atelectasis. No edema.", "No edema."),
+        (
+            "atelectasis",
+            "Opacity may reflect edema, atelectasis, or pneumonia.",
+            "Opacity may reflect edema or pneumonia.",
+        ),
+        ("pleural_effusion", "Small left and large right effusions, and a 2 cm mass.", "A 2 cm mass."),
+        ("pleural_effusion", "There is a small effusion and bibasilar opacities.", "There are bibasilar opacities."),
+        ("pleural_effusion", "Large hydropneumothorax.", "Large hydropneumothorax."),
     ],
 )
 def test_removing_a_finding_keeps_the_rest_of_its_sentence(finding, before, after):
@@ -87,8 +141,59 @@ def test_the_impression_loses_the_finding_too_and_the_indication_is_left_alone()
 
 @pytest.mark.parametrize(
     ("rest", "impression"),
-    [("No edema.", "No acute cardiopulmonary abnormality."), ("Edema.", "There is pulmonary edema.")],
+    [("No edema.", "No acute cardiopulmonary abnormality."), ("Edema.", "Edema.")],
 )
 def test_an_emptied_impression_calls_all_clear_only_if_all_is(rest, impression):
     report = f"Findings: Cardiomegaly. {rest}\nImpression: Cardiomegaly."
     assert remove_finding(report, "cardiomegaly") == f"Findings: {rest}\nImpression: {impression}"
+
+
+GRAMMAR = {
+    "no",
+    "is",
+    "are",
+    "was",
+    "has",
+    "a",
+    "an",
+    "possible",
+    "otherwise",
+    "mediastinal",
+    "appears",
+    "remains",
+    "shows",
+}
+
+
+def words(text):
+    return re.findall(r"[a-z]+|\d+(?:\.\d+)?", text.lower())
+
+
+def words_of_other_statements(text, finding):
+    """A finding's parent, and heart and mediastinum in one word, are no other statement."""
+    return Counter(
+        (each.finding, each.certainty, word)
+        for each in read_report(text).statements
+        if each.finding not in (finding, BUILT_IN[finding].parent)
+        for span in (each.name, *(span for span in each.modifiers if each.clause[0] <= span[0] < each.clause[1]))
+        for word in words(text[slice(*span)])
+    )
+
+
+def test_adding_or_removing_a_statement_leaves_the_words_of_all_others_in_real_reports(shared_data):
+    with (shared_data / "openi" / "indiana_reports.csv").open() as table:
+        reports = [row["findings"] for row in csv.DictReader(table) if read_report(row["impression"]).subtypes]
+    rng, took_effect = Random(0), []
+    for text in rng.sample([report for report in reports if read_report(report).statements], 200):
+        spoken, added = rng.choice(read_report(text).statements).finding, Subtype(rng.choice(BUILT_IN.statable))
+        removed = remove_finding(text, spoken)
+        took_effect.append(spoken not in read_report(removed).labels)
+        edits = [(spoken, removed), *((each.finding, state_subtype(text, each)) for each in (Subtype(spoken), added))]
+        for finding, edited in edits:
+            assert not words_of_other_statements(text, finding) - words_of_other_statements(edited, finding), edited
+            own = edited.replace(sentence_for(Subtype(finding)), "")
+            assert set(words(own)) - GRAMMAR <= set(words(text)), edited
+        for sentence in Passage.parse(text).sentences:
+            if spoken not in read_report(sentence).labels and not sentence.startswith(("This", "These", "It", "They")):
+                assert sentence in removed
+    assert sum(took_effect) > 0.95 * len(took_effect)

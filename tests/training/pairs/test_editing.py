@@ -1,22 +1,26 @@
 import csv
+from random import Random
 
 import pytest
 
 from inference.responses import Response, target_text
-from studies.findings import FINDINGS, PAPER_SUBTYPES, Subtype
+from studies.findings import BUILT_IN, PAPER_SUBTYPES, Subtype
 from studies.labelers.rules import read_report
 from tests.training.wards import NORMAL, REST
 from training.pairs.documented import Documented
 from training.pairs.editing import Task, Versions, edit_by_rules
 from training.pairs.filters import flaw_in_pair, flaw_in_sample
+from training.pairs.phrasebook import Claim, Phrasebook
 
 LEFT, HEART = "pleural_effusion/small/left", "cardiomegaly/mild"
+PHRASEBOOK = Phrasebook(["Mild cardiomegaly.", "Normal heart size.", "Small left effusion.", "No effusion."], BUILT_IN)
 
 
-def task_for(base, target, report):
+def task_for(base, target, report, denies=False, hedged=False):
     read = read_report(report)
-    documented = Documented.from_labels(read.labels, list(map(str, read.subtypes)), FINDINGS)
-    return Task(base, Subtype.parse(target), report, documented)
+    documented = Documented.from_labels(read.labels, list(map(str, read.subtypes)), BUILT_IN.slugs)
+    wording = PHRASEBOOK.wording([Claim(Subtype.parse(target), hedged)], denies, Random(0))
+    return Task(base, Subtype.parse(target), report, documented, wording)
 
 
 def stated_in_versions(task):
@@ -34,7 +38,47 @@ def test_the_versions_part_before_a_correction_can_hint_at_the_label():
     versions = edit_by_rules(
         task_for("Findings: No pneumothorax. Heart size is normal.", HEART, "Cardiomegaly. Edema.")
     )
-    assert versions.with_finding == "Findings: There is mild cardiomegaly. No pneumothorax. There is pulmonary edema."
+    assert versions.with_finding == "Findings: No pneumothorax. Mild cardiomegaly. Edema."
+
+
+def test_a_correction_is_in_the_reports_own_words():
+    report = "Small left effusion with a 3 cm spiculated right upper lobe mass. ET tube 4 cm above the carina."
+    versions = edit_by_rules(task_for("Findings: No nodule or effusion. Left nipple piercing.", LEFT, report))
+    assert versions.without_finding == (
+        "Findings: Left nipple piercing. A 3 cm spiculated right upper lobe mass. ET tube 4 cm above the carina."
+    )
+
+
+def test_a_sample_is_no_surer_than_the_report():
+    versions = edit_by_rules(task_for(f"Findings: Pneumonia. {REST}", HEART, "Possible pneumonia."))
+    assert read_report(versions.without_finding).labels["pneumonia"] == "uncertain"
+
+
+@pytest.mark.parametrize(("denies", "denial"), [(True, "No effusion. "), (False, "")])
+def test_the_versions_are_the_same_whatever_the_base_said_of_the_target(denies, denial):
+    bases = [
+        "Findings: No pneumothorax or pleural effusion.\nImpression: No acute cardiopulmonary abnormality.",
+        "Findings: Tiny left effusion without pneumothorax.\nImpression: Left pleural effusion.",
+    ]
+    assert {edit_by_rules(task_for(base, LEFT, base, denies)) for base in bases} == {
+        Versions(
+            "Findings: Small left effusion. No pneumothorax.\nImpression: Small left effusion. No pneumothorax.",
+            f"Findings: {denial}No pneumothorax.\nImpression: No pneumothorax.",
+        )
+    }
+
+
+def test_another_documented_side_keeps_its_words_and_gets_no_denial():
+    report = "Findings: Large loculated right effusion, as far as the hilum. No left effusion. No edema."
+    assert edit_by_rules(task_for(report, LEFT, report, denies=True)) == Versions(
+        "Findings: Small left effusion. No edema.",
+        "Findings: Large loculated right effusion, as far as the hilum. No edema.",
+    )
+
+
+def test_a_pair_that_has_lost_its_hedge_is_dropped():
+    task = task_for(NORMAL, LEFT, "Possible small left effusion.", hedged=True)
+    assert flaw_in_pair(task, Versions("Small left effusion.", "No effusion."), lambda text: 1) == "misstated"
 
 
 def test_a_correction_keeps_the_reports_doubt():

@@ -35,13 +35,6 @@ def test_the_stratum_says_what_the_report_said(make):
     assert strata == {(STATING, "labeled_tp"), (DENYING, "tn"), (SILENT, "unlabeled")}
 
 
-def test_the_wording_of_a_pair_does_not_give_its_label_away(make):
-    make(16)
-    assert set(Pair.objects.values_list("with_finding", "without_finding")) == {
-        (f"Findings: There is mild cardiomegaly. {REST}\nImpression: Mild cardiomegaly.", NORMAL)
-    }
-
-
 def test_a_scarce_subtype_takes_up_to_four_samples_of_an_image(make):
     result = make(40)
     assert set(Counter(pair.study_id for pair in Pair.objects.filter(stratum="labeled_tp")).values()) == {4}

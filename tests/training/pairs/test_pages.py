@@ -8,7 +8,7 @@ from trl.data_utils import is_conversational
 from jobs.models import Job
 from studies.models import Blinding
 from tests.factories import make_user
-from tests.training.wards import NORMAL
+from tests.training.wards import NORMAL, REST, add_studies
 from training.models import PairSet
 from training.pairs.prompts import CONTRAST, CORRECTION
 
@@ -31,7 +31,19 @@ def test_the_browser_marks_changed_words_and_filters_by_stratum(researcher_clien
     assert pair_set.get_absolute_url() in researcher_client.get(f"/datasets/{pair_set.dataset_id}/pairs/").text
     response = researcher_client.get(pair_set.get_absolute_url(), {"stratum": "labeled_tp"})
     assert [pair.stratum for pair in response.context["page"]] == ["labeled_tp"] * 4
-    assert "<ins>mild cardiomegaly</ins>" in response.text
+    assert "<ins>Mild cardiomegaly.</ins>" in response.text
+
+
+def test_a_set_from_before_the_leak_was_measured_shows_it_with_a_warning(researcher_client, ward):
+    pair_set = PairSet.objects.create(dataset=ward, label_set=ward.label_sets.get(), subtypes=["edema"], complete=True)
+    for index, study in enumerate(add_studies(ward, ["Edema."] * 24, image=False)):
+        stratum, denial = ("labeled_tp", "") if index % 2 else ("tn", "No edema.")
+        texts = {"with_finding": f"Edema. {REST}", "without_finding": f"{denial} {REST}"}
+        pair_set.pairs.create(study=study, subtype="edema", stratum=stratum, **texts)
+
+    response = researcher_client.get(pair_set.get_absolute_url())
+    assert response.context["leaks"]["edema"].value == 1
+    assert "The wording hints at the label for edema." in response.text
 
 
 def test_drops_are_counted_by_cause_and_stratum_and_can_be_read(researcher_client, pair_set):

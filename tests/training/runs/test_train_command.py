@@ -5,6 +5,7 @@ from django.core.management import CommandError
 
 from inference.models import ReportModel
 from tests.factories import make_dataset, make_label_set, make_study
+from tests.training.wards import SILENT, add_studies, labelled
 from training.methods import Method
 from training.models import Pair, Run
 from training.runs.orders import make_order
@@ -124,3 +125,18 @@ def test_a_dataset_that_cannot_be_trained_on_is_refused(command, name, study, me
     make_study(make_dataset("thin"), **study)
     with pytest.raises(CommandError, match=f"{message}.*Import"):
         command(name, "--dataset", "thin", *(["--method", "sft"] if name == "train" else []))
+
+
+def test_a_findings_rate_applies_to_the_pairs_of_its_subtypes(command, train, ward):
+    add_studies(ward, [f"Small left effusion. {SILENT}"] * 2)
+    labelled(ward)
+    subtypes = ("cardiomegaly/mild", "pleural_effusion/small/left")
+    pair_set = command("pairs", "--dataset", "ward", "--from-reports", "--subtypes", *subtypes)["pair_set"]
+    train("pu-dpo", "--pair-set", pair_set, "--hidden-rates", "cardiomegaly=0.2")
+
+    run = Run.objects.get()
+    assert run.hidden_rates == {"cardiomegaly/mild": {"": 0.2}}
+    assert {example.subtype for example in run.folder.examples("train")} == {"cardiomegaly/mild"}
+    assert "also has pairs of small left pleural effusion. They are left out" in " ".join(run.notes)
+    with pytest.raises(CommandError, match="has no pairs of edema"):
+        train("pu-dpo", "--pair-set", pair_set, "--hidden-rates", "edema=0.2")

@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from evaluation.estimates import Estimate
 from jobs.commands import JobCommand, text_table
 from jobs.errors import UserError
 from jobs.kinds import Plan
@@ -49,7 +50,9 @@ class Command(JobCommand):
 
     def describe(self, result: Any) -> str:
         drops = [(EXPLANATIONS[cause], count) for cause, count in result["drops"].items()]
-        return "\n".join([result["summary"], *([text_table(("cause", "dropped"), drops)] if drops else [])])
+        leaks = [(finding, str(Estimate(**leak))) for finding, leak in result["leak"].items()]
+        tables = ((("finding", "leak (0.5 or under is none)"), leaks), (("cause", "dropped"), drops))
+        return "\n".join([result["summary"], *(text_table(header, rows) for header, rows in tables if rows)])
 
 
 def _prompt(path: Path | None, default: str) -> str:

@@ -20,6 +20,9 @@ export class Editor {
   #typing;
   #unsavedSince;
   #open;
+  /** The texts before and after each change that the server made, such as adding a suggestion. */
+  #rewrites = [];
+  #isRewriting = false;
 
   constructor(page) {
     const state = JSON.parse(page.find("#state").textContent);
@@ -29,6 +32,7 @@ export class Editor {
     this.#seconds = state.seconds;
     this.#stopwatch = new Stopwatch(page.signal);
     this.#open = "editable" in page.root.dataset;
+    this.#sections.forEach(([name, section]) => (section.text = joined(state[name])));
     this.#show(state);
     page.unsent.entries.forEach((entry) => this.#recover(entry, state));
     if (this.#open) this.#listen();
@@ -103,16 +107,37 @@ export class Editor {
   }
 
   #show(state) {
-    for (const [name, section] of this.#sections) {
-      if (this.isSaved) section.text = joined(state[name]);
-      section.mark(state[name]);
-    }
+    const stored = Object.fromEntries(SECTIONS.map((name) => [name, joined(state[name])]));
+    if (this.isSaved && !this.#reads(stored)) this.#rewrite(stored);
+    this.#sections.forEach(([name, section]) => section.mark(state[name]));
     const { root } = this.#page;
     root.classList.toggle("compares", SECTIONS.some((name) => state[name].some(([, kind]) => kind === "comparison")));
     const suggestions = this.#page.find(".suggestions");
     if (this.#open && suggestions.dataset.shown !== state.suggestions) {
       suggestions.innerHTML = suggestions.dataset.shown = state.suggestions;
     }
+  }
+
+  #reads(text) {
+    return this.#sections.every(([name, { area }]) => area.value === text[name]);
+  }
+
+  #rewrite(after) {
+    this.#rewrites.push({ before: this.#text, after });
+    this.#isRewriting = true;
+    this.#sections.forEach(([name, section]) => section.type(after[name]));
+    this.#isRewriting = false;
+  }
+
+  /** One Ctrl+Z takes a rewrite back in both sections, wherever the focus is. What was typed is the browser's to undo. */
+  #undo(event) {
+    const isUndo = (event.ctrlKey || event.metaKey) && !event.shiftKey && event.key.toLowerCase() === "z";
+    if (!isUndo || !this.#open || this.#page.busy || this.#page.find("dialog:modal")) return;
+    const rewrite = this.#rewrites.findLast(({ after }) => this.#reads(after));
+    if (!rewrite) return;
+    event.preventDefault();
+    this.#sections.toReversed().forEach(([name, section]) => section.undo(rewrite.before[name]));
+    this.#changed();
   }
 
   /** The page stays as it is, so that keys meant for the text do nothing else. */
@@ -144,7 +169,8 @@ export class Editor {
   #listen() {
     const { root, signal } = this.#page;
     const on = (target, type, listener) => target.addEventListener(type, listener, { signal });
-    this.#sections.forEach(([, { area }]) => on(area, "input", () => this.#changed()));
+    this.#sections.forEach(([, { area }]) => on(area, "input", () => this.#isRewriting || this.#changed()));
+    on(document, "keydown", (event) => this.#undo(event));
     on(root, "submit", ({ target: form, submitter }) => {
       const fields = Object.fromEntries(new FormData(form, submitter));
       const destination = fields.stay ? location.href : root.dataset.next;
