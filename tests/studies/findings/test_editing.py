@@ -99,7 +99,7 @@ def test_an_added_finding_is_labelled_exported_imported_and_searched(
     refused = researcher_client.get(f"{search}&label=unmentioned&label_set={older.pk}").text
     assert "older has no opinion on lung abscess" in refused and "Cardiomegaly." not in refused
     with pytest.raises(CommandError, match="older has no opinion on lung abscess"):
-        command("pairs", "--dataset", "ward", "--from-reports", "--labels", "older", "--subtypes", "lung_abscess")
+        command("pairs", "--dataset", "ward", "--from-reports", "--label-set", "older", "--subtypes", "lung_abscess")
 
 
 def test_a_finding_keeps_its_slug_and_once_labelled_its_name(command, reports, abscess):
