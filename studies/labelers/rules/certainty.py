@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
-from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, REACH, Clause
-from studies.labelers.rules.lexicon import Term
-
-PRESENT, UNCERTAIN, ABSENT, UNSTATED = STRENGTH = ("present", "uncertain", "absent", "unstated")
-"""A stronger cue holds through a weaker one: "no opacity concerning for pneumonia" denies both."""
+from studies.labelers.rules.captions import Lead, lead_of
+from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, Clause
+from studies.labelers.rules.landmarks import landmarks
+from studies.labelers.rules.lexicon import ABSENT, PRESENT, REACH, STRENGTH, UNCERTAIN, UNSTATED, Term
 
 
 @dataclass(slots=True)
@@ -16,6 +15,14 @@ class Certainties:
 
     of: dict[Term, str] = field(default_factory=dict)
     cues: dict[Term, tuple[Term, ...]] = field(default_factory=dict)
+    landmarks: set[Term] = field(default_factory=set)
+
+    def apply(self, certainty: str, words: tuple[Term, ...], terms: list[Term]) -> None:
+        """A cue passes over what the sentence takes for granted. Only a denial reaches "the effusion"."""
+        for term in terms:
+            if term not in self.landmarks:
+                self.of[term] = _stronger(self.of.get(term, PRESENT), certainty)
+                self.cues[term] = (*self.cues.get(term, ())[-REACH:], *words)
 
 
 @dataclass(slots=True)
@@ -25,87 +32,140 @@ class _Scope:
     cue: str = PRESENT
     words: tuple[Term, ...] = ()
     items: int = 0
-    is_resolution: bool = False
     is_affirmed: bool = False
     """After "no change in", an "or" joins things that are both there."""
+    gives_examples: bool = False
     had_or: bool = False
     had_verb: bool = False
 
+    def is_a(self, cue: str) -> bool:
+        return bool(self.words) and self.words[-1].has("cues", cue)
 
-def certainties(clauses: list[Clause]) -> Certainties:
+
+def certainties(clauses: list[Clause], lead: Lead | None = None) -> Certainties:
+    """`lead` is the cue of the list that this sentence is an item of."""
     said = Certainties()
-    alternatives: list[list[Term]] = []
+    if not (lead or any(clause.has("cues") or clause.link in ("or", "versus") for clause in clauses)):
+        said.of = {term: PRESENT for clause in clauses for term in clause.terms}
+        said.cues = dict.fromkeys(said.of, ())
+    else:
+        said.landmarks, definite = landmarks(clauses)
+        for choices in _read_forwards(clauses, said, definite):
+            if all(said.of[term] in (PRESENT, UNCERTAIN) for term in choices):
+                said.apply(UNCERTAIN, (), [term for term in choices if not (_is_device(term) or term in definite)])
+        _lead_lists(clauses, said, lead, definite)
+    for clause in clauses:
+        if clause.has("findings", "support_devices"):
+            _settle_devices(clause, said)
+    return said
+
+
+def _read_forwards(clauses: list[Clause], said: Certainties, definite: set[Term]) -> list[list[Term]]:
+    """Returns the groups of terms that an "or" leaves open."""
+    alternatives = []
     scope, denied_before = _Scope(), False
     for index, clause in enumerate(clauses):
-        if scope.cue != PRESENT and not _continues(scope, clauses[index : index + REACH]):
+        earlier = clauses[max(0, index - REACH) : index]
+        glosses = clause.host and (clause.link == "bracket" or said.of[clause.host] != PRESENT)
+        if glosses or (index and _gives_examples(clause)):
+            scope = _inherited(clause, clause.host or (earlier[-1].things or earlier[-1].terms)[-1], scope, said)
+        elif scope.cue != PRESENT and not _continues(scope, clauses[index : index + REACH]):
             scope = _Scope()
         if index and clause.link in ("or", "versus") and not (scope.is_affirmed and clause.link == "or"):
-            alternatives.append(_choices(clauses[max(0, index - REACH) : index], clause))
+            alternatives.append(_choices(earlier, clause))
         scope.is_affirmed &= clause.link in LIST_LINKS
         scope.had_or |= clause.link == "or" and scope.items > 0
         denied_before &= clause.link in LIST_LINKS or clause.link == "which"
         for position, term in enumerate(clause.terms):
-            said.of.setdefault(term, scope.cue)
-            said.cues.setdefault(term, scope.words)
+            is_granted = term in said.landmarks or (term in definite and scope.cue != ABSENT)
+            said.of.setdefault(term, PRESENT if is_granted else scope.cue)
+            said.cues.setdefault(term, () if is_granted else scope.words)
             if term.is_thing:
-                scope.items += 1
+                scope.items += not is_granted
             elif term.is_verb:
                 scope.had_verb = scope.items > 0
+            elif term.has("grammar", "examples"):
+                scope.gives_examples, scope.had_verb = True, False
             elif _affirms(clause.terms[position : position + 4]):
                 scope = _Scope(is_affirmed=True)
+            elif not term.has("cues"):
+                continue
             elif cue := _cue_on_what_precedes(clause, position):
-                _reach_back(cue, clauses[max(0, index - REACH) : index + 1], position, said)
-            elif "would_suggest" in term.keys("cues"):
+                subject = _subject(cue, [*earlier, clause], position, said)
+                said.apply(cue, (term,), [each for each in subject if _can_be_said(term, cue, each, definite)])
+            elif term.has("cues", "would_suggest"):
                 scope = _Scope(ABSENT if denied_before else UNCERTAIN, (term,))
-            elif cue := _cue(term, "before"):
-                words = (*scope.words[-REACH:], term)
-                scope = _Scope(_stronger(scope.cue, cue), words, is_resolution="resolution" in term.keys("cues"))
-            denied_before |= _cue(term, "before") == ABSENT or "present" in term.keys("cues")
-    for choices in alternatives:
-        if all(said.of[term] in (PRESENT, UNCERTAIN) for term in choices):
-            said.of.update({term: UNCERTAIN for term in choices if term.key("findings") != "support_devices"})
-    return said
+            elif cue := term.cue("before"):
+                scope = _Scope(_stronger(scope.cue, cue), (*scope.words[-REACH:], term))
+            denied_before |= term.cue("before") == ABSENT or term.has("cues", "present")
+    return alternatives
+
+
+def _can_be_said(word: Term, cue: str, subject: Term, definite: set[Term]) -> bool:
+    """There is an effusion in "the effusion is hard to assess", and a tube in "the tube was retracted"."""
+    if word.has("cues", "retraction"):
+        return not (_is_device(subject) and word.word in ("is", "was"))
+    return not (cue == UNSTATED and subject in definite and subject.has("findings"))
+
+
+def _is_device(term: Term) -> bool:
+    return term.has("findings", "support_devices")
 
 
 def _stronger(one: str, other: str) -> str:
     return max(one, other, key=STRENGTH.index)
 
 
-def _cue(term: Term, direction: str) -> str:
-    return next((cue.partition("_")[0] for cue in term.keys("cues") if cue.endswith(direction)), "")
+def _gives_examples(clause: Clause) -> bool:
+    return clause.link == "comma" and clause.terms[0].has("grammar", "examples") and not clause.has_verb
+
+
+def _inherited(clause: Clause, host: Term, scope: _Scope, said: Certainties) -> _Scope:
+    """A gloss in brackets and a list of examples are as certain as what they explain."""
+    is_statement = clause.has("cues", "asserts") or (clause.has("sides") and bool(clause.has_verb or _grades(clause)))
+    if clause.host and is_statement and said.of[host] == ABSENT and not clause.has("grammar", "examples"):
+        return _Scope()
+    if not clause.host and scope.cue != PRESENT:
+        return _Scope(scope.cue, scope.words, gives_examples=True)
+    return _Scope(said.of[host], said.cues[host], gives_examples=True)
 
 
 def _affirms(terms: list[Term]) -> bool:
     """In "no increase in the effusion" the change is denied, and the effusion is there."""
     term, *following = terms
-    if "present" in term.keys("cues"):
+    if term.has("cues", "present"):
         return True
-    is_change = "nouns" in term.keys("changes") and following and "inside" in following[0].keys("grammar")
-    return bool(is_change) and not ("sizes" in term.meanings and any("organs" in each.meanings for each in following))
+    is_change = term.has("changes", "nouns") and following and following[0].has("grammar", "inside")
+    return bool(is_change) and not (term.has("sizes") and any(each.has("organs") for each in following))
 
 
 def _cue_on_what_precedes(clause: Clause, position: int) -> str:
-    term, following = clause.terms[position], clause.terms[position + 1 : position + REACH]
-    if "exclusion" in term.keys("cues"):
-        is_negated = any(_cue(each, "before") == ABSENT for each in clause.terms[max(0, position - 5) : position])
+    term, following = clause.terms[position], clause.terms[position + 1 : position + 2]
+    if term.has("cues", "exclusion"):
+        is_negated = any(each.cue("before") == ABSENT for each in clause.terms[max(0, position - 5) : position])
         return UNCERTAIN if is_negated else ABSENT
-    if _cue(term, "before") and following:
-        return _cue(term, "after") if "place" in following[0].keys("grammar") else ""
-    return _cue(term, "after")
+    if term.cue("before") and following:
+        is_copula = term.word == "not" and position and clause.terms[position - 1].is_verb  # "Is not in the stomach"
+        return term.cue("after") if following[0].has("grammar", "place") and not is_copula else ""
+    return term.cue("after")
 
 
 def _continues(scope: _Scope, ahead: list[Clause]) -> bool:
     """Whether the first of these clauses is one more item of the list that a cue governs."""
     clause = ahead[0]
+    if clause.link == "which" and scope.cue == ABSENT:
+        return not (clause.follows_comma or scope.is_a("resolution"))  # "No opacity that would be typical of ..."
     if clause.link in ("there", "which"):
         return scope.cue != ABSENT and not scope.items  # "If there is ...", "possible that ..."
     if clause.link not in LIST_LINKS:
         return False
-    if clause.link in ALTERNATIVES:
-        return True
+    if scope.is_a("removal") and clause.things and not clause.has("findings", "support_devices"):
+        return False
+    if clause.link in ALTERNATIVES or (scope.gives_examples and not clause.has_verb and not _grades(clause)):
+        return not clause.has("cues", "asserts") or clause.link in ALTERNATIVES
     if scope.had_verb or clause.has("cues", "asserts") or clause.has("sizes", "normal"):
         return False
-    if scope.is_resolution and clause.link == "and":
+    if scope.is_a("resolution") and clause.link == "and":
         return not (clause.has_verb or clause.has("cues"))
     if "mild" in _grades(clause) and (scope.cue == ABSENT or clause.link == "comma"):
         return False  # Nobody denies a small effusion in passing, as they do a large one.
@@ -116,10 +176,12 @@ def _continues(scope: _Scope, ahead: list[Clause]) -> bool:
 def _reads_as_statement(scope: _Scope, clause: Clause) -> bool:
     """A denied item is bare. What comes with a verb, a hedge, an article or details of its own is stated."""
     grades, sided = _grades(clause), clause.has("sides")
-    if _cue(clause.terms[0], "before") or clause.has("cues", "uncertain_after") or clause.has("cues", "opens"):
+    if clause.terms[0].cue("before") or clause.has("cues", "uncertain_after") or clause.has("cues", "opens"):
         return True
     if clause.has("organs") and clause.has("changes", "participles"):
         return True
+    if clause.has("findings", "support_devices") and any(term.role == "placement" for term in clause.terms[1:]):
+        return not scope.is_a("removal")
     if clause.has_verb:
         return scope.items == 1 or scope.had_or or bool(grades) or sided or clause.has("organs")
     if scope.cue != ABSENT and clause.link == "and":
@@ -133,18 +195,23 @@ def _grades(clause: Clause) -> set[str]:
     return {key for term in clause.terms if term.is_grade for keys in term.meanings.values() for key in keys}
 
 
-def _reach_back(cue: str, clauses: list[Clause], position: int, said: Certainties) -> None:
-    """Applies a cue such as "has resolved" to its subject, which may be a list."""
+def _subject(cue: str, clauses: list[Clause], position: int, said: Certainties) -> list[Term]:
+    """What a cue such as "has resolved" is said of, which may be a list."""
     *earlier, clause = clauses
-    word = clause.terms[position]
+    is_removal = clause.terms[position].has("cues", "removal")
     subject = clause.terms[max(0, position - 2 * REACH) : position]
-    things = [term for term in subject if term.is_thing]
+    if is_removal and (devices := [term for term in subject if _is_device(term)]):
+        others = [index for index, term in enumerate(subject) if term.has("findings") and term not in devices]
+        if others:  # "Pneumothorax since chest tube removal"
+            said.landmarks -= set(devices)
+            return devices
+    things = [term for term in subject if term.is_thing and term not in said.landmarks]
     singular = any(term.key("grammar") == "singular_verb" for term in subject)
     if cue == UNCERTAIN and len(things) > 1:
         subject, earlier = subject[subject.index(things[-2]) + 1 :], []
     if not things:
-        if not all(term.meanings for term in subject):
-            return  # It has a subject of its own.
+        if not all(term.meanings for term in subject) or any(term.is_thing for term in subject):
+            return subject  # It has a subject of its own.
         if clause.has("sides"):  # "Small on the left, none on the right."
             subject, earlier = clause.terms[:REACH], []
         while earlier and not things and cue == ABSENT and clause.link != "stop":  # "Left effusion, now resolved."
@@ -156,10 +223,10 @@ def _reach_back(cue: str, clauses: list[Clause], position: int, said: Certaintie
         in_list = in_list or clause.link in ALTERNATIVES or (clause.link == "and" and not singular)
         if not in_list or clause.link not in LIST_LINKS or previous.has_verb or previous.has("cues", "asserts"):
             break
+        if is_removal and previous.things and not previous.has("findings", "support_devices"):
+            break
         subject, clause = subject + previous.terms[:REACH], previous
-    for term in subject:
-        said.of[term] = _stronger(said.of.get(term, PRESENT), cue)
-        said.cues[term] = (*said.cues.get(term, ())[-REACH:], word)
+    return subject
 
 
 def _choices(earlier: list[Clause], last: Clause) -> list[Term]:
@@ -178,3 +245,33 @@ def _choices(earlier: list[Clause], last: Clause) -> list[Term]:
         if clause.link != "comma":
             break
     return choices
+
+
+def _lead_lists(clauses: list[Clause], said: Certainties, lead: Lead | None, definite: set[Term]) -> None:
+    """Hands a lead-in's cue to its items: those of this sentence, or those after a colon within it."""
+    read: list[Term] = []
+    for clause in clauses:
+        items = clause.terms
+        if clause.has("grammar", "colon") and not lead:
+            colon = next(index for index, term in enumerate(items) if term.has("grammar", "colon"))
+            lead, items = lead_of(read[-REACH:] + items[:colon]), items[colon + 1 :]
+        elif lead and read and clause.link in ("stop", "there") and not clause.follows_comma:
+            lead = lead if lead.certainty != ABSENT else None
+        read += clause.terms
+        if lead and not (lead.certainty == ABSENT and any(map(_asserts, items))):
+            said.apply(*lead, [term for term in items if lead.certainty == ABSENT or term not in definite])
+
+
+def _asserts(term: Term) -> bool:
+    return (term.is_verb and not term.has("grammar", "colon")) or term.has("cues", "asserts")
+
+
+def _settle_devices(clause: Clause, said: Certainties) -> None:
+    """ "Extubated" is a device that has gone, and "no misplaced tube" leaves open whether there is a tube."""
+    for previous, term in pairwise([None, *clause.things]):
+        if term.has("parts", "anew"):
+            said.of[term] = PRESENT
+        elif term.has("parts", "gone"):
+            said.of[term] = {PRESENT: ABSENT, ABSENT: PRESENT}.get(said.of[term], said.of[term])
+        elif previous and previous.has("findings", "misplaced_device") and said.of[term] == ABSENT:
+            said.of[term] = UNSTATED

@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from studies.findings import SEVERITIES, SIZES, Finding
-from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, REACH, Clause
-from studies.labelers.rules.lexicon import Term
+from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, Clause
+from studies.labelers.rules.lexicon import REACH, Term
 
 
 @dataclass(slots=True)
@@ -42,11 +42,13 @@ def describe(clauses: list[Clause]) -> dict[Term, list[Description]]:
     waiting: list[Clause] = []
     latest: list[Description] = []
     for clause in clauses:
-        if clause.link == "stop" or (clause.link not in LIST_LINKS and latest):
+        if clause.link in ("stop", "bracket") or (clause.link not in LIST_LINKS and latest):
             _attach_trailing(waiting, latest)
             waiting = []
         if clause.link in ("stop", "there"):
             latest = []
+        if clause.host and clause.link == "bracket":
+            latest = described.get(clause.host, [])
         if not clause.things:
             waiting.append(clause)
             continue

@@ -15,10 +15,16 @@ from jobs.errors import UserError
 from studies.findings import BUILT_IN, SIDES, Vocabulary
 
 PHRASES = Path(__file__).with_name("phrases.toml")
+ORDINARY_WORDS = Path(__file__).with_name("ordinary.toml")
+REACH = 16
+"""No rule looks further than this many clauses or terms, which keeps the time linear in a sentence's length."""
+PRESENT, UNCERTAIN, ABSENT, UNSTATED = STRENGTH = ("present", "uncertain", "absent", "unstated")
+"""A stronger cue holds through a weaker one: "no opacity concerning for pneumonia" denies both."""
+LINKS = frozenset({"or", "slash", "versus", "comma", "and", "stop", "there", "with", "which", "opening", "closing"})
 MAX_SPELLINGS = 1000
 """Of one phrase. Each choice multiplies them."""
 
-_TOKEN = re.compile(r"[^\W\d_]+|\d+(?:[./:]\d+)*|[,;:/?&>=()+±—–]|(?<=\s)-+(?=\s)")
+_TOKEN = re.compile(r"[^\W\d_]+|\d+(?:[./:]\d+)*|[,;:/?&>=()+±—–✗✘❌✓✔✅]|(?<=\s)-+(?=\s)")
 _INNERMOST_CHOICE = re.compile(r"\(([^()\[\]]*)\)|\[([^()\[\]]*)\]")
 _END = ""
 """The key under which a node of a tree of phrases holds what the phrase means. No word is empty."""
@@ -33,6 +39,9 @@ class Meanings(dict[str, tuple[str, ...]]):
         self.is_thing = "findings" in tables or "other" in tables or "organs" in tables
         self.is_verb = not {"verb", "singular_verb", "colon"}.isdisjoint(tables.get("grammar", ()))
         self.is_grade = any(table.startswith("grades") for table in tables)
+        self.is_link = tables.get("grammar", ("",))[0] in LINKS
+        cues = [cue.partition("_") for cue in reversed(tables.get("cues", ()))]
+        self.cues = {direction: certainty for certainty, _, direction in cues if certainty in STRENGTH}
 
 
 NOTHING = Meanings({})
@@ -49,6 +58,8 @@ class Term:
     """Its first word, in lower case."""
     is_definite: bool = False
     """Whether "the" stands before it."""
+    role: str = ""
+    """The list of ordinary words that has its first word."""
 
     def keys(self, table: str) -> tuple[str, ...]:
         return self.meanings.get(table, ())
@@ -59,6 +70,10 @@ class Term:
     def has(self, table: str, key: str = "") -> bool:
         """Whether it is listed in this table of the phrase file, under this key or any."""
         return (table, key) in self.meanings.listed
+
+    def cue(self, direction: str) -> str:
+        """The certainty that it gives to a finding that it stands "before" or "after", or is the "answer" to."""
+        return self.meanings.cues.get(direction, "")
 
     def read_as(self, **tables: tuple[str, ...]) -> None:
         self.meanings = Meanings(tables)
@@ -76,12 +91,22 @@ class Term:
     def is_grade(self) -> bool:
         return self.meanings.is_grade
 
+    @property
+    def is_link(self) -> bool:
+        return self.meanings.is_link
+
+
+def term_at(start: int, end: int | None = None, **tables: tuple[str, ...]) -> Term:
+    """One that the text implies."""
+    return Term(start, end or start, Meanings(tables))
+
 
 class Lexicon:
     def __init__(self, files: list[Path], vocabulary: Vocabulary) -> None:
         documents = [_read(file) for file in files]
-        self.vocabulary = vocabulary
-        self.digest = hashlib.sha256(repr((documents, vocabulary.digest)).encode()).hexdigest()[:8]
+        ordinary = _read(ORDINARY_WORDS)
+        self._roles = {word: role for role, words in reversed(ordinary.items()) for word in words.split()}
+        self.digest = hashlib.sha256(repr((documents, ordinary, vocabulary.digest)).encode()).hexdigest()[:8]
         self._fillers: set[str] = set()
         for file, document in zip(files, documents, strict=True):
             _check(file, document, documents[0])
@@ -89,8 +114,9 @@ class Lexicon:
         # Brackets belong to the syntax of phrases, so no file can list them.
         marks = {"(": "opening", ")": "closing", "-": "comma"}
         self._tree: dict[str, Any] = {mark: {_END: Meanings({"grammar": (role,)})} for mark, role in marks.items()}
-        for document in documents:
-            self._add(document)
+        shipped, *own = [self._add(document) for document in documents]
+        self.own_words = frozenset().union(*own) - shipped - self._roles.keys()
+        """Those that only the department's file has."""
         self._vocabulary_tree: dict[str, Any] = {}
         for finding in vocabulary:
             names = [] if finding.slug in BUILT_IN else [finding.name, f"{finding.name}s"]
@@ -102,7 +128,7 @@ class Lexicon:
         words, previous = [], ""
         for token in _TOKEN.finditer(text, start, end):
             if (word := token[0].lower()) not in self._fillers:
-                words.append(Term(*token.span(), NOTHING, word, previous == "the"))
+                words.append(Term(*token.span(), NOTHING, word, previous == "the", self._roles.get(word, "")))
                 previous = ""
             elif word == "the":
                 previous = word
@@ -136,8 +162,8 @@ class Lexicon:
             if words := tuple(word for word in _TOKEN.findall(spelling.lower()) if word not in self._fillers):
                 yield words
 
-    def _add(self, document: dict[str, Any]) -> None:
-        """A phrase that an earlier file has too takes its meaning from this one."""
+    def _add(self, document: dict[str, Any]) -> set[str]:
+        """A phrase that an earlier file has too takes its meaning from this one. Returns the file's words."""
         phrases: dict[tuple[str, ...], dict[str, tuple[str, ...]]] = {}
         for table, key, entry in _entries(document):
             for words in self._words(_spellings(entry)):
@@ -148,6 +174,7 @@ class Lexicon:
         shared = {items: Meanings(dict(items)) for items in alike}
         for words, meanings in phrases.items():
             _node(self._tree, words)[_END] = shared[tuple(meanings.items())]
+        return {word for words in phrases for word in words}
 
 
 def _node(tree: dict[str, Any], words: Iterable[str]) -> dict[str, Any]:

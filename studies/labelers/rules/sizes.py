@@ -1,13 +1,15 @@
 """The heart and the mediastinum, which are findings only by what is said of their size."""
 
-from studies.labelers.rules.clauses import LIST_LINKS, REACH, Clause
-from studies.labelers.rules.lexicon import Term
+from studies.labelers.rules.clauses import LIST_LINKS, Clause
+from studies.labelers.rules.lexicon import REACH, Term
 
 
 def size_words(clauses: list[Clause]) -> dict[Term, Term]:
     """For each organ whose size is given, the term that gives it."""
     sizes: dict[Term, Term] = {}
     for index, clause in enumerate(clauses):
+        if not clause.has("sizes"):
+            continue
         for position, term in enumerate(clause.terms):
             if "sizes" not in term.meanings:
                 continue
@@ -23,7 +25,7 @@ def size_words(clauses: list[Clause]) -> dict[Term, Term]:
 
 def _is_vague(size: Term) -> bool:
     """It gives way to a later word: "borderline enlarged", "increased but still normal"."""
-    return size.key("sizes") == "doubtful" or "participles" in size.keys("changes")
+    return size.key("sizes") == "doubtful" or size.has("sizes", "at_limit") or "participles" in size.keys("changes")
 
 
 def _noun_after(size: Term, terms: list[Term]) -> Term | None:
@@ -75,4 +77,4 @@ def _subjects_before(clauses: list[Clause], position: int) -> list[Term]:
 
 def _is_noun(term: Term) -> bool:
     """Or may be one, since no phrase covers it."""
-    return not term.meanings or "elsewhere" in term.meanings or "anatomy" in term.keys("grammar")
+    return not term.meanings.keys() - {"parts"} or "elsewhere" in term.meanings or "anatomy" in term.keys("grammar")

@@ -27,6 +27,7 @@ def test_the_command_answers_every_case_without_a_database(subprocess_environmen
     ):
         for part in ("findings", "sections"):
             assert {key: answer[part].get(key) for key in case.get(part, {})} == case.get(part, {}), case["text"]
+        assert answer["urgent"] == case.get("urgent", answer["urgent"]), case["text"]
         if "subtypes" in case:
             assert set(answer["subtypes"]) == set(case["subtypes"]), case["text"]
     assert not list(tmp_path.glob("*.sqlite3"))

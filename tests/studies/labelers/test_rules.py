@@ -83,7 +83,7 @@ def test_a_department_adds_phrases_and_the_version_shows_it(tmp_path, monkeypatc
         '[findings]\npleural_effusion = ["[pleura]erguss"]\n[cues]\nabsent_before = ["kein[e]"]\n'
         '[other]\nabnormal = ["vascular congestion"]'
     )
-    assert read_report(text).labels == {"edema": "present"}
+    assert read_report(text).unread
     monkeypatch.setenv("OVERREAD_PHRASES", str(tmp_path / "own.toml"))
     assert read_report(text).labels == {"pleural_effusion": "absent"}
     assert RuleLabeler().version != version

@@ -1,0 +1,88 @@
+"""What an addendum does to the statements before it."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from studies.findings import Label
+from studies.labelers.interface import OTHER, Statement
+from studies.labelers.rules.lexicon import Term
+from studies.labelers.rules.statements import Reading
+
+_OTHER_SIDE = {"left": "right", "right": "left"}
+
+
+def tells_of_call(reading: Reading) -> bool:
+    """A sentence that also corrects, or that says "there is", tells of more."""
+    terms = reading.terms
+    return any(term.role == "call" for term in terms) and not any(
+        _corrects(term) or term.word == "there" for term in terms
+    )
+
+
+def _corrects(term: Term) -> bool:
+    return term.role == "correction" or term.has("cues", "retraction")
+
+
+def amended(text: str, earlier: list[Statement], heading: list[Term], addendum: list[Reading]) -> list[Statement]:
+    """The addendum has the last word on each finding that it names. A call only repeats what the report has said."""
+    known = {statement.finding for statement in earlier} | {OTHER}
+    news = [
+        statement
+        for reading in addendum
+        for statement in reading.statements
+        if not (tells_of_call(reading) and statement.finding in known)
+    ]
+    terms = heading + [term for reading in addendum if not tells_of_call(reading) for term in reading.terms]
+    adds = any(term.role == "addition" for term in terms) or any(
+        "also" in text[slice(*statement.sentence)].lower().split() for statement in news
+    )
+    corrects = not adds and any(map(_corrects, terms))
+    if corrects and all(statement.finding == OTHER for statement in news):
+        return _with_side_corrected(earlier, addendum)
+    last_words: dict[str, dict[object, Statement]] = defaultdict(dict)
+    for new in news:
+        last_words[_subject(text, new)][new.certainty, new.subtype, new.change] = new
+    last_words.pop(OTHER, None)
+    kept: list[Statement] = []
+    overruled: dict[str, Statement] = {}
+    for old in earlier:
+        if not any(_overrules(new, old, corrects, adds) for new in last_words[_subject(text, old)].values()):
+            kept.append(old)
+        elif old.certainty != Label.ABSENT:
+            overruled.setdefault(old.finding, old)
+    return kept + [_completed(new, overruled.get(new.finding)) for new in news]
+
+
+def _completed(new: Statement, old: Statement | None) -> Statement:
+    """ "The effusion is large" leaves its side as it was."""
+    if not old or new.certainty == Label.ABSENT:
+        return new
+    return replace(new, grade=new.grade or old.grade, side=new.side or old.side)
+
+
+def _subject(text: str, statement: Statement) -> str:
+    """Devices are told apart by name, so that one tube's removal leaves the others in."""
+    is_device = statement.finding == "support_devices"
+    return text[slice(*statement.name)].lower() if is_device else statement.finding
+
+
+def _overrules(new: Statement, old: Statement, corrects: bool, adds: bool) -> bool:
+    is_other_side = _OTHER_SIDE.get(new.side) == old.side
+    if new.certainty == Label.ABSENT:
+        return not is_other_side and not (new.side in _OTHER_SIDE and old.side == "bilateral") and new.change != "new"
+    if adds or (new.certainty == old.certainty and new.subtype.covers(old.subtype)):
+        return False
+    return corrects or not is_other_side
+
+
+def _with_side_corrected(earlier: list[Statement], addendum: list[Reading]) -> list[Statement]:
+    """For "Correction: the side is left, not right", where only one finding is on the wrong side."""
+    affirmed = {side for reading in addendum for side in reading.affirmed_sides}
+    named = {term.key("sides") for reading in addendum for term in reading.terms} - {""}
+    if len(affirmed) != 1 or named != _OTHER_SIDE.keys():
+        return earlier
+    (side,) = affirmed
+    wrong = {each.finding for each in earlier if each.side == _OTHER_SIDE[side] and each.certainty != Label.ABSENT}
+    if len(wrong) != 1:
+        return earlier
+    return [replace(each, side=side) if each.finding in wrong and each.side else each for each in earlier]

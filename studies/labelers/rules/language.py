@@ -1,0 +1,40 @@
+"""Telling a report in another language, in which "Kein Pneumothorax" would be read as a pneumothorax."""
+
+from functools import cache
+from typing import Any
+
+from studies.labelers.rules.lexicon import Lexicon, Term
+
+UNREAD = "The report is not in English. The LLM labeler reads other languages: use --labeler llm."
+
+_LANGUAGES = "de es it fr nl pt sv da no fi pl cs hu ro tr id vi ru uk el ar he fa zh ja ko th hi"
+_ENGLISH = ("en", "la")
+"""Diseases have Latin names in English reports too."""
+_UNKNOWN_SHARE = 0.4
+_LOG_ODDS = 8.0
+"""By which another language must beat English. A word or two of medical English scores up to about this."""
+
+
+def why_unread(terms: list[Term], lexicon: Lexicon) -> str:
+    """Empty for English, and for a language that the department has written phrases for.
+
+    Only the words that the rules lack are identified: "pneumothorax" and "pleural" belong to many languages.
+    """
+    words = [term for term in terms if term.word.isalpha()]
+    unknown = [term.word for term in words if not (term.meanings or term.role)]
+    if not unknown or len(unknown) < _UNKNOWN_SHARE * len(words):
+        return ""
+    if any(term.word in lexicon.own_words for term in words):
+        return ""
+    scores = dict(_identifier().rank(f" {' '.join(unknown)} "))
+    best = max(scores, key=scores.__getitem__)
+    return UNREAD if best not in _ENGLISH and scores[best] - scores["en"] > _LOG_ODDS else ""
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier  # It takes a second to load, and is seldom needed.
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+    identifier.set_languages([*_ENGLISH, *_LANGUAGES.split()])
+    return identifier
