@@ -27,10 +27,9 @@ WITH_SIGNED = "reports and signed reports"
 def publish(report: SignedReport) -> None:
     """Called at signing and at each addendum."""
     SignedReport.objects.select_for_update().get(pk=report.pk)  # Two addenda take turns, so that neither is lost.
-    text = report.text
+    text, study, vocabulary = report.text, report.study, site_vocabulary()
     for addendum in report.addenda.values_list("text", flat=True):
-        text = corrected(text, addendum)
-    study, vocabulary = report.study, site_vocabulary()
+        text = corrected(text, addendum, vocabulary)
     read = read_report(text, vocabulary=vocabulary)
     response = Response.parse(for_researchers(text, study))
     sections = {"text": response.report, "findings": response.findings, "impression": response.impression}

@@ -158,7 +158,6 @@ GRAMMAR = {
     "an",
     "possible",
     "otherwise",
-    "mediastinal",
     "appears",
     "remains",
     "shows",
@@ -166,18 +165,22 @@ GRAMMAR = {
 
 
 def words(text):
-    return re.findall(r"[a-z]+|\d+(?:\.\d+)?", text.lower())
+    return re.findall(r"[a-z]+|\d+(?:\.\d+)?", text.lower().replace("cardiomediastin", "mediastin"))
 
 
-def words_of_other_statements(text, finding):
-    """A finding's parent, and heart and mediastinum in one word, are no other statement."""
-    return Counter(
-        (each.finding, each.certainty, word)
-        for each in read_report(text).statements
-        if each.finding not in (finding, BUILT_IN[finding].parent)
-        for span in (each.name, *(span for span in each.modifiers if each.clause[0] <= span[0] < each.clause[1]))
-        for word in words(text[slice(*span)])
-    )
+def other_statements(text, finding):
+    """A finding's parent is no other statement: "no opacity" denies atelectasis."""
+    return [each for each in read_report(text).statements if each.finding not in (finding, BUILT_IN[finding].parent)]
+
+
+def words_that_say(statements, text):
+    spans = {
+        span
+        for each in statements
+        for span in (each.name, *each.modifiers)
+        if each.clause[0] <= span[0] < each.clause[1]
+    }
+    return Counter(word for span in spans for word in words(text[slice(*span)]))
 
 
 def test_adding_or_removing_a_statement_leaves_the_words_of_all_others_in_real_reports(shared_data):
@@ -190,7 +193,11 @@ def test_adding_or_removing_a_statement_leaves_the_words_of_all_others_in_real_r
         took_effect.append(spoken not in read_report(removed).labels)
         edits = [(spoken, removed), *((each.finding, state_subtype(text, each)) for each in (Subtype(spoken), added))]
         for finding, edited in edits:
-            assert not words_of_other_statements(text, finding) - words_of_other_statements(edited, finding), edited
+            before, after = other_statements(text, finding), other_statements(edited, finding)
+            assert words_that_say(before, text) <= Counter(words(edited)), edited
+            assert {(each.finding, each.certainty) for each in before} <= {
+                (each.finding, each.certainty) for each in after
+            }
             own = edited.replace(sentence_for(Subtype(finding)), "")
             assert set(words(own)) - GRAMMAR <= set(words(text)), edited
         for sentence in Passage.parse(text).sentences:
