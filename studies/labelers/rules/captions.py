@@ -25,12 +25,7 @@ def lead_of(terms: list[Term]) -> Lead | None:
     certainty = max((cue.cue("before") or cue.cue("after") or ABSENT for cue in cues), key=STRENGTH.index)
     announces = any(term.has("grammar", "examples") or term.word in ("following", "these") for term in tail)
     is_open = announces or tail[0] in cues or tail[0].word in ("of", "for")
-    if (
-        certainty == ABSENT
-        and cues[0].cue("before")
-        and cues[0].word not in ("negative", "absent", "none")
-        and not is_open
-    ):
+    if certainty == ABSENT and cues[0].word in ("no", "without", "nothing") and not is_open:
         return None  # "No acute findings:" is complete.
     return Lead(certainty, tuple(cues))
 
@@ -100,7 +95,14 @@ def _answer(body: list[Term], caption: list[Term]) -> tuple[str, Term] | None:
             return None if is_sided and not (rest and rest[0].is_thing) else (certainty, term)
         if (term.role == "normal" or term.has("sizes", "normal")) and not is_device:
             return ABSENT, term
+    else:
+        if not is_device and len(body) > 3 and body[0].role == "anatomy" and all(map(_is_plain, body)):
+            return ABSENT, body[0]  # "Pneumothorax: lung markings extend to the chest wall."
     return None
+
+
+def _is_plain(term: Term) -> bool:
+    return bool(term.role) and not term.has("sides")
 
 
 def _affirms(term: Term) -> bool:

@@ -35,6 +35,8 @@ class _Scope:
     is_affirmed: bool = False
     """After "no change in", an "or" joins things that are both there."""
     gives_examples: bool = False
+    is_supposed: bool = False
+    """Whether the words go on to say what the denied thing would be like."""
     had_or: bool = False
     had_verb: bool = False
 
@@ -98,6 +100,7 @@ def _read_forwards(clauses: list[Clause], said: Certainties, definite: set[Term]
             elif cue := term.cue("before"):
                 scope = _Scope(_stronger(scope.cue, cue), (*scope.words[-REACH:], term))
             denied_before |= term.cue("before") == ABSENT or term.has("cues", "present")
+        scope.is_supposed = scope.cue == ABSENT and _supposes(clause)
     return alternatives
 
 
@@ -114,6 +117,11 @@ def _is_device(term: Term) -> bool:
 
 def _stronger(one: str, other: str) -> str:
     return max(one, other, key=STRENGTH.index)
+
+
+def _supposes(clause: Clause) -> bool:
+    is_usual = any(term.word in ("would", "usually", "typically", "expected", "normally") for term in clause.terms)
+    return (clause.link == "which" or is_usual) and not clause.terms[-1].is_thing
 
 
 def _gives_examples(clause: Clause) -> bool:
@@ -154,14 +162,17 @@ def _continues(scope: _Scope, ahead: list[Clause]) -> bool:
     """Whether the first of these clauses is one more item of the list that a cue governs."""
     clause = ahead[0]
     if clause.link == "which" and scope.cue == ABSENT:
-        return not (clause.follows_comma or scope.is_a("resolution"))  # "No opacity that would be typical of ..."
+        # "No opacity that is typical of pneumonia", but not "no air bronchograms, which suggests atelectasis".
+        return not scope.is_a("resolution") and (not clause.follows_comma or clause.terms[0].word == "would")
+    if clause.link == "with":
+        return scope.is_supposed and not clause.follows_comma  # "No opacity as would be seen with pneumonia"
     if clause.link in ("there", "which"):
         return scope.cue != ABSENT and not scope.items  # "If there is ...", "possible that ..."
     if clause.link not in LIST_LINKS:
         return False
     if scope.is_a("removal") and clause.things and not clause.has("findings", "support_devices"):
         return False
-    if clause.link in ALTERNATIVES or (scope.gives_examples and not clause.has_verb and not _grades(clause)):
+    if clause.link in ALTERNATIVES or (scope.gives_examples and not clause.has_verb and not clause.has("sides")):
         return not clause.has("cues", "asserts") or clause.link in ALTERNATIVES
     if scope.had_verb or clause.has("cues", "asserts") or clause.has("sizes", "normal"):
         return False

@@ -109,7 +109,7 @@ def _without_glosses(terms: list[Term]) -> tuple[list[Term], list[tuple[Term, li
 
 
 def _is_gloss(terms: list[Term]) -> bool:
-    if any(term.is_thing for term in terms):
+    if any(term.is_thing for term in terms) or (len(terms) > 4 and not any(term.has("sides") for term in terms)):
         return True
     return not any(
         term.is_grade or term.has("sides") or term.has("sizes") or term.cue("after") or term.word[:1].isdigit()

@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from studies.findings import BUILT_IN
-from studies.labelers.rules.lexicon import REACH, Term
+from studies.labelers.rules.lexicon import REACH, UNCERTAIN, Term
 
 
 class Compound(NamedTuple):
@@ -19,6 +19,7 @@ class Compound(NamedTuple):
 
 _COMPOUNDS = (
     Compound("pleural_effusion", "fluid", "pleural_space"),
+    Compound("pleural_effusion", "fluid", "hemithorax"),
     Compound("pneumothorax", "air", "pleural_space"),
     Compound("free_air", "air", "below_diaphragm", unless="gut"),
     Compound("free_air", "lucency", "below_diaphragm", unless="gut"),
@@ -64,7 +65,7 @@ def find_compounds(terms: list[Term]) -> None:
 def _is_found(compound: Compound, term: Term, before: list[Term], after: list[Term]) -> bool:
     if not term.has("parts", compound.what) or _any(before + after, compound.unless):
         return False
-    own_clause = takewhile(lambda word: not (word.is_link or word.has("findings")), before)
+    own_clause = takewhile(lambda word: word.word == "there" or not (word.is_link or word.has("findings")), before)
     return _any(own_clause, compound.where) or _any(_complement(after), compound.where)
 
 
@@ -76,7 +77,9 @@ def _complement(after: list[Term]) -> list[Term]:
             break
         if word.is_link:
             item = _clause(after[index + 1 :])
-            shares_place = not words and bool(item) and item[0].has("parts")
+            opening = item[0] if item else word
+            is_aside = word.word == "," and (opening.cue("before") == UNCERTAIN or opening.has("grammar", "inside"))
+            shares_place = is_aside or (not words and opening.has("parts"))
             lists_places = any(each.role in ("linking", "placement") and not each.is_verb for each in words)
             is_statement = any(each.is_verb or each.role == "normal" or each.has("sizes") for each in item)
             if word.key("grammar") in ("stop", "there") or not (shares_place or (lists_places and not is_statement)):
@@ -164,8 +167,9 @@ def _read_ratio(after: list[Term]) -> None:
     except ValueError:
         return
     ratio = heart / (chest or (100 if heart > 1 else 1))
+    is_more = any(word.word in ("over", "above", ">") for word in after[: after.index(number)])
     if 0.3 <= ratio < 1:
-        number.read_as(sizes=("enlarged" if ratio > _HEALTHY_RATIO else "normal",))
+        number.read_as(sizes=("enlarged" if ratio > _HEALTHY_RATIO or is_more else "normal",))
 
 
 def _clause(terms: list[Term]) -> list[Term]:

@@ -11,13 +11,16 @@ def landmarks(clauses: list[Clause]) -> tuple[set[Term], set[Term]]:
     is_fixed = False
     for clause in clauses:
         is_fixed &= clause.link in LIST_LINKS and _is_definite(clause.terms[0]) and not clause.has_verb
-        is_definite, head = False, None
+        is_definite, head, determiner = False, None, ""
         for index, term in enumerate(clause.terms):
             if _ends_noun_phrase(term):
                 following = clause.terms[index + 1 : index + 2]
                 is_fixed, is_definite = bool(following) and _opens_landmark(head, term, following[0], is_fixed), False
-                head = None if term.cue("before") else head
+                if term.cue("before"):
+                    head, determiner = None, term.word
                 continue
+            if term.is_definite and head and determiner in ("no", "without") and not head.has("grammar", "signs"):
+                is_fixed = True  # "No edema accompanies the cardiomegaly."
             is_definite |= _is_definite(term)
             if term.has("organs") or term.has("sizes") or (term.has("findings") and term.has("parts", "a_place")):
                 pass  # Whether an organ is enlarged, or a tube is in the wrong place, is never taken for granted.

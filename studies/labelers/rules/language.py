@@ -10,7 +10,7 @@ UNREAD = "The report is not in English. The LLM labeler reads other languages: u
 _LANGUAGES = "de es it fr nl pt sv da no fi pl cs hu ro tr id vi ru uk el ar he fa zh ja ko th hi"
 _ENGLISH = ("en", "la")
 """Diseases have Latin names in English reports too."""
-_UNKNOWN_SHARE = 0.4
+_ONLY_ENGLISH = frozenset({"and", "with", "without", "there", "left", "right", "chest", "lung", "lungs", "heart"})
 _LOG_ODDS = 8.0
 """By which another language must beat English. A word or two of medical English scores up to about this."""
 
@@ -22,7 +22,8 @@ def why_unread(terms: list[Term], lexicon: Lexicon) -> str:
     """
     words = [term for term in terms if term.word.isalpha()]
     unknown = [term.word for term in words if not (term.meanings or term.role)]
-    if not unknown or len(unknown) < _UNKNOWN_SHARE * len(words):
+    looks_english = any(term.is_definite or term.word in _ONLY_ENGLISH for term in words)
+    if not unknown or len(unknown) < (0.7 if looks_english else 0.4) * len(words):
         return ""
     if any(term.word in lexicon.own_words for term in words):
         return ""

@@ -21,6 +21,8 @@ def unexplained(clauses: list[Clause], said: Certainties, sizes: Collection[Term
     found, names_follow = {}, False
     for index, clause in enumerate(clauses):
         words = _denials_of_the_normal(clause, said) if clause.has("cues") else []
+        if index == len(clauses) - 1 and _lacks_an_organ(clause):
+            words.append(clause.terms[0])
         for term in clause.terms:
             names_follow |= term.role == "call"
             if said.of[term] == UNSTATED or term in sizes or _is_ordinary(term) or (names_follow and not term.meanings):
@@ -78,6 +80,18 @@ def _is_surely_denied(ahead: list[Clause]) -> bool:
     return clause.has("grammar", "examples") or not ALTERNATIVES.isdisjoint(links[:end])
 
 
+def _lacks_an_organ(clause: Clause) -> bool:
+    """For "absent right breast shadow" and "no lung markings in the apex"."""
+    cue, *rest = clause.terms
+    return cue.cue("before") == ABSENT and bool(rest) and all(map(_only_places_an_organ, rest))
+
+
+def _only_places_an_organ(term: Term) -> bool:
+    if term.has("findings") or term.has("other", "abnormal"):
+        return False
+    return term.role == "anatomy" or term.has("sides") or term.has("grammar", "place") or term.is_verb
+
+
 def _denials_of_the_normal(clause: Clause, said: Certainties) -> list[Term]:
     """ "The trachea is not midline", "the left heart border is not seen"."""
     for index, term in enumerate(clause.terms):
@@ -86,10 +100,9 @@ def _denials_of_the_normal(clause: Clause, said: Certainties) -> list[Term]:
             if normal := [each for each in following if each.role == "normal" or each.has("sizes", "normal")]:
                 return [] if following[0].is_thing or following[-1].has("findings") else normal
         subject = clause.terms[max(0, index - REACH) : index]
-        if term.cue("after") == ABSENT and subject and said.of[subject[0]] == ABSENT and term.word != "negative":
-            is_organ = all(
-                each.role == "anatomy" or each.has("sides") or each.word in ("is", "are") for each in subject
-            )
-            if is_organ and not any(each.has("findings") or each.has("other", "abnormal") for each in subject):
-                return [term]
+        is_unseen = (
+            term.cue("after") == ABSENT and term.word != "negative" and subject and said.of[subject[0]] == ABSENT
+        )
+        if is_unseen and all(each.word != ":" and _only_places_an_organ(each) for each in subject):
+            return [term]
     return []
