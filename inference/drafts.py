@@ -39,7 +39,7 @@ def draft_studies(
     drafted = set(model.drafts.current().filter(study__in=studies).values_list("study", flat=True))
     scored = dict(model.preferences.current().filter(study__in=studies).values_list("study", "scores"))
     pending: dict[tuple[bool, bool], list[int]] = {}
-    study_ids = readable_studies(list(studies.values_list("pk", flat=True)), job.note, job.progress)
+    study_ids = readable_studies(job, list(studies.values_list("pk", flat=True)))
     for pk in study_ids:
         lacks = (drafts and pk not in drafted, not set(findings) <= scored.get(pk, {}).keys())
         if any(lacks):

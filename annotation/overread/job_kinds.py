@@ -9,7 +9,7 @@ from jobs.models import Queue
 from jobs.running import RunningJob
 from studies.findings import TARGET_FINDINGS
 from studies.labels.defaults import needs_labelling, report_label_set
-from studies.labels.job_kinds import plan_labelling
+from studies.labels.job_kinds import current_labels, plan_labelling
 from studies.models import Dataset, LabelSet, Source
 
 
@@ -63,8 +63,7 @@ def overread(
         job.stage(plan_first_calibration(model, dataset, lacking))
     reports = LabelSet.objects.get(pk=reports_id) if reports_id else report_label_set(dataset)
     assert reports
-    if reports.is_outdated:
-        job.note(reports.why_outdated)
+    reports = current_labels(job, reports.pk)
     calibrations = skilled_calibrations(job, model, reports, findings)
     studies = some_of(
         dataset.studies.all().in_split(split).with_frontal().filter(labels__label_set=reports, labels__outdated=False),

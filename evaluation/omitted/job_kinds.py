@@ -11,7 +11,7 @@ from jobs.running import RunningJob
 from studies.findings import TARGET_FINDINGS, targets_first
 from studies.findings.store import site_vocabulary
 from studies.labels.defaults import needs_labelling
-from studies.labels.job_kinds import plan_labelling
+from studies.labels.job_kinds import current_labels, plan_labelling
 from studies.models import Dataset, LabelSet
 
 MOST_STUDIES = 2000
@@ -68,7 +68,7 @@ def calibrate_model(
     from evaluation.omitted.calibrating import calibrate
 
     model, dataset = ReportModel.objects.get(pk=model_id), Dataset.objects.get(pk=dataset_id)
-    reference = LabelSet.objects.get(pk=reference_id) if reference_id else None
+    reference = current_labels(job, reference_id) if reference_id else None
     if reference is None and needs_labelling(dataset):
         job.stage(plan_labelling(dataset))
     for each in references_to_calibrate_by(dataset, reference) if model.backbone else ():

@@ -15,6 +15,7 @@ from jobs.errors import UserError
 from jobs.kinds import Plan, Result, job_kind
 from jobs.running import RunningJob
 from studies.images.decoding import decode
+from studies.images.screening import readable_studies
 from studies.importing.sources import checked_source, opened_source, remove_upload
 from studies.models import Dataset, Image
 
@@ -56,7 +57,7 @@ def plan_version_import(
 def degrade(job: RunningJob, dataset_id: int, names: list[str], images: int, seed: int) -> Result:
     dataset = Dataset.objects.get(pk=dataset_id)
     methods = [Method.objects.get_or_create(dataset=dataset, name=name)[0] for name in names]
-    sample, failures = _sample(dataset, images, seed), Counter[str]()
+    sample, failures = _sample(job, dataset, images, seed), Counter[str]()
     for image_id in job.track("Degrading", sample, len(sample)):
         image = Image.objects.get(pk=image_id)
         finished = set(image.versions.values_list("method", flat=True))
@@ -93,12 +94,14 @@ def import_versions(
     return outcome | {"skipped": [{"path": path, "reason": reason} for path, reason in reasons.items()]}
 
 
-def _sample(dataset: Dataset, size: int, seed: int) -> list[int]:
+def _sample(job: RunningJob, dataset: Dataset, size: int, seed: int) -> list[int]:
     """Images that have other versions come first, since methods are compared on the images that they share."""
     frontal = list(dataset.studies.with_frontal().order_by("pk").values_list("frontal_image", flat=True))
     random.Random(seed).shuffle(frontal)
     versions = Counter(Version.objects.filter(method__dataset=dataset).values_list("image", flat=True))
-    return sorted(frontal, key=lambda image: -versions[image])[:size]
+    chosen = sorted(frontal, key=lambda image: -versions[image])[:size]
+    by_study = {image.study_id: pk for pk, image in Image.objects.only("study").in_bulk(chosen).items()}
+    return [by_study[study] for study in readable_studies(job, by_study)]
 
 
 def _outcome(job: RunningJob, dataset: Dataset, methods: list[Method], images: int, failures: Counter[str]) -> Result:

@@ -19,6 +19,7 @@ from studies.datasets.models import StudyQuerySet
 from studies.findings import TARGET_FINDINGS
 from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
+from studies.labels.job_kinds import current_labels
 from studies.labels.store import save_label_set
 from studies.models import Dataset, LabelSet, Source, StudyLabels
 
@@ -98,7 +99,7 @@ def score_model(
     elif method == "zero-shot":
         family, scores = "zero-shot", scoring.by_zero_shot(subjects, model, findings, prompts)
     elif method == "probe":
-        labels = LabelSet.objects.get(pk=labels_id or 0)
+        labels = current_labels(job, labels_id or 0)
         labeler += f", fitted to {labels} out of fold"
         family, scores = "supervised", scoring.by_probe(subjects, model, findings, labels)
     else:
@@ -108,7 +109,11 @@ def score_model(
     if not np.isfinite(list(scores.values())).all():
         raise UserError(f"{model} gave scores that are not numbers. Its weights may be damaged: fetch them again.")
     rows = (
-        StudyLabels(study_id=image.study_id, scores={finding: float(own[index]) for finding, own in scores.items()})
+        StudyLabels(
+            study_id=image.study_id,
+            source_digest=image.digest,
+            scores={finding: float(own[index]) for finding, own in scores.items()},
+        )
         for index, image in enumerate(subjects.images)
     )
     save_label_set(dataset, name, Source.MODEL, rows, findings=list(scores), labeler=labeler[:255], family=family)

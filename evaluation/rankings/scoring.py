@@ -17,6 +17,7 @@ from jobs.shared_cache import shared_cache
 from studies.datasets.models import StudyQuerySet
 from studies.findings import Label
 from studies.findings.store import site_vocabulary
+from studies.images.screening import readable_studies
 from studies.models import Image, LabelSet
 
 Scores = dict[str, np.ndarray]
@@ -30,8 +31,9 @@ class Subjects:
 
     @cached_property
     def images(self) -> list[Image]:
-        frontal = Image.objects.filter(pk__in=self.studies.values("frontal_image"))
-        return list(frontal.order_by("study").only("study", "location", "digest"))
+        readable = set(readable_studies(self.job, list(self.studies.values_list("pk", flat=True))))
+        frontal = Image.objects.filter(pk__in=self.studies.values("frontal_image")).order_by("study")
+        return [image for image in frontal.only("study", "location", "digest") if image.study_id in readable]
 
     def embedded_by(self, network: Any) -> np.ndarray:
         parts = []
@@ -71,7 +73,7 @@ def by_probe(subjects: Subjects, name: str, findings: Sequence[str], labels: Lab
     from inference.classifiers.networks import Encoder
     from inference.classifiers.probes import FOLDS, can_fit, out_of_fold_scores
 
-    said = subjects.in_order(dict(labels.rows.values_list("study", "labels")))
+    said = subjects.in_order(dict(labels.rows.filter(outdated=False).values_list("study", "labels")))
     patients = np.array(subjects.in_order(dict(subjects.studies.values_list("pk", "patient"))))
     labelled = np.array([own is not None for own in said])
     positives = {
@@ -98,6 +100,6 @@ def by_preference(subjects: Subjects, model: ReportModel, findings: Sequence[str
     from scipy.special import expit
 
     draft_studies(subjects.job, model, subjects.studies, findings, drafts=False)
-    stored = model.preferences.filter(study__in=subjects.studies.values("pk")).values_list("study", "scores")
+    stored = model.preferences.current().filter(study__in=subjects.studies.values("pk")).values_list("study", "scores")
     preferences = subjects.in_order(dict(stored))
     return {finding: expit([own[finding] for own in preferences]) for finding in findings}

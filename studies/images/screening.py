@@ -8,15 +8,14 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import TypeVar
 
 from jobs.batching import batches
 from jobs.errors import UserError
+from jobs.running import RunningJob
 from studies.images import limits
 from studies.images.decoding import decode
 from studies.models import Image, Study
 
-T = TypeVar("T")
 STUDIES_PER_QUERY = 500
 MOST_NAMED = 100
 CHANGED = "The file has changed since it was imported. Import it again."
@@ -24,54 +23,55 @@ NO_FRONTAL = "It no longer has a frontal image."
 
 
 class Screening:
-    def __init__(self, progress: Callable[[str, int, int], None] = lambda activity, done, total: None) -> None:
+    def __init__(self) -> None:
         self.faults: dict[int, str] = {}
-        """By study: why its image cannot be read."""
-        self._progress = progress
+        """By study: why its frontal image cannot be read."""
         self._passed: set[int] = set()
         self._newly_checked: list[Image] = []
 
-    def readable(self, items: Iterable[T], study_of: Callable[[T], int], total: int = 0) -> Iterator[T]:
-        """Those items whose study's frontal image can be read. Call `conclude` afterwards."""
-        for number, batch in enumerate(batches(items, STUDIES_PER_QUERY)):
-            self._progress("Checking images", number * STUDIES_PER_QUERY, total)
-            unknown = {pk for pk in map(study_of, batch) if pk not in self._passed and pk not in self.faults}
-            studies = Study.objects.filter(pk__in=unknown).select_related("frontal_image")
-            self._passed.update(study.pk for study in studies if self.passes(study))
-            yield from (item for item in batch if study_of(item) in self._passed)
-
     def passes(self, study: Study) -> bool:
-        image = study.frontal_image
-        try:
-            if image is None:
-                raise UserError(NO_FRONTAL)
-            if (state := _verified_state(image)) != image.checked:
-                self._newly_checked.append(Image(pk=image.pk, checked=state))
-        except UserError as error:
-            self.faults[study.pk] = str(error)
-        return study.pk not in self.faults
+        if study.pk not in self._passed and study.pk not in self.faults:
+            try:
+                self._check(study.frontal_image)
+                self._passed.add(study.pk)
+            except UserError as error:
+                self.faults[study.pk] = str(error)
+        return study.pk in self._passed
 
-    def conclude(self) -> list[str]:
-        """The notes that name what was left out. Only now is anything written: the items may have been a cursor."""
+    def readable(self, study_ids: Iterable[int]) -> Iterator[int]:
+        for ids in batches(study_ids, STUDIES_PER_QUERY):
+            studies = Study.objects.select_related("frontal_image").in_bulk(ids)
+            yield from (pk for pk in ids if pk in studies and self.passes(studies[pk]))
+
+    def conclude(self, note: Callable[[str], None]) -> None:
+        """Names what was left out. Nothing is written before this, so the studies may come from an open cursor."""
         Image.objects.bulk_update(self._newly_checked, ["checked"], batch_size=100)
         self._newly_checked.clear()
         by_fault = defaultdict(list)
         for study, fault in sorted(self.faults.items()):
             by_fault[fault].append(study)
-        return [f"Left out, since its image cannot be read: {_names(ids)}. {fault}" for fault, ids in by_fault.items()]
+        for fault, ids in by_fault.items():
+            note(f"Left out, since its image cannot be read: {_names(ids)}. {fault}")
+
+    def require_some(self) -> None:
+        """With nothing left there is no job, as when a share is not mounted."""
+        if self.faults and not self._passed:
+            study, fault = next(iter(self.faults.items()))
+            raise UserError(f"No image of these studies can be read. The first is of {_names([study])}. {fault}")
+
+    def _check(self, image: Image | None) -> None:
+        if image is None:
+            raise UserError(NO_FRONTAL)
+        if (state := _verified_state(image)) != image.checked:
+            self._newly_checked.append(Image(pk=image.pk, checked=state))
 
 
-def readable_studies(
-    study_ids: Collection[int], note: Callable[[str], None], progress: Callable[[str, int, int], None]
-) -> list[int]:
-    """Of those that a job needs. With none left there is no job, as when a share is not mounted."""
-    screening = Screening(progress)
-    kept = list(screening.readable(study_ids, int, len(study_ids)))
-    notes = screening.conclude()
-    if notes and not kept:
-        raise UserError(f"No image of these studies can be read. {notes[0]}")
-    for text in notes:
-        note(text)
+def readable_studies(job: RunningJob, study_ids: Collection[int]) -> list[int]:
+    """Of those that the job needs, in their order."""
+    screening = Screening()
+    kept = list(screening.readable(job.track("Checking images", study_ids, len(study_ids))))
+    screening.require_some()
+    screening.conclude(job.note)
     return kept
 
 

@@ -15,7 +15,7 @@ from studies.labels.importing import import_label_tables
 from studies.labels.labelling import label_dataset, label_set_name
 from studies.labels.store import IMPORTED
 from studies.labels.tables import read_label_table
-from studies.models import Dataset, Source
+from studies.models import Dataset, LabelSet, Source
 from studies.reports.sections import LABELLED_SECTIONS
 
 FAMILIES = ("supervised", "zero-shot", "fine-tuned")
@@ -35,6 +35,17 @@ def plan_labelling(dataset: Dataset, labeler: str = "rules", section: str = "rep
     title = f"Label the {'reports' if section == 'report' else section} of {dataset} ({labeler})"
     kind = label_reports_by_model if labeler == "chexbert" else label_reports
     return kind.plan(title, dataset_id=dataset.pk, labeler=labeler, section=section)
+
+
+def current_labels(job: RunningJob, label_set_id: int) -> LabelSet:
+    """For a job that learns from them. An outdated set is made again where a labeler can, and noted otherwise."""
+    label_set = LabelSet.objects.get(pk=label_set_id)
+    if label_set.is_outdated and label_set.by_labeler:
+        job.stage(plan_labelling(label_set.dataset, label_set.labeler, label_set.section))
+        label_set.refresh_from_db()
+    if label_set.is_outdated:
+        job.note(f"{label_set.why_outdated} Meanwhile its labels of changed studies are left out.")
+    return label_set
 
 
 def _label(job: RunningJob, dataset_id: int, labeler: str, section: str) -> Result:

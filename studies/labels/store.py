@@ -37,17 +37,21 @@ def require_source(label_set: LabelSet, source: str) -> None:
 
 def put_rows(label_set: LabelSet, rows: Iterable[StudyLabels]) -> None:
     """Adds the rows, each in place of the one that its study had. One that names no source is about the present one."""
+    some_outdated = label_set.has_outdated_rows
     for batch in batches(rows, 1000):
         digests = dict(source_digests(label_set).filter(pk__in=[row.study_id for row in batch]))
         for row in batch:
-            row.label_set, row.source_digest = label_set, row.source_digest or digests.get(row.study_id, "")
+            present = digests.get(row.study_id, "")
+            row.label_set, row.source_digest = label_set, row.source_digest or present
+            row.outdated |= not label_set.draft_in_view and row.source_digest != present
+            some_outdated |= row.outdated
         StudyLabels.objects.bulk_create(
             batch,
             update_conflicts=True,
             unique_fields=["label_set", "study"],
             update_fields=["labels", "subtypes", "scores", "stratum", "weight", "source_digest", "outdated"],
         )
-    if label_set.has_outdated_rows:
+    if some_outdated:
         update_marks([label_set])
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from inference.models import ReportModel
 from jobs.running import RunningJob
 from studies.findings import Subtype
+from studies.images.screening import readable_studies
 from training.hidden_rates.bbe import estimate_hidden_rate
 from training.hidden_rates.embeddings import Embeddings
 from training.hidden_rates.models import HiddenRate
@@ -27,7 +28,9 @@ def rates_from_images(
         for subtype in subtypes
         for stratum, studies in strata.items()
     }
-    embeddings = Embeddings.compute(job, model, (study.study_id for sample in samples.values() for study in sample))
+    readable = set(readable_studies(job, {study.study_id for sample in samples.values() for study in sample}))
+    samples = {key: [study for study in sample if study.study_id in readable] for key, sample in samples.items()}
+    embeddings = Embeddings.compute(job, model, readable)
     rates = []
     for (subtype, stratum), sample in job.track("Fitting classifiers", samples.items(), len(samples)):
         labeled = np.array([study.documented.states(subtype) for study in sample], dtype=bool)

@@ -11,6 +11,7 @@ from jobs.models import Queue
 from jobs.running import RunningJob
 from studies.findings import TARGET_FINDINGS, Subtype
 from studies.findings.store import site_vocabulary
+from studies.labels.job_kinds import current_labels
 from studies.models import Dataset, LabelSet, Source
 from studies.splits import Split
 from training.hidden_rates.models import RateSource
@@ -102,7 +103,7 @@ def estimate_hidden_rates(
     uncertain_is_stated: bool,
     notes: list[str],
 ) -> Result:
-    label_set, targets = LabelSet.objects.get(pk=label_set_id), as_subtypes(subtypes)
+    label_set, targets = current_labels(job, label_set_id), as_subtypes(subtypes)
     studies = learnable_studies(label_set.dataset)
     strata = in_strata(candidates(label_set, studies, seed, uncertain_is_stated), studies, stratify_by)
     if model_id:
@@ -139,7 +140,7 @@ def scar_check(
 ) -> Result:
     from training.hidden_rates.scar_check import check_scar
 
-    label_set, reference = LabelSet.objects.get(pk=label_set_id), LabelSet.objects.get(pk=reference_id)
+    label_set, reference = current_labels(job, label_set_id), current_labels(job, reference_id)
     checks = check_scar(job, ReportModel.objects.get(pk=model_id), label_set, reference, findings, seed)
     failing = site_vocabulary().listed(check.finding for check in checks if check.fails)
     shown = ("labeled", "hidden", "mmd2", "p_value", "fails", "verdict")
@@ -167,6 +168,8 @@ def _checked_reference(dataset: Dataset, reference: LabelSet | None) -> LabelSet
 
 
 def _notes_on(reference: LabelSet | None) -> Iterator[str]:
+    if reference and reference.is_outdated:
+        yield reference.why_outdated
     if reference and reference.simulated:
         yield f"The hidden rates come from {reference}, whose readers are simulated."
     if reference and reference_studies(reference).filter(split=Split.TEST).exists():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from inference.models import ReportModel
 from jobs.running import RunningJob
 from studies.findings import Label
+from studies.images.screening import readable_studies
 from studies.models import LabelSet
 from training.hidden_rates.embeddings import Embeddings
 from training.hidden_rates.models import ScarCheck
@@ -17,9 +18,11 @@ FEWEST_PER_SIDE = 5
 def check_scar(
     job: RunningJob, model: ReportModel, label_set: LabelSet, reference: LabelSet, findings: Sequence[str], seed: int
 ) -> list[ScarCheck]:
-    read = dict(reference.rows.values_list("study", "labels"))
+    read = dict(reference.rows.filter(outdated=False).values_list("study", "labels"))
     studies = label_set.dataset.studies.all().with_frontal().filter(pk__in=reference.rows.values("study"))
-    shuffled = candidates(label_set, studies, seed)
+    shuffled = [each for each in candidates(label_set, studies, seed) if each.study_id in read]
+    readable = set(readable_studies(job, [each.study_id for each in shuffled]))
+    shuffled = [each for each in shuffled if each.study_id in readable]
     sides = {
         finding: _sides([each for each in shuffled if read[each.study_id].get(finding) == Label.PRESENT], finding)
         for finding in findings

@@ -57,14 +57,14 @@ def studies_of(chosen: Sequence[Candidate]) -> dict[int, Study]:
 def candidates(
     label_set: LabelSet, studies: StudyQuerySet, seed: int = 0, uncertain_is_stated: bool = True
 ) -> list[Candidate]:
-    """Those of the studies that have labels, shuffled: any first part of the list is a random sample.
+    """Those of the studies that have current labels, shuffled: any first part of the list is a random sample.
 
     Signed reports come first, though, so that a run on a limited number of studies includes them.
     """
     signed = set(
         studies.filter(signed_text__isnull=False).values_list("pk", flat=True) if label_set.draft_in_view else ()
     )
-    rows = label_set.rows.filter(study__in=studies).values_list(
+    rows = label_set.rows.filter(study__in=studies, outdated=False).values_list(
         "study__key", "study", "study__patient", "labels", "subtypes"
     )
 
@@ -83,7 +83,7 @@ def labeled_counts(
     dataset: Dataset, label_set: LabelSet, subtypes: Iterable[Subtype], uncertain_is_stated: bool = True
 ) -> dict[Subtype, int]:
     """How many training studies' reports state each subtype."""
-    rows = label_set.rows.filter(study__in=learnable_studies(dataset))
+    rows = label_set.rows.filter(study__in=learnable_studies(dataset), outdated=False)
     alike = [
         (Documented.from_labels(labels, slugs, label_set.findings, _stating(uncertain_is_stated)), count)
         for labels, slugs, count in rows.values_list("labels", "subtypes").annotate(Count("pk"))

@@ -1,12 +1,15 @@
-"""Writing a run's folder. From then on the run depends on nothing that the database may change."""
+"""Writing a run's folder. It is written again only if a report or image that it rests on changes or is lost."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from jobs.batching import batches
 from jobs.errors import UserError
 from jobs.running import RunningJob
+from studies.derived import study_digest
 from studies.findings import Subtype
 from studies.findings.store import site_vocabulary
-from studies.models import SignedText
+from studies.images.screening import Screening
+from studies.models import SignedText, Study
 from studies.splits import Split
 from training.batches import Example, two_sided
 from training.methods import Method
@@ -16,29 +19,42 @@ from training.runs.examples import Examples
 from training.runs.models import Run
 from training.runs.orders import Order
 from training.runs.rollouts import choose_reward, rollout_examples
-from training.trainer.folder import Recipe
+from training.trainer.folder import Recipe, RunFolder, read_json, write_json
 
 Source = Callable[[Split], Examples]
 
 
 def prepare_folder(job: RunningJob, run: Run, order: Order) -> None:
     method, settings, folder = Method(run.method), Settings(**run.settings), run.folder
+    screening = Screening()
     if folder.recipe_file.exists():
-        return
+        if _still_holds(folder, screening):
+            return
+        job.note("Some of its reports or images changed after this run was prepared, so it goes on with new examples.")
+        folder.recipe_file.unlink()
     job.progress("Gathering examples")
-    examples_in = _source_of_examples(job, run, order)
-    if method.uses_pairs:
-        examples_in = _only_trainable_pairs(job, run, examples_in)
-    if not (studies := _write_part(run, "train", examples_in(Split.TRAIN))):
+
+    def readable(chosen: Examples) -> Examples:
+        return ((study, example) for study, example in chosen if screening.passes(study))
+
+    def examples_in(split: Split) -> Examples:
+        return readable(source(split))
+
+    source = _source_of_examples(job, run, order)
+    trainable_in = _only_trainable_pairs(job, run, examples_in) if method.uses_pairs else examples_in
+    if not (studies := _write_part(run, "train", trainable_in(Split.TRAIN))):
+        screening.require_some()
         raise UserError(f"No training report of {run.dataset} has findings or an impression. Check the import.")
     if run.label_set.draft_in_view:
         job.note(_note_on_signed_reports(run, studies))
-    _write_part(run, "validation", examples_in(Split.VALIDATION))
+    studies |= _write_part(run, "validation", trainable_in(Split.VALIDATION))
     # Reports would count a recovered finding as an error, so pairs are judged by an image reference or not at all.
     reference = examples.image_reference(run) if method.uses_pairs else run.label_set
-    to_choose_by = _write_part(run, "choice", examples.choice_examples(reference, order) if reference else [])
+    to_choose_by = _write_part(run, "choice", readable(examples.choice_examples(reference, order) if reference else []))
+    screening.conclude(job.note)
+    write_json(folder.sources_file, _digests_of(studies | to_choose_by))
 
-    if run.start.adapter_folder:
+    if run.start.adapter_folder and not folder.start.exists():
         folder.write_start(run.start.adapter_folder)
     run.notes = list(dict.fromkeys([*run.notes, *job.row.notes]))
     run.save(update_fields=["notes"])
@@ -57,6 +73,17 @@ def prepare_folder(job: RunningJob, run: Run, order: Order) -> None:
             vocabulary=site_vocabulary(),
         )
     )
+
+
+def _still_holds(folder: RunFolder, screening: Screening) -> bool:
+    recorded = read_json(folder.sources_file)
+    study_ids = list(map(int, recorded))
+    return _digests_of(study_ids) == recorded and list(screening.readable(study_ids)) == study_ids
+
+
+def _digests_of(study_ids: Iterable[int]) -> dict[str, str]:
+    lots = (Study.objects.filter(pk__in=ids) for ids in batches(study_ids, examples.STUDIES_PER_QUERY))
+    return {str(pk): digest for lot in lots for pk, digest in lot.values_list("pk", study_digest(""))}
 
 
 def _note_on_signed_reports(run: Run, studies: set[int]) -> str:

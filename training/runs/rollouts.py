@@ -11,6 +11,7 @@ from inference.responses import Response
 from inference.sampling import Sampling
 from jobs.running import RunningJob
 from studies.findings.store import site_vocabulary
+from studies.images.screening import readable_studies
 from studies.models import LabelSet, Study
 from studies.splits import Split
 from training.pairs.recipe import TEMPERATURE, TOP_P
@@ -34,7 +35,8 @@ def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, orde
     studies = [
         study for split in (Split.TRAIN, Split.VALIDATION) for study in studies_to_roll_out(label_set, order, split)
     ]
-    if images := [study.frontal_image for study in studies if study.pk not in drawn and study.frontal_image]:
+    lacking = set(readable_studies(job, [study.pk for study in studies])) - drawn
+    if images := [study.frontal_image for study in studies if study.pk in lacking and study.frontal_image]:
         job.progress("Loading the model")
         with load(model) as writer:
             job.progress("Drawing rollouts", done := 0, len(images))
@@ -48,7 +50,7 @@ def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, orde
 
 def rollout_examples(job: RunningJob, run: Run, order: Order, split: Split, reward: Reward) -> Examples:
     groups = dict(run.start.rollouts.filter(seed=order.settings["seed"]).values_list("study", "texts"))
-    studies = studies_to_roll_out(run.label_set, order, split)
+    studies = [study for study in studies_to_roll_out(run.label_set, order, split) if study.pk in groups]
     examples = []
     for study in job.track("Scoring rewards", studies, len(studies)):
         texts, report = groups[study.pk], Response.of_report(study.report.findings, study.report.impression).report

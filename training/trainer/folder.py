@@ -46,6 +46,8 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.recipe_file = path / "run.json"
+        self.sources_file = path / "sources.json"
+        """The digest of each study that the examples came from. It stays with the database."""
         self.start = path / "start"
         """The adapter of the model that the run starts from, if it has one."""
         self.checkpoint = path / "checkpoint.pt"

@@ -55,8 +55,7 @@ class Drafter(ExitStack):
             elif pending:
                 self._write_or_explain(pending)
             done += len(ids)
-        for note in self._screening.conclude():
-            self.job.note(note)
+        self._screening.conclude(self.job.note)
 
     def _settle_without_writing(self, study: Study) -> bool:
         if reason := obstacle(study):

@@ -6,7 +6,7 @@ from jobs.kinds import Plan, Result, job_kind
 from jobs.models import Queue
 from jobs.running import RunningJob
 from studies.findings.store import site_vocabulary
-from studies.labels.job_kinds import plan_labelling
+from studies.labels.job_kinds import current_labels, plan_labelling
 from studies.models import Dataset, LabelSet
 from workflows.experiment.design import Arm, Design, Trial
 from workflows.experiment.members import gather_cohorts
@@ -44,7 +44,7 @@ def run_experiment(job: RunningJob, design: dict[str, Any]) -> Result:
 
 def _choose_studies(job: RunningJob, experiment: Experiment) -> None:
     design = experiment.design
-    labels = LabelSet.objects.get(pk=design.labels_id or job.stage(plan_labelling(experiment.dataset))["label_set"])
+    labels = current_labels(job, design.labels_id or job.stage(plan_labelling(experiment.dataset))["label_set"])
     cohorts = gather_cohorts(job, design, labels, experiment.folder.phantoms)
     experiment.folder.write_cohorts(cohorts)
     if design.seeds == 1:

@@ -1,6 +1,6 @@
 """From a dataset's studies and labels to the cohorts of an experiment."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -13,6 +13,7 @@ from jobs.errors import UserError
 from jobs.running import RunningJob
 from studies.findings import STATING, Label, Subtype
 from studies.findings.store import site_vocabulary
+from studies.images.screening import Screening
 from studies.models import LabelSet, Study
 from studies.splits import Split
 from training.pairs.targets import learnable_studies
@@ -26,7 +27,7 @@ FEWEST_OF_A_KIND = 2
 
 def gather_cohorts(job: RunningJob, design: Design, labels: LabelSet, folder: Path) -> list[Cohort]:
     """One for each fold."""
-    cohorts = cohorts_at_hand(design, labels)
+    cohorts = _readable_cohorts(job, design, labels)
     if draws_phantoms(design, labels):
         cohorts = [_with_phantoms(job, design, cohorts[0].training, folder)]
     require_enough(design, labels, cohorts)
@@ -37,13 +38,27 @@ def gather_cohorts(job: RunningJob, design: Design, labels: LabelSet, folder: Pa
     return cohorts
 
 
+def _readable_cohorts(job: RunningJob, design: Design, labels: LabelSet) -> list[Cohort]:
+    """If one of those drawn cannot be read, they are drawn again from those that can, so that they stay balanced."""
+    cohorts, screening = cohorts_at_hand(design, labels), Screening()
+    drawn = {member.study_id or 0 for each in cohorts for member in (*each.training, *each.test)}
+    if set(screening.readable(job.track("Checking images", drawn, len(drawn)))) != drawn:
+        everyone = set(labels.rows.filter(study__frontal_image__isnull=False).values_list("study", flat=True))
+        readable = set(screening.readable(job.track("Checking images", everyone, len(everyone))))
+        cohorts = cohorts_at_hand(design, labels, without=everyone - readable)
+    screening.require_some()
+    screening.conclude(job.note)
+    return cohorts
+
+
 def draws_phantoms(design: Design, labels: LabelSet) -> bool:
     return labels.labeler == TRUTH_LABELER and labels.dataset.synthetic and design.folds == 1
 
 
-def cohorts_at_hand(design: Design, labels: LabelSet) -> list[Cohort]:
+def cohorts_at_hand(design: Design, labels: LabelSet, without: Collection[int] = ()) -> list[Cohort]:
     def members(studies: QuerySet[Study]) -> list[Member]:
-        return list(_as_read(design, labels, studies) if design.reference_id else _clean(design, labels, studies))
+        found = _as_read(design, labels, studies) if design.reference_id else _clean(design, labels, studies)
+        return [each for each in found if each.study_id not in without]
 
     def some(members: list[Member], most: int) -> list[Member]:
         return members[:most] if design.reference_id else balanced(members, most)
@@ -81,7 +96,11 @@ def require_enough(design: Design, labels: LabelSet, cohorts: list[Cohort]) -> N
 
 def _rows(labels: LabelSet, finding: str, studies: QuerySet[Study]) -> Iterator[tuple[str | None, Member]]:
     """In an order that is blind to their content, and the same every time."""
-    rows = labels.rows.filter(study__in=studies).select_related("study__frontal_image").order_by(MD5("study__key"))
+    rows = (
+        labels.rows.filter(study__in=studies, outdated=False)
+        .select_related("study__frontal_image")
+        .order_by(MD5("study__key"))
+    )
     for row in rows.iterator():
         label, image = row.labels.get(finding), row.study.frontal_image
         assert image
@@ -103,7 +122,7 @@ def _as_read(design: Design, labels: LabelSet, studies: QuerySet[Study]) -> Iter
     reference = LabelSet.objects.get(pk=design.reference_id or 0)
     read: dict[int, dict[str, Any]] = {
         study: {"positive": seen.get(design.finding) in STATING, "weight": weight}
-        for study, seen, weight in reference.rows.values_list("study", "labels", "weight")
+        for study, seen, weight in reference.rows.filter(outdated=False).values_list("study", "labels", "weight")
     }
     members = (replace(each, **read.get(each.study_id or 0, {})) for _, each in _rows(labels, design.finding, studies))
     return iter(sorted(members, key=lambda each: each.positive is None))

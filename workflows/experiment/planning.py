@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from evaluation.reports.leakage import leaked_patients
 from inference.models import ReportModel
 from inference.registry import bare_model, has_gpu
 from jobs.disk_cache import cache_key
 from jobs.errors import UserError
+from studies.derived import sources_digest
 from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
@@ -74,7 +76,9 @@ def make_design(
     cohorts = cohorts_at_hand(design, labels) if labels else []
     if labels and not draws_phantoms(design, labels):
         require_enough(design, labels, cohorts)
-    return replace(design, data=cache_key(repr(cohorts), dataset.studies.all().with_frontal().with_report().count()))
+    return replace(
+        design, data=cache_key(repr(cohorts), sources_digest(dataset.studies.all().with_frontal().with_report()))
+    )
 
 
 def _default_labels(dataset: Dataset, reference: LabelSet | None) -> LabelSet | None:
@@ -113,9 +117,9 @@ def _check_sizes(design: Design) -> None:
 
 def _check_start(dataset: Dataset, start: ReportModel) -> None:
     require_backbone(start)
-    if any(model.fitted_patients.filter(dataset=dataset).exists() for model in start.ancestry()):
+    if leaked_patients(start, dataset, dataset.studies.all()):
         raise UserError(
-            f"{start} was trained on {dataset}, so it has seen the mentions that the experiment removes. "
+            f"{start} was trained on patients of {dataset}, so it has seen the mentions that the experiment removes. "
             "Start from a backbone, or from a model of another dataset."
         )
 

@@ -6,6 +6,8 @@ from inference.registry import bare_model, has_gpu
 from jobs.errors import UserError
 from jobs.kinds import Plan, Result, job_kind
 from jobs.running import RunningJob
+from studies.derived import sources_digest
+from studies.labelers import labeler_named
 from studies.labels.job_kinds import plan_labelling
 from studies.models import Dataset
 from studies.splits import Split
@@ -38,15 +40,24 @@ def plan_pipeline(
         start_id=start.pk,
         overrides=overrides,
         test_studies=test_studies or (None if has_gpu() else TEST_STUDIES_ON_A_CPU),
-        reports=dataset.studies.all().with_frontal().with_report().count(),
+        sources=_sources_of(dataset),
     )
 
 
 @job_kind("pipeline")
 def pipeline(
-    job: RunningJob, dataset_id: int, start_id: int, overrides: dict[str, int], test_studies: int | None, reports: int
+    job: RunningJob,
+    dataset_id: int,
+    start_id: int,
+    overrides: dict[str, int],
+    test_studies: int | None,
+    sources: str = "",
+    reports: int = 0,
 ) -> Result:
-    """`reports` makes a pipeline on a dataset that has grown another job than the one that is done."""
+    """`sources` makes a pipeline on a dataset that has changed another job than the one that is done or unfinished.
+
+    Jobs that an older release queued have `reports` in its place.
+    """
     dataset = Dataset.objects.get(pk=dataset_id)
 
     def train(method: Method, start: ReportModel) -> ReportModel:
@@ -60,11 +71,21 @@ def pipeline(
             f"judge on at most {test_studies:,} test studies."
         )
         job.note(own_notes[0])
+    if sources and sources != _sources_of(dataset):
+        own_notes.append(
+            "Reports, images or the labeler's rules changed after this pipeline was launched. Stages that had "
+            "finished by then rest on the old ones; a new pipeline would not."
+        )
+        job.note(own_notes[-1])
     job.stage(plan_labelling(dataset))
     sft = train(Method.SFT, ReportModel.objects.get(pk=start_id))
     pu_dpo = train(Method.PU_DPO, sft)
     judged = job.stage(plan_evaluation(dataset, [sft, pu_dpo], Split.TEST, test_studies, notes=own_notes))
     return judged | {"models": {"sft": sft.name, "pu-dpo": pu_dpo.name}}
+
+
+def _sources_of(dataset: Dataset) -> str:
+    return f"{sources_digest(dataset.studies.all().with_frontal().with_report())[:16]} {labeler_named('rules').version}"
 
 
 @job_kind("try_demo")

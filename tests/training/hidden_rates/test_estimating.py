@@ -34,6 +34,7 @@ def encoder(db, monkeypatch):
     found = Encoder()
     ReportModel.objects.create(name="encoder", backbone="encoder")
     monkeypatch.setattr(registry, "load_here", lambda model: found)
+    monkeypatch.setattr("studies.images.screening.Screening._check", lambda self, image: None)  # They have no files.
     return found
 
 
