@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import IO
 
 from jobs.errors import UserError
 from jobs.files import MAX_UNPACKING_RATIO
@@ -53,9 +54,8 @@ class Writer:
 
 
 @contextmanager
-def writing(path: Path, manifest: Manifest) -> Iterator[Writer]:
-    path.touch(mode=0o600)
-    with zipfile.ZipFile(path, "w") as archive:
+def writing(file: IO[bytes], manifest: Manifest) -> Iterator[Writer]:
+    with zipfile.ZipFile(file, "w") as archive:
         yield Writer(archive, manifest)
         archive.writestr(MANIFEST, json.dumps({"format": FORMAT, **asdict(manifest)}), zipfile.ZIP_DEFLATED)
 

@@ -12,6 +12,7 @@ from django.core.management import call_command
 from django.db import connection
 from tqdm import tqdm
 
+from accounts.log import Action
 from jobs.errors import UserError
 from jobs.files import written_whole
 from jobs.kinds import Result
@@ -19,9 +20,10 @@ from studies.datasets.pseudonyms import adopt_pseudonym_key
 from training.trainer.folder import PARTS
 from workflows.backup import archive, rows, schema
 from workflows.backup.saving import described, stored_files
-from workflows.deletion.stored_files import no_other_removal
+from workflows.deletion.stored_files import STAGING, no_other_removal, remove
 
-STAGING = ".restoring-"
+UNFINISHED = ".unfinished-restore"
+"""While it lies in the file store, files there that the backup has too are a killed restore's."""
 
 
 def check_backup(path: Path) -> Result:
@@ -33,25 +35,39 @@ def check_backup(path: Path) -> Result:
 
 
 def restore(path: Path) -> Result:
-    with archive.reading(path) as reader:
-        manifest, tables = reader.manifest, _checked_tables(reader)
-        key = b"".join(reader.chunks(archive.KEY)).decode(errors="replace")
-        _require_empty_home(key)
-        with no_other_removal():
-            for abandoned in settings.FILE_STORE.glob(f"{STAGING}*"):
-                shutil.rmtree(abandoned)
-            if shutil.disk_usage(settings.FILE_STORE).free < reader.unpacked_size:
-                raise UserError(f"The backup needs {reader.unpacked_size / 1e9:,.1f} GB of free disk. Make room first.")
-            with tempfile.TemporaryDirectory(prefix=STAGING, dir=settings.FILE_STORE) as staging:
-                _unpack_files(reader, Path(staging))
-                with ExitStack() as undo:
-                    with schema.filling(connection, manifest.migrations):
-                        _fill(reader, tables)
-                        _move_in(Path(staging), undo)
-                        adopt_pseudonym_key(key)
-                    undo.pop_all()
-    call_command("migrate", verbosity=0)
-    return described(manifest)
+    """Killed at any point, it can be run again."""
+    unfinished = settings.FILE_STORE / UNFINISHED
+    with archive.reading(path) as reader, no_other_removal():
+        tables, entry = _checked_tables(reader), f"Restored the backup of {reader.manifest.created}"
+        if not (unfinished.exists() and _is_logged(entry)):
+            key = b"".join(reader.chunks(archive.KEY)).decode(errors="replace")
+            _require_empty_home(key, own_files=reader.files if unfinished.exists() else ())
+            unfinished.touch()
+            _load(reader, tables, key, entry)
+        call_command("migrate", verbosity=0)
+        unfinished.unlink()
+        return described(reader.manifest)
+
+
+def _load(reader: archive.Reader, tables: schema.Tables, key: str, entry: str) -> None:
+    """The log's entry is saved with the rows, and so tells whether they are in."""
+    remove([*settings.FILE_STORE.glob(f"{STAGING}*"), *(settings.FILE_STORE / name for name in stored_files())])
+    if shutil.disk_usage(settings.FILE_STORE).free < reader.unpacked_size:
+        raise UserError(f"The backup needs {reader.unpacked_size / 1e9:,.1f} GB of free disk. Make room first.")
+    with tempfile.TemporaryDirectory(prefix=STAGING, dir=settings.FILE_STORE) as staging:
+        _unpack_files(reader, Path(staging))
+        with ExitStack() as undo:
+            with schema.filling(connection, reader.manifest.migrations):
+                _fill(reader, tables)
+                tables["accounts.entry"]._base_manager.create(action=Action.CHANGED, what=entry)
+                _move_in(Path(staging), undo)
+                adopt_pseudonym_key(key)
+            undo.pop_all()
+
+
+def _is_logged(entry: str) -> bool:
+    log = schema.tables_after(schema.applied_migrations(connection)).get("accounts.entry")
+    return log is not None and log._base_manager.filter(what=entry).exists()
 
 
 def _checked_tables(reader: archive.Reader) -> schema.Tables:
@@ -64,11 +80,11 @@ def _checked_tables(reader: archive.Reader) -> schema.Tables:
     return tables
 
 
-def _require_empty_home(key: str) -> None:
+def _require_empty_home(key: str, own_files: Iterable[str]) -> None:
     if settings.PSEUDONYM_KEY not in ("", key):
         raise UserError("OVERREAD_PSEUDONYM_KEY is not the backup's key. Unset it, or set it to the one in the backup.")
     schema.require_empty(connection)
-    if any(stored_files()):
+    if {archive.FILES + name for name in stored_files()}.difference(own_files):
         raise UserError(f"The file store {settings.FILE_STORE} is not empty. Name an empty one.")
 
 

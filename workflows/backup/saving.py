@@ -6,9 +6,10 @@ locked out meanwhile, so the backup holds every file that its rows name.
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from django.conf import settings
 from django.db import connection
@@ -16,8 +17,9 @@ from django.utils import timezone
 from tqdm import tqdm
 
 from jobs.batching import batches
+from jobs.disk_cache import cache_key
 from jobs.errors import UserError
-from jobs.files import written_whole
+from jobs.files import PARTIAL, make_folder
 from jobs.kinds import Result
 from studies.datasets.pseudonyms import pseudonym_key
 from workflows.backup import archive, rows, schema
@@ -36,7 +38,7 @@ def back_up(path: Path) -> Result:
     manifest = archive.Manifest(
         timezone.now().isoformat(timespec="seconds"), str(settings.FILE_STORE), migrations, schema.columns_of(tables)
     )
-    with no_other_removal(), written_whole(path) as partial_path, archive.writing(partial_path, manifest) as writer:
+    with no_other_removal(), _nameless_until_whole(path) as target, archive.writing(target, manifest) as writer:
         writer.add(archive.KEY, [pseudonym_key().encode()])
         with rows.snapshot(connection):
             for label, table in tqdm(tables.items(), "Tables", disable=None, leave=False):
@@ -48,6 +50,33 @@ def back_up(path: Path) -> Result:
             with suppress(FileNotFoundError), (settings.FILE_STORE / name).open("rb") as file:
                 writer.add(archive.FILES + name, iter(partial(file.read, archive.CHUNK), b""))
     return described(manifest) | {"bytes": path.stat().st_size, "notes": _notes(named, manifest)}
+
+
+@contextmanager
+def _nameless_until_whole(path: Path) -> Iterator[IO[bytes]]:
+    """So that a killed process leaves no part of it. Where a file must have a name, the next backup removes it."""
+    make_folder(path.parent)
+    part = path.with_name(f"{PARTIAL}{cache_key(str(settings.FILE_STORE))[:16]}.zip")
+    part.unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        try:
+            descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
+        except (AttributeError, OSError):  # macOS and NFS
+            descriptor = os.open(part, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600)
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+            if part.exists():
+                part.rename(path)
+            else:
+                os.link(f"/proc/self/fd/{descriptor}", path.name, dst_dir_fd=folder)
+        with suppress(OSError):  # Some network file systems cannot flush a folder.
+            os.fsync(folder)
+    finally:
+        os.close(folder)
+        part.unlink(missing_ok=True)
 
 
 def described(manifest: archive.Manifest) -> Result:

@@ -2,7 +2,6 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from accounts.log import Action, record
 from jobs.commands import OverreadCommand
 from workflows.backup.restoring import check_backup, restore
 
@@ -18,9 +17,7 @@ class Command(OverreadCommand):
     def run(self, **options: Any) -> Any:
         if options["check"]:
             return check_backup(options["file"].expanduser()) | {"restored": False}
-        result = restore(options["file"].expanduser())
-        record(None, Action.CHANGED, f"Restored the backup of {result['created']}")
-        return result | {"restored": True}
+        return restore(options["file"].expanduser()) | {"restored": True}
 
     def describe(self, result: Any) -> str:
         held = f"{result['rows']:,} rows and {result['files']:,} files, as of {result['created']}"
