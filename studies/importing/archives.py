@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import IO
+from typing import IO, Self
 
 from jobs.errors import UserError, known_cause
 from jobs.files import MAX_UNPACKING_RATIO
@@ -130,10 +130,23 @@ class _Rationed(io.RawIOBase):
         return content
 
 
+class _WholeHeader(tarfile.TarInfo):
+    """tarfile takes a missing or damaged header for the archive's end. Only a block of zeros is."""
+
+    @classmethod
+    def fromtarfile(cls, package: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(package)
+        except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
+            raise
+        except tarfile.HeaderError as error:
+            raise tarfile.ReadError(error) from error
+
+
 def _tar_members(archive: Path) -> Iterator[Member]:
     with _decompressed(archive) as stream:
         rationed, unpacked = _Rationed(stream, archive), 0
-        with tarfile.open(fileobj=rationed, mode="r|") as package:
+        with tarfile.open(fileobj=rationed, mode="r|", tarinfo=_WholeHeader) as package:
             while entry := package.next():
                 package.members.clear()  # type: ignore[attr-defined]
                 name = _checked_name(entry.name)
@@ -147,6 +160,9 @@ def _tar_members(archive: Path) -> Iterator[Member]:
                     objection = "" if entry.isreg() else "A link or device inside an archive is not unpacked."
                     stamp = min(max(int(entry.mtime), 0), 2**32)
                     yield Member(name, entry.size, stamp, objection, lambda: package.extractfile(entry))
+        rationed.allowed = MAX_UNPACKING_RATIO * archive.stat().st_size
+        while rationed.read(2**16):  # A compressed stream's checksum comes last.
+            pass
 
 
 def _decompressed(archive: Path) -> io.BufferedIOBase:

@@ -131,6 +131,30 @@ def test_one_damaged_member_is_listed_and_a_cut_archive_is_named(run_import, sou
             run_import(path=text(tmp_path / name, cut))
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda tar, second: tar[:second],
+        lambda tar, second: tar[: second + 100],
+        lambda tar, second: tar[: second + 600],
+        lambda tar, second: tar[:second] + b"?" + tar[second + 1 :],
+        lambda tar, second: gzip.compress(tar[:second]),
+        lambda tar, second: gzip.compress(tar + bytes(20_000))[:-4],
+    ],
+    ids=["between files", "in a header", "in a file", "damaged header", "cut, then compressed", "in the checksum"],
+)
+def test_a_tar_that_is_cut_short_anywhere_is_refused(run_import, source, tmp_path, settings, damage):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as archive:
+        archive.add(radiograph(source / "1.dcm", 1), "1.dcm")
+        second = archive.offset
+        archive.add(radiograph(source / "2.dcm", 2), "2.dcm")
+    with pytest.raises(CommandError, match="cut short"):
+        run_import(path=text(tmp_path / "export.tar", damage(packed.getvalue(), second)))
+    assert not (Dataset.objects.exists() or list(settings.FILE_STORE.rglob("*.dcm")))
+    assert counts(run_import(path=text(tmp_path / "export.tar", packed.getvalue()))) == (2, 2, 0)
+
+
 def test_a_report_may_have_100_000_characters_and_no_more(run_import, source):
     for study, length in enumerate((100_000, 100_001, 100_001), 1):
         radiograph(source / f"{study}.dcm", study)
