@@ -1,14 +1,13 @@
 """Rows for tests, made directly and not through an importer."""
 
-import hashlib
 import io
 
 import numpy as np
-from django.conf import settings
 from PIL import Image as Pillow
 
 from accounts.models import User
 from studies.findings import CHEXPERT_FINDINGS
+from studies.images.storage import store
 from studies.labels.store import save_label_set
 from studies.models import Dataset, Image, Patient, Report, Study, StudyLabels
 
@@ -42,10 +41,8 @@ def make_study(dataset, findings=None, impression="", *, image=True, patient=Non
 def make_image(study, pixels, view="PA"):
     content = io.BytesIO()
     Pillow.fromarray(pixels).save(content, "PNG")
-    digest = hashlib.sha256(content.getvalue()).hexdigest()
-    settings.FILE_STORE.mkdir(exist_ok=True)
-    (settings.FILE_STORE / f"{digest}.png").write_bytes(content.getvalue())
-    return Image.objects.create(study=study, key=digest, digest=digest, location=f"{digest}.png", view=view)
+    digest, location = store(content.getvalue(), ".png")
+    return Image.objects.create(study=study, key=digest, digest=digest, location=location, view=view)
 
 
 def make_label_set(dataset, name, source, labels_by_study, findings=CHEXPERT_FINDINGS, **fields):

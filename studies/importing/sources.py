@@ -13,7 +13,9 @@ from pathlib import Path
 from django.conf import settings
 
 from jobs.errors import UserError
+from jobs.models import Job
 from jobs.running import RunningJob
+from jobs.store_lock import storing
 from studies.importing.archives import archives_in, unpack
 from studies.importing.layouts import LAYOUTS
 from studies.importing.models import Import, Outcome
@@ -42,6 +44,12 @@ def own_incoming_folder(source: Path) -> Path | None:
     if source.is_relative_to(incoming_folder()) and source != incoming_folder():
         return incoming_folder() / source.relative_to(incoming_folder()).parts[0]
     return None
+
+
+def unpacked_folder(job: Job, source: str) -> Path:
+    """The same each time that a person imports this source into this dataset."""
+    name = f"{job.dataset_name}\0{source}\0{job.created_by_id}"
+    return incoming_folder() / f"unpacked-{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:32]}"
 
 
 def checked_source(path: Path | str) -> Path:
@@ -79,8 +87,7 @@ def opened_source(job: RunningJob, source: Path, confined: bool) -> Iterator[tup
     """The source's files, and the members of its archives that were left out."""
     if not source.exists():
         raise UserError("The files are no longer there, or this worker cannot see them. Import them again.")
-    name = f"{job.row.dataset_name}\0{storable(str(source))}\0{job.row.created_by_id}"
-    unpacked = incoming_folder() / f"unpacked-{hashlib.sha256(name.encode()).hexdigest()[:32]}"
+    unpacked = unpacked_folder(job.row, storable(str(source)))
     roots, not_unpacked = allowed_roots(source, confined), []
     try:
         if archives := _allowed_archives(source, roots):
@@ -113,7 +120,7 @@ def sample_of(source: Path, confined: bool) -> Iterator[Tree]:
         yield _tree_of(source, roots).scan(FILES_PREVIEWED)
         return
     incoming_folder().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=incoming_folder()) as folder:
+    with storing(), tempfile.TemporaryDirectory(dir=incoming_folder()) as folder:
         for archive in archives:
             for _ in unpack(archive, Path(folder, archive.name), most=MEMBERS_PREVIEWED):
                 pass

@@ -1,6 +1,7 @@
 """Deleting a dataset, a label set or a model, unless readings, models or signed reports depend on it."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from django.db import transaction
 from django.db.models import Model, Q, QuerySet
@@ -14,9 +15,9 @@ from jobs.errors import UserError
 from jobs.models import ACTIVE, Job
 from studies.access import datasets_for
 from studies.labels.store import can_be_made_again
-from studies.models import Dataset, Image, LabelSet, Report, Study
+from studies.models import Dataset, Image, Import, LabelSet, Report, Study
 from training.models import HiddenRate, PairSet, Run
-from workflows.deletion import stored_files
+from workflows.deletion import originals, stored_files
 from workflows.deletion.dependents import Dependents
 from workflows.experiment.models import Experiment
 
@@ -76,17 +77,19 @@ def foresee_deletion(target: Deletable, user: User | None = None) -> Deletion:
 
 
 def delete(target: Deletable, user: User | None) -> Deletion:
-    with stored_files.no_other_removal():
-        with transaction.atomic():
-            deletion = foresee_deletion(target, user)
-            deletion.require_free()
-            files = stored_files.files_of(deletion.going)
-            if isinstance(target, Dataset):
-                files += stored_files.originals_of(target)
-            deletion.going.delete()
-            dataset = target if isinstance(target, Dataset) else target.dataset
-            record(user, Action.CHANGED, f"Deleted {deletion.title}", dataset=dataset)
-        stored_files.remove(files)
+    """Folders go before the transaction ends, or a killed process would leave some that no row leads to.
+
+    A dataset's images, which other datasets may share, are left to its job.
+    """
+    with stored_files.no_other_removal(), transaction.atomic():
+        deletion = foresee_deletion(target, user)
+        deletion.require_free()
+        folders, going = stored_files.folders_of(deletion.going), deletion.going
+        sources = originals.of_jobs(chain(*going.parts(Job))) | originals.of_imports(chain(*going.parts(Import)))
+        going.delete()
+        dataset = target if isinstance(target, Dataset) else target.dataset
+        record(user, Action.CHANGED, f"Deleted {deletion.title}", dataset=dataset)
+        stored_files.remove([*folders, *(sources & originals.abandoned())])
     return deletion
 
 

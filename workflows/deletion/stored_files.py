@@ -19,6 +19,8 @@ from training.runs.models import Run
 from workflows.deletion.dependents import IDS_PER_QUERY, Dependents
 from workflows.experiment.models import Experiment
 
+STAGING = ".restoring-"
+
 
 @contextmanager
 def no_other_removal() -> Iterator[None]:
@@ -37,6 +39,13 @@ def files_of(going: Dependents) -> list[Path]:
     runs = (run.folder.path for part in going.parts(Run) for run in part.only("key"))
     experiments = (experiment.folder.path for part in going.parts(Experiment) for experiment in part.only("key"))
     return [*_unshared(going, Image), *_unshared(going, Version), *adapters, *runs, *experiments]
+
+
+def folders_of(going: Dependents) -> list[Path]:
+    adapters = (settings.FILE_STORE / adapter for adapter in going.values(ReportModel, "adapter") if adapter)
+    runs = (run.folder.path for part in going.parts(Run) for run in part.only("key"))
+    experiments = (experiment.folder.path for part in going.parts(Experiment) for experiment in part.only("key"))
+    return [*adapters, *runs, *experiments]
 
 
 def originals_of(dataset: Dataset) -> list[Path]:

@@ -6,14 +6,16 @@ from django.urls import reverse
 from accounts.roles import Role, UserRequest, role_required
 from inference.registry import models_for
 from jobs.errors import UserError
+from jobs.lifecycle import create_unless_active
 from studies.access import dataset_or_404, datasets_for
-from studies.models import LabelSet
+from studies.models import Dataset, LabelSet
 from workflows.deletion.deleting import Deletable, delete, foresee_deletion
+from workflows.deletion.job_kinds import plan_deletion
 
 
 @role_required(Role.RESEARCHER)
 def dataset(request: UserRequest, dataset_id: int) -> HttpResponse:
-    return _confirm(request, dataset_or_404(request.user, dataset_id), reverse("datasets:list"))
+    return _confirm(request, dataset_or_404(request.user, dataset_id))
 
 
 @role_required(Role.RESEARCHER)
@@ -27,12 +29,15 @@ def model(request: UserRequest, model_id: int) -> HttpResponse:
     return _confirm(request, get_object_or_404(models_for(request.user), pk=model_id), reverse("inference:models"))
 
 
-def _confirm(request: UserRequest, target: Deletable, afterwards: str) -> HttpResponse:
+def _confirm(request: UserRequest, target: Deletable, afterwards: str = "") -> HttpResponse:
     error = ""
     if request.method == "POST":
         try:
             if request.POST.get("name", "").split() != target.name.split():
                 raise UserError("That is not its name, so nothing was deleted.")
+            if isinstance(target, Dataset):
+                foresee_deletion(target, request.user).require_free()
+                return redirect(create_unless_active(plan_deletion(target.pk, target.name), user=request.user))
             messages.success(request, f"Deleted {delete(target, request.user).title}.")
             return redirect(afterwards)
         except UserError as refusal:

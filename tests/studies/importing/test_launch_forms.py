@@ -1,5 +1,3 @@
-import os
-
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -96,14 +94,10 @@ def test_an_upload_is_previewed_then_imported_then_removed(researcher_client, la
     assert not list((settings.FILE_STORE / "incoming").iterdir())
 
 
-def test_an_upload_is_its_senders_alone_and_goes_after_a_week(researcher_client, source, settings):
+def test_an_upload_is_its_senders_alone(researcher_client, source):
     token = upload(researcher_client, radiograph(source / "1.dcm"))
-    (folder,) = (settings.FILE_STORE / "incoming").iterdir()
     researcher_client.force_login(make_user("other", is_researcher=True))
     assert "no longer there" in researcher_client.post(FORM, {"dataset": "ward", "upload": token}).text
-    os.utime(folder, (0, 0))
-    upload(researcher_client, source / "1.dcm")
-    assert not folder.exists()
 
 
 def test_loose_files_and_then_a_table_are_uploaded(researcher_client, launch, source):

@@ -1,11 +1,25 @@
 from typing import Any
 
+from jobs.commands import JobCommand
+from jobs.kinds import Plan
 from studies.models import Dataset
 from workflows.deletion.commands import DeleteCommand
+from workflows.deletion.deleting import foresee_deletion
+from workflows.deletion.job_kinds import plan_deletion, unfinished_deletion
 
 
-class Command(DeleteCommand):
+class Command(DeleteCommand, JobCommand):
     help = "Deletes a dataset with its stored files, unless readings, models or signed reports depend on it."
 
     def target(self, **options: Any) -> Dataset:
         return Dataset.objects.named(options["name"])
+
+    def plan(self, **options: Any) -> Plan:
+        if unfinished := unfinished_deletion(options["name"]):
+            return unfinished
+        dataset = self.target(**options)
+        foresee_deletion(dataset).require_free()
+        return plan_deletion(dataset.pk, dataset.name)
+
+    def run(self, **options: Any) -> Any:
+        return (JobCommand if options["yes"] else DeleteCommand).run(self, **options)
