@@ -108,12 +108,13 @@ class Importer:
                         reason=file.reason,
                         stamp=file.stamp,
                         image=image,
+                        handle=one.claim.person.handle,
                     )
         SourceFile.objects.bulk_create(
             rows.values(),
             update_conflicts=True,
             unique_fields=["run", "path"],
-            update_fields=["outcome", "reason", "stamp", "image"],
+            update_fields=["outcome", "reason", "stamp", "image", "handle"],
         )
         list_as_skipped(self.run, saved.skipped)
 

@@ -46,6 +46,7 @@ class SourceFile(models.Model):
         max_length=60, blank=True, help_text="Size and time. While they hold, it is not read again."
     )
     image = models.ForeignKey(Image, models.CASCADE, null=True, blank=True, related_name="+")
+    handle = models.CharField(max_length=16, blank=True, help_text="Of the patient whom it names, for an erasure.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "path"], name="one_outcome_per_path")]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from studies.datasets.models import Alias, Dataset, Patient, Withdrawal, WithdrawnName
 from studies.datasets.pseudonyms import alias_digest
@@ -33,12 +33,21 @@ def withdraw(patient: Patient, dataset_name: str) -> None:
     )
 
 
-def readmit(claim: Claim, dataset_names: Iterable[str] | None) -> int:
-    """Without names, from wherever the patient withdrew. Returns how many withdrawals that ended."""
+def withdraw_unstored(claim: Claim, dataset_name: str) -> None:
+    """For somebody of whom the dataset has no study, since their files were held back or their import failed."""
+    own = {"digest": alias_digest(claim.keys[0]), "dataset_name": dataset_name, "issuer": claim.person.issuer}
+    Withdrawal.objects.update_or_create(**own, defaults={"handle": claim.person.handle})
+
+
+def withdrawals_of(claim: Claim) -> QuerySet[Withdrawal]:
     named = Q(digest__in=[alias_digest(key) for key in (*claim.keys, claim.public_key)])
     withdrawals = Withdrawal.objects.filter(named | Q(handle__in={claim.person.handle} - {""}))
-    if claim.person.issuer:
-        withdrawals = withdrawals.filter(issuer__in=("", claim.person.issuer))
+    return withdrawals.filter(issuer__in=("", claim.person.issuer)) if claim.person.issuer else withdrawals
+
+
+def readmit(claim: Claim, dataset_names: Iterable[str] | None) -> int:
+    """Without names, from wherever the patient withdrew. Returns how many withdrawals that ended."""
+    withdrawals = withdrawals_of(claim)
     if dataset_names is not None:
         withdrawals = withdrawals.filter(dataset_name__in=dataset_names)
     return withdrawals.delete()[1].get(Withdrawal._meta.label, 0)
