@@ -10,6 +10,8 @@ from inference.model_card import exported_zip
 from inference.models import active_model
 from inference.registry import models_for, models_offered_to
 from studies.access import blindings_of, datasets_for, identities_for, is_blinded_in, open_studies, open_study_or_404
+from studies.models import Conflict
+from studies.reports.versions import current_versions
 from studies.tables.writing import download
 
 DRAFTS_PER_PAGE = 15
@@ -62,9 +64,13 @@ def study_page(request: UserRequest, study_id: int) -> HttpResponse:
     siblings = open_studies(request.user).filter(dataset=study.dataset).order_by("pk")
     if drafts:
         siblings = siblings.filter(drafts__model=drafts[0].model)
+    versions = list(study.report_versions.all())
+    current = current_versions(versions)
     context = {
         "study": study,
         "identity": identities_for(request.user).filter(study=study).first(),
+        "conflict": Conflict.objects.disputing([study]).get(study.pk),
+        "versions": [(version, version in current) for version in versions],
         "drafts": drafts,
         "references": study.labels.filter(label_set__source="image")
         .select_related("label_set")

@@ -68,6 +68,7 @@ ROUTES = {
     "datasets:dataset": page(RESEARCHERS | CLINICIANS),
     "datasets:studies": page(RESEARCHERS | CLINICIANS),
     "importing:list": page(RESEARCHERS),
+    "importing:settle": button(RESEARCHERS),
     "importing:import": page(RESEARCHERS),
     "importing:skipped": export(RESEARCHERS),
     "importing:keys": export(RESEARCHERS),

@@ -19,6 +19,7 @@ from annotation.review.priors import MOST_PRIORS, panes_for, priors_of
 from annotation.review.replies import state_of
 from annotation.review.worklist import Worklist
 from studies.access import blindings_of, identities_for
+from studies.models import Conflict
 
 PASSED = "reviews_passed"
 """In the session: the studies left unsigned since the worklist was last opened, which "next" does not return to."""
@@ -44,6 +45,7 @@ def worklist(request: UserRequest) -> HttpResponse:
     context = {
         "listing": listing,
         "page": page,
+        "disputed": Conflict.objects.disputing([review.study for review in shown.values()]),
         "rows": [(shown[row.pk], identities.get(shown[row.pk].study_id)) for row in page if row.pk in shown],
         "count": tally(reviews) if has_more else Tally(len(page)),
         "urgent": tally(urgent) if has_more else Tally(sum(row.urgent and not row.is_signed for row in page)),
@@ -117,4 +119,5 @@ def printable(request: UserRequest, review_id: int) -> HttpResponse:
 
 def _patient(request: UserRequest, review: Review) -> dict[str, Any]:
     identity = identities_for(request.user).filter(study=review.study).first()
-    return {"review": review, "study": review.study, "identity": identity}
+    conflict = Conflict.objects.disputing([review.study]).get(review.study_id)
+    return {"review": review, "study": review.study, "identity": identity, "conflict": conflict}

@@ -6,16 +6,17 @@ identify a patient.
 
 from pathlib import Path
 
+from PIL import Image as Pillow
 from pydicom.dataset import Dataset
 
 from jobs.errors import UserError
 from studies.images.dicom_display import as_displayed
-from studies.images.dicom_files import is_dicom, read_dicom
+from studies.images.dicom_files import is_dicom, read_dicom, read_header
 from studies.images.dicom_pixels import stored_values
 from studies.images.pictures import decode_picture
 from studies.images.radiograph import Radiograph
 
-__all__ = ["DECODING_VERSION", "Radiograph", "decode", "decode_dataset"]
+__all__ = ["DECODING_VERSION", "Radiograph", "decode", "decode_dataset", "stored_shape"]
 
 DECODING_VERSION = 2
 """Part of the key of whatever is cached of an image. Raise it when a file comes to look different."""
@@ -23,6 +24,18 @@ DECODING_VERSION = 2
 
 def decode(path: Path) -> Radiograph:
     return decode_dataset(read_dicom(path)) if is_dicom(path) else decode_picture(path)
+
+
+def stored_shape(path: Path) -> tuple[int, int]:
+    """Rows and columns, from the file's header alone."""
+    if is_dicom(path):
+        header = read_header(path)
+        return header.get("Rows", 0), header.get("Columns", 0)
+    try:
+        with Pillow.open(path) as picture:
+            return picture.height, picture.width
+    except OSError as error:
+        raise UserError("The picture is damaged. Import it again.") from error
 
 
 def decode_dataset(dataset: Dataset) -> Radiograph:

@@ -7,7 +7,7 @@ from pathlib import Path
 from jobs.errors import UserError
 from studies.importing.values import dates_in, sex_in
 from studies.patients.identifiers import WORD, Identifiers
-from studies.patients.redaction import ORDINARY
+from studies.patients.redaction import is_ordinary
 from studies.reports.markup import plain_text
 from studies.reports.sections import MAX_REPORT_CHARACTERS
 from studies.tables.encodings import decoded
@@ -62,7 +62,7 @@ def identifiers_in(text: str) -> Identifiers:
     """What a report's own head says, in lines such as "Patient: Doe, Jo  MRN: 12345  DOB: 1961-03-04"."""
     said = {part: (found[1] if (found := line.search(text, 0, HEAD)) else "") for part, line in HEAD_LINES.items()}
     words = WORD.findall(said["name"])
-    is_name = len(words) > 1 and not all(word.lower() in ORDINARY for word in words)
+    is_name = len(words) > 1 and not all(map(is_ordinary, words))
     return Identifiers(
         patient_id=said["id"],
         patient_name=said["name"] if is_name else "",

@@ -31,7 +31,9 @@ def settle(conflict: Conflict, apply: bool, user: User | None) -> None:
     """Applying it joins what was held; dismissing it drops that. Importing its source again does not raise it anew."""
     lock(conflict.dataset)
     if not (found := Conflict.objects.open().select_related("study__patient").filter(pk=conflict.pk).first()):
-        raise UserError(f"Conflict {conflict.pk} is settled already.")
+        if apply and not Conflict.objects.filter(pk=conflict.pk, state=State.APPLIED).exists():
+            raise UserError(f"Conflict {conflict.pk} has been settled otherwise, by itself or with its alternative.")
+        return
     conflict, former = found, found.study.patient
     if apply:
         APPLY[Kind(conflict.kind)](conflict)

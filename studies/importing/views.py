@@ -1,11 +1,13 @@
 """What an import did. Paths may name patients, so these pages are for whoever imported, and administrators."""
 
 import io
+import re
 from pathlib import Path
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q
+from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -17,14 +19,17 @@ from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from jobs.errors import UserError
 from jobs.lifecycle import create_job
-from studies.access import dataset_or_404, datasets_for
+from studies.access import dataset_or_404, datasets_for, identities_for, open_studies
 from studies.counted import FILES
 from studies.images.decoding import decode
 from studies.importing.models import Import, Outcome
 from studies.importing.tree import is_within, real_path
+from studies.models import Conflict, Dataset
 from studies.tables.writing import csv_response
 
 HELD_SHOWN = 24
+CHOICE = re.compile(r"conflict-(\d{1,18})")
+NO_CHOICE = "Choose a decision for at least one open conflict."
 HELD_IMAGE_SIZE = (1400, 1400)
 
 
@@ -45,7 +50,52 @@ def import_list(request: UserRequest, dataset_id: int) -> HttpResponse:
     page = page_of(request, dataset.imports.select_related("user", "job").order_by("-updated"))
     files = FILES.of_each(page)
     rows = [(run, files[run.pk]["outcome"], _may_see(request.user, run)) for run in page]
-    return render(request, "importing/list.html", {"dataset": dataset, "page": page, "rows": rows})
+    conflicts = list(_conflicts_for(request.user, dataset).select_related("study").order_by("pk")[:HELD_SHOWN])
+    studies = [conflict.study_id for conflict in conflicts]
+    identities, unblinded = identities_for(request.user).in_bulk(studies), open_studies(request.user).in_bulk(studies)
+    context = {
+        "dataset": dataset,
+        "page": page,
+        "rows": rows,
+        "conflict_count": dataset.conflicts.open().count(),
+        "conflicts": [
+            (one, identities.get(one.study_id), _held_report(one) if one.study_id in unblinded else "")
+            for one in conflicts
+        ],
+    }
+    return render(request, "importing/list.html", context)
+
+
+def _conflicts_for(user: User, dataset: Dataset) -> QuerySet[Conflict]:
+    """They show a path, so they are for whoever may see their import, or may see the patients' names anyway."""
+    conflicts = dataset.conflicts.open()
+    if user.is_superuser or (user.is_clinician and dataset.clinical):
+        return conflicts
+    return conflicts.filter(Q(run__user=user) | Q(run=None))
+
+
+def _held_report(conflict: Conflict) -> str:
+    return "\n\n".join(version["text"] for version in conflict.held.get("versions", []))
+
+
+@require_POST
+@role_required(Role.RESEARCHER)
+def settle_conflicts(request: UserRequest, dataset_id: int) -> HttpResponse:
+    from studies.importing.settling import settle
+
+    conflicts = _conflicts_for(request.user, dataset_or_404(request.user, dataset_id))
+    decided = {int(found[1]): choice for name, choice in request.POST.items() if (found := CHOICE.fullmatch(name))}
+    chosen = conflicts.in_bulk([pk for pk, choice in decided.items() if choice in ("apply", "dismiss")][:HELD_SHOWN])
+    try:
+        with transaction.atomic():
+            for pk, conflict in chosen.items():
+                settle(conflict, decided[pk] == "apply", request.user)
+    except UserError as error:
+        messages.error(request, f"Nothing was settled. {error}")
+    else:
+        level, message = (messages.SUCCESS, f"Settled: {len(chosen)}.") if chosen else (messages.WARNING, NO_CHOICE)
+        messages.add_message(request, level, message)
+    return redirect("importing:list", dataset_id)
 
 
 @role_required(Role.RESEARCHER)

@@ -1,7 +1,9 @@
+from collections.abc import Collection
+
 from django.conf import settings
 from django.db import models
 
-from studies.datasets.models import Dataset, Patient, Study
+from studies.datasets.models import Dataset, Identity, Patient, Study
 from studies.patients.person import Difference
 
 DIFFERENCES = {
@@ -23,6 +25,14 @@ class ConflictQuerySet(models.QuerySet["Conflict"]):
     def about_identity(self) -> "ConflictQuerySet":
         """The open ones that put in question whose study it is. A row of labels does not."""
         return self.open().exclude(kind=Conflict.Kind.LABELS)
+
+    def disputing(self, studies: Collection[Study]) -> dict[int, "Conflict"]:
+        """For each of these studies that is in question, by its id, the first conflict that puts it there."""
+        ids, patients = [study.pk for study in studies], [study.patient_id for study in studies]
+        of_patients = models.Q(kind=Conflict.Kind.NAMESAKE, study__in=Study.objects.filter(patient__in=patients))
+        own = self.about_identity().filter(models.Q(study__in=ids) | models.Q(twin__in=ids) | of_patients)
+        found = list(own.select_related("study").order_by("-pk"))
+        return {study.pk: conflict for conflict in found for study in studies if conflict.disputes(study)}
 
 
 class Conflict(models.Model):
@@ -62,6 +72,10 @@ class Conflict(models.Model):
         constraints = [models.UniqueConstraint(fields=["study", "digest"], name="one_conflict_per_claim")]
         indexes = [models.Index(fields=["dataset", "state", "id"])]
 
+    def disputes(self, study: Study) -> bool:
+        is_namesakes = self.kind == self.Kind.NAMESAKE and study.patient_id == self.study.patient_id
+        return is_namesakes or study.pk in (self.study_id, self.twin_id)
+
     @property
     def reason(self) -> str:
         *others, last = [DIFFERENCES[each] for each in self.differences] or [""]
@@ -74,6 +88,13 @@ class Conflict(models.Model):
             return "Its name fits the studies of several patients."
         whose = "study" if set(self.differences) <= ABOUT_THE_STUDY else "patient"
         return f"It may be about another {whose} than its study's images are: {differ}."
+
+    @property
+    def other_identity(self) -> Identity | None:
+        """Who the other side is, in a clinical dataset. Show it only to whoever may see the study's own."""
+        if self.namesake_id:
+            return Identity.objects.filter(study__patient=self.namesake_id).first()
+        return Identity(**self.held["identity"]) if "identity" in self.held else None
 
     @property
     def choices(self) -> tuple[str, str]:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from studies.datasets.pseudonyms import trait_digest
+from studies.labelers.rules.lexicon import current_lexicon
 from studies.patients.identifiers import TITLES, WORD, folded
 from studies.patients.patterns import IMPERSONAL, NOT_MEASURED
 from studies.patients.person import Person, number_digest
@@ -33,12 +34,12 @@ _TITLE = re.compile(
 _PATIENTS_TITLE = re.compile(r"\b(?:m[rs]|miss|patient|pt)\b[.:]?\s{0,12}\Z", re.IGNORECASE)
 _ROLE = re.compile(
     r"\b(?:(?:signed|dictated|read|reported|verified|reviewed|approved|interpreted|transcribed|authori[sz]ed|ordered|"
-    r"requested|referred|performed|finali[sz]ed|acknowledged|received|taken|^[ \t]{0,9})(?: off)? ?by:?"
+    r"requested|referred|performed|finali[sz]ed|acknowledged|received|taken)(?: off)? by:?"
     r"|(?:discussed|spoke|reviewed|spoken)(?: \w+){0,3}? with|d/w|notified|paged|informed"
     r"|(?:communicated|called|telephoned|phoned|conveyed|relayed|reported|faxed|spoke|spoken)(?: \w+){0,3}? to"
     r"|nurse|sister|radiographer|technologist|(?-i:RN|NP)"
     r"|(?:patient|pt|name|attending|resident|fellow|radiologist|physician|provider|consultant|registrar|author|tech|"
-    r"referrer|referring|ordering|md|cc|signed|kin|contact):)(?![\w'’])[ \t:]{0,12}\n?[ \t]{0,12}",
+    r"by|referrer|referring|ordering|md|cc|signed|kin|contact):)(?![\w'’])[ \t:]{0,12}\n?[ \t]{0,12}",
     re.IGNORECASE | re.MULTILINE,
 )
 _DEGREE = re.compile(r",? ?\b(?:M\.?D|D\.O|(?<=, )DO|R\.?N|NP|PA-C|APRN|MBBS|MBChB|FRCR|FRCPC|Ph\.?D)\b")
@@ -56,13 +57,19 @@ class Word:
 
     @property
     def is_ordinary(self) -> bool:
-        return self.text.lower() in ORDINARY
+        return is_ordinary(self.text)
 
     @property
     def could_be_name(self) -> bool:
         """A word in capitals of up to three letters is more often an abbreviation: ICU, MD, CCU."""
         is_short_form = self.text.isupper() and len(self.text) <= 3
         return self.text[0].isupper() and not (self.is_ordinary or is_short_form or self.text.lower() in TITLES)
+
+
+def is_ordinary(word: str) -> bool:
+    """Whether reports use it as a word. All that the labeler reads as a finding or a grade is one."""
+    terms = current_lexicon().terms(word, 0, len(word))
+    return word.lower() in ORDINARY or any(term.is_thing or term.is_grade for term in terms)
 
 
 def without_identifiers(text: str, person: Person) -> str:
@@ -155,7 +162,7 @@ def _introduced_names(text: str, words: list[Word]) -> Iterator[Span]:
     for found in _DEGREE.finditer(text):
         if (place := ends.get(found.start())) is not None:
             backwards = words[max(place - LONGEST_NAME + 1, 0) : place + 1][::-1]
-            yield from _name_in(text, backwards, is_sure="," in found[0])
+            yield from _name_in(text, backwards, is_sure=False)
 
 
 def _name_in(text: str, words: list[Word], is_sure: bool) -> Iterator[Span]:

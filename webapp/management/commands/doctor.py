@@ -6,7 +6,7 @@ from typing import Any
 
 from jobs.commands import OverreadCommand, text_table
 from jobs.models import Queue
-from webapp.doctor import configuration, endpoints, model_work, processes, storage
+from webapp.doctor import configuration, endpoints, model_work, patients, processes, storage
 from webapp.doctor.outcomes import Outcome, Status, outcome_of
 
 Checks = dict[str, Callable[[], str]]
@@ -16,6 +16,7 @@ WITH_THE_DATABASE: Checks = {
     "scheduler": processes.scheduler,
     "file store": storage.file_store,
     "pseudonym key": configuration.pseudonym_key,
+    "patients": patients.patients,
     "GPU": model_work.gpu,
     "weights": model_work.weights,
     "vLLM": endpoints.vllm,
