@@ -52,8 +52,8 @@ def draw_pairs(design: AuditDesign) -> list[Cell]:
     if min(design.sizes.values()) < 0:
         raise UserError("A stratum cannot have fewer than no pairs. Give 0 to leave it out.")
     pools = defaultdict(list)
-    for pk, study, subtype, stratum in design.pair_set.pairs.order_by("pk").values_list(
-        "pk", "study", "subtype", "stratum"
+    for pk, study, subtype, stratum in (
+        design.pair_set.pairs.filter(outdated=False).order_by("pk").values_list("pk", "study", "subtype", "stratum")
     ):
         pools[subtype.partition("/")[0], stratum].append((pk, study))
     cells = []

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from studies.derived import announce_changes
 from studies.importing.records import Details
+from studies.labels.outdating import keeping_labels
 from studies.models import Patient, Report, ReportVersion, Study
 from studies.patients.person import Person
 from studies.patients.redaction import without_identifiers
@@ -85,4 +86,6 @@ def clean_texts_of(patients: Collection[Patient]) -> None:
                 changed.append(version)
     update_studies(studies, TEXT_FIELDS)
     ReportVersion.objects.bulk_update(changed, ["text"], batch_size=100)
-    write_reports({version.study_id: versions[version.study_id] for version in changed})
+    cleaned = {version.study_id: versions[version.study_id] for version in changed}
+    with keeping_labels(cleaned.keys()):
+        write_reports(cleaned)

@@ -1,6 +1,7 @@
 """Labels follow their sources: the rules read a changed report again at once, and any other row is flagged."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -9,7 +10,7 @@ from studies.derived import frontal_digest, report_digest
 from studies.labelers import labeler_named
 from studies.labels.labelling import label_reports
 from studies.labels.store import put_rows, update_marks
-from studies.models import Image, LabelSet, Report, Source, StudyLabels
+from studies.models import Image, LabelSet, Report, Source, Study, StudyLabels
 
 
 def follow_changes(studies: Collection[int], **_: Any) -> None:
@@ -25,6 +26,18 @@ def follow_changes(studies: Collection[int], **_: Any) -> None:
         if label_set.by_rules and not label_set.by_older_rules:
             _read_again(label_set, label_set.rows.filter(pk__in=changed))
     update_marks(label_sets)
+
+
+@contextmanager
+def keeping_labels(study_ids: Collection[int]) -> Iterator[None]:
+    """Around taking identifiers out of these reports, which changes no finding: current labels stay current."""
+    current = StudyLabels.objects.filter(study__in=study_ids, label_set__source=Source.REPORT, outdated=False)
+    kept = list(current.exclude(source_digest="").values_list("pk", flat=True))
+    yield
+    if kept:
+        digest = Study.objects.filter(pk=OuterRef("study")).values_list(report_digest(""))
+        StudyLabels.objects.filter(pk__in=kept).update(source_digest=digest)
+        follow_changes(study_ids)
 
 
 def inherit_outdated(fused: LabelSet, inputs: Sequence[LabelSet]) -> None:

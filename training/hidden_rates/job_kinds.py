@@ -15,7 +15,7 @@ from studies.labels.job_kinds import current_labels
 from studies.models import Dataset, LabelSet, Source
 from studies.splits import Split
 from training.hidden_rates.models import RateSource
-from training.hidden_rates.store import rates_for_training, save_rates, scar_warnings
+from training.hidden_rates.store import labels_digest, rates_for_training, save_rates, scar_warnings
 from training.hidden_rates.strata import in_strata
 from training.pairs.targets import as_subtypes, candidates, check_report_labels, choose_subtypes, learnable_studies
 
@@ -104,6 +104,7 @@ def estimate_hidden_rates(
     notes: list[str],
 ) -> Result:
     label_set, targets = current_labels(job, label_set_id), as_subtypes(subtypes)
+    sources = labels_digest(label_set, LabelSet.objects.filter(pk=reference_id or 0).first())
     studies = learnable_studies(label_set.dataset)
     strata = in_strata(candidates(label_set, studies, seed, uncertain_is_stated), studies, stratify_by)
     if model_id:
@@ -119,6 +120,8 @@ def estimate_hidden_rates(
     if not uncertain_is_stated:
         for estimate in estimates:
             estimate.basis += "; uncertain as unstated"
+    for estimate in estimates:
+        estimate.sources = sources
     save_rates(label_set, source, estimates, reference, stratify_by)
     rates, doubts = rates_for_training(estimates)
     for note in (*notes, *doubts, *_notes_on(reference), *scar_warnings(label_set, targets)):

@@ -26,6 +26,7 @@ class HiddenRate(models.Model):
     auc = models.JSONField(null=True, help_text="Of BBE's classifier: an Estimate.")
     basis = models.TextField(blank=True, help_text="The counts behind it, in words.")
     doubt = models.TextField(blank=True, help_text="Why the data do not support it. Empty where they do.")
+    sources = models.CharField(max_length=64, blank=True, help_text="The `labels_digest` that it was computed from.")
     created = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -41,6 +42,7 @@ class ScarCheck(models.Model):
     hidden = models.PositiveIntegerField()
     mmd2 = models.FloatField(null=True)
     p_value = models.FloatField(null=True, help_text="Empty where there are too few positives to test.")
+    sources = models.CharField(max_length=64, blank=True, help_text="The `labels_digest` that it was computed from.")
 
     class Meta:
         ordering = ["pk"]

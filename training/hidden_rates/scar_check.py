@@ -10,6 +10,7 @@ from studies.models import LabelSet
 from training.hidden_rates.embeddings import Embeddings
 from training.hidden_rates.models import ScarCheck
 from training.hidden_rates.scar import MOST_PER_SIDE, mmd_test
+from training.hidden_rates.store import labels_digest
 from training.pairs.targets import Candidate, candidates
 
 FEWEST_PER_SIDE = 5
@@ -18,6 +19,7 @@ FEWEST_PER_SIDE = 5
 def check_scar(
     job: RunningJob, model: ReportModel, label_set: LabelSet, reference: LabelSet, findings: Sequence[str], seed: int
 ) -> list[ScarCheck]:
+    sources = labels_digest(label_set, reference)
     read = dict(reference.rows.filter(outdated=False).values_list("study", "labels"))
     studies = label_set.dataset.studies.all().with_frontal().filter(pk__in=reference.rows.values("study"))
     shuffled = [each for each in candidates(label_set, studies, seed) if each.study_id in read]
@@ -32,6 +34,7 @@ def check_scar(
     checks = []
     for finding, (labeled, hidden) in job.track("Permuting", sides.items(), len(sides)):
         figures = {"model": model, "labeled": len(labeled), "hidden": len(hidden), "mmd2": None, "p_value": None}
+        figures["sources"] = sources
         if finding in testable:
             figures |= vars(mmd_test(embeddings.of(labeled), embeddings.of(hidden), seed))
         checks.append(label_set.scar_checks.update_or_create(reference=reference, finding=finding, defaults=figures)[0])

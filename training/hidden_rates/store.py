@@ -1,18 +1,43 @@
 """Storing estimates, and settling which of them training may use."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, partial
+from typing import TypeVar
 
 from django.db import transaction
 
 from evaluation.estimates import Estimate
 from jobs.errors import UserError
+from studies.counted import IMAGES, LABELS, STUDIES
+from studies.counting.remembering import remembered
+from studies.derived import digest_of, frontal_digest
 from studies.findings import Subtype
 from studies.findings.store import site_vocabulary
-from studies.models import LabelSet
-from training.hidden_rates.models import HiddenRate, RateSource
+from studies.models import LabelSet, StudyLabels
+from training.hidden_rates.models import HiddenRate, RateSource, ScarCheck
+
+Result = TypeVar("Result", HiddenRate, ScarCheck)
 
 DEFAULT_RATE = 0.1
 """Within the range of the paper's estimates, 0.087 to 0.169."""
+
+
+def labels_digest(label_set: LabelSet, reference: LabelSet | None) -> str:
+    """Of all that an estimate rests on: what the sets say, and the images that they say it of."""
+    sets = [label_set, *filter(None, [reference])]
+    rows = StudyLabels.objects.filter(label_set__in=sets).order_by("label_set", "study")
+    columns = ("study", "study__split", "labels", "subtypes", "weight", "outdated", frontal_digest())
+    stamps = [counts.stamp for counts in LABELS.of_each(sets).values()]
+    stamps += [counted.of(label_set.dataset).stamp for counted in (STUDIES, IMAGES)]
+    key = ["labels digest", [each.pk for each in sets], stamps]
+    return remembered(key, lambda: digest_of(rows.values_list(*columns)).encode()).decode()
+
+
+def outdated_among(label_set: LabelSet, results: Iterable[Result]) -> list[Result]:
+    """Of that label set's estimates or SCAR checks."""
+    present = cache(partial(labels_digest, label_set))
+    older_rules = label_set.by_older_rules
+    return [each for each in results if older_rules or each.sources != present(each.reference)]
 
 
 @transaction.atomic
@@ -68,10 +93,11 @@ def rates_for_training(estimates: Sequence[HiddenRate]) -> tuple[dict[str, dict[
 
 def scar_warnings(label_set: LabelSet, subtypes: Sequence[Subtype]) -> list[str]:
     checks = label_set.scar_checks.filter(finding__in={subtype.finding for subtype in subtypes})
-    vocabulary = site_vocabulary()
+    failing = [check for check in checks.select_related("reference") if check.fails]
+    vocabulary, outdated = site_vocabulary(), outdated_among(label_set, failing)
     return [
         f"{vocabulary.name(check.finding)} fails the SCAR check against “{check.reference}” (p = {check.p_value:.2g}). "
         + check.verdict
-        for check in checks.select_related("reference")
-        if check.fails
+        + " The check is out of date: run it again." * (check in outdated)
+        for check in failing
     ]

@@ -9,6 +9,7 @@ from inference import registry
 from inference.models import ReportModel
 from inference.responses import target_text
 from inference.sampling import Sampling
+from studies.images.screening import Screening
 from studies.models import Study
 from training.pairs.filters import count_words
 from training.pairs.models import REPORT, Sample
@@ -26,7 +27,7 @@ class Bases(ExitStack):
 
     def __init__(self, model: ReportModel | None, seed: int) -> None:
         super().__init__()
-        self.model, self.seed = model, seed
+        self.model, self.seed, self.screening = model, seed, Screening()
 
     @cached_property
     def writer(self) -> "BaseWriter":
@@ -42,16 +43,22 @@ class Bases(ExitStack):
         return self.writer.count_tokens(text) if self.model else count_words(text)
 
     def of(self, studies: Sequence[Study], number: int) -> dict[int, str]:
-        """Each study's sample of this number, drawn unless it is stored."""
+        """Each study's sample of this number, drawn unless it is stored. An unreadable image has an empty one."""
         if number == REPORT:
             return {study.pk: target_text(study.report.findings, study.report.impression) for study in studies}
         draw = {"model": self.model, "seed": self.seed, "number": number}
-        texts = dict(Sample.objects.filter(study__in=studies, **draw).values_list("study", "text"))
+        texts = dict(Sample.objects.current().filter(study__in=studies, **draw).values_list("study", "text"))
+        texts |= {study.pk: "" for study in studies if not self.screening.passes(study)}
         if missing := [study.frontal_image for study in studies if study.pk not in texts and study.frontal_image]:
             sampling = Sampling(1, TEMPERATURE, TOP_P, self.seed * SAMPLES_PER_IMAGE + number)
             for answers in self.writer.answer(missing, sampling):
                 drawn = {answer.image.study_id: answer.texts[0] for answer in answers}
-                rows = [Sample(study_id=study, text=text, **draw) for study, text in drawn.items()]
-                Sample.objects.bulk_create(rows, ignore_conflicts=True)
+                rows = [
+                    Sample(study_id=each.image.study_id, image_digest=each.image.digest, text=each.texts[0], **draw)
+                    for each in answers
+                ]
+                Sample.objects.bulk_create(
+                    rows, update_conflicts=True, unique_fields=["study", *draw], update_fields=["text", "image_digest"]
+                )
                 texts |= drawn
         return texts

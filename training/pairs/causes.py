@@ -7,6 +7,7 @@ class Cause(StrEnum):
     GARBLED = "garbled"
     REPEATING = "repeating"
     CUT_OFF = "cut_off"
+    UNREADABLE = "unreadable"
     NO_ANSWER = "no_answer"
     LENGTH = "length"
     NOT_STATED = "not_stated"
@@ -21,6 +22,7 @@ EXPLANATIONS: dict[str, str] = {
     Cause.GARBLED: "The text is no report",
     Cause.REPEATING: "The text repeats itself",
     Cause.CUT_OFF: "The sample is cut off",
+    Cause.UNREADABLE: "The image cannot be read",
     Cause.NO_ANSWER: "The editor gave no usable answer",
     Cause.LENGTH: "The length changed by more than half",
     Cause.NOT_STATED: "The version with the finding does not state it",

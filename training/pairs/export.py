@@ -17,8 +17,8 @@ INSTRUCTION = "Write the findings and impression for this chest X-ray."
 def preference_lines(
     pairs: QuerySet[Pair], file_of: Callable[[Image], Path] = lambda image: image.path
 ) -> Iterator[str]:
-    """Pairs that an audit judged unusable are left out. TRL ignores the keys after `images`."""
-    usable = pairs.filter(usable=True).select_related("study__frontal_image").order_by("pk")
+    """Pairs that an audit judged unusable, and outdated ones, are left out. TRL ignores the keys after `images`."""
+    usable = pairs.filter(usable=True, outdated=False).select_related("study__frontal_image").order_by("pk")
     for pair in usable.iterator(chunk_size=500):
         if image := pair.study.frontal_image:
             line = {

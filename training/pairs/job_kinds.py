@@ -8,6 +8,7 @@ from jobs.kinds import Plan, Result, job_kind
 from jobs.models import Queue
 from jobs.running import RunningJob
 from studies.findings import Subtype
+from studies.labels.job_kinds import current_labels
 from studies.llm_endpoint import require_llm
 from studies.models import Dataset, LabelSet
 from training.pairs.prompts import CONTRAST, CORRECTION
@@ -56,9 +57,9 @@ def make_pair_set(
 ) -> Result:
     from training.pairs.making import make_pairs
 
-    dataset, label_set = Dataset.objects.get(pk=dataset_id), LabelSet.objects.get(pk=label_set_id)
+    dataset, label_set = Dataset.objects.get(pk=dataset_id), current_labels(job, label_set_id)
     model = ReportModel.objects.get(pk=model_id) if model_id else None
-    pair_set = make_pairs(dataset, model, label_set, Recipe(**recipe), job.progress)
+    pair_set = make_pairs(dataset, model, label_set, Recipe(**recipe), job.progress, job.note)
     for note in (*notes, *pair_set.notes):
         job.note(note)
     pairs, drops = pair_set.pairs.count(), list(pair_set.drops.values_list("cause", flat=True))

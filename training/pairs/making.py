@@ -7,13 +7,15 @@ from dataclasses import asdict, replace
 from itertools import groupby
 
 from django.db import transaction
+from django.db.models.functions import MD5
 
 from inference.models import ReportModel
 from jobs.errors import UserError
+from studies.derived import flag_outdated, study_digest
 from studies.findings import Vocabulary
 from studies.findings.store import site_vocabulary
 from studies.llm_endpoint import configured_llm
-from studies.models import Dataset, LabelSet
+from studies.models import Dataset, LabelSet, Study
 from studies.splits import Split
 from training.pairs.bases import Bases
 from training.pairs.causes import Cause
@@ -39,6 +41,7 @@ def make_pairs(
     label_set: LabelSet,
     recipe: Recipe,
     progress: Progress = lambda activity, done, total: None,
+    note: Callable[[str], None] = lambda text: None,
 ) -> PairSet:
     """Makes the pair set, finishes it, or finds it made. With no model, the reports are the bases."""
     client = configured_llm() if recipe.editor == "llm" else None
@@ -47,7 +50,12 @@ def make_pairs(
     quotas, vocabulary = plan_quotas(recipe, studies), site_vocabulary()
     pair_set, _ = PairSet.objects.get_or_create(
         fingerprint=fingerprint(model, label_set, recipe, quotas),
-        defaults={"dataset": dataset, "model": model, "label_set": label_set}
+        defaults={
+            "dataset": dataset,
+            "model": model,
+            "label_set": label_set,
+            "labeler_version": label_set.labeler_version,
+        }
         | {"subtypes": recipe.subtypes, "options": asdict(recipe)},
     )
     if not pair_set.complete:
@@ -60,6 +68,8 @@ def make_pairs(
         wordings = Wordings(quotas, studies[Split.TRAIN], model, recipe.seed, vocabulary)
         with Bases(model, recipe.seed) as bases:
             _fill(pair_set, schedule, bases, wordings, editor, pulse)
+        flag_outdated(pair_set.pairs.all())
+        bases.screening.conclude(note)
         _finish(pair_set, schedule, vocabulary)
     return pair_set
 
@@ -76,13 +86,20 @@ def plan_quotas(recipe: Recipe, studies: Mapping[Split, Sequence[Candidate]]) ->
 
 
 def fingerprint(model: ReportModel | None, label_set: LabelSet, recipe: Recipe, quotas: Sequence[Quota]) -> str:
-    """A label set can be made again under its name, so what it says of the chosen studies counts too."""
+    """A label set can be made again under its name, so its labels of the chosen studies count, and their sources."""
+    rows = label_set.rows.values_list("study", study_digest(), MD5("study__signed_text__text"))
+    sources = {pk: (own, signed if label_set.draft_in_view else None) for pk, own, signed in rows.iterator()}
     said = [
-        (study.study_id, study.documented.labels, sorted(map(str, study.documented.subtypes)))
+        (
+            study.study_id,
+            sources.get(study.study_id),
+            study.documented.labels,
+            sorted(map(str, study.documented.subtypes)),
+        )
         for quota in quotas
         for study in quota.studies
     ]
-    inputs = [EDITING_VERSION, model and model.pk, label_set.pk, asdict(recipe), said]
+    inputs = [EDITING_VERSION, model and model.pk, label_set.pk, label_set.labeler_version, asdict(recipe), said]
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
 
 
@@ -130,9 +147,14 @@ def _attempt(
     pair_set: PairSet, slots: Sequence[Slot], bases: Bases, wordings: Wordings, editor: Editor
 ) -> list[Pair | Drop]:
     sample = slots[0].sample
+    sources = dict(
+        Study.objects.filter(pk__in={slot.study.study_id for slot in slots}).values_list("pk", study_digest(""))
+    )
     studies = studies_of([slot.study for slot in slots])
     texts = bases.of([studies[pk] for pk in dict.fromkeys(slot.study.study_id for slot in slots)], sample)
     flaws = {pk: flaw_in_sample(text) if sample != REPORT or not text else None for pk, text in texts.items()}
+    if sample != REPORT:
+        flaws |= dict.fromkeys(texts.keys() & bases.screening.faults.keys(), Cause.UNREADABLE)
     tasks = {}
     for index, (slot, wording) in enumerate(zip(slots, wordings.of(slots), strict=True)):
         if not flaws[pk := slot.study.study_id]:
@@ -147,7 +169,7 @@ def _attempt(
         fields = {"pair_set": pair_set, "study_id": pk, "subtype": slot.subtype.slug, "sample": sample}
         fields |= {"stratum": slot.study.documented.stratum(slot.subtype), "base": texts[pk]}
         fields |= asdict(versions) if versions else {}
-        attempts.append(Drop(cause=cause, **fields) if cause else Pair(**fields))
+        attempts.append(Drop(cause=cause, **fields) if cause else Pair(source_digest=sources[pk], **fields))
     return attempts
 
 

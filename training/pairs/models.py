@@ -3,6 +3,7 @@ from django.urls import reverse
 
 from evaluation.estimates import Estimate
 from inference.models import ReportModel
+from studies.derived import FromImage, FromStudy
 from studies.findings import Subtype
 from studies.models import Dataset, LabelSet, Study
 
@@ -24,6 +25,7 @@ class PairSet(models.Model):
         ReportModel, models.PROTECT, null=True, related_name="pair_sets", help_text="Empty: made from reports alone."
     )
     label_set = models.ForeignKey(LabelSet, models.PROTECT, related_name="+")
+    labeler_version = models.CharField(max_length=100, blank=True, help_text="Of the label set at the time.")
     subtypes = models.JSONField(default=list, help_text="Once it is complete, only those that can be trained on.")
     options = models.JSONField(default=dict)
     fingerprint = models.CharField(max_length=64, blank=True, help_text="Of all its inputs, the labels included.")
@@ -45,6 +47,17 @@ class PairSet(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("pairs:pair_set", args=[self.pk])
+
+    def why_outdated(self, outdated_pairs: int) -> str:
+        """Empty while it holds."""
+        labels, causes = self.label_set, []
+        if outdated_pairs:
+            causes.append(
+                f"the report or image behind {outdated_pairs:,} of its pairs has changed, and they are left out"
+            )
+        if labels.by_older_rules or self.labeler_version not in ("", labels.labeler_version):
+            causes.append(f"it rests on an earlier version of the labels {labels}")
+        return f"{self} is out of date: {'; '.join(causes)}. Make the pairs again." if causes else ""
 
     def leak_by_finding(self) -> dict[str, Estimate]:
         """Measured once, when the set is complete, on its first pairs."""
@@ -84,7 +97,7 @@ class Attempt(models.Model):
         return self.sample == REPORT
 
 
-class Pair(Attempt):
+class Pair(Attempt, FromStudy):
     """Two versions of one report that differ in one subtype. Its study's split says whether it trains or validates."""
 
     pair_set = models.ForeignKey(PairSet, models.CASCADE, related_name="pairs", db_index=False)
@@ -116,7 +129,7 @@ class Drop(Attempt):
         indexes = [models.Index(fields=["pair_set", "cause", "id"])]
 
 
-class Sample(models.Model):
+class Sample(FromImage):
     """A response drawn from a model. All pair sets of that model and seed share it."""
 
     model = models.ForeignKey(ReportModel, models.CASCADE, related_name="+")

@@ -67,7 +67,10 @@ def pair_sets(request: UserRequest, dataset_id: int) -> HttpResponse:
     dataset = dataset_or_404(request.user, dataset_id)
     page = page_of(request, dataset.pair_sets.select_related("model", "label_set"), 25)
     pairs = PAIRS.of_each(page)
-    rows = [(pair_set, pairs[pair_set.pk].total) for pair_set in page]
+    rows = [
+        (pair_set, pairs[pair_set.pk].total, pair_set.why_outdated(pairs[pair_set.pk]["outdated"][""]))
+        for pair_set in page
+    ]
     return render(request, "pairs/list.html", {"dataset": dataset, "page": page, "rows": rows})
 
 
@@ -78,15 +81,17 @@ def pair_set(request: UserRequest, pair_set_id: int) -> HttpResponse:
     cause = form.cleaned_data.get("cause")
     rows = form.narrow(shown.drops.filter(cause=cause)) if cause else form.narrow(shown.pairs.all())
     hidden = blindings_of(request.user).values("study")
-    kept = _by_stratum(PAIRS.of(shown, without=shown.pairs.filter(study__in=hidden)))
+    counts = PAIRS.of(shown, without=shown.pairs.filter(study__in=hidden))
+    kept = _by_stratum(counts)
     dropped = _by_stratum(DROPS.of(shown, without=shown.drops.filter(study__in=hidden)))
     count = form.stored_count(kept, dropped)
     page = page_of(request, (rows.none() if count == 0 else rows).prefetch_related("study"), 20)
-    pairs, drops = (sum(sum(counts.values()) for counts in table.values()) for table in (kept, dropped))
+    pairs, drops = (sum(sum(row.values()) for row in table.values()) for table in (kept, dropped))
     leaks = shown.leak_by_finding()
     context = {
         "pair_set": shown,
         "dataset": shown.dataset,
+        "outdated": shown.why_outdated(counts["outdated"][""]),
         "form": form,
         "strata": Stratum,
         "kept": kept,

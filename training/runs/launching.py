@@ -11,7 +11,7 @@ from jobs.running import RunningJob
 from studies.findings import Subtype
 from studies.findings.store import site_vocabulary
 from studies.labels.defaults import needs_labelling, report_label_set
-from studies.labels.job_kinds import plan_labelling
+from studies.labels.job_kinds import current_labels, plan_labelling
 from studies.models import Dataset, LabelSet
 from training.batches import HiddenRates
 from training.hidden_rates.fitted import fitted_studies
@@ -27,7 +27,7 @@ from training.trainer.folder import read_json
 
 
 def labels_at_hand(order: Order) -> LabelSet | None:
-    """None where the reports must be labelled first: never labelled, or more were imported since."""
+    """None where the reports must be labelled first: never, not all, or not as they now are."""
     if order.label_set_id:
         return LabelSet.objects.get(pk=order.label_set_id)
     dataset = Dataset.objects.get(pk=order.dataset_id)
@@ -36,7 +36,7 @@ def labels_at_hand(order: Order) -> LabelSet | None:
 
 def ensure_labels(job: RunningJob, order: Order) -> LabelSet:
     if label_set := labels_at_hand(order):
-        return label_set
+        return current_labels(job, label_set.pk)
     return LabelSet.objects.get(pk=job.stage(plan_labelling(Dataset.objects.get(pk=order.dataset_id)))["label_set"])
 
 

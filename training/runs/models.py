@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from inference.models import ReportModel
 from jobs.models import Job
+from studies.derived import FromImage
 from studies.models import Dataset, LabelSet, Patient, Study
 from training.methods import Method
 from training.pairs.models import PairSet
@@ -52,7 +53,7 @@ class Run(models.Model):
         return self.folder.path / "export.zip"
 
 
-class Rollouts(models.Model):
+class Rollouts(FromImage):
     """GRPO's responses to one study, drawn once from the model that runs start from."""
 
     model = models.ForeignKey(ReportModel, models.CASCADE, related_name="rollouts")

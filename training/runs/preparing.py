@@ -41,7 +41,7 @@ def prepare_folder(job: RunningJob, run: Run, order: Order) -> None:
         return readable(source(split))
 
     source = _source_of_examples(job, run, order)
-    trainable_in = _only_trainable_pairs(job, run, examples_in) if method.uses_pairs else examples_in
+    trainable_in = _only_trainable_pairs(job, run, examples_in, screening) if method.uses_pairs else examples_in
     if not (studies := _write_part(run, "train", trainable_in(Split.TRAIN))):
         screening.require_some()
         raise UserError(f"No training report of {run.dataset} has findings or an impression. Check the import.")
@@ -115,14 +115,18 @@ def _source_of_examples(job: RunningJob, run: Run, order: Order) -> Source:
     return lambda split: gather(run, order, split)
 
 
-def _only_trainable_pairs(job: RunningJob, run: Run, pairs_in: Source) -> Source:
+def _only_trainable_pairs(job: RunningJob, run: Run, pairs_in: Source, screening: Screening) -> Source:
     assert run.pair_set
+    if outdated := run.pair_set.why_outdated(run.pair_set.pairs.filter(outdated=True).count()):
+        job.note(outdated)
     if unusable := run.pair_set.pairs.filter(usable=False).count():
         job.note(f"Pairs left out because an audit judged them unusable: {unusable:,}.")
     usable = two_sided(pair for _, pair in pairs_in(Split.TRAIN))
     if not usable:
+        screening.require_some()
         raise UserError(
-            f"{run.pair_set} has no subtype with both labeled and unlabeled pairs. See its page for the drops."
+            outdated
+            or f"{run.pair_set} has no subtype with both labeled and unlabeled pairs. See its page for the drops."
         )
 
     def is_trainable(pair: Example) -> bool:

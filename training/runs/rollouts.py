@@ -31,7 +31,7 @@ def studies_to_roll_out(label_set: LabelSet, order: Order, split: Split) -> list
 
 def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, order: Order) -> int:
     seed = order.settings["seed"]
-    drawn = set(model.rollouts.filter(seed=seed).values_list("study", flat=True))
+    drawn = set(model.rollouts.current().filter(seed=seed).values_list("study", flat=True))
     studies = [
         study for split in (Split.TRAIN, Split.VALIDATION) for study in studies_to_roll_out(label_set, order, split)
     ]
@@ -41,15 +41,28 @@ def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, orde
         with load(model) as writer:
             job.progress("Drawing rollouts", done := 0, len(images))
             for answers in writer.answer(images, Sampling(GROUP, TEMPERATURE, TOP_P, seed)):
-                groups = {answer.image.study_id: answer.texts for answer in answers}
-                rows = [Rollouts(model=model, study_id=pk, seed=seed, texts=texts) for pk, texts in groups.items()]
-                Rollouts.objects.bulk_create(rows, ignore_conflicts=True)
+                rows = [
+                    Rollouts(
+                        model=model,
+                        seed=seed,
+                        study_id=each.image.study_id,
+                        image_digest=each.image.digest,
+                        texts=each.texts,
+                    )
+                    for each in answers
+                ]
+                Rollouts.objects.bulk_create(
+                    rows,
+                    update_conflicts=True,
+                    unique_fields=["model", "study", "seed"],
+                    update_fields=["texts", "image_digest"],
+                )
                 job.progress("Drawing rollouts", done := done + len(answers), len(images))
     return len(studies)
 
 
 def rollout_examples(job: RunningJob, run: Run, order: Order, split: Split, reward: Reward) -> Examples:
-    groups = dict(run.start.rollouts.filter(seed=order.settings["seed"]).values_list("study", "texts"))
+    groups = dict(run.start.rollouts.current().filter(seed=order.settings["seed"]).values_list("study", "texts"))
     studies = [study for study in studies_to_roll_out(run.label_set, order, split) if study.pk in groups]
     examples = []
     for study in job.track("Scoring rewards", studies, len(studies)):

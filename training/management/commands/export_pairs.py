@@ -7,6 +7,7 @@ from accounts.log import Action, record
 from jobs.commands import OverreadCommand
 from jobs.errors import UserError
 from jobs.files import written_whole
+from studies.images.screening import Screening
 from training.pairs.export import preference_lines, rendered_into
 from training.pairs.models import PairSet, Stratum
 
@@ -27,8 +28,17 @@ class Command(OverreadCommand):
             raise UserError(f"There is no pair set {options['pair_set']}. A dataset's Pairs page lists its sets.")
         chosen = {"subtype": options["subtype"], "stratum": options["stratum"], "study__split": options["split"]}
         pairs = pair_set.pairs.filter(usable=True, **{column: value for column, value in chosen.items() if value})
+        notes = list(filter(None, [pair_set.why_outdated(pairs.filter(outdated=True).count())]))
+        pairs, screening = pairs.filter(outdated=False), Screening()
+        if options["images"]:
+            study_ids = set(pairs.values_list("study", flat=True))
+            pairs = pairs.exclude(study__in=study_ids - set(screening.readable(study_ids)))
+        screening.require_some()
+        screening.conclude(notes.append)
         if not (count := pairs.count()):
-            raise UserError(f"{pair_set} has no such pairs. Its subtypes are {', '.join(pair_set.subtypes)}.")
+            raise UserError(
+                " ".join([f"{pair_set} has no such pairs. Its subtypes are {', '.join(pair_set.subtypes)}.", *notes])
+            )
         path, folder = options["file"], options["images"]
         if path.is_dir():
             raise UserError(f"{path} is a folder. Name a file, such as {path / 'pairs.jsonl'}.")
@@ -39,4 +49,4 @@ class Command(OverreadCommand):
         except OSError as error:
             raise UserError(f"Cannot write {path} ({error.strerror}). Choose another place.") from error
         record(None, Action.EXPORTED, f"{count:,} pairs of pair set {pair_set.pk}", dataset=pair_set.dataset)
-        return {"pairs": count, "summary": f"Wrote {count:,} pairs to {path}."}
+        return {"pairs": count, "notes": notes, "summary": f"Wrote {count:,} pairs to {path}."}
