@@ -37,11 +37,14 @@ def publish(report: SignedReport) -> None:
 
     for_training = study.dataset.label_sets.filter(labeler=WITH_SIGNED, draft_in_view=True)
     for label_set in (_label_set_of(study.dataset), *for_training):
+        if read.unread:
+            label_set.rows.filter(study=study).delete()  # An empty row would say that it mentions nothing.
+            continue
         put_rows(label_set, [StudyLabels(study=study, labels=read.labels, subtypes=list(map(str, read.subtypes)))])
         if report.simulated and not label_set.simulated:
             LabelSet.objects.filter(pk=label_set.pk).update(simulated=True)
 
-    if report.model_id:
+    if report.model_id and not read.unread:
         draft = Response(report.draft_findings, report.draft_impression).report
         drafted = read_report(draft, vocabulary=vocabulary).labels
         report.changes.all().delete()

@@ -30,7 +30,10 @@ def triage(report: str, vocabulary: Vocabulary) -> Triage:
     urgent = vocabulary.urgent(read.labels, read.subtypes)
     stated = [slug for slug in order if read.labels.get(slug) in STATING]
     stated.sort(key=lambda slug: slug not in urgent)
-    return Triage(stated[:MOST_LISTED], bool(urgent), order.index(stated[0]) if stated else LEAST_ACUTE)
+    if stated == [NO_FINDING] or not report.strip():
+        return Triage(stated, False, len(order) if stated else LEAST_ACUTE)
+    # What was not understood goes ahead of what is normal.
+    return Triage(stated[:MOST_LISTED], bool(urgent), order.index(stated[0] if stated else NO_FINDING))
 
 
 def triage_version(vocabulary: Vocabulary) -> str:

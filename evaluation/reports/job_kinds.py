@@ -99,7 +99,8 @@ def evaluate(
     evaluation = open_evaluation(dataset, models, split, limit)
     for labeler in readers:
         if unread := label_texts(job, evaluation, labeler):
-            job.note(f"The labeler {labeler.name} could not read {unread:,} texts. Evaluate again to retry them.")
+            remedy = "Evaluate again to retry them." if labeler.name == "llm" else "Other languages need `llm`."
+            job.note(f"The labeler {labeler.name} could not read {unread:,} texts. {remedy}")
         evaluation.labelers[labeler.name] = labeler.version
         evaluation.findings_read[labeler.name] = list(labeler.findings)
     score_texts(job, evaluation, Overlap())

@@ -15,6 +15,7 @@ from inference.responses import Response
 from jobs.batching import batches
 from jobs.running import RunningJob
 from studies.labelers import Labeler
+from studies.labelers.interface import ReportLabels
 from studies.models import Report
 
 STUDIES_PER_BATCH = 100
@@ -37,13 +38,20 @@ def label_texts(job: RunningJob, evaluation: Evaluation, labeler: Labeler) -> in
     """Labels every section of the drafts and reports. Returns how many texts the labeler could not read."""
 
     def label(cases: list[Texts]) -> list[Outcome]:
-        return [
-            None if read is None else {"labels": read.labels, "subtypes": [subtype.slug for subtype in read.subtypes]}
-            for read in labeler.label([text for (text,) in cases])
-        ]
+        return [None if read is None else _outcome(read) for read in labeler.label([text for (text,) in cases])]
 
     judge = Judge(labeler.name, labeler.version, _single_texts, label)
     return _run(job, evaluation, judge, f"Labelling with {labeler.name}")
+
+
+def _outcome(read: ReportLabels) -> Outcome:
+    outcome = {"labels": read.labels, "subtypes": [subtype.slug for subtype in read.subtypes]}
+    return outcome | {"unread": True} if read.unread else outcome
+
+
+def _counts(outcome: Outcome, is_report: bool) -> bool:
+    """A report in another language is no reference. A draft in one counts as stating nothing, or it would get off."""
+    return outcome is not None and not (is_report and "unread" in outcome)
 
 
 def score_texts(job: RunningJob, evaluation: Evaluation, scorer: Scorer) -> None:
@@ -78,7 +86,7 @@ def _judge_batch(evaluation: Evaluation, judge: Judge, studies: list[int]) -> in
             result=results[texts],
         )
         for (study, model, section, digest), texts in missing.items()
-        if results[texts] is not None
+        if _counts(results[texts], is_report=model is None)
     ]
     with transaction.atomic():
         Judgement.objects.filter(pk__in=[pk for key, pk in stored.items() if key not in cases]).delete()

@@ -101,5 +101,7 @@ class NVReason(Backbone):
 
 def labels_of(response: Response) -> str:
     """The first turn's answer. It is read off the report, so that an edit to the report changes both alike."""
-    stated = set(stated_findings(read_report(response.report).labels)) & set(CHEXPERT_FINDINGS)
+    if (read := read_report(response.report)).unread:
+        return ""
+    stated = set(stated_findings(read.labels)) & set(CHEXPERT_FINDINGS)
     return ", ".join(sorted(BUILT_IN.name(finding).title() for finding in stated or {"no_finding"}))

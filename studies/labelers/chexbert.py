@@ -14,6 +14,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from jobs.errors import UserError
 from studies.findings import CHEXPERT_FINDINGS, Label, Subtype, stated_findings
 from studies.labelers.interface import ReportLabels
+from studies.labelers.rules import read_report
 from studies.reports.sections import section_text
 
 REPOSITORY, FILE_NAME = "StanfordAIMI/RRG_scorers", "chexbert.pth"
@@ -55,7 +56,11 @@ class Chexbert:
     def label(self, texts: Sequence[str], section: str = "report") -> list[ReportLabels | None]:
         reports = [section_text(text, section) for text in texts]
         found = self.labels_of(self.vectors(reports))
-        return [labels if report else ReportLabels({}) for report, labels in zip(reports, found, strict=True)]
+        unread = [read_report(text, section).unread for text in texts]  # It knows English only, as the rules do.
+        return [
+            labels if report and not reason else ReportLabels({}, unread=reason)
+            for report, reason, labels in zip(reports, unread, found, strict=True)
+        ]
 
     @torch.inference_mode()
     def vectors(self, texts: Sequence[str]) -> np.ndarray:

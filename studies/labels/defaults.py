@@ -2,9 +2,15 @@ from studies.models import Dataset, LabelSet, Source
 
 
 def report_label_set(dataset: Dataset) -> LabelSet | None:
-    """The labels of the reports to use when nobody chose: `rules`, else the oldest set on whole reports."""
+    """The labels of the reports to use when nobody chose: `rules`, else the oldest set on whole reports.
+
+    `llm` comes first where it has read more reports, as it has where some are not in English.
+    """
     whole = dataset.label_sets.filter(source=Source.REPORT, section__in=("", "report"), draft_in_view=False)
-    return whole.filter(name="rules").first() or whole.order_by("created").first()
+    named = {label_set.name: label_set for label_set in whole.filter(name__in=("rules", "llm"))}
+    if len(named) == 2 and named["llm"].rows.count() > named["rules"].rows.count():
+        return named["llm"]
+    return named.get("rules") or whole.order_by("created").first()
 
 
 def needs_labelling(dataset: Dataset) -> bool:

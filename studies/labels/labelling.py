@@ -9,7 +9,7 @@ from jobs.kinds import Result
 from jobs.running import RunningJob
 from studies.counted import REPORTS
 from studies.derived import text_digest
-from studies.labelers.interface import Labeler
+from studies.labelers.interface import Labeler, ReportLabels
 from studies.labels.staging import staging
 from studies.models import Dataset, Report, Source, StudyLabels
 from studies.reports.sections import split_sections
@@ -29,9 +29,9 @@ def label_dataset(job: RunningJob, dataset: Dataset, labeler: Labeler, section: 
             readable = _with_section(reports, section)
             outcomes["empty"] += len(reports) - len(readable)
             for batch in batches(readable, labeler.batch_size):
-                rows = _labelled(batch, labeler, section)
-                staged.add(name, rows)
-                outcomes.update(labelled=len(rows), malformed=len(batch) - len(rows))
+                answers = labeler.label([text for _, text in batch], section)
+                staged.add(name, _rows(batch, answers))
+                outcomes.update(map(_outcome, answers))
                 job.progress("Labelling reports", outcomes.total(), max(total, outcomes.total()))
         _account_for(job, dataset, section, outcomes)
         fields = {"labeler": labeler.name, "labeler_version": labeler.version, "section": section}
@@ -41,6 +41,7 @@ def label_dataset(job: RunningJob, dataset: Dataset, labeler: Labeler, section: 
         "name": name,
         "labelled": outcomes["labelled"],
         "malformed": outcomes["malformed"],
+        "unread": outcomes["unread"],
         "summary": f"Labelled {outcomes['labelled']:,} reports as the label set {name}.",
         "url": label_set.get_absolute_url(),
     }
@@ -48,7 +49,8 @@ def label_dataset(job: RunningJob, dataset: Dataset, labeler: Labeler, section: 
 
 def label_reports(reports: list[tuple[int, str]], labeler: Labeler, section: str) -> list[StudyLabels]:
     """The rows of a few reports, given as study id and text."""
-    return _labelled(_with_section(reports, section), labeler, section)
+    readable = _with_section(reports, section)
+    return _rows(readable, labeler.label([text for _, text in readable], section))
 
 
 def _with_section(reports: list[tuple[int, str]], section: str) -> list[tuple[int, str]]:
@@ -63,8 +65,12 @@ def _reports_of(dataset: Dataset) -> Iterator[list[tuple[int, str]]]:
         last = ids[-1]
 
 
-def _labelled(reports: list[tuple[int, str]], labeler: Labeler, section: str) -> list[StudyLabels]:
-    """Without those whose answer was malformed."""
+def _outcome(found: ReportLabels | None) -> str:
+    return "malformed" if not found else "unread" if found.unread else "labelled"
+
+
+def _rows(reports: list[tuple[int, str]], answers: list[ReportLabels | None]) -> list[StudyLabels]:
+    """A report that was not read gets no row, since an empty one would say that it mentions nothing."""
     return [
         StudyLabels(
             study_id=pk,
@@ -72,8 +78,8 @@ def _labelled(reports: list[tuple[int, str]], labeler: Labeler, section: str) ->
             subtypes=[each.slug for each in found.subtypes],
             source_digest=text_digest(text),
         )
-        for (pk, text), found in zip(reports, labeler.label([text for _, text in reports], section), strict=True)
-        if found
+        for (pk, text), found in zip(reports, answers, strict=True)
+        if found and not found.unread
     ]
 
 
@@ -83,9 +89,14 @@ def _account_for(job: RunningJob, dataset: Dataset, section: str, outcomes: Coun
         raise UserError(
             f"All {malformed:,} answers were malformed. Use a model and a server that follow a JSON schema."
         )
+    unread, remedy = outcomes["unread"], "The LLM labeler reads other languages: use --labeler llm."
+    if unread and not outcomes["labelled"]:
+        raise UserError(f"No report of {dataset} is in English, and {unread:,} were left unread. {remedy}")
     if not outcomes["labelled"]:
         raise UserError(f"No report of {dataset} has any {wanted}. Choose another section, or check the import.")
     if outcomes["empty"]:
         job.note(f"Reports without {wanted} were left unlabelled: {outcomes['empty']:,}.")
+    if unread:
+        job.note(f"Reports that are not in English were left unread: {unread:,}. {remedy}")
     if malformed:
         job.note(f"Reports whose answer was malformed were left unlabelled: {malformed:,}. A second run asks again.")

@@ -66,3 +66,8 @@ def test_no_addendum_can_stop_a_signature_or_touch_another_finding(text, addendu
     signed = f"Findings: Rib fracture. {text}"
 
     assert read_report(corrected(signed, addendum)).labels["fracture"] == "present"
+
+
+def test_a_call_neither_confirms_a_hedge_nor_denies_a_finding():
+    signed = "Findings: Possible pneumonia. Left effusion."
+    assert corrected(signed, "Pneumonia was discussed with the ward, who had no questions on effusion.") == signed

@@ -8,8 +8,10 @@ from annotation.models import Review, SignedReport
 from annotation.review.enlisting import enlist
 from annotation.review.job_kinds import rank_again, rank_again_when_due
 from annotation.review.signing import sign
+from annotation.review.urgency import triage
 from jobs.inline import run_inline
 from jobs.models import Job
+from studies.findings import BUILT_IN
 from studies.models import SiteFinding
 from tests.annotation.review.drafts import clinicians, drafted
 from tests.annotation.review.test_worklist import keys_on
@@ -86,3 +88,8 @@ def test_an_added_finding_reaches_the_worklist_and_the_signed_reports(ada, datas
     assert lists == ["pus heart", "pus", "done"]
     signed = signed_label_set(dataset)
     assert "empyema" in signed.findings and signed.rows.get().labels["empyema"] == "present"
+
+
+@pytest.mark.parametrize("draft", ["Large right empyema.", "Großer Pleuraerguss rechts."])
+def test_a_draft_that_is_not_understood_goes_ahead_of_a_normal_one(draft):
+    assert triage(draft, BUILT_IN).acuity < triage("The lungs are clear.", BUILT_IN).acuity

@@ -86,6 +86,15 @@ def test_evaluating_again_judges_only_the_texts_that_changed(ward, evaluate, mon
     assert (read, Judgement.objects.count()) == (["Edema."], rows)
 
 
+def test_a_report_in_another_language_is_no_reference_and_a_draft_in_one_states_nothing(ward, evaluate):
+    german = "Das Herz ist deutlich vergrößert."
+    Report.objects.exclude(findings=BIG).update(text=german, findings=german, impression="")
+    Draft.objects.filter(model__name="sft").update(findings=german, impression="")
+    result = evaluate("--reference", "reports")
+    assert heart(result, "pu-dpo", "specificity")["value"] is None
+    assert heart(result, "sft", "sensitivity")["value"] == 0
+
+
 def test_labels_of_reports_serve_where_there_is_no_text(db, evaluate):
     dataset = make_dataset("mined")
     studies = [make_study(dataset, split="test", image=False) for _ in range(2)]

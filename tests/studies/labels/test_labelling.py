@@ -64,3 +64,18 @@ def test_highlighting_marks_each_span_once_and_keeps_text_as_text():
         'title="Small left pleural effusion: present; Large right pleural effusion: present">effusions</mark>'
         '&lt;/b&gt;. No <mark class="mention absent" title="Edema: absent">edema</mark>'
     )
+
+
+def test_a_report_in_another_language_gets_no_row_and_is_counted(command):
+    ward = make_dataset()
+    make_study(ward, "Kein Pneumothorax.", image=False)
+    with pytest.raises(CommandError, match=r"1 were left unread\. The LLM labeler"):
+        command("label", "--dataset", "ward")
+    english = make_study(ward, "No pneumothorax.", image=False)
+    result = command("label", "--dataset", "ward")
+    assert (result["labelled"], result["unread"], result["malformed"]) == (1, 1, 0)
+    assert "--labeler llm" in result["notes"][0]
+    assert [row.study for row in report_label_set(ward).rows.all()] == [english]
+
+    llm = make_label_set(ward, "llm", "report", {study: {} for study in ward.studies.all()}, section="report")
+    assert report_label_set(ward) == llm
