@@ -4,7 +4,7 @@ import re
 
 from studies.findings import BUILT_IN, STATING, Label, Subtype, Vocabulary
 from studies.labelers.interface import ReportLabels, Statement
-from studies.labelers.rules import read_report
+from studies.labelers.rules import read_addendum, read_report
 from studies.reports.cleaning import cleaned_report
 from studies.reports.edits import denies, deny_finding, in_words_of, with_statement
 from studies.reports.removal import Removal
@@ -14,14 +14,12 @@ _BESIDES = re.compile(r"\b(?:also|additional(?:ly)?|in addition|as well|another|
 
 def corrected(text: str, addendum: str, vocabulary: Vocabulary = BUILT_IN) -> str:
     """The addendum has the last word, in its own words, on each finding that it mentions. All else stays as signed."""
-    said = read_report(addendum, vocabulary=vocabulary)
-    whole = read_report(f"{text}\n\nADDENDUM: {addendum}", vocabulary=vocabulary)
-    named = {each.finding for each in whole.statements if each.start > len(text)}  # Not what a call only repeats.
+    said = read_addendum(addendum, read_report(text, vocabulary=vocabulary), vocabulary)
     for finding, label in said.labels.items():
         before = read_report(text, vocabulary=vocabulary)
         old, new = ([each for each in one.subtypes if each.finding == finding] for one in (before, said))
         is_repeated = all(any(map(subtype.covers, old)) for subtype in new) and not (new and _BESIDES.search(addendum))
-        if finding not in named or (before.labels.get(finding) == label and is_repeated):
+        if before.labels.get(finding) == label and is_repeated:
             continue
         if label in STATING:
             text = _stated(text, addendum, new, label == Label.UNCERTAIN, vocabulary)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from studies.findings import BUILT_IN, NO_FINDING, Label, Vocabulary
 from studies.labelers.interface import OTHER, PRECEDENCE, ReportLabels, Statement, merge_subtypes
-from studies.labelers.rules.addenda import amended, tells_of_call
+from studies.labelers.rules.addenda import amended, news_in, tells_of_call
 from studies.labelers.rules.language import why_unread
 from studies.labelers.rules.lexicon import current_lexicon
 from studies.labelers.rules.normality import Gist
@@ -48,11 +48,22 @@ def read_report(text: str, section: str = "report", vocabulary: Vocabulary = BUI
         heading = text[max(0, start - 30) : start].rstrip().rpartition("\n")[2]  # It may say "Correction".
         statements = amended(text, statements, lexicon.terms(heading, 0, len(heading)), addendum)
         gists |= {reading.gist for reading in addendum if not tells_of_call(reading)}
+    return _labels(statements, Gist.NORMAL in gists and Gist.UNCLEAR not in gists, vocabulary)
 
+
+def read_addendum(addendum: str, report: ReportLabels, vocabulary: Vocabulary = BUILT_IN) -> ReportLabels:
+    """What an addendum that is kept apart from its report has to say."""
+    if (whole := read_report(addendum, vocabulary=vocabulary)).unread:
+        return whole
+    readings = [each for span in split_sections(addendum).spans["report"] for each in _read(addendum, span, vocabulary)]
+    return _labels(news_in(readings, report.labels), False, vocabulary)
+
+
+def _labels(statements: list[Statement], is_understood: bool, vocabulary: Vocabulary) -> ReportLabels:
     ranked = sorted(statements, key=lambda statement: PRECEDENCE.index(statement.certainty))
     labels = {statement.finding: statement.certainty for statement in reversed(ranked)}
     stated = [statement for statement in ranked if statement.certainty != Label.ABSENT]
-    if Gist.NORMAL in gists and Gist.UNCLEAR not in gists and all(each.finding == "support_devices" for each in stated):
+    if is_understood and all(each.finding == "support_devices" for each in stated):
         labels[NO_FINDING] = Label.PRESENT
     return ReportLabels(
         {finding: labels[finding] for finding in vocabulary.slugs if finding in labels},

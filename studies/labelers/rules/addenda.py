@@ -1,6 +1,7 @@
 """What an addendum does to the statements before it."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 from studies.findings import Label
@@ -23,15 +24,18 @@ def _corrects(term: Term) -> bool:
     return term.role == "correction" or term.has("cues", "retraction")
 
 
+def news_in(addendum: list[Reading], mentioned: Collection[str]) -> list[Statement]:
+    """Its statements, but for those of a call about what the report has mentioned."""
+    news = []
+    for reading in addendum:
+        repeated = {*mentioned, OTHER} if tells_of_call(reading) else set()
+        news += [statement for statement in reading.statements if statement.finding not in repeated]
+    return news
+
+
 def amended(text: str, earlier: list[Statement], heading: list[Term], addendum: list[Reading]) -> list[Statement]:
-    """The addendum has the last word on each finding that it names. A call only repeats what the report has said."""
-    known = {statement.finding for statement in earlier} | {OTHER}
-    news = [
-        statement
-        for reading in addendum
-        for statement in reading.statements
-        if not (tells_of_call(reading) and statement.finding in known)
-    ]
+    """The addendum has the last word on each finding that it names."""
+    news = news_in(addendum, {statement.finding for statement in earlier})
     terms = heading + [term for reading in addendum if not tells_of_call(reading) for term in reading.terms]
     adds = any(term.role == "addition" for term in terms) or any(
         "also" in text[slice(*statement.sentence)].lower().split() for statement in news
