@@ -1,46 +1,58 @@
 """Working an addendum into its report, so that training never learns what a clinician took back."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
-from studies.findings import BUILT_IN, STATING, Label, Subtype, Vocabulary
-from studies.labelers.interface import ReportLabels, Statement
-from studies.labelers.rules import read_addendum, read_report
+from studies.findings import BUILT_IN, STATING, Label, Vocabulary
+from studies.labelers.interface import Statement, merge_subtypes
+from studies.labelers.rules import read_report
 from studies.reports.cleaning import cleaned_report
-from studies.reports.edits import denies, deny_finding, in_words_of, with_statement
+from studies.reports.edits import deny_finding, in_words_of, with_statement
 from studies.reports.removal import Removal
 
-_BESIDES = re.compile(r"\b(?:also|additional(?:ly)?|in addition|as well|another|second)\b", re.IGNORECASE)
+_SIDE = re.compile(r"\b(?:left|right)\b", re.I)
 
 
 def corrected(text: str, addendum: str, vocabulary: Vocabulary = BUILT_IN) -> str:
-    """The addendum has the last word, in its own words, on each finding that it mentions. All else stays as signed."""
-    said = read_addendum(addendum, read_report(text, vocabulary=vocabulary), vocabulary)
-    for finding, label in said.labels.items():
-        before = read_report(text, vocabulary=vocabulary)
-        old, new = ([each for each in one.subtypes if each.finding == finding] for one in (before, said))
-        is_repeated = all(any(map(subtype.covers, old)) for subtype in new) and not (new and _BESIDES.search(addendum))
-        if before.labels.get(finding) == label and is_repeated:
-            continue
-        if label in STATING:
-            text = _stated(text, addendum, new, label == Label.UNCERTAIN, vocabulary)
-        else:
-            text = _denied(text, said, finding, {each.side for each in old}, vocabulary)
+    """The text less the statements that the labeler finds overruled, and with the addendum's own words for new ones."""
+    before = read_report(text, vocabulary=vocabulary).statements
+    after = read_report(f"{text}\n\nADDENDUM: {addendum}", vocabulary=vocabulary).statements
+    if moved := [each for each in after if each not in before and _with_other_side(each) in before]:
+        return _with_sides_corrected(text, moved)
+    news = [each for each in after if each.start > len(text)]
+    standing = {(each.finding, each.start, each.side) for each in after}
+    overruled = [each for each in before if (each.finding, each.start, each.side) not in standing]
+    for finding in dict.fromkeys(each.finding for each in news):
+        said = [each for each in news if each.finding == finding]
+        if stated := [each for each in said if each.certainty in STATING]:
+            text = _stated(text, addendum, stated, overruled, vocabulary)
+        elif any(each.finding == finding for each in overruled) or all(each.finding != finding for each in before):
+            sides = {each.side for each in said}
+            text = deny_finding(text, finding, sides.pop() if sides in ({"left"}, {"right"}) else "", vocabulary)
     return text
 
 
-def _stated(text: str, addendum: str, subtypes: list[Subtype], hedged: bool, vocabulary: Vocabulary) -> str:
-    finding, replaces = subtypes[0].finding, not _BESIDES.search(addendum)
+def _stated(
+    text: str, addendum: str, stated: Sequence[Statement], overruled: Sequence[Statement], vocabulary: Vocabulary
+) -> str:
+    finding, subtypes = stated[0].finding, merge_subtypes((each.subtype for each in stated), vocabulary)
+    gone = {(each.subtype, each.certainty) for each in overruled if each.finding == finding}
+    hedged = [finding] if all(each.certainty == Label.UNCERTAIN for each in stated) else []
+    words = in_words_of(cleaned_report(addendum), subtypes, hedged, vocabulary)
+    removal = Removal(lambda each: (each.subtype, each.certainty) in gone, vocabulary, subtypes[0])
+    return with_statement(text, removal, words, words)
 
-    def goes(statement: Statement) -> bool:
-        is_replaced = replaces and statement.finding == finding and statement.certainty in STATING
-        return is_replaced or any(denies(statement, subtype) for subtype in subtypes)
 
-    words = in_words_of(cleaned_report(addendum), subtypes, [finding] * hedged, vocabulary)
-    return with_statement(text, Removal(goes, vocabulary, subtypes[0]), words, words)
+def _with_other_side(statement: Statement) -> Statement:
+    return replace(statement, side={"left": "right", "right": "left"}.get(statement.side, ""))
 
 
-def _denied(text: str, said: ReportLabels, finding: str, stated_sides: set[str], vocabulary: Vocabulary) -> str:
-    """“No right pneumothorax” leaves a left one standing."""
-    sides = {each.side for each in said.statements if each.finding == finding}
-    side = sides.pop() if sides in ({"left"}, {"right"}) and stated_sides - sides - {""} else ""
-    return deny_finding(text, finding, side, vocabulary) if not side or side in stated_sides else text
+def _with_sides_corrected(text: str, moved: Sequence[Statement]) -> str:
+    """For "Correction: the side is left, not right", which names no finding."""
+    words = {
+        word.span(): each.side for each in moved for span in each.modifiers for word in _SIDE.finditer(text, *span)
+    }
+    for (start, end), side in sorted(words.items(), reverse=True):
+        text = text[:start] + (side.capitalize() if text[start].isupper() else side) + text[end:]
+    return text

@@ -94,7 +94,7 @@ _JOINTS = {
     Link.LIST: (
         r",?\s+(?:and\s?/\s?or|and|or|nor|but|versus|vs\.?|as well as|alternatively|[-–—])\s+"
         r"|,(?!\d)\s*|(?<=\w\w)\s*/\s*(?=\D)"
-        r"|\s+(?=(?:otherwise,?\s+)?no\s(?!longer))|(?<=normal)\s+(?=the\s)"
+        r"|\s+(?=(?:otherwise,?\s+)?(?:no\s(?!longer)|negative for))|(?<=normal)\s+(?=the\s)"
     ),
 }
 _JOINT = re.compile("|".join(f"(?P<{link}>{source})" for link, source in _JOINTS.items()), re.I)
@@ -110,7 +110,7 @@ _LEAD = re.compile(
 _NEGATION = re.compile(r"\b(?:no|not|without|negative|clear of|free of)\b", re.I)
 _ANATOMY = re.compile(
     r"(?:cardio ?)?mediastin\w+|hil(?:a|ar|um)|pulmonary|vascul\w+|vessels|aort\w+|heart|cardiac|silhouettes?|volumes"
-    r"|markings|pattern|structures|distribution"
+    r"|markings|pleural?|spaces|pattern|structures|distribution"
 )
 _STATE = re.compile(r"(?:\w+ly |well[- ])?\w+(?:ed|ous|ic|ular|ear|arp)\b(?: (?:bilaterally|in \w+))?", re.I)
 _PLURAL_VERB = re.compile(r"\b(?:are|were|appear|remain|have|show|demonstrate)\b", re.I)
@@ -163,7 +163,8 @@ class _Parser:
                 continue
             before = Item(last.link, last.joint, last.start, joint.start())
             is_unspoken = link in (Link.VERB, Link.LIST) and joint[0].isspace()
-            if is_unspoken and (self._only_qualifies(before) or last.link == link == Link.VERB):
+            is_a_lead = self._only_qualifies(before) and not self._of(before).endswith("lungs")
+            if is_unspoken and (is_a_lead or last.link == link == Link.VERB):
                 continue
             if link == Link.VERB and words_of(self._of(before))[-1:] == ["there"]:
                 continue
@@ -248,7 +249,7 @@ class _Parser:
         if clause.link == Link.VERB:
             is_a_state = bool(_STATE.fullmatch(text)) or not set(words_of(text)[-1:]) - GRADES
             return (is_a_state and not (said or verb)) or text.lower().endswith("clear")
-        if own_lead["there"] or own_lead["no"] or "but" in item.joint:
+        if own_lead["there"] or own_lead["no"] or ("but" in item.joint and not text.startswith("clear ")):
             return False
         if clause.denies:
             return self._is_denied_too(item, ahead)

@@ -24,7 +24,7 @@ _SCOPE = (
 )
 _ANYTHING_WRONG = re.compile(
     rf"\b(?:{_SCOPE}(?:(?:,| and| or|/| xxxx)? ?{_SCOPE}){{0,5}}(?: xxxx)? |(?<=no ))"
-    r"(?:abnormalit(?:y|ies)|findings?|disease|process(?:es)?|pathology)\b(?! (?:of|to|recur\w+)\b)",
+    r"(?:abnormalit(?:y|ies)|findings?|disease(?: process)?|process(?:es)?|pathology)\b(?! (?:of|to|recur\w+)\b)",
     re.I,
 )
 _DENIED = re.compile(r"\b(?:no|negative for|without|free of)\b(?:(?! but | with )[^;])*$", re.I)

@@ -126,7 +126,7 @@ def _has_lost_its_tie(clause: _Clause, previous: _Clause) -> bool:
     if not previous.kept:
         return True
     last = previous.items[-1]
-    is_about_the_last = clause.link in (Link.WITH, Link.EXPLAINS) and not clause.denies
+    is_about_the_last = clause.link == Link.WITH and not clause.denies
     return is_about_the_last and last.goes and not ALTERNATIVE.search(last.joint)
 
 

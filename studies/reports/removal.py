@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from studies.findings import BUILT_IN, STATING, Label, Subtype, Vocabulary
 from studies.labelers.interface import OTHER, Statement
 from studies.labelers.rules import read_statements
+from studies.labelers.rules.lexicon import current_lexicon
 from studies.reports import contradictions
 from studies.reports.cutting import cut
 from studies.reports.passages import Passage
@@ -53,13 +54,18 @@ class Removal:
             # "Enlarged cardiomediastinal silhouette" states two findings in one word, and a misplaced tube is a tube.
             shared = {each.name for each in statements if each not in others}
             others = [each for each in others if not (each.name in shared and self._is_parent(each, statements))]
-            things = {each.name: each.certainty for each in reversed(statements)}
+            things = {each.name: each.certainty for each in reversed(statements) if self._is_named(each, sentence)}
             rest = _cut_around_asides(sentence, unwanted, things)
             if _say_the_same(others, read_statements(rest, vocabulary=self.vocabulary)):
                 sentence = rest
         if room and room.finding == "cardiomegaly":
             sentence = of_the_mediastinum_alone(sentence, self.vocabulary)
         return contradictions.with_room_in_the_lungs(sentence, room, self.vocabulary) if room else sentence
+
+    def _is_named(self, statement: Statement, sentence: str) -> bool:
+        """The labeler also makes a statement of any words that it does not know, which may be mere qualifiers."""
+        terms = current_lexicon(self.vocabulary).terms(sentence, *statement.name)
+        return statement.finding != OTHER or any(term.has("other", "abnormal") for term in terms)
 
     def _rules_out(self, statement: Statement, sentence: str) -> bool:
         """ "No opacity" denies each kind of opacity. "No infiltrate" leaves room for atelectasis."""

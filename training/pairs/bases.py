@@ -11,7 +11,7 @@ from inference.responses import target_text
 from inference.sampling import Sampling
 from studies.images.screening import Screening
 from studies.models import Study
-from training.pairs.filters import count_words
+from training.pairs.editing import count_words
 from training.pairs.models import REPORT, Sample
 from training.pairs.recipe import TEMPERATURE, TOP_P
 from training.pairs.schedule import SAMPLES_PER_IMAGE

@@ -1,5 +1,6 @@
 """The rule editor: correct a base response against the report, then write it with and without the target."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -14,6 +15,15 @@ from studies.reports.passages import Passage
 from studies.reports.removal import Removal
 from training.pairs.documented import Documented
 from training.pairs.phrasebook import Wording
+
+LENGTH_TOLERANCE = 0.5
+"""τ in the paper."""
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+
+
+def count_words(text: str) -> int:
+    """In place of tokens, where there is no model."""
+    return len(_TOKEN.findall(text))
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,7 @@ def edit_by_rules(task: Task) -> Versions:
 def _edit(sections: Sequence[str], task: Task) -> tuple[list[str], list[str]]:
     """The sections with the target, and without it. The first gets the statement, and the second its summary."""
     target, wording, vocabulary = task.target, task.wording, task.vocabulary
+    length = count_words(" ".join(sections))
     sections, missed = _corrected(sections, task)
     cores = [_clearing(target.finding, vocabulary).of_passage(section) for section in sections]
     kept, beside = _with_what_is_documented(sections, cores, task)
@@ -73,6 +84,8 @@ def _edit(sections: Sequence[str], task: Task) -> tuple[list[str], list[str]]:
     if others and not silent[1]:
         # "No acute disease" in one version alone would be there only for normal studies, and so tell the stratum.
         silent[1] = leading_sentence(f"{cores[0].text()} {missed}", vocabulary)
+        if count_words(" ".join([*stating, silent[1]])) > (1 + LENGTH_TOLERANCE) * length:
+            silent[1] = "As above."  # Or else a short normal report would outgrow the length filter.
         stating[1] = f"{stating[1]} {silent[1]}".strip()
     return stating, silent
 

@@ -11,21 +11,13 @@ from studies.labelers.rules import read_report
 from studies.reports.edits import contradicts
 from studies.reports.sentences import sentence_spans
 from training.pairs.causes import Cause
-from training.pairs.editing import Task, Versions
+from training.pairs.editing import LENGTH_TOLERANCE, Task, Versions, count_words
 from training.pairs.phrasebook import Claim
 
-LENGTH_TOLERANCE = 0.5
-"""τ in the paper."""
-_WORD = re.compile(r"\w+|[^\w\s]")
 _ODD = re.compile(r"[^\x20-\x7e\n°±×’–—]|[{}|\\^~_@$]|[^\W\d]{28}")
 _CHEST = re.compile(
     r"\b(?:heart|cardi|lungs?\b|pulmon|pleura|mediastin|pneumo|effusion|atelect|acute|active)", re.IGNORECASE
 )
-
-
-def count_words(text: str) -> int:
-    """In place of tokens, where there is no model."""
-    return len(_WORD.findall(text))
 
 
 def flaw_in_sample(text: str) -> Cause | None:

@@ -106,10 +106,8 @@ class Phrasebook:
         if claim.hedged:  # Reports seldom hedge in a sentence that says nothing else.
             sentences += [f"Possible {each[0].lower()}{each[1:]}" for each in fitting(False) if _takes_a_hedge(each)]
         phrases = [each for each in sentences if not _VERB.search(each)]
-        return (
-            rng.choice(sentences or [sentence_for(claim.subtype, claim.hedged, self.vocabulary)]),
-            rng.choice(phrases or [phrase_for(claim.subtype, claim.hedged, self.vocabulary)]),
-        )
+        sentence, phrase = (own(claim.subtype, claim.hedged, self.vocabulary) for own in (sentence_for, phrase_for))
+        return rng.choice(sentences or [phrase if self.sentences else sentence]), rng.choice(phrases or [phrase])
 
 
 def _takes_a_hedge(sentence: str) -> bool:

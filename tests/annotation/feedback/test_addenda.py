@@ -33,6 +33,13 @@ def test_the_signed_words_stay_and_the_addendum_speaks_in_its_own():
     )
 
 
+def test_a_corrected_side_changes_one_word():
+    signed = "Findings: Right upper lobe mass, 3 cm and spiculated.\nImpression: Mass on the right."
+    assert corrected(signed, "Correction: the side is left, not right.") == (
+        "Findings: Left upper lobe mass, 3 cm and spiculated.\nImpression: Mass on the left."
+    )
+
+
 def test_one_side_can_be_taken_back():
     text = corrected("Findings: Small left effusion and large right effusion.", "No left effusion.")
     assert text == "Findings: No pleural effusion on the left. Large right effusion."

@@ -180,7 +180,8 @@ def words_that_say(statements, text):
         for span in (each.name, *each.modifiers)
         if each.clause[0] <= span[0] < each.clause[1]
     }
-    return Counter(word for span in spans for word in words(text[slice(*span)]))
+    covered = {index for span in spans for index in range(*span)}
+    return Counter(words("".join(letter if index in covered else " " for index, letter in enumerate(text))))
 
 
 def test_adding_or_removing_a_statement_leaves_the_words_of_all_others_in_real_reports(shared_data):

@@ -68,6 +68,12 @@ def test_the_versions_are_the_same_whatever_the_base_said_of_the_target(denies, 
     }
 
 
+def test_a_short_normal_report_survives():
+    base = "Findings: The heart is normal in size. The mediastinum is unremarkable.\nImpression: No acute disease."
+    task = task_for(base, LEFT, base)
+    assert flaw_in_pair(task, edit_by_rules(task)) is None
+
+
 def test_another_documented_side_keeps_its_words_and_gets_no_denial():
     report = "Findings: Large loculated right effusion, as far as the hilum. No left effusion. No edema."
     assert edit_by_rules(task_for(report, LEFT, report, denies=True)) == Versions(

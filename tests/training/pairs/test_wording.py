@@ -98,7 +98,7 @@ def test_a_model_that_learned_condensed_reports_gets_pairs_in_their_wording(comm
         ("Atelectasis at the left base.", {"Left basilar atelectasis.", "There is left base atelectasis."}),
         ("Left upper lobe atelectasis.", {"Left upper lobe atelectasis."}),
         ("Left basal atelectasis or scar.", {"Possible left basilar atelectasis."}),
-        ("Atelectasis on the left.", {"There is atelectasis on the left."}),
+        ("Atelectasis on the left.", {"Left atelectasis."}),
     ],
 )
 def test_a_wording_says_no_more_than_the_report(report, wordings):
