@@ -50,9 +50,9 @@ def _with_other_side(statement: Statement) -> Statement:
 
 def _with_sides_corrected(text: str, moved: Sequence[Statement]) -> str:
     """For "Correction: the side is left, not right", which names no finding."""
-    words = {
+    sides = {
         word.span(): each.side for each in moved for span in each.modifiers for word in _SIDE.finditer(text, *span)
     }
-    for (start, end), side in sorted(words.items(), reverse=True):
+    for (start, end), side in sorted(sides.items(), reverse=True):
         text = text[:start] + (side.capitalize() if text[start].isupper() else side) + text[end:]
     return text

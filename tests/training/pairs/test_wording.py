@@ -78,7 +78,7 @@ def test_a_finding_that_a_site_has_added_gets_pairs(command, db):
     pairs_of(command, dataset, "azygos_lobe")
 
     assert set(Pair.objects.values_list("with_finding", "without_finding")) == {
-        (f"Findings: There is an azygos lobe. {rest}", f"Findings: No azygos lobe. {rest}")
+        (f"Findings: Azygos lobe. {rest}", f"Findings: No azygos lobe. {rest}")
         for rest in (f"A calcified granuloma. {REST}", REST)
     }
 
