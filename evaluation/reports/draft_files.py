@@ -47,15 +47,15 @@ def read_drafts(path: Path, study_column: str = "", text_column: str = "") -> tu
         try:
             if not record.keys() & columns.ids.values():
                 raise _no_column(record, "study", study_column or "study")
-            subject = columns.subject(_as_ids(record))
-            if rounded := next((columns.all[meaning] for meaning, cell in subject.items() if is_rounded(cell)), ""):
+            ids = _as_ids(record)
+            if rounded := next((column for column in columns.all.values() if is_rounded(ids.get(column, ""))), ""):
                 raise UserError(f"in {rounded!r}, {ROUNDED}")
             if (response := _response(cells, text_column)) is None and not text_column:
                 _refuse_rival_text(record, columns)
                 response = _sections(cells, SECTION_COLUMNS) or _text(cells, TEXT_COLUMNS)
             if response is None:
                 raise _no_column(record, "text", text_column or "draft")
-            drafts.append(OutsideDraft(place, subject, _first(cells, ["model"]) or "", response))
+            drafts.append(OutsideDraft(place, columns.subject(ids), _first(cells, ["model"]) or "", response))
         except UserError as error:
             raise UserError(f"{path.name}, {place}: {error}") from error
     return columns, drafts

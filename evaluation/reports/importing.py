@@ -14,8 +14,10 @@ from inference.responses import Response
 from jobs.batching import batches
 from jobs.errors import UserError
 from studies.derived import frontal_digest
-from studies.importing.row_subjects import match_subjects, name_of
+from studies.importing.row_matching import Match, match_subjects
+from studies.importing.row_subjects import name_of
 from studies.models import Dataset, Study
+from studies.patients.models import DIFFERENCES
 from studies.tables.reading import table_stem
 
 LONGEST_NAME = 255
@@ -37,15 +39,14 @@ def import_drafts(
         raise UserError(f"{path.name} holds no draft. Give a row or line for each study.")
     stem = table_stem(path).removesuffix(".jsonl").removesuffix(".json")
     in_batches = batches((draft.subject for draft in drafts), DRAFTS_PER_QUERY)
-    matches = (match for subjects in in_batches for match in match_subjects(dataset, subjects))
+    matches = [match for subjects in in_batches for match in match_subjects(dataset, subjects)]
     by_model: dict[str, dict[int, OutsideDraft]] = defaultdict(dict)
     skipped = []
     for draft, match in zip(drafts, matches, strict=True):
         study, studies = name_of(draft.subject)[:80], match.studies
         if match.rivals:
             raise UserError(f"{path.name}, {draft.place}: {match.problem(columns)}")
-        if len(studies) != 1:
-            reason = f"{study!r} names {'several studies' if studies else 'no study'} of {dataset}"
+        if reason := _objection(match, study, dataset):
             skipped.append({"place": draft.place, "reason": reason})
             continue
         name = "/".join(filter(None, (model_name.strip(), draft.model))) or stem
@@ -54,6 +55,9 @@ def import_drafts(
                 f"{path.name}, {earlier.place} and {draft.place} give two drafts for the study {study!r}. "
                 "Keep one, or tell them apart by a column `model`."
             )
+    if not by_model and (first := next((match for match in matches if match.differences or match.is_withdrawn), None)):
+        place = drafts[matches.index(first)].place
+        raise UserError(f"No draft in {path.name} was taken. In {place}, {_objection(first, '', dataset)}.")
     if not by_model:
         example = dataset.studies.values_list("key", flat=True).first()
         raise UserError(
@@ -74,6 +78,16 @@ def import_drafts(
         "skipped": skipped,
         "summary": f"{count:,} drafts of {', '.join(responses)}: {details}.",
     }
+
+
+def _objection(match: Match, name: str, dataset: Dataset) -> str:
+    if match.is_withdrawn:
+        return "its patient was erased"
+    if match.differences:
+        return f"its study has another {' and '.join(DIFFERENCES[difference] for difference in match.differences)}"
+    if len(match.studies) != 1:
+        return f"{name!r} names {'several studies' if match.studies else 'no study'} of {dataset}"
+    return ""
 
 
 def _outside_model(name: str) -> ReportModel:

@@ -1,23 +1,23 @@
 """Finding studies by what a table calls them: key, image name or path, accession number or DICOM UID."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from jobs.batching import batches
-from jobs.errors import UserError
-from studies.datasets.models import Alias, Dataset, Patient, Study
+from studies.datasets.models import Alias, Dataset
 from studies.datasets.names import DICOM_UID, bare_name, path_endings, public_keys
-from studies.datasets.pseudonyms import alias_digest, patient_pseudonym, study_pseudonym
+from studies.datasets.pseudonyms import alias_digest, is_patient_pseudonym, study_pseudonym
 from studies.images.models import Image
 from studies.patients.claims import aliases_of_number
-from studies.splits import split_of
+from studies.patients.person import LONG_NUMBER
 
 NAMES_PER_QUERY = 500
-LONGEST_KEY = 255
+PUBLISHED_NUMBER = re.compile(r"5\d{7}|\d{30,}")
+"""The study ids of MIMIC-CXR and PadChest."""
 
 
 def study_key(name: str) -> str:
@@ -28,10 +28,15 @@ def study_key(name: str) -> str:
     return study_pseudonym(name) if DICOM_UID.fullmatch(name) else name
 
 
-def checked_key(name: str) -> str:
-    if not 0 < len(key := study_key(name)) <= LONGEST_KEY:
-        raise UserError(f"{name[:60]!r} cannot name a study. Use names of 1 to {LONGEST_KEY} characters.")
-    return key
+def hidden_key(name: str) -> str:
+    """In place of that key, for a study whose labels come first under a name that must not be kept."""
+    return study_pseudonym(f"waiting/{study_key(name)}")
+
+
+def may_identify(key: str) -> bool:
+    """Whether it looks like a hospital's number, and not like a pseudonym or a published collection's key."""
+    is_published = public_keys(key) or PUBLISHED_NUMBER.fullmatch(key)
+    return bool(LONG_NUMBER.search(key)) and not (is_published or is_patient_pseudonym(key))
 
 
 def find_studies(dataset: Dataset, names: Iterable[str]) -> dict[str, int]:
@@ -60,37 +65,6 @@ def studies_by_digest(dataset: Dataset, kind: Alias.Kind, digests: Iterable[str]
     for digest, pk in _within(dataset, Alias.objects.filter(kind=kind, digest__in=set(digests)), "digest"):
         ids[digest].append(pk)
     return dict(ids)
-
-
-@transaction.atomic
-def create_studies(dataset: Dataset, patients: Mapping[str, str]) -> dict[str, int]:
-    """Makes studies without images from {name: its patient's id, or ""}. Returns each name's study id."""
-    found: dict[str, int] = {}
-    for batch in batches(patients, NAMES_PER_QUERY):
-        keys = {name: checked_key(name) for name in batch}
-        people = {name: _patient_of(name, bare_name(patients[name])) for name in batch}
-        ids = patient_ids(dataset, [key for key, _ in people.values()])
-        studies = [
-            Study(dataset=dataset, key=keys[name], patient_id=ids[key], split=split_of(original))
-            for name, (key, original) in people.items()
-        ]
-        Study.objects.bulk_create(studies, ignore_conflicts=True)
-        found |= {name: pks[0] for name, pks in _by_key(dataset, batch).items()}
-    return found
-
-
-def patient_ids(dataset: Dataset, keys: Iterable[str]) -> dict[str, int]:
-    """The row of each patient key, made if it is new."""
-    keys = list(dict.fromkeys(keys))
-    Patient.objects.bulk_create([Patient(dataset=dataset, key=key) for key in keys], ignore_conflicts=True)
-    return dict(dataset.patients.filter(key__in=keys).values_list("key", "pk"))
-
-
-def _patient_of(name: str, patient: str) -> tuple[str, str]:
-    """The patient's key, and the name that decides their split."""
-    if (keys := public_keys(name)) and keys[1]:
-        return keys[1], keys[1]
-    return (patient_pseudonym(patient), patient) if patient else (study_key(name), study_key(name))
 
 
 def _by_key(dataset: Dataset, names: list[str]) -> dict[str, list[int]]:

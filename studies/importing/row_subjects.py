@@ -1,18 +1,22 @@
-"""Whom a row of labels or of drafts is about: the columns that say so, and the study on which they all agree."""
+"""Whom a row of labels or of drafts is about, by the columns that say so."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from studies.datasets.lookup import studies_by_alias, studies_named
-from studies.datasets.names import plain_id
+from studies.datasets.lookup import PUBLISHED_NUMBER, hidden_key, may_identify, study_key
+from studies.datasets.names import DICOM_UID, bare_name, plain_id, public_keys
+from studies.datasets.pseudonyms import is_patient_pseudonym
+from studies.importing.study_columns import COLUMN_NAMES
 from studies.importing.tree import IMAGE_ENDINGS
-from studies.models import Alias, Dataset
+from studies.importing.values import dates_in, is_blank, sex_in
+from studies.patients.claims import Claim
+from studies.patients.identifiers import Identifiers
 from studies.tables.reading import plain_name
 
 IDS = {
-    "study UID": ("study instance uid", "study uid"),
-    "accession number": ("accession number", "accession", "accession no", "accession nr", "accession id", "acc no"),
+    "study UID": COLUMN_NAMES["study UID"],
+    "accession number": COLUMN_NAMES["accession number"],
     "study": ("study id", "study key", "study"),
     "image": (
         "image index", "image id", "key image path", "path", "path to image", "image path", "image name", "file name",
@@ -21,13 +25,20 @@ IDS = {
 }  # fmt: skip
 LAST_RESORT_IDS = ("uid", "id")
 """Beside another id, these are more often the table's own."""
-PATIENT = {"patient": ("patient id", "mrn", "subject id", "deid patient id", "patient")}
+PATIENT = {
+    "patient": (*COLUMN_NAMES["patient"], "deid patient id"),
+    **{meaning: COLUMN_NAMES[meaning] for meaning in ("issuer", "last name", "first name", "birth date", "sex")},
+    # A plain Name or Date may be the reader's and the reading's.
+    "name": tuple(name for name in COLUMN_NAMES["name"] if name not in ("name", "full name")),
+    "date": tuple(name for name in COLUMN_NAMES["date"] if name != "date"),
+}
+NAMING_A_PATIENT = frozenset({"patient", "name", "last name", "birth date"})
 SUBJECT_COLUMNS = (*(name for names in (IDS | PATIENT).values() for name in names), *LAST_RESORT_IDS)
 ROWS_SNIFFED = 50
 LONGEST_ROW_NUMBER = 6
 
 Subject = dict[str, str]
-"""The cells of a row that say whom it is about, by what they mean."""
+"""The cells of a row that say whom it is about, by what they mean. A patient's pseudonym is a `patient key`."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,13 @@ class SubjectColumns:
         return next(iter(self.ids.values()))
 
     def subject(self, row: Mapping[str, str]) -> Subject:
-        return {meaning: row[column] for meaning, column in self.all.items() if row.get(column)}
+        cells = {meaning: row[column] for meaning, column in self.ids.items() if row.get(column)}
+        cells |= {
+            meaning: cell for meaning, column in self.patient.items() if not is_blank(cell := row.get(column, ""))
+        }
+        if is_patient_pseudonym(cells.get("patient", "")):
+            cells["patient key"] = cells.pop("patient")
+        return cells
 
 
 def subject_columns(rows: Iterable[Mapping[str, str]], study_column: str = "") -> SubjectColumns:
@@ -56,8 +73,12 @@ def subject_columns(rows: Iterable[Mapping[str, str]], study_column: str = "") -
     spelled = {plain_name(column): column for column in reversed(columns)}
 
     def found(names: Mapping[str, Sequence[str]]) -> dict[str, str]:
-        own = {meaning: [spelled[n] for n in map(plain_name, names[meaning]) if n in spelled] for meaning in names}
-        return {meaning: columns[0] for meaning, columns in own.items() if columns}
+        taken: dict[str, str] = {}
+        for meaning in names:
+            own = (spelled[name] for name in map(plain_name, names[meaning]) if name in spelled)
+            if column := next((column for column in own if column not in taken.values()), ""):
+                taken[meaning] = column
+        return taken
 
     if study_column:
         return SubjectColumns(found({"study": [study_column]}), found(PATIENT))
@@ -71,56 +92,53 @@ def subject_columns(rows: Iterable[Mapping[str, str]], study_column: str = "") -
 
 
 def name_of(subject: Subject) -> str:
-    return next((subject[meaning] for meaning in IDS if meaning in subject), "")
+    return subject.get(_naming(subject), "")
 
 
-@dataclass(frozen=True)
-class Match:
-    studies: list[int]
-    """Those that fit every id which fits any."""
-    rivals: tuple[str, str] | None = None
-    """The meanings of two ids that name different studies."""
-
-    def problem(self, columns: SubjectColumns) -> str:
-        if self.rivals:
-            first, second = (columns.ids[meaning] for meaning in self.rivals)
-            return f"{first!r} names one study, and {second!r} another. Mend the row, or remove a column that is no id."
-        return "this name fits several studies. Give the study's key, or the whole path." if self.studies[1:] else ""
+def new_key(subject: Subject) -> str:
+    """For a study that the row makes. A table's own names for its cases are kept, and a hospital's are not."""
+    name, meaning = name_of(subject), _naming(subject)
+    key = study_key(name)
+    if meaning != "accession number" and (public_keys(name) or is_patient_pseudonym(key)):
+        return key
+    is_hospitals = subject.keys() & NAMING_A_PATIENT and len(key) > 4 and not PUBLISHED_NUMBER.fullmatch(key)
+    return hidden_key(name) if meaning != "study" or is_hospitals or may_identify(key) else key
 
 
-def match_subjects(dataset: Dataset, subjects: Sequence[Subject]) -> list[Match]:
-    """Pass a batch of rows, not a whole table."""
-    found = {meaning: _studies_by(dataset, meaning, {s[meaning] for s in subjects if meaning in s}) for meaning in IDS}
-    numbers = {subject["study"] for subject in subjects if _has_small_number(subject)}
-    keys = set(dataset.studies.filter(key__in=numbers).values_list("key", flat=True)) if numbers else set()
-    matches = []
-    for subject in subjects:
-        named = {meaning: ids for meaning in IDS if (ids := found[meaning].get(subject.get(meaning, "")))}
-        if _has_small_number(subject) and subject["study"] not in keys:
-            named.pop("study", None)  # It would also fit the file 1.png, whichever image the row names.
-        matches.append(_agreed(named))
-    return matches
+def published_patient(subject: Subject) -> str:
+    """The key of a patient whom a collection's path or file name holds."""
+    return next((keys[1] for meaning in ("study", "image") if (keys := public_keys(subject.get(meaning, "")))), "")
 
 
-def _studies_by(dataset: Dataset, meaning: str, names: set[str]) -> dict[str, list[int]]:
-    """An accession number is first looked for among accession numbers, since it may be another study's file name."""
-    found = studies_by_alias(dataset, Alias.Kind.ACCESSION, names) if meaning == "accession number" else {}
-    return found | studies_named(dataset, names - found.keys())
+def identifiers_of(subject: Subject) -> Identifiers:
+    study = subject.get("study", "")
+    return Identifiers(
+        patient_id="" if published_patient(subject) else plain_id(subject.get("patient", "")),
+        issuer=subject.get("issuer", ""),
+        patient_name=subject.get("name")
+        or f"{subject.get('last name', '')}^{subject.get('first name', '')}".strip("^"),
+        birth_dates=dates_in(subject.get("birth date", "")),
+        sex=sex_in(subject.get("sex", "")),
+        accession=bare_name(subject.get("accession number", "")),
+        study_uid=subject.get("study UID") or (study if DICOM_UID.fullmatch(study) else ""),
+        dates=dates_in(subject.get("date", "")),
+    )
 
 
-def _agreed(named: dict[str, list[int]]) -> Match:
-    first = next(iter(named), "")
-    studies = named.get(first, [])
-    for meaning, ids in named.items():
-        if not (studies := [pk for pk in studies if pk in ids]):
-            return Match([], (first, meaning))
-    return Match(studies)
+def claim_of(subject: Subject) -> Claim:
+    return Claim.of(identifiers_of(subject))
 
 
-def _has_small_number(subject: Subject) -> bool:
-    """Beside another id."""
+def has_small_number(subject: Subject) -> bool:
+    """Under `study`, beside another id. It may count rows, or one patient's studies."""
     number = plain_id(subject.get("study", ""))
     return number.isdecimal() and len(number) <= LONGEST_ROW_NUMBER and len(subject.keys() & IDS.keys()) > 1
+
+
+def _naming(subject: Subject) -> str:
+    """The meaning of the id that the row goes by."""
+    order = IDS if has_small_number(subject) else ("study", *IDS)
+    return next((meaning for meaning in order if meaning in subject), "")
 
 
 def _is_running_number(cells: list[str]) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
+from studies.datasets.lookup import hidden_key
 from studies.datasets.lookup import study_key as key_in_label_table
 from studies.datasets.names import bare_name, path_endings, public_keys
 from studies.datasets.pseudonyms import alias_digest, study_pseudonym
@@ -94,7 +95,7 @@ class Placement:
         yield from filter(None, (one.record.key, study_key(one.record.identifiers), _other_key(one)))
         for alias in _numbers(one):
             yield from self.keys_of_alias[alias]
-        yield from (key_in_label_table(name) for _, name in _names(one))
+        yield from (key for _, name in _names(one) for key in (key_in_label_table(name), hidden_key(name)))
 
     def _stored(self, keys: Iterator[str] | list[str]) -> list[Study]:
         return [self.studies[key] for key in dict.fromkeys(keys) if key in self.studies]

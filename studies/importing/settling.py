@@ -17,6 +17,7 @@ from studies.images.dicom_files import is_dicom, read_dicom
 from studies.images.storage import store
 from studies.importing.joining import Joins, correction_digest, lock
 from studies.importing.records import Contribution
+from studies.labels.held_rows import join_held_labels
 from studies.models import Conflict, Identity, Image, Patient, Study
 from studies.patients.claims import Claim
 from studies.patients.person import Difference
@@ -132,4 +133,9 @@ def _name_patient_in(image: Image, study: Study) -> None:
     transaction.on_commit(lambda: Image.objects.filter(digest=old.stem).exists() or old.unlink(missing_ok=True))
 
 
-APPLY = {Kind.RECORD: _join_record, Kind.NAMESAKE: _join_namesakes, Kind.CORRECTION: _move_study}
+APPLY = {
+    Kind.RECORD: _join_record,
+    Kind.LABELS: join_held_labels,
+    Kind.NAMESAKE: _join_namesakes,
+    Kind.CORRECTION: _move_study,
+}

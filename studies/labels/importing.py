@@ -3,26 +3,30 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 from django.db import transaction
 
 from jobs.batching import batches
 from jobs.errors import UserError
 from studies.counted import IMAGES, REPORTS
-from studies.datasets.lookup import NAMES_PER_QUERY, checked_key, create_studies
-from studies.findings import stated_findings
+from studies.datasets.lookup import NAMES_PER_QUERY
 from studies.importing.disk_index import DiskIndex
-from studies.importing.row_subjects import Match, match_subjects, name_of
+from studies.importing.records import Skipped
+from studies.importing.row_matching import Match, match_subjects
+from studies.importing.row_subjects import claim_of, new_key
+from studies.labels.held_rows import HeldRows
 from studies.labels.staging import Staging, staging
 from studies.labels.store import IMPORTED, require_source
 from studies.labels.tables import LabelTable, Opinion
-from studies.models import Dataset, LabelSet, StudyLabels
+from studies.labels.waiting_studies import create_studies
+from studies.models import Dataset, LabelSet
+from studies.patients.models import DIFFERENCES
+from studies.patients.withdrawals import WITHDRAWN
 from studies.tables.reading import table_stem
 
 MAX_READERS = 200
 LONGEST_NAME = 255
-OPINION_FIELDS = [one.name for one in fields(Opinion)]
 
 
 @dataclass
@@ -30,6 +34,9 @@ class ImportedLabels:
     label_sets: list[LabelSet] = field(default_factory=list)
     unmatched: dict[str, list[int]] = field(default_factory=dict)
     """For each file, the rows that name no study of the dataset."""
+    skipped: list[Skipped] = field(default_factory=list)
+    """The rows that are held, or are about an erased patient."""
+    conflicts: int = 0
     notes: list[str] = field(default_factory=list)
 
 
@@ -42,8 +49,10 @@ class _Checked:
     set_names: dict[str, str] = field(default_factory=dict)
     """By reader."""
     rows: DiskIndex = field(default_factory=DiskIndex)
-    """By reader and study: the study's id, or None if it is yet to be made, then the opinion."""
+    """By reader and study: the study's id, or the key of one yet to be made, then the opinion."""
     unmatched: list[int] = field(default_factory=list)
+    withdrawn: list[int] = field(default_factory=list)
+    held: HeldRows = field(default_factory=HeldRows)
 
 
 def import_label_tables(
@@ -61,7 +70,8 @@ def import_label_tables(
     dataset = Dataset.objects.filter(name=dataset_name).first() or Dataset(name=dataset_name)
     create = not (dataset.pk and (IMAGES.of(dataset).total or REPORTS.of(dataset).total))
     bases = _base_names(tables, name)
-    checked = [_check(dataset, table, base, create) for table, base in zip(tables, bases, strict=True)]
+    new_studies = DiskIndex() if create else None
+    checked = [_check(dataset, table, base, new_studies) for table, base in zip(tables, bases, strict=True)]
     for one in checked:
         for set_name in one.set_names.values():
             _check_name(dataset, set_name, source, one.version, replace)
@@ -84,6 +94,15 @@ def import_label_tables(
                     imported.label_sets.append(
                         staged.save(dataset, set_name, source, labeler_version=one.version, **shared)
                     )
+    label_sets = {label_set.name: label_set for label_set in imported.label_sets}
+    for one in checked:
+        held = one.held.save(one.table, {reader: label_sets[own] for reader, own in one.set_names.items()})
+        imported.conflicts += len(held)
+        imported.skipped += [*held, *(Skipped(one.table.origin(row), WITHDRAWN) for row in one.withdrawn)]
+    if imported.conflicts:
+        imported.notes.append(f"Rows held as conflicts, until a person settles them: {imported.conflicts:,}.")
+    if withdrawn := sum(len(one.withdrawn) for one in checked):
+        imported.notes.append(f"Rows left out since their patient was erased: {withdrawn:,}.")
     return imported
 
 
@@ -97,24 +116,26 @@ def _base_names(tables: Sequence[LabelTable], name: str) -> list[str]:
     return [f"{name}/{stem}" if name else stem for stem in stems]
 
 
-def _check(dataset: Dataset, table: LabelTable, base: str, create: bool) -> _Checked:
-    """A study may have several rows, as CheXpert's has one for each view, so long as they agree."""
+def _check(dataset: Dataset, table: LabelTable, base: str, new_studies: DiskIndex | None) -> _Checked:
+    """`new_studies` has the first row about each study that is to be made, and is None where none may be."""
     checked, matched = _Checked(table, _version(table)), False
-    for opinion, study_id in _with_studies(dataset, table):
-        if not (study_id or create):
+    for opinion, match in _with_matches(dataset, table):
+        study_id = next(iter(match.studies), None)
+        matched |= bool(study_id) or match.is_withdrawn
+        if match.is_withdrawn:
+            checked.withdrawn.append(opinion.row)
+        elif study_id and match.differences:
+            checked.held.add(study_id, opinion, match.differences)
+        elif study_id:
+            _add(checked, study_id, opinion)
+        elif new_studies is not None:
+            _add(checked, _checked_key(table, opinion, new_studies), opinion)
+        else:
             checked.unmatched.append(opinion.row)
-            continue
-        matched |= bool(study_id)
-        about = f"{study_id}/{'' if study_id else checked_key(name_of(opinion.subject))!r}/{opinion.reader}"
-        if table.columns.of_boxes or (earlier := checked.rows.first(about)) is None:
-            checked.rows.add(about, [study_id, *(getattr(opinion, name) for name in OPINION_FIELDS)])
-        elif ((first := Opinion(*earlier[1:])).labels, first.scores) != (opinion.labels, opinion.scores):
-            problem = (
-                f"row {first.row} is about the same study, and differs in "
-                f"{_first_difference(table, first, opinion)!r}. Keep one of them, or add a Reader column."
-            )
-            raise _error(table, opinion, problem)
-        checked.set_names[opinion.reader] = f"{base}/{opinion.reader}" if opinion.reader else base
+        if study_id or (new_studies is not None and not match.is_withdrawn):
+            checked.set_names[opinion.reader] = f"{base}/{opinion.reader}" if opinion.reader else base
+    if checked.withdrawn and not checked.set_names:
+        raise UserError(f"{table.path.name} has no row to import into {dataset} but those of erased patients.")
     example = dataset.pk and dataset.studies.values_list("key", flat=True).first()
     if not matched and (example or not checked.set_names):
         problem = (
@@ -129,33 +150,49 @@ def _check(dataset: Dataset, table: LabelTable, base: str, create: bool) -> _Che
     return checked
 
 
-def _with_studies(dataset: Dataset, table: LabelTable) -> Iterator[tuple[Opinion, int | None]]:
+def _with_matches(dataset: Dataset, table: LabelTable) -> Iterator[tuple[Opinion, Match]]:
     for opinions in batches(table.opinions, NAMES_PER_QUERY):
-        subjects = [opinion.subject for opinion in opinions]
-        matches = match_subjects(dataset, subjects) if dataset.pk else [Match([])] * len(subjects)
-        for opinion, match in zip(opinions, matches, strict=True):
+        for opinion, match in zip(opinions, match_subjects(dataset, [one.subject for one in opinions]), strict=True):
             if problem := match.problem(table.columns.subject):
                 raise _error(table, opinion, problem)
-            yield opinion, next(iter(match.studies), None)
+            yield opinion, match
+
+
+def _checked_key(table: LabelTable, opinion: Opinion, new_studies: DiskIndex) -> str:
+    if not 0 < len(key := new_key(opinion.subject)) <= LONGEST_NAME:
+        raise _error(table, opinion, f"this cannot name a study. Use names of 1 to {LONGEST_NAME} characters.")
+    origin, subject = new_studies.first(key, ("", opinion.subject))
+    if not origin:
+        new_studies.add(key, (table.origin(opinion.row), subject))
+    elif subject != opinion.subject and (differences := claim_of(subject).differences(claim_of(opinion.subject))):
+        problem = f"{origin} names the same study, with another {DIFFERENCES[differences[0]]}. Mend one of them."
+        raise _error(table, opinion, problem)
+    return key
+
+
+def _add(checked: _Checked, study: int | str, opinion: Opinion) -> None:
+    """A study may have several rows, as CheXpert's has one for each view, so long as they agree."""
+    table, about = checked.table, f"{study!r}/{opinion.reader}"
+    if table.columns.of_boxes or (earlier := checked.rows.first(about)) is None:
+        checked.rows.add(about, [study, *opinion.as_json()])
+    elif ((first := Opinion(*earlier[1:])).labels, first.scores) != (opinion.labels, opinion.scores):
+        problem = (
+            f"row {first.row} is about the same study, and differs in "
+            f"{_first_difference(table, first, opinion)!r}. Keep one of them, or add a Reader column."
+        )
+        raise _error(table, opinion, problem)
 
 
 def _stage(dataset: Dataset, checked: _Checked, staged: Staging) -> None:
     for batch in batches(checked.rows.groups(), NAMES_PER_QUERY):
-        opinions = [(rows[0][0], _joined([Opinion(*values) for _, *values in rows])) for _, rows in batch]
-        new = {name_of(one.subject): one.subject.get("patient", "") for study_id, one in opinions if not study_id}
+        opinions = [(rows[0][0], Opinion.joined(values for _, *values in rows)) for _, rows in batch]
+        new = {key: (checked.table.origin(one.row), one.subject) for key, one in opinions if isinstance(key, str)}
         made = create_studies(dataset, new) if new else {}
         by_reader = defaultdict(list)
-        for study_id, opinion in opinions:
-            by_reader[opinion.reader].append(_row(study_id or made[name_of(opinion.subject)], opinion))
+        for study, opinion in opinions:
+            by_reader[opinion.reader].append(opinion.stored_for(made.get(study, study)))
         for reader, rows in by_reader.items():
             staged.add(checked.set_names[reader], rows)
-
-
-def _joined(opinions: list[Opinion]) -> Opinion:
-    """A reader's boxes on one study."""
-    for other in opinions[1:]:
-        opinions[0].labels |= other.labels
-    return opinions[0]
 
 
 def _version(table: LabelTable) -> str:
@@ -189,10 +226,5 @@ def _check_name(dataset: Dataset, name: str, source: str, version: str, replace:
             )
 
 
-def _row(study_id: int, opinion: Opinion) -> StudyLabels:
-    stated = stated_findings(opinion.labels)
-    return StudyLabels(study_id=study_id, labels=opinion.labels, scores=opinion.scores, subtypes=sorted(stated))
-
-
 def _error(table: LabelTable, opinion: Opinion, problem: str) -> UserError:
-    return UserError(f"{table.path.name}, row {opinion.row}, column {table.columns.subject.first!r}: {problem}")
+    return UserError(f"{table.origin(opinion.row)}, column {table.columns.subject.first!r}: {problem}")

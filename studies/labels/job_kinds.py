@@ -1,5 +1,6 @@
 import shutil
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from django.urls import reverse
@@ -111,6 +112,8 @@ def import_labels(
     return {
         "label_sets": names,
         "unmatched_rows": imported.unmatched,
+        "skipped": [asdict(row) for row in imported.skipped],
+        "conflicts": imported.conflicts,
         "summary": f"Imported into {dataset_name}: {', '.join(names)}.",
         "url": reverse("labels:list", args=[imported.label_sets[0].dataset_id]),
     }

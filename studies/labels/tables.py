@@ -4,19 +4,21 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from jobs.errors import UserError
 from studies.datasets.names import bare_name
-from studies.findings import BUILT_IN, Label, Vocabulary
+from studies.findings import BUILT_IN, Label, Vocabulary, stated_findings
 from studies.importing.disk_index import DiskIndex
 from studies.importing.row_subjects import Subject
 from studies.labelers.interface import PRECEDENCE
 from studies.labels.columns import LabelColumns, expected_columns, label_columns
 from studies.labels.finding_names import FindingNames, finding_names, names_in
+from studies.models import StudyLabels
 from studies.tables.reading import Row, plain_name, read_table, with_whole_ids
 
 NUMBERS = {1.0: Label.PRESENT, 0.0: Label.ABSENT, -1.0: Label.UNCERTAIN}
@@ -46,6 +48,22 @@ class Opinion:
     labels: dict[str, Label] = field(default_factory=dict)
     scores: dict[str, float] = field(default_factory=dict)
 
+    def as_json(self) -> list[Any]:
+        return [self.row, self.subject, self.reader, self.labels, self.scores]
+
+    def stored_for(self, study_id: int) -> StudyLabels:
+        """A table gives no grades or sides."""
+        stated = sorted(stated_findings(self.labels))
+        return StudyLabels(study_id=study_id, labels=self.labels, scores=self.scores, subtypes=stated)
+
+    @classmethod
+    def joined(cls, stored: Iterable[list[Any]]) -> "Opinion":
+        """One reader's rows about one study, which add up where each is a box."""
+        first, *others = (cls(*values) for values in stored)
+        for other in others:
+            first.labels |= other.labels
+        return first
+
 
 class Opinions:
     """A table's rows, kept on disk, and what they hold between them."""
@@ -57,7 +75,7 @@ class Opinions:
         self.keeps_labels = self.keeps_scores = True
 
     def append(self, opinion: Opinion) -> None:
-        self._rows.add("", [opinion.row, opinion.subject, opinion.reader, opinion.labels, opinion.scores])
+        self._rows.add("", opinion.as_json())
         self.count += 1
         self.labelled.update(opinion.labels)
         self.scored |= bool(opinion.scores)
@@ -77,6 +95,9 @@ class LabelTable:
     opinions: Opinions
     notes: list[str]
 
+    def origin(self, row: int) -> str:
+        return f"{self.path.name}, row {row}"
+
 
 def read_label_table(path: Path, of_model: bool = False, vocabulary: Vocabulary = BUILT_IN) -> LabelTable:
     """A model's table may hold scores. Where these are all 1, 0 or -1, they are labels too."""
@@ -84,7 +105,9 @@ def read_label_table(path: Path, of_model: bool = False, vocabulary: Vocabulary 
     table = read_table(path, expected_columns(names))
     columns = label_columns(table, names)
     cells, opinions, notes = _Cells(columns, names, of_model), Opinions(), []
-    for row in with_whole_ids(table, [*columns.subject.all.values(), columns.reader]):
+    for row in with_whole_ids(
+        table, [*columns.subject.ids.values(), columns.subject.patient.get("patient", ""), columns.reader]
+    ):
         if any(plain_name(row[column]) in SUMMARY_ROWS for column in columns.subject.ids.values()):
             notes.append(f"Row {row.number} was left out as a summary.")
         else:

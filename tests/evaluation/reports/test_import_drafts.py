@@ -3,6 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 
 from inference.models import Draft, ReportModel
+from studies.models import Patient
 
 
 @pytest.fixture
@@ -63,6 +64,14 @@ def test_tables_and_json_lines_give_the_same_draft(import_file, content, options
 def test_the_reference_report_is_not_taken_for_the_draft(import_file, content):
     import_file(content)
     assert stored() == [("s1", "The lungs are clear.", "")]
+
+
+def test_a_draft_for_another_patient_is_skipped(import_file, ward):
+    for key in ("s1", "s2"):
+        Patient.objects.filter(studies__key=key).update(key=f"of-{key}")
+    result = import_file("study,patient id,draft\ns1,of-s2,Edema.\ns2,of-s2,Clear.\n")
+    assert result["skipped"] == [{"place": "row 2", "reason": "its study has another patient id"}]
+    assert stored() == [("s2", "Clear.", "")]
 
 
 def test_unknown_studies_are_skipped_and_empty_drafts_are_counted(import_file):

@@ -1,6 +1,6 @@
 import pytest
 
-from studies.datasets.lookup import create_studies, find_studies, studies_named, study_key
+from studies.datasets.lookup import find_studies, studies_named, study_key
 from studies.models import Dataset, Study
 from tests.factories import make_dataset, make_study
 from tests.studies.importing.files import radiograph
@@ -37,10 +37,3 @@ def test_a_path_finds_its_file_and_never_a_namesake(command, tmp_path):
     found = find_studies(dataset, ["a/IM1", "/mnt/export/b/IM1.dcm", "IM2", "IM1", "c/IM2.dcm", "1.2.3.4.3"])
     assert found == {"a/IM1": first, "/mnt/export/b/IM1.dcm": second, "IM2": third, "1.2.3.4.3": third}
     assert studies_named(dataset, ["IM1"]) == {"IM1": [first, second]}
-
-
-def test_studies_made_from_names_keep_a_patient_in_one_split_and_store_no_patient_id(db):
-    dataset, names = make_dataset(), {f"case{number}": "MRN1" for number in range(20)}
-    assert create_studies(dataset, names) == create_studies(dataset, names) == find_studies(dataset, names)
-    ((patient, _),) = set(dataset.studies.values_list("patient__key", "split"))
-    assert "MRN" not in patient
