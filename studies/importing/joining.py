@@ -62,7 +62,7 @@ class Joins:
         self.registry.learn_names(study, claim)
         day = claim.dates[0] + date_shift(study.patient.key) if len(claim.dates) == 1 else None
         if day and study.date in (None, day):
-            study.date, study.time = day, min(filter(None, (study.time, claim.time)), default=None)
+            study.date, study.time = day, study.time or claim.time
         self._joined.append((study, contribution))
 
     def enrol(self, study: Study, claim: Claim, origin: str) -> Patient:

@@ -98,6 +98,7 @@ class StudyTable:
         study, patient, left_out = cells.get("study", ""), cells.get("patient", ""), _under("left out:", cells)
         is_uid = bool(DICOM_UID.fullmatch(study))
         name = cells.get("name") or f"{cells.get('last name', '')}^{cells.get('first name', '')}".strip("^")
+        time = time_in(cells.get("time") or cells.get("date", ""))
         is_a_name = len(name_words(patient)) > 1 and not re.search(r"\d", patient)
         return Identifiers(
             patient_id=patient,
@@ -109,7 +110,7 @@ class StudyTable:
             study_uid=cells.get("study UID") or (study if is_uid else ""),
             study_name="" if is_uid else bare_name(study),
             dates=self.dates(cells, "date"),
-            time=time_in(cells.get("time") or cells.get("date", "")),
+            time=None if time == datetime.time() else time,  # A spreadsheet writes a bare date with midnight.
             other_names=(name, *(text for column, text in left_out.items() if NAMES_SOMEBODY.search(column))),
             other_numbers=tuple(text for text in left_out.values() if re.fullmatch(r"[A-Z]*-?\d[\dA-Z-]{4,}", text)),
         )
