@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import migrations, models
 from django.db.models import Case, Q, Value, When
 from django.db.models.functions import Cast
@@ -10,7 +12,7 @@ BITS = {
 }  # fmt: skip
 
 
-def bits_to_slugs(apps, editor):
+def bits_to_slugs(apps: Any, editor: Any) -> None:
     """Reviews that have a text are marked for ranking again, which a job then does with today's labeler."""
     bits = Cast("stated", models.IntegerField())
     slugs = [
@@ -24,7 +26,7 @@ def bits_to_slugs(apps, editor):
     )
 
 
-def slugs_to_bits(apps, editor):
+def slugs_to_bits(apps: Any, editor: Any) -> None:
     bits = sum(Case(When(stated__contains=f" {slug} ", then=1 << bit), default=0) for slug, bit in BITS.items())
     reviews = apps.get_model("annotation", "Review").objects.using(editor.connection.alias)
     reviews.update(stated=Cast(bits, models.TextField()))

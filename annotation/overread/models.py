@@ -3,7 +3,7 @@ from django.urls import reverse
 
 from inference.models import ReportModel
 from studies.derived import FromStudy
-from studies.findings import finding_name
+from studies.findings.store import site_vocabulary
 from studies.models import Dataset, LabelSet, Study
 
 
@@ -23,7 +23,7 @@ class OverreadList(models.Model):
         ordering = ["-pk"]
 
     def __str__(self) -> str:
-        return f"{self.model} on {', '.join(finding_name(finding).lower() for finding in self.findings)}"
+        return f"{self.model} on {site_vocabulary().listed(self.findings)}"
 
     def get_absolute_url(self) -> str:
         return reverse("overread:list", args=[self.dataset_id], query={"list": self.pk})

@@ -17,7 +17,8 @@ from jobs.errors import UserError
 from jobs.running import RunningJob
 from studies.datasets.models import StudyQuerySet
 from studies.derived import flag_outdated, study_digest
-from studies.findings import Label, finding_name
+from studies.findings import Label
+from studies.findings.store import site_vocabulary
 from studies.models import LabelSet, Study
 
 STUDIES_PER_COMMIT = 2000
@@ -34,7 +35,7 @@ def skilled_calibrations(
             doubt = (
                 f"{reports} has no opinion on it" if each.skilled else each.evidence.get("doubt", "no skill is shown")
             )
-            doubts.append(f"{finding_name(each.finding)} is left out: {doubt}.")
+            doubts.append(f"{site_vocabulary().name(each.finding)} is left out: {doubt}.")
     if not usable:
         raise UserError(
             f"{model} can rank nothing. {' '.join(doubts)} Calibrate it on more studies, or choose another."

@@ -33,21 +33,3 @@ __all__ = [
     "stated_findings",
     "targets_first",
 ]
-
-# On their way out: use a Vocabulary.
-FINDINGS = CHEXPERT_FINDINGS
-TARGETS_FIRST = tuple(targets_first(FINDINGS))
-STATABLE = tuple(finding for finding in TARGETS_FIRST if finding != "no_finding")
-PARENTS = {child: parent for child, parent in BUILT_IN.parents.items() if child in FINDINGS}
-UNSIDED = frozenset(finding.slug for finding in BUILT_IN if not finding.sides)
-
-
-def finding_name(finding: str) -> str:
-    return finding.replace("_", " ").capitalize()
-
-
-FINDING_CHOICES = [(finding, finding_name(finding)) for finding in FINDINGS]
-
-
-def grades_of(finding: str) -> tuple[str, str, str]:
-    return SIZES if finding == "pleural_effusion" else SEVERITIES

@@ -23,7 +23,7 @@ URGENCIES = {
     Urgency.WHEN_SEVERE: "When severe or large",
     Urgency.UNLESS_MILD: "Unless mild or small",
     Urgency.ALWAYS: "Always",
-    Urgency.CRITICAL: "Always, and listed first",
+    Urgency.CRITICAL: "Always, as critical",
 }
 MOST_PHRASES = 200
 _RESERVED = re.compile(

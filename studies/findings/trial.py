@@ -43,6 +43,10 @@ class Trial:
     wordings: Counter[str] = field(default_factory=Counter)
     examples: dict[str, list[Example]] = field(default_factory=lambda: defaultdict(list))
 
+    @property
+    def mentioning(self) -> int:
+        return self.labels.total()
+
     def by_label(self) -> list[tuple[Label, int, list[Example]]]:
         return [
             (label, self.labels[label], self.examples[label])

@@ -57,10 +57,6 @@ class Subtype:
         return "/".join(filter(None, (self.finding, self.grade, self.side)))
 
     @property
-    def name(self) -> str:
-        return " ".join(filter(None, (self.grade, self.side, self.finding.replace("_", " ")))).capitalize()
-
-    @property
     def is_bare(self) -> bool:
         return not (self.grade or self.side)
 
@@ -84,7 +80,7 @@ class Urgency(StrEnum):
     """At which grades a stated finding cannot wait. The most pressing comes first."""
 
     CRITICAL = "critical"
-    """At any grade, and ahead of all else."""
+    """At any grade, and first in a list that is sorted by finding."""
     ALWAYS = "always"
     UNLESS_MILD = "unless_mild"
     """Also where no grade is given."""

@@ -66,7 +66,7 @@ def test_a_finding_is_added_read_paired_trained_on_and_evaluated(worker, ward, t
     page.get_by_label("Name", exact=True).fill("cysts")
     page.get_by_label("What it is for").select_option("evaluation")
     for name in ("Cardiomegaly", "Pleural effusion", "Atelectasis", "Pneumatocele", "ada"):
-        page.get_by_role("checkbox", name=name, exact=True).click()
+        page.get_by_role("checkbox", name=name, exact=True).first.click()
     page.get_by_label("And by the report's word on").select_option("pneumatocele")
     page.get_by_label("Cases that also get a written report").fill("0")
     page.get_by_label("Readers per case").fill("1")

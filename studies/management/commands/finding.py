@@ -69,7 +69,7 @@ def _filled_in(old: Finding | None, changes: dict[str, Any]) -> FindingForm:
         changes = changes | {"phrases": "\n".join(changes["phrases"])}
     if fixed := [name for name in blank.fixed if changes.get(name, blank.initial[name]) != blank.initial[name]]:
         raise UserError(f"--{fixed[0]} cannot be changed. {blank.why_fixed}")
-    form = FindingForm(blank.initial | changes, old)
+    form = FindingForm({**blank.initial, **changes}, old)
     for name, errors in form.errors.items():
         raise UserError(f"The {name}: {errors[0]}")
     return form

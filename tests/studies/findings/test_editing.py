@@ -21,7 +21,7 @@ REPORTS = ("Large right pulmonary abscess.", "No abscess or effusion.", "Possibl
 @pytest.fixture
 def reports(db):
     dataset = make_dataset()
-    return [make_study(dataset, text, image=False) for text in REPORTS]
+    return [make_study(dataset, text) for text in REPORTS]
 
 
 @pytest.fixture
@@ -36,6 +36,7 @@ def test_the_table_starts_with_the_built_in_findings(db):
 def test_a_finding_is_tried_and_added_on_the_page(researcher_client, reports):
     tried = researcher_client.post("/findings/try/", ABSCESS)
     assert tried.context["trial"].labels == {"present": 1, "uncertain": 1, "absent": 1}
+    assert "3 of 4 reports" in tried.text
     assert 'Large right <mark class="mention present">pulmonary abscess</mark>.' in tried.text
     assert "lung_abscess/large/right" in tried.text and "<b>" not in tried.text
     assert "lung_abscess" not in site_vocabulary()
@@ -99,7 +100,7 @@ def test_an_added_finding_is_labelled_exported_imported_and_searched(
     refused = researcher_client.get(f"{search}&label=unmentioned&label_set={older.pk}").text
     assert "older has no opinion on lung abscess" in refused and "Cardiomegaly." not in refused
     with pytest.raises(CommandError, match="older has no opinion on lung abscess"):
-        command("pairs", "--dataset", "ward", "--from-reports", "--label-set", "older", "--subtypes", "lung_abscess")
+        command("pairs", "--dataset", "ward", "--from-reports", "--reports", "older", "--subtypes", "lung_abscess")
 
 
 def test_a_finding_keeps_its_slug_and_once_labelled_its_name(command, reports, abscess):
