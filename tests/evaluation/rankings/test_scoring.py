@@ -70,7 +70,7 @@ def test_a_classifiers_classes_are_mapped_by_name_and_by_hand(studies, save, sco
     logits = model(**inputs_of(studies)).logits
     shares = logits.sigmoid() if multi_label else logits.softmax(1)
     hearts = shares[:, 2:].amax(1) if multi_label else shares[:, 2:].sum(1)
-    expected = {"pleural_effusion": shares[:, 1], "cardiomegaly": hearts}
+    expected = {"no_finding": shares[:, 0], "pleural_effusion": shares[:, 1], "cardiomegaly": hearts}
     assert scores == {finding: pytest.approx(own.tolist(), abs=1e-5) for finding, own in expected.items()}
     assert (label_set.source, label_set.family) == ("model", "supervised")
 

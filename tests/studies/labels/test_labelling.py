@@ -58,7 +58,7 @@ def test_the_default_set_is_the_rules_else_another_on_whole_reports(db):
     assert report_label_set(ward) == rules
 
 
-def test_highlighting_marks_each_span_once_and_keeps_text_as_text():
+def test_highlighting_marks_each_span_once_and_keeps_text_as_text(db):
     assert highlighted("<b>Large right & small left effusions</b>. No edema") == (
         '&lt;b&gt;Large right &amp; small left <mark class="mention present" '
         'title="Small left pleural effusion: present; Large right pleural effusion: present">effusions</mark>'
