@@ -221,9 +221,11 @@ def _subject(cue: str, clauses: list[Clause], position: int, said: Certainties) 
     if cue == UNCERTAIN and len(things) > 1:
         subject, earlier = subject[subject.index(things[-2]) + 1 :], []
     if not things:
-        if not all(term.meanings for term in subject) or any(term.is_thing for term in subject):
-            return subject  # It has a subject of its own.
-        if clause.has("sides"):  # "Small on the left, none on the right."
+        has_own_subject = not all(term.meanings for term in subject) or any(term.is_thing for term in subject)
+        is_plural = clause.link == "and" and clause.has("grammar", "verb") and not singular and cue == ABSENT
+        if has_own_subject and not (is_plural and clause.terms[position].has("cues", "resolution")):
+            return subject
+        if clause.has("sides") and not has_own_subject:  # "Small on the left, none on the right."
             subject, earlier = clause.terms[:REACH], []
         while earlier and not things and cue == ABSENT and clause.link != "stop":  # "Left effusion, now resolved."
             clause = earlier.pop()

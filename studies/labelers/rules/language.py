@@ -29,7 +29,11 @@ def why_unread(terms: list[Term], lexicon: Lexicon) -> str:
         return ""
     scores = dict(_identifier().rank(f" {' '.join(unknown)} "))
     best = max(scores, key=scores.__getitem__)
-    return UNREAD if best not in _ENGLISH and scores[best] - scores["en"] > _LOG_ODDS else ""
+    needed = _LOG_ODDS
+    if len(unknown) == 1 or any(term.has("findings") for term in words):
+        # Alone or beside a finding, a long word is often English jargon.
+        needed += _LOG_ODDS * min(2, sum(len(word) > 5 for word in unknown))
+    return UNREAD if best not in _ENGLISH and scores[best] - scores["en"] > needed else ""
 
 
 @cache
