@@ -11,6 +11,7 @@ from django.db import transaction
 from accounts.log import Action, record
 from accounts.models import User
 from jobs.errors import UserError
+from jobs.store_lock import storing
 from studies.datasets.pseudonyms import date_shift
 from studies.derived import announce_changes
 from studies.images.dicom_files import is_dicom, read_dicom
@@ -27,6 +28,7 @@ Kind, State = Conflict.Kind, Conflict.State
 ANOTHER_ID = {Difference.PATIENT_ID, Difference.ISSUER}
 
 
+@storing()
 @transaction.atomic
 def settle(conflict: Conflict, apply: bool, user: User | None) -> None:
     """Applying it joins what was held; dismissing it drops that. Importing its source again does not raise it anew."""
@@ -110,9 +112,9 @@ def _move_study(conflict: Conflict) -> None:
 
 def _inherit(former: Patient, patient: Patient) -> None:
     """A model that was fitted on the study has seen its new patient."""
-    for relation in Patient._meta.related_objects:
-        if relation.many_to_many and (name := relation.get_accessor_name()):
-            getattr(patient, name).add(*getattr(former, name).all())
+    for relation in (one for one in Patient._meta.related_objects if one.many_to_many):
+        for learner in relation.related_model._default_manager.filter(**{relation.field.name: former}):
+            getattr(learner, relation.field.name).add(patient)
 
 
 def _name_patient_in(image: Image, study: Study) -> None:
