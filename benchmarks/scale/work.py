@@ -1,7 +1,6 @@
 """CPU time and peak memory of the commands that read a whole dataset."""
 
 import csv
-import io
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -67,14 +66,13 @@ def _split(number: int) -> str:
 
 def _write_collection(folder: Path, size: int, pool: list[str]) -> None:
     """Three studies a patient, each with a report and a 32 × 32 image."""
-    jpeg = io.BytesIO()
-    Image.fromarray(np.arange(1024).reshape(32, 32).astype(np.uint8)).save(jpeg, "JPEG")
+    rng = np.random.default_rng(0)
     for n in range(size):
         patient = str(FIRST_PATIENT + n // 3)
         (study := folder / "files" / f"p{patient[:2]}" / f"p{patient}" / f"s{FIRST_STUDY + n}").mkdir(
             parents=True, exist_ok=True
         )
-        (study / f"image-{n}.jpg").write_bytes(jpeg.getvalue() + str(n).encode())
+        Image.fromarray(rng.integers(0, 256, (32, 32), np.uint8)).save(study / f"image-{n}.jpg")
         study.with_suffix(".txt").write_text(pool[n % len(pool)])
     views = ((f"image-{n}", "PA") for n in range(size))
     _write_table(folder / "mimic-cxr-2.0.0-metadata.csv", ["dicom_id", "ViewPosition"], views)

@@ -3,6 +3,8 @@ from pathlib import Path
 from django.conf import settings
 from django.db import models
 
+from studies.images.laterals import LEAST_FRONTAL_SCORE
+
 
 class Image(models.Model):
     class Rank(models.IntegerChoices):
@@ -10,8 +12,10 @@ class Image(models.Model):
 
         ORIGINAL = 0, "Original, for presentation"
         DERIVED = 1, "Derived from the original"
-        FOR_PROCESSING = 2, "For processing"
-        SECONDARY = 3, "Another product's capture or markup"
+        SECONDARY = 2, "A capture, or processed after the examination"
+        FOR_PROCESSING = 3, "For processing"
+        COLOUR = 4, "A capture in colour"
+        ANALYSIS = 5, "Another product's result, which no model sees"
 
     study = models.ForeignKey("Study", models.CASCADE, related_name="images")
     key = models.CharField(max_length=255, db_index=True)
@@ -35,3 +39,7 @@ class Image(models.Model):
     @property
     def path(self) -> Path:
         return settings.FILE_STORE / self.location
+
+    @property
+    def looks_lateral(self) -> bool:
+        return not self.view and self.frontal_score is not None and self.frontal_score < LEAST_FRONTAL_SCORE

@@ -17,7 +17,12 @@ class Pane:
 def panes_of(study: Study) -> list[Pane]:
     """The frontal image that models see comes first, and lateral views last."""
     images = sorted(
-        study.images.all(), key=lambda image: (image.pk != study.frontal_image_id, image.view == "lateral", image.pk)
+        study.images.all(),
+        key=lambda image: (
+            image.pk != study.frontal_image_id,
+            image.view == "lateral" or image.looks_lateral,
+            image.pk,
+        ),
     )
     return [
         Pane(image.view[:1].upper() + image.view[1:] or f"Image {number}", reverse("images:pixels", args=[image.pk]))

@@ -1,11 +1,13 @@
 """Image files in the file store, each under the digest of its content."""
 
 import hashlib
+from collections.abc import Collection
 from pathlib import Path
 
 from django.conf import settings
 
 from jobs.files import written_whole
+from studies.images.models import Image
 
 
 def file_digest(path: Path) -> str:
@@ -21,3 +23,10 @@ def store(content: bytes, ending: str) -> tuple[str, str]:
         with written_whole(settings.FILE_STORE / location) as partial:
             partial.write_bytes(content)
     return digest, location
+
+
+def discard(images: Collection[Image]) -> None:
+    """Removes their copies from the file store, but for those that a saved image has."""
+    saved = Image.objects.filter(digest__in={image.digest for image in images}).values_list("location", flat=True)
+    for location in {image.location for image in images if image.location.startswith("images/")} - set(saved):
+        (settings.FILE_STORE / location).unlink(missing_ok=True)

@@ -26,8 +26,10 @@ class Migration(migrations.Migration):
                 choices=[
                     (0, "Original, for presentation"),
                     (1, "Derived from the original"),
-                    (2, "For processing"),
-                    (3, "Another product's capture or markup"),
+                    (2, "A capture, or processed after the examination"),
+                    (3, "For processing"),
+                    (4, "A capture in colour"),
+                    (5, "Another product's result, which no model sees"),
                 ],
                 default=0,
             ),

@@ -8,7 +8,8 @@ from inference.models import ReportModel
 from jobs.kinds import Plan, Result, job_kind
 from jobs.models import Queue
 from jobs.running import RunningJob
-from studies.models import Dataset, LabelSet
+from studies.importing.stored_images import examine_older_images
+from studies.models import Dataset, Image, LabelSet
 from training.methods import Method
 from training.runs import launching
 from training.runs.exchange import export_folder, export_zip
@@ -28,6 +29,7 @@ def plan_training(order: Order) -> Plan:
 def train(job: RunningJob, order: dict[str, Any]) -> Result:
     """Makes what the order lacks, then has each of its runs trained."""
     asked, pair_set, rates = Order(**order), None, {}
+    examine_older_images(job, Image.objects.filter(study__dataset=asked.dataset_id))
     method, label_set = Method(asked.method), launching.ensure_labels(job, asked)
     if method.uses_pairs:
         subtypes, notes = launching.subtypes_for(asked, label_set)

@@ -10,7 +10,7 @@ from annotation.review.models import Review, Status
 from inference.models import active_model
 from jobs.models import ACTIVE
 from studies.datasets.models import StudyQuerySet
-from studies.importing.frontal import LEAST_FRONTAL_SCORE
+from studies.images.laterals import LEAST_FRONTAL_SCORE
 from studies.models import Dataset, Image, SourceFile, Study
 
 NO_MODEL = "No model that can draft was active when it arrived."
@@ -22,11 +22,10 @@ FAILED = "The draft failed: "
 
 def obstacle(study: Study) -> str:
     """Why no model is shown this study, if none is."""
-    if study.frontal_image is None:
-        return NOT_FRONTAL if study.images.filter(is_chest=True).exists() else NOT_A_CHEST
-    image = study.frontal_image
-    looks_lateral = not image.view and image.frontal_score is not None and image.frontal_score < LEAST_FRONTAL_SCORE
-    return LOOKS_LATERAL if looks_lateral else ""
+    if image := study.frontal_image:
+        return LOOKS_LATERAL if image.looks_lateral else ""  # Until an older release's image has been examined.
+    chests = study.images.filter(is_chest=True)
+    return LOOKS_LATERAL if any(image.looks_lateral for image in chests) else NOT_FRONTAL if chests else NOT_A_CHEST
 
 
 def new_studies(dataset: Dataset) -> StudyQuerySet:
@@ -47,9 +46,8 @@ def untouched(dataset: Dataset) -> QuerySet[Review]:
 def draftable_now(dataset: Dataset) -> QuerySet[Review]:
     """Those whose frontal image came after their lateral, or that came before any model was active."""
     doubtful = Q(study__frontal_image__view="", study__frontal_image__frontal_score__lt=LEAST_FRONTAL_SCORE)
-    has_frontal_now = Q(reason__in=(NOT_A_CHEST, NOT_FRONTAL), study__frontal_image__isnull=False) | (
-        Q(reason=LOOKS_LATERAL) & ~doubtful
-    )
+    waited = Q(reason__in=(NOT_A_CHEST, NOT_FRONTAL, LOOKS_LATERAL))
+    has_frontal_now = waited & Q(study__frontal_image__isnull=False) & ~doubtful
     return untouched(dataset).filter(Q(reason=NO_MODEL) | has_frontal_now)
 
 

@@ -6,8 +6,9 @@ from jobs.kinds import Plan, Result, job_kind
 from jobs.models import Queue
 from jobs.running import RunningJob
 from studies.findings.store import site_vocabulary
+from studies.importing.stored_images import examine_older_images
 from studies.labels.job_kinds import current_labels, plan_labelling
-from studies.models import Dataset, LabelSet
+from studies.models import Dataset, Image, LabelSet
 from workflows.experiment.design import Arm, Design, Trial
 from workflows.experiment.members import gather_cohorts
 from workflows.experiment.models import Experiment
@@ -28,6 +29,7 @@ def run_experiment(job: RunningJob, design: dict[str, Any]) -> Result:
     job.link(experiment.get_absolute_url())
     asked, folder = experiment.design, experiment.folder
     if not experiment.method:
+        examine_older_images(job, Image.objects.filter(study__dataset=experiment.dataset))
         _choose_studies(job, experiment)
 
     def plan(trial: Trial, arm: Arm) -> Plan:

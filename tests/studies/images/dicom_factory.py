@@ -4,6 +4,8 @@ import hashlib
 
 import numpy as np
 from django.conf import settings
+from PIL import Image as Pillow
+from PIL import ImageDraw
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 
@@ -21,6 +23,24 @@ def dicom(pixels=RAMP, syntax=uid.ExplicitVRLittleEndian, **elements):
     for keyword, value in elements.items():
         setattr(dataset, keyword, value)
     return dataset
+
+
+def lateral_chest():
+    """A trunk from the side: one lung between the shoulder and the diaphragm, with the heart in front."""
+    rows, columns = np.mgrid[:64, :64]
+
+    def oval(row, column, height, width):
+        return np.clip(3 * (1 - np.hypot((rows - row) / height, (columns - column) / width)), 0, 1)
+
+    lung = oval(33, 40, 27, 19) * (1 - oval(62, 28, 22, 30)) * (1 - 0.6 * oval(40, 26, 12, 12))
+    return (230 * oval(40, 36, 70, 30) - 150 * lung).clip(0).astype(np.uint8)
+
+
+def writing(text):
+    """White on black, in the top left corner."""
+    picture = Pillow.new("L", (200, 200))
+    ImageDraw.Draw(picture).text((4, 4), text, 255, font_size=13)
+    return np.asarray(picture)
 
 
 def lut(entries, first=0, depth=16, as_bytes=None):

@@ -1,0 +1,57 @@
+"""Reading what is written in an image, with the models that come inside RapidOCR's package."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from rapidocr import RapidOCR
+
+MODELS = {
+    "Det": "PP-OCRv6_det_small.onnx",
+    "Cls": "ch_ppocr_mobile_v2.0_cls_mobile.onnx",
+    "Rec": "PP-OCRv6_rec_small.onnx",
+}
+SEARCHED_SIDE = 1280
+"""Lines are found in a copy of at most this size, and then read at full size."""
+SMALLEST_SIDE = 48
+"""An image that is no longer than this has no room for a legible word."""
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    confidence: float
+
+
+def read_lines(pixels: np.ndarray) -> list[Line]:
+    """Of an 8-bit image. Several threads may call it at once."""
+    if max(pixels.shape) <= SMALLEST_SIDE:
+        return []
+    # The library fails on a narrow strip.
+    padded = np.pad(pixels, [(0, max(max(pixels.shape) // 8 + 32 - side, 0)) for side in pixels.shape])
+    read = _engine()(padded)
+    return [Line(*line) for line in zip(read.txts or (), read.scores or (), strict=True)]
+
+
+@cache
+def _engine() -> "RapidOCR":
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime would otherwise report to its makers.
+    import rapidocr
+
+    # Given their paths, it never downloads a model.
+    folder = Path(rapidocr.__file__).parent / "models"
+    return rapidocr.RapidOCR(
+        params={
+            **{f"{stage}.model_path": str(folder / name) for stage, name in MODELS.items()},
+            "Global.log_level": "critical",
+            "Global.max_side_len": 4096,
+            "Det.limit_type": "max",
+            "Det.limit_side_len": SEARCHED_SIDE,
+            "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+        }
+    )
