@@ -21,9 +21,10 @@ from studies.importing.layouts import LAYOUTS, layout_of
 from studies.importing.layouts.manifest import keeping
 from studies.importing.models import Import, Outcome
 from studies.importing.runs import checked_dataset_name, finish_run, list_as_skipped, start_run
+from studies.importing.stored_images import examine_older_images
 from studies.importing.study_tables import StudyTable
 from studies.importing.tree import real_path, storable
-from studies.models import Dataset
+from studies.models import Dataset, Image
 from studies.splits import Split
 
 
@@ -93,6 +94,7 @@ def import_studies(
             job, dataset, source, clinical, not phantoms, layout=found.title, folder=storable(str(tree.root))
         )
         job.log(f"Layout: {found.title}.")
+        examine_older_images(job, Image.objects.filter(study__dataset=run.dataset))  # So that copies are known.
         admission = Admission(tree.root, ImageIngestion(run.dataset.clinical, in_place, set(release), set(reject)))
         Importer(job, run, tree, found, admission, own_split, remarks).import_all(chain(first, items, not_unpacked))
     if not run.files.filter(outcome=Outcome.HELD).exists():

@@ -1,8 +1,7 @@
-"""Ages, sexes, views, splits and dates, as tables and DICOM headers spell them."""
+"""Ages, sexes, splits and dates, as tables and DICOM headers spell them."""
 
 import datetime
 import re
-import unicodedata
 from contextlib import suppress
 
 from studies.splits import Split
@@ -50,18 +49,6 @@ def age_on(date: datetime.date | None, birth_date: datetime.date | None) -> int 
 
 def sex_in(text: str) -> str:
     return SEXES.get(text.strip().lower(), "")
-
-
-def view_in(text: str) -> str:
-    """PA, AP, frontal, lateral, oblique, or "" where the text names none, or both a frontal and a lateral view."""
-    text = re.sub(r"[_.]", lambda mark: " " if mark[0] == "_" else "", unicodedata.normalize("NFKC", text).lower())
-    if re.search(r"\b(oblique|[lr][ap]o|[lr]lo|swimmers?)\b", text):
-        return "oblique"
-    lateral = re.search(r"\b(lat|lateral|ll|rl)\b(?! decub)", text)
-    for view, pattern in (("PA", r"pa|postero\W?anterior"), ("AP", r"ap|antero\W?posterior"), ("frontal", "frontal")):
-        if re.search(rf"\b({pattern})\b", text):
-            return "" if lateral else view
-    return "lateral" if lateral else ""
 
 
 def date_in(text: str) -> datetime.date | None:

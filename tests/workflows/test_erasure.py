@@ -38,7 +38,7 @@ def test_no_trace_of_an_erased_patient_stays_and_no_import_brings_them_back(
     command, department, pacs, settings, client, tmp_path, monkeypatch
 ):
     pacs.objects += [xray(5, patient=1, BurnedInAnnotation="YES"), xray(6, BurnedInAnnotation="YES")]
-    command("pull_studies", "--dataset", "clinic", *SINCE)
+    command("pull_studies", "--dataset", "research", *SINCE)
     image, key = study_numbered(1).frontal_image, study_numbered(1).patient.key
     versions = [version.path for version in image.versions.all()]
     client.force_login(department.clinician)

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from jobs.errors import UserError
 from studies.datasets.names import bare_name, path_endings
 from studies.findings import CHEXPERT_FINDINGS
+from studies.importing.descriptions import view_in
 from studies.importing.layouts.label_columns import finding_columns, labels_in
 from studies.importing.layouts.layout import MISSING, Layout, open_table, tables_with
 from studies.importing.records import Details, ImageFile, Item, Skipped, StudyRecord
 from studies.importing.tree import PICTURE_ENDINGS, Tree
-from studies.importing.values import age_in, dates_in, sex_in, view_in
+from studies.importing.values import age_in, dates_in, sex_in
 from studies.patients.identifiers import Identifiers
 from studies.tables.reading import with_whole_ids
 
@@ -68,5 +69,4 @@ BRAX = Layout(
     lambda tree: bool(_tables(tree)),
     _read,
     label_sets={LABEL_SET: ("report", "CheXpert labeler, adapted to Portuguese", CHEXPERT_FINDINGS)},
-    published=True,
 )

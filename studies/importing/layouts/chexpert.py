@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from jobs.errors import UserError
 from studies.datasets.names import path_endings, public_keys
 from studies.findings import CHEXPERT_FINDINGS
+from studies.importing.descriptions import view_in
 from studies.importing.layouts.label_columns import finding_columns, labels_in
 from studies.importing.layouts.layout import Layout, listed_images, open_table, tables_with
 from studies.importing.records import Details, ImageFile, Item, Skipped, StudyRecord
 from studies.importing.report_text import checked_report, report_from
 from studies.importing.tree import Tree
-from studies.importing.values import SPLITS, age_in, is_blank, sex_in, view_in
+from studies.importing.values import SPLITS, age_in, is_blank, sex_in
 from studies.tables.reading import Row, Table
 
 MINED, BY_RADIOLOGISTS = "chexpert", "chexpert-radiologists"
@@ -110,10 +111,9 @@ CHEXPERT = Layout(
     "CheXpert",
     lambda tree: bool(_tables(tree)),
     _read,
-    published=True,
     label_sets={
         MINED: ("report", "CheXpert labeler", CHEXPERT_FINDINGS),
         BY_RADIOLOGISTS: ("image", "CheXpert's radiologists", CHEXPERT_FINDINGS),
     },
 )
-PLUS = Layout("chexpert-plus", "CheXpert Plus", lambda tree: bool(_plus_tables(tree)), _read_plus, published=True)
+PLUS = Layout("chexpert-plus", "CheXpert Plus", lambda tree: bool(_plus_tables(tree)), _read_plus)

@@ -23,8 +23,6 @@ class Layout:
     label_sets: Mapping[str, tuple[str, str, Sequence[str]]] = field(default_factory=dict)
     """{name: (source, labeler, findings)} of the labels that it brings. NAME/READER goes by NAME."""
     has_loose_reports: bool = False
-    published: bool = False
-    """A public collection's, whose makers have de-identified it."""
     facts: Callable[[Tree], list[tuple[str, str]]] = lambda tree: []
     """What a preview says beside the layout's title."""
 

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 
 from jobs.errors import UserError
 from studies.images.dicom_files import is_dicom, read_header
+from studies.importing.descriptions import view_in
 from studies.importing.dicom.headers import identifiers_of
 from studies.importing.disk_index import DiskIndex
 from studies.importing.layouts.layout import TABLES_SNIFFED, Layout, listed_images
@@ -17,7 +18,7 @@ from studies.importing.records import Item, LooseReport, Skipped, StudyRecord
 from studies.importing.report_text import read_report_file
 from studies.importing.study_tables import Cells, StudyTable, agreed
 from studies.importing.tree import IMAGE_ENDINGS, Tree
-from studies.importing.values import SPLITS, view_in
+from studies.importing.values import SPLITS
 from studies.models import ReportVersion
 from studies.patients.claims import Claim
 from studies.patients.identifiers import Identifiers

@@ -8,13 +8,14 @@ from itertools import islice
 from jobs.errors import UserError
 from studies.datasets.names import bare_name
 from studies.findings import CHEXPERT_FINDINGS
+from studies.importing.descriptions import view_in
 from studies.importing.disk_index import DiskIndex
 from studies.importing.layouts.label_columns import finding_columns, labels_in
 from studies.importing.layouts.layout import Layout, open_table
 from studies.importing.records import ImageFile, Item, Skipped, StudyRecord
 from studies.importing.report_text import read_report_file
 from studies.importing.tree import IMAGE_ENDINGS, Tree
-from studies.importing.values import SPLITS, dates_in, view_in
+from studies.importing.values import SPLITS, dates_in
 from studies.patients.identifiers import Identifiers
 
 FILE = re.compile(r"(?:^|/)p(?P<subject>\d+)/s(?P<study>\d+)(?:/(?P<image>[^/]+)|\.txt)$")
@@ -89,4 +90,4 @@ def _index_labels(tree: Tree, name: str, labels: DiskIndex) -> Iterator[Skipped]
                 yield Skipped(f"{path}, row {row.number}", str(error))
 
 
-MIMIC = Layout("mimic", "MIMIC-CXR", _fits, _read, label_sets=LABEL_SETS, published=True)
+MIMIC = Layout("mimic", "MIMIC-CXR", _fits, _read, label_sets=LABEL_SETS)

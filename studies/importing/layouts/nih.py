@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from studies.datasets.names import bare_name, public_keys
 from studies.findings import Label
+from studies.importing.descriptions import view_in
 from studies.importing.disk_index import DiskIndex
 from studies.importing.layouts.layout import Layout, listed_images, open_table, tables_with
 from studies.importing.records import Details, Item, Skipped, StudyRecord
 from studies.importing.tree import Tree
-from studies.importing.values import age_in, sex_in, view_in
+from studies.importing.values import age_in, sex_in
 from studies.labels.finding_names import finding_called
 from studies.splits import Split, split_of
 
@@ -70,6 +71,5 @@ NIH = Layout(
     "NIH ChestX-ray14",
     lambda tree: bool(_tables(tree)),
     _read,
-    published=True,
     label_sets={LABEL_SET: ("report", "NIH's text mining", FINDINGS)},
 )

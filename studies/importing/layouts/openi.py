@@ -14,12 +14,12 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from jobs.errors import UserError
 from studies.datasets.names import bare_name
+from studies.importing.descriptions import view_in
 from studies.importing.disk_index import DiskIndex
 from studies.importing.layouts.layout import Layout, listed_images, open_table, tables_with
 from studies.importing.records import Details, Item, Skipped, StudyRecord
 from studies.importing.report_text import checked_report, report_from
 from studies.importing.tree import IMAGE_ENDINGS, Tree
-from studies.importing.values import view_in
 
 SECTIONS = ("indication", "comparison", "findings", "impression")
 PROJECTION_COLUMNS = ("uid", "filename", "projection")
@@ -122,5 +122,5 @@ def _image_key(name: str) -> str:
     return re.sub(r"^CXR(\d+)_(?:1_)?", r"\1_", bare_name(name).rpartition("/")[2])[:255]
 
 
-TABLES = Layout("openi", "Open-i (tables)", lambda tree: bool(_report_tables(tree)), _read_tables, published=True)
-XML = Layout("openi-xml", "Open-i (NLM's XML)", _holds_xml, _read_xml, published=True)
+TABLES = Layout("openi", "Open-i (tables)", lambda tree: bool(_report_tables(tree)), _read_tables)
+XML = Layout("openi-xml", "Open-i (NLM's XML)", _holds_xml, _read_xml)

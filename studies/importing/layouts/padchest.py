@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from studies.datasets.names import bare_name, plain_id
 from studies.findings import BUILT_IN, Label
+from studies.importing.descriptions import view_in
 from studies.importing.layouts.layout import Layout, listed_images, open_table, tables_with
 from studies.importing.records import Details, Item, Skipped, StudyRecord
 from studies.importing.report_text import checked_report
 from studies.importing.tree import Tree
-from studies.importing.values import age_in, date_in, is_blank, sex_in, view_in
+from studies.importing.values import age_in, date_in, is_blank, sex_in
 from studies.labels.finding_names import finding_names, names_in
 from studies.patients.identifiers import Identifiers
 from studies.tables.reading import with_whole_ids
@@ -69,5 +70,4 @@ PADCHEST = Layout(
     lambda tree: bool(_tables(tree)),
     _read,
     label_sets={LABEL_SET: ("report", "PadChest's physicians and their model", FINDINGS)},
-    published=True,
 )

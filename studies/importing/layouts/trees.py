@@ -10,10 +10,10 @@ from pathlib import PurePosixPath
 from jobs.errors import UserError
 from studies.images.dicom_files import is_dicom
 from studies.importing.archives import ARCHIVE_ENDINGS
+from studies.importing.descriptions import view_in
 from studies.importing.layouts.layout import Layout
 from studies.importing.records import ImageFile, Item, LooseReport, Skipped, StudyRecord
 from studies.importing.tree import PICTURE_ENDINGS, TABLE_ENDINGS, Tree
-from studies.importing.values import view_in
 
 NOT_DICOM_ENDINGS = (".txt", *PICTURE_ENDINGS, *TABLE_ENDINGS, *ARCHIVE_ENDINGS)
 FILES_SNIFFED = 2000

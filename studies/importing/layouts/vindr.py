@@ -74,5 +74,4 @@ VINDR = Layout(
         LABELS: ("image", "VinDr-CXR's radiologists", [*map(finding_called, IN_CHALLENGE + OTHERS)]),
         BOXES: ("image", "VinDr-CXR's radiologists", [*map(finding_called, IN_CHALLENGE)]),
     },
-    published=True,
 )

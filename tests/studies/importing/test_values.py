@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from studies.importing.values import age_in, date_in, view_in
+from studies.importing.values import age_in, date_in
 
 
 @pytest.mark.parametrize(
@@ -14,15 +14,6 @@ from studies.importing.values import age_in, date_in, view_in
 )  # fmt: skip
 def test_ages(text, age):
     assert age_in(text) == age
-
-
-@pytest.mark.parametrize(
-    ("text", "view"),
-    [("p.a.", "PA"), ("AP AXIAL", "AP"), ("postero-anterior", "PA"), ("LL", "lateral"), ("view2_lateral", "lateral"),
-     ("LAO", "oblique"), ("Chest PA and Lateral", ""), ("Apical", "")],
-)  # fmt: skip
-def test_views(text, view):
-    assert view_in(text) == view
 
 
 @given(st.dates(datetime.date(1900, 1, 2), datetime.date(2250, 1, 1)))

@@ -106,6 +106,6 @@ def test_the_stored_copy_shows_the_same_pixels_despite_a_faulty_header(run_impor
 
 def test_the_public_samples_show_the_same_pixels_once_stored(run_import, shared_data):
     for name in ("CR-MONO1-10-chest", "vlut_04.dcm", "CR-ModalitySequenceLUT.dcm"):
-        run_import(path=shared_data / "dicom" / name)
+        run_import("--release", name, path=shared_data / "dicom" / name)
         copy, original = decode(study_named(name).images.get().path), decode(shared_data / "dicom" / name)
         assert np.array_equal(copy.display(), original.display())

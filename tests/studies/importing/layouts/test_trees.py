@@ -19,7 +19,8 @@ from tests.studies.importing.files import (
 
 def test_the_public_samples_come_in_but_for_the_one_that_needs_a_gpl_decoder(run_import, shared_data):
     result = run_import(path=shared_data / "dicom")
-    assert counts(result) == (6, 8, 0)
+    assert counts(result) == (5, 6, 0)  # Two files have the same pixels, and a test pattern has writing on it.
+    assert "burned-in text" in reasons(result)["vlut_04.dcm"]
     assert "JPEG Extended" in reasons(result).pop("RG2_JPLY_fixed.dcm")
     chests = {study_named(name) for name in ("RG1_J2KI.dcm", "CR-MONO1-10-chest", "siim_jpeg_baseline.dcm")}
     assert set(Study.objects.with_frontal()) == chests
