@@ -14,6 +14,8 @@ from studies.reports.passages import Passage
 from studies.reports.sentences import Span
 from studies.reports.words import drop_spans
 
+LONGEST_SENTENCE = 1000
+"""In characters. Cutting takes more than linear time, and what is longer is no sentence."""
 PRONOUN = re.compile(r"(?:this|these|it|they)(?= (?:is|are|has|have|appears?|may|could|was|were|\w+ly|most)\b)", re.I)
 _CARDIO = re.compile(r"cardio[ -]?(?=mediastin)", re.I)
 _SHARED_NOUN = re.compile(r"\bpleural(?= ?(?:and|or|/))|(?<=and )pleural|(?<=or )pleural", re.I)
@@ -35,10 +37,16 @@ class Removal:
     def of_passage(self, text: str) -> Passage:
         passage, lost_its_subject = Passage.parse(text), False
         for index, sentence in enumerate(passage.sentences):
+            if len(sentence) > LONGEST_SENTENCE:
+                continue
             statements = read_statements(sentence, vocabulary=self.vocabulary)
             pronoun = PRONOUN.match(sentence) if lost_its_subject else None
             rest = self._of_sentence(sentence, statements, [pronoun.span()] if pronoun else [])
             lost_its_subject = not rest and any(each.certainty in STATING for each in statements)
+            # "I look at the heart. It is not enlarged."
+            lost_its_subject |= (
+                self.room_for is not None and self.room_for.finding == "cardiomegaly" and rest.endswith("heart.")
+            )
             if rest != sentence:
                 passage.replace(index, rest)
         return passage

@@ -97,7 +97,7 @@ def _corrected(sections: Sequence[str], task: Task) -> tuple[Sequence[str], str]
     findings = [each for each in vocabulary.statable if each in documented.findings and each != task.target.finding]
     wrong = [finding for finding in findings if not _agrees(read, finding, documented)]
     for finding in wrong:
-        removal = _clearing(finding, vocabulary, False) if documented.of(finding) else all_of(finding, vocabulary)
+        removal = _clearing(finding, vocabulary) if documented.of(finding) else all_of(finding, vocabulary)
         sections = [removal.of_passage(section).text() for section in sections]
     read = _read(sections, vocabulary) if wrong else read
     lacking = [
@@ -131,11 +131,9 @@ def _with_what_is_documented(sections: Sequence[str], cores: list[Passage], task
     return cores, _as_reported(beside, task)
 
 
-def _clearing(finding: str, vocabulary: Vocabulary, clear_lungs_go: bool = True) -> Removal:
+def _clearing(finding: str, vocabulary: Vocabulary) -> Removal:
     """Of all that is said of the finding, and all that cannot stand beside it on either side."""
-    return replace(
-        all_of(finding, vocabulary), room_for=Subtype(finding, side="bilateral"), clear_lungs_go=clear_lungs_go
-    )
+    return replace(all_of(finding, vocabulary), room_for=Subtype(finding, side="bilateral"), clear_lungs_go=True)
 
 
 def _as_reported(subtypes: Sequence[Subtype], task: Task) -> str:

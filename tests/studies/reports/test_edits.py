@@ -50,6 +50,7 @@ def test_the_labeler_reads_every_sentence_as_it_was_meant(finding):
         (EFFUSION, "Lungs: Clear.\nPleura: No effusion or pneumothorax.", "Lungs: Clear.\nPleura: {} No pneumothorax."),
         (EFFUSION, "1. Edema.\n2. No effusion or mass.\n3. Clips.", "1. Edema.\n2. {}\n3. No mass.\n4. Clips."),
         (HEART, "Emphysema without acute cardiopulmonary disease.", "{} Emphysema."),
+        (HEART, "I look at the heart. It is not enlarged.", "I look at the heart. {}"),
         (Subtype("hernia"), "No acute disease.", "{} No acute disease."),
         (ATELECTASIS, "Ribs without acute abnormality.", "{} Ribs without acute abnormality."),
     ],
