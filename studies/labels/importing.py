@@ -68,7 +68,7 @@ def import_label_tables(
     Nothing is written until every table is checked. The label sets then appear together, in one short transaction.
     """
     dataset = Dataset.objects.filter(name=dataset_name).first() or Dataset(name=dataset_name)
-    create = not (dataset.pk and (IMAGES.of(dataset).total or REPORTS.of(dataset).total))
+    create = not (dataset.pk and (dataset.synthetic or IMAGES.of(dataset).total or REPORTS.of(dataset).total))
     bases = _base_names(tables, name)
     new_studies = DiskIndex() if create else None
     checked = [_check(dataset, table, base, new_studies) for table, base in zip(tables, bases, strict=True)]

@@ -63,8 +63,10 @@ def hide_stored_keys(dataset: Dataset) -> int:
                 [Alias(study=study, kind=Alias.Kind.NAME, digest=alias_digest(study.key)) for study in studies],
                 ignore_conflicts=True,
             )
-            for model, renamed in ((Study, studies), (Patient, own_patients)):
-                for one in renamed:
-                    one.key = hidden_key(one.key)
-                model.objects.bulk_update(renamed, ["key"])
+            for study in studies:
+                study.key = hidden_key(study.key)
+            for patient in own_patients:
+                patient.key = hidden_key(patient.key)
+            Study.objects.bulk_update(studies, ["key"])
+            Patient.objects.bulk_update(own_patients, ["key"])
     return len(exposed)

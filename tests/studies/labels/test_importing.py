@@ -85,6 +85,12 @@ def test_a_table_about_none_of_a_datasets_studies_adds_none(import_tables):
     assert Study.objects.count() == 2
 
 
+def test_a_table_adds_no_study_to_the_demo(import_tables):
+    make_dataset(synthetic=True)
+    with pytest.raises(CommandError, match="nor any other names a study of ward"):
+        import_tables(t="Study,Edema\na,1")
+
+
 def test_a_readers_boxes_add_up(import_tables):
     boxes = "a,Cardiomegaly,R1,10\na,No finding,R2,\na,Pleural effusion,R1,5\na,Other lesion,R1,7"
     import_tables(t=f"image_id,class_name,rad_id,x_min\n{boxes}")
