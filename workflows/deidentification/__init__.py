@@ -1,0 +1,1 @@
+"""Doing for a stored dataset what an import does now, so that it holds no identifier."""
