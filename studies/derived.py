@@ -104,6 +104,19 @@ def flag_outdated(rows: models.QuerySet[Any]) -> None:
     rows.filter(unchanged, outdated=True).update(outdated=False)
 
 
+def carry_over(study_id: int, former_digest: str, digest: str) -> None:
+    """After an image's file was stored again with another header: what was derived from its pixels still holds."""
+    study = apps.get_model("studies", "Study").objects.filter(pk=study_id)
+    for kind in apps.get_models():
+        if issubclass(kind, FromImage):
+            kind._base_manager.filter(study=study_id, image_digest=former_digest).update(image_digest=digest)
+        elif issubclass(kind, FromStudy):
+            current = kind._base_manager.filter(study=study_id, outdated=False).exclude(source_digest="")
+            current.update(source_digest=study.values_list(study_digest("")))
+    labels = apps.get_model("studies", "StudyLabels").objects
+    labels.filter(study=study_id, source_digest=former_digest).update(source_digest=digest)
+
+
 @receiver(sources_changed)
 def _flag_every_kind(studies: list[int], **_: Any) -> None:
     for kind in apps.get_models():

@@ -7,7 +7,7 @@ import numpy as np
 from django.urls import reverse
 
 from evaluation.rankings import scoring
-from evaluation.reports.leakage import leaked_patients
+from evaluation.reports.leakage import examine_for_leakage, leaked_patients
 from inference.classifiers.class_mapping import parse_mapping
 from inference.models import ReportModel
 from inference.registry import model_or_backbone
@@ -54,8 +54,8 @@ def plan_scoring(
     if not studies.exists():
         among = f"the split “{split}”" + (f" that {only} covers" if only else "")
         raise UserError(f"{dataset} has no frontal image in {among}. Import some, or import the model's scores.")
-    if report_model and (patients := leaked_patients(report_model, dataset, studies)):
-        raise UserError(f"{report_model} was fitted on {patients:,} of these patients. Choose another split.")
+    if report_model:
+        _refuse_leakage(report_model, dataset, studies)
     if method == "probe":
         labels = _probe_labels(dataset, labels, findings)
     if not all("{}" in prompt for prompt in prompts):
@@ -104,6 +104,8 @@ def score_model(
         family, scores = "supervised", scoring.by_probe(subjects, model, findings, labels)
     else:
         report_model = ReportModel.objects.named(model)
+        examine_for_leakage(job, [report_model], dataset)
+        _refuse_leakage(report_model, dataset, subjects.studies)
         family = "fine-tuned" if report_model.adapter else "zero-shot"
         scores = scoring.by_preference(subjects, report_model, findings)
     if not np.isfinite(list(scores.values())).all():
@@ -124,6 +126,11 @@ def score_model(
         "summary": f"The label set {name} has scores for {len(subjects.images):,} studies.",
         "url": reverse("rankings:rankings", args=[dataset.pk]),
     }
+
+
+def _refuse_leakage(model: ReportModel, dataset: Dataset, studies: StudyQuerySet) -> None:
+    if patients := leaked_patients(model, dataset, studies):
+        raise UserError(f"{model} was fitted on {patients:,} of these patients. Choose another split.")
 
 
 def _studies(dataset: Dataset, split: str, only_id: int | None) -> StudyQuerySet:

@@ -5,7 +5,7 @@ from django.utils import timezone
 from evaluation.reports.choices import ChoicesForm
 from evaluation.reports.evaluations import open_evaluation, studies_to_evaluate
 from evaluation.reports.judging import label_texts, score_texts
-from evaluation.reports.leakage import refuse_leakage
+from evaluation.reports.leakage import examine_for_leakage, refuse_leakage
 from evaluation.reports.models import Evaluation
 from evaluation.reports.scorers.scorer import LEARNED_SCORERS, Unavailable
 from inference.job_kinds import write_drafts
@@ -79,6 +79,7 @@ def evaluate(
 
     dataset, models = Dataset.objects.get(pk=dataset_id), [ReportModel.objects.get(pk=pk) for pk in model_ids]
     readers = [labeler_named(name) for name in labelers]  # One that is missing fails before any draft is written.
+    examine_for_leakage(job, models, dataset)
     if not allow_leakage:
         refuse_leakage(models, dataset, studies_to_evaluate(dataset, models, split, limit))
     job.stages(

@@ -6,6 +6,8 @@ from django.db.models import Q, QuerySet
 
 from inference.models import ReportModel
 from jobs.errors import UserError
+from jobs.running import RunningJob
+from studies.importing.stored_images import examine_older_images
 from studies.models import Dataset, Image, Import, LabelSet, Patient, Study
 
 
@@ -14,8 +16,7 @@ def leaked_patients(model: ReportModel, dataset: Dataset, studies: QuerySet[Stud
 
     In whichever dataset, a patient is known by their key. Under another key, they are known by an image's pixels.
     """
-    links = ReportModel.fitted_patients.through.objects.filter(reportmodel__in=model.ancestry())
-    fitted = Patient.objects.filter(pk__in=links.values("patient"))
+    fitted = _fitted_patients(model)
     seen, own = Image.objects.filter(study__patient__in=fitted), Image.objects.filter(study__dataset=dataset)
     pixels = seen.exclude(pixel_digest="").values("pixel_digest")
     ways = (
@@ -26,6 +27,18 @@ def leaked_patients(model: ReportModel, dataset: Dataset, studies: QuerySet[Stud
     patients = dataset.patients.filter(pk__in=Study.objects.filter(pk__in=studies.values("pk")).values("patient"))
     # One query each: Postgres would run an OR of large subqueries once for every row.
     return len({pk for way in ways for pk in patients.filter(way).values_list("pk", flat=True)})
+
+
+def examine_for_leakage(job: RunningJob, models: Sequence[ReportModel], dataset: Dataset) -> None:
+    """Images that an older release stored need the digest of their pixels before they can be compared."""
+    for model in models:
+        examine_older_images(job, Image.objects.filter(study__patient__in=_fitted_patients(model)))
+    examine_older_images(job, Image.objects.filter(study__dataset=dataset))
+
+
+def _fitted_patients(model: ReportModel) -> QuerySet[Patient]:
+    links = ReportModel.fitted_patients.through.objects.filter(reportmodel__in=model.ancestry())
+    return Patient.objects.filter(pk__in=links.values("patient"))
 
 
 def _known_by_key_in(dataset: Dataset, patients: QuerySet[Patient]) -> QuerySet[Patient]:

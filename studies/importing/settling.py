@@ -13,7 +13,7 @@ from accounts.models import User
 from jobs.errors import UserError
 from jobs.store_lock import storing
 from studies.datasets.pseudonyms import date_shift
-from studies.derived import announce_changes
+from studies.derived import announce_changes, carry_over
 from studies.images.dicom_files import is_dicom, read_dicom
 from studies.images.storage import store
 from studies.importing.joining import Joins, correction_digest, lock
@@ -130,8 +130,10 @@ def _name_patient_in(image: Image, study: Study) -> None:
     dicom.PatientID, dicom.PatientName, dicom.IssuerOfPatientID = known.patient_id, known.patient_name, known.issuer
     dicom.PatientBirthDate, dicom.PatientSex = known.birth_date or "", study.sex[:1].upper()
     pydicom.dcmwrite(content, dicom)
+    former_digest = image.digest
     image.digest, image.location = store(content.getvalue(), ".dcm")
     image.save(update_fields=["digest", "location"])
+    carry_over(study.pk, former_digest, image.digest)
     transaction.on_commit(lambda: Image.objects.filter(digest=old.stem).exists() or old.unlink(missing_ok=True))
 
 

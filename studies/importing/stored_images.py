@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from jobs.errors import UserError
 from jobs.running import RunningJob
 from jobs.store_lock import storing
-from studies.derived import announce_changes
+from studies.derived import carry_over
 from studies.images.burned_in import dicom_has_burned_in_text, has_burned_in_text
 from studies.images.decoding import decode, decode_dataset
 from studies.images.dicom_files import is_dicom, read_dicom, read_header
@@ -54,7 +54,7 @@ def strip_stored_images(job: RunningJob, dataset: Dataset) -> int:
                     digest, location = store(*bare)
                     Image.objects.filter(pk=image.pk).update(digest=digest, location=location)
                 discard([image])
-                announce_changes([image.study_id])
+                carry_over(image.study_id, image.digest, digest)
                 stripped += 1
     return stripped
 

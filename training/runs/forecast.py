@@ -91,7 +91,7 @@ def _targets(order: Order, label_set: LabelSet) -> tuple[list[Target], list[str]
             order.typed_rate(subtype)
     counts = labeled_counts(label_set.dataset, label_set, subtypes, order.uncertain_is_stated)
     pairs, _ = order.pairs_per_subtype(len(subtypes))
-    made = Pair.objects.filter(pair_set=order.pair_set_id or 0, usable=True, study__split=Split.TRAIN)
+    made = Pair.objects.filter(pair_set=order.pair_set_id or 0, usable=True, outdated=False, study__split=Split.TRAIN)
     return [
         Target(subtype, counts[subtype], made.filter(subtype=subtype.slug).count() if order.pair_set_id else pairs)
         for subtype in subtypes

@@ -74,7 +74,8 @@ def fit(job: RunningJob, run_id: int) -> Result:
     run = Run.objects.get(pk=run_id)
     job.link(run.get_absolute_url())
     order = Order(**run.launch.arguments["order"])
-    prepare_folder(job, run, order)
+    if not run.folder.result_file.exists():
+        prepare_folder(job, run, order)
     train_folder(job, run.folder, order.gpus)
     return {"summary": f"Trained {register_model(run)}.", "url": run.get_absolute_url()}
 

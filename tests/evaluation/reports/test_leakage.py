@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from django.core.management import CommandError
 
+from evaluation.reports.leakage import leaked_patients
 from inference.models import ReportModel
+from studies.models import Image, Patient
 from tests.factories import make_dataset, make_image, make_study
+from tests.studies.importing.files import picture, radiograph
 
 
 @pytest.fixture
@@ -28,6 +31,39 @@ def test_the_same_image_under_another_datasets_name_is_refused(ward, model, eval
     model.fitted_patients.add(make_study(copy, image=pixels, patient="a twin").patient)
     with pytest.raises(CommandError, match="fitted on 1 of these patients"):
         evaluate()
+
+
+@pytest.mark.parametrize("flags", [(), ("--clinical",)])
+def test_a_patients_later_study_in_another_dataset_is_refused(command, tiny_model, tmp_path, flags):
+    radiograph(tmp_path / "2023" / "a.dcm", 1, patient=7)
+    for study, patient in ((2, 7), (3, 8)):
+        radiograph(tmp_path / "2024" / f"{study}.dcm", study, patient)
+    command("import_studies", tmp_path / "2023", "--dataset", "2023")
+    tiny_model.fitted_patients.set(Patient.objects.all())
+    command("import_studies", tmp_path / "2024", "--dataset", "2024", *flags)
+    with pytest.raises(CommandError, match="fitted on 1 of these patients"):
+        command("evaluate", "--dataset", "2024", "--split", "all", "--models", tiny_model)
+
+
+@pytest.mark.parametrize("dataset", ["ward", "elsewhere"])
+def test_the_same_pixels_in_an_older_releases_other_file_are_refused(ward, model, evaluate, settings, dataset):
+    pixels = np.random.default_rng(0).integers(0, 256, (32, 32), dtype=np.uint8)
+    make_image(ward.studies.first(), pixels)
+    fitted = make_study(ward if dataset == "ward" else make_dataset(dataset), patient="a twin", image=False)
+    picture(settings.FILE_STORE / "twin.tiff", pixels)
+    Image.objects.create(study=fitted, key="twin", digest="another", location="twin.tiff", view="PA")
+    model.fitted_patients.add(fitted.patient)
+    with pytest.raises(CommandError, match="fitted on 1 of these patients"):
+        evaluate()
+
+
+def test_a_collections_patient_numbers_hold_within_it_alone(model):
+    datasets = {name: make_dataset(name) for name in ("NIH 1", "NIH 2", "Open-i")}
+    for name, dataset in datasets.items():
+        make_study(dataset, patient="211")
+        dataset.imports.create(layout=name.split()[0])
+    model.fitted_patients.set(datasets["NIH 1"].patients.all())
+    assert [leaked_patients(model, each, each.studies.all()) for each in datasets.values()] == [1, 1, 0]
 
 
 def test_allowed_leakage_is_marked_on_every_figure(ward, model, evaluate, researcher_client):
