@@ -59,14 +59,14 @@ def unpack(
     archive: Path, folder: Path, on_member: Callable[[int], None] = lambda count: None, most: int | None = None
 ) -> Iterator[Skipped]:
     """Makes only regular files and folders, never a link. Yields the members that it leaves out."""
-    for count, member in enumerate(islice(_members(archive), most), 1):
+    for count, member in enumerate(islice(members_of(archive), most), 1):
         too_large = "It is past the limit of 512 MB." if member.size > MAX_BYTES else ""
         if reason := member.objection or too_large or _write(member, folder / member.name):
             yield Skipped(storable(member.name), reason)
         on_member(count)
 
 
-def _members(archive: Path) -> Iterator[Member]:
+def members_of(archive: Path) -> Iterator[Member]:
     try:
         yield from _zip_members(archive) if archive.suffix.lower() == ".zip" else _tar_members(archive)
     except DAMAGE as error:

@@ -12,15 +12,16 @@ from jobs.store_lock import nothing_being_stored
 from studies.models import Image
 from training.models import Run
 from training.trainer.folder import PARTS
+from workflows.deletion import originals
 from workflows.deletion.stored_files import STAGING, remove
 
 STORED_BY_CONTENT = ("images", "versions")
 
 
-def remove_leftovers() -> None:
-    """Within `no_other_removal`."""
+def remove_leftovers(with_uploads: bool = False) -> None:
+    """Within `no_other_removal`. `with_uploads` adds all originals that no job or held file needs."""
     with nothing_being_stored():
-        remove(unnamed_files())
+        remove([*unnamed_files(), *(originals.abandoned() if with_uploads else ())])
     remove(settings.FILE_STORE.glob(f"{STAGING}*"))
     _empty_cache()
     _overwrite_free_space()

@@ -17,6 +17,9 @@ CONFIRMATION = "erase"
 
 class PatientForm(forms.Form):
     patient = forms.CharField(max_length=255, help_text="The hospital's patient id, or the patient's key in Overread.")
+    issuer = forms.CharField(
+        max_length=255, required=False, help_text="Of the id, where two hospitals have given it out."
+    )
     dataset = forms.ModelChoiceField(
         Dataset.objects.all(),
         to_field_name="name",
@@ -34,10 +37,12 @@ def erase_patient(request: UserRequest) -> HttpResponse:
     form = PatientForm(request.POST or None)
     context: dict[str, Any] = {"form": form, "confirmation": CONFIRMATION}
     if form.is_valid():
-        name, dataset = form.cleaned_data["patient"], form.cleaned_data["dataset"]
+        name, issuer, dataset = (form.cleaned_data[field] for field in ("patient", "issuer", "dataset"))
         datasets, is_confirmed = [dataset] if dataset else None, request.POST.get("confirmation") == CONFIRMATION
         try:
-            erasure = erase(name, datasets, request.user) if is_confirmed else foresee_erasure(name, datasets)
+            erasure = (
+                erase(name, datasets, request.user, issuer) if is_confirmed else foresee_erasure(name, datasets, issuer)
+            )
             context |= {"erasure": erasure, "erased": is_confirmed, "form": PatientForm() if is_confirmed else form}
             context["identity"] = identities_for(request.user).filter(study__patient__in=erasure.patients).first()
         except UserError as error:

@@ -25,6 +25,7 @@ class Command(OverreadCommand):
         return {
             "erased": options["yes"],
             "datasets": [dataset.name for dataset in erasure.datasets],
+            "places": erasure.places,
             "counts": erasure.counts,
             "models": [model.name for model in erasure.models],
             "notes": erasure.notes,
@@ -32,7 +33,7 @@ class Command(OverreadCommand):
 
     def describe(self, result: Any) -> str:
         table = text_table(["of the patient", "count"], result["counts"].items())
-        datasets, models = ", ".join(result["datasets"]), ", ".join(result["models"]) or "none"
+        datasets, models = result["places"], ", ".join(result["models"]) or "none"
         outcome = (
             f"Erased from {datasets}." if result["erased"] else f"Add --yes to erase this from {datasets} for good."
         )
