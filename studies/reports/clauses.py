@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from studies.findings import STATING, Label
 from studies.reports.qualifiers import (
@@ -117,6 +117,8 @@ _PLURAL_VERB = re.compile(r"\b(?:are|were|appear|remain|have|show|demonstrate)\b
 _WHERE = re.compile(
     r"(?:\w+ly |most |best )?(?:in|at|on|as far as|extending|tracking|involving|measuring|seen)\s", re.I
 )
+_RELATING = frozenset({"overlying", "abutting", "obscuring", "behind", "above", "below", "adjacent", "beside"})
+_OPENERS = frozenset({"specifically", "otherwise", "again", "overall", "also", "additionally", "the"})
 _VIEWS = re.compile(r"frontal|pa|ap|portable|images|radiographs|films?")
 ALTERNATIVE = re.compile(r"\b(?:n?or|versus|vs)\b|/", re.I)
 
@@ -201,6 +203,7 @@ class _Parser:
         while words and (words[-1][0].lower() in PREPOSITIONS or words[-1][0].lower() in _RELATING):
             words.pop()
         begin = words[-1].end() if words else start
+        end = bracket if (bracket := self.text.find("(", begin, end)) > 0 else end
         return (begin, end) if begin < end and self.text[begin].isspace() else None
 
     def _with_qualifiers(self, items: list[Item]) -> list[Item]:
@@ -214,7 +217,7 @@ class _Parser:
             is_subject = tie in (Link.VERB, Link.OBJECT)
             if merged and self._says_where(item, merged[-1]) and not is_subject:
                 merged[-1].end = item.end
-            elif not self._only_qualifies(item) or item.link == Link.VERB:
+            elif not self._only_qualifies(item) or item.link == Link.VERB or self._is_a_remark(item, merged, following):
                 merged.append(item)
             elif following and tie == Link.LIST and (not merged or _leads_on(item, words, following)):
                 waiting = item
@@ -227,6 +230,13 @@ class _Parser:
             else:
                 merged[-1].end = item.end
         return merged
+
+    def _is_a_remark(self, item: Item, before: list[Item], following: Item | None) -> bool:
+        """Beside a denial, qualifiers are about something else: "no effusion, unchanged", "stable, no effusion"."""
+        if set(words_of(self._of(item))) <= SIDES | PREPOSITIONS | _OPENERS:
+            return False
+        follows_one = before and Label.ABSENT in said_in(before[-1], self.things) and item.joint[:1] in (",", ";")
+        return bool(follows_one or (following and words_of(self._of(following))[:1] in (["no"], ["there"])))
 
     def _only_qualifies(self, item: Item) -> bool:
         """A place does so with a side or a preposition. "The lungs" alone are a thing of their own."""
@@ -273,20 +283,12 @@ class _Parser:
         if said := said_in(item, self.things):
             is_an_organ = self._of(item).lower().startswith(("the ", "heart", "cardiac", "mediastin", "cardio "))
             return said[0] == Label.ABSENT and (not is_an_organ or bool(ALTERNATIVE.search(item.joint)))
-        for each in (item, *ahead):
-            if each.link != Link.LIST:
-                break
-            if ALTERNATIVE.search(each.joint):
-                return True
-        words = words_of(self._of(item))
-        goes_on = bool(ahead) and ahead[0].link not in (Link.LIST, Link.STOP)
-        return not goes_on and len(words) < 3 and words == own_words(self._of(item))
+        # Unknown words are denied only where the list plainly goes on: "no effusion, recommend CT" denies no CT.
+        rest = takewhile(lambda each: each.link == Link.LIST and not _NEGATION.match(self._of(each)), (item, *ahead))
+        return any(ALTERNATIVE.search(each.joint) or Label.ABSENT in said_in(each, self.things) for each in rest)
 
     def _of(self, item: Item) -> str:
         return self.text[item.start : item.end]
-
-
-_RELATING = frozenset({"overlying", "abutting", "obscuring", "behind", "above", "below", "adjacent", "beside"})
 
 
 def _is_modifier(word: str) -> bool:
@@ -299,8 +301,4 @@ def _leads_on(item: Item, words: list[str], following: Item) -> bool:
     """Whether qualifiers share the next noun, as "small left" does in "edema, small left and large right effusions"."""
     if set(words) & (PREPOSITIONS | PLACES):
         return False
-    return (
-        item.link != Link.LIST
-        or words[-1:] in (["otherwise"], ["specifically"])
-        or following.joint.strip() not in (",", ", and")
-    )
+    return item.link != Link.LIST or set(words) <= _OPENERS or following.joint.strip() not in (",", ", and")

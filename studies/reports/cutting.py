@@ -13,7 +13,7 @@ from studies.reports.words import finished, joined
 
 _HEDGE = re.compile(
     r"\b(?:possibl|probabl|question|suspect|suspici|suggest|favou?r|concern|worrisome|likely|may\b|might|could|cannot"
-    r"|differential|borderline|upper limit|top normal|prominen)",
+    r"|differential|borderline|upper limit|top normal|prominen)|\?",
     re.I,
 )
 _ARTICLE = re.compile(r"(?:(?:an?|the|some)\s+)?", re.I)
