@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 from studies.findings import BUILT_IN, NO_FINDING, Label, Vocabulary
 from studies.labelers.interface import OTHER, PRECEDENCE, ReportLabels, Statement, merge_subtypes
-from studies.labelers.rules.addenda import amended, news_in, tells_of_call
+from studies.labelers.rules.addenda import amended, tells_of_call
 from studies.labelers.rules.language import why_unread
-from studies.labelers.rules.lexicon import current_lexicon
+from studies.labelers.rules.lexicon import REACH, current_lexicon
 from studies.labelers.rules.normality import Gist
 from studies.labelers.rules.passages import passages
 from studies.labelers.rules.statements import Reading, read_passage
@@ -41,7 +41,8 @@ def read_report(text: str, section: str = "report", vocabulary: Vocabulary = BUI
     terms = [term for readings in parts.values() for reading in readings for term in reading.terms]
     if reason := why_unread(terms, lexicon):
         return ReportLabels({}, unread=reason)
-    addenda = {start: parts.pop((start, end)) for start, end in sections.addenda if (start, end) in parts}
+    # Each addendum goes over all that stands before it, so only the last few are read as corrections.
+    addenda = {start: parts.pop((start, end)) for start, end in sections.addenda[-REACH:] if (start, end) in parts}
     statements = [each for readings in parts.values() for reading in readings for each in reading.statements]
     gists = {reading.gist for readings in parts.values() for reading in readings}
     for start, addendum in addenda.items():
@@ -49,14 +50,6 @@ def read_report(text: str, section: str = "report", vocabulary: Vocabulary = BUI
         statements = amended(text, statements, lexicon.terms(heading, 0, len(heading)), addendum)
         gists |= {reading.gist for reading in addendum if not tells_of_call(reading)}
     return _labels(statements, Gist.NORMAL in gists and Gist.UNCLEAR not in gists, vocabulary)
-
-
-def read_addendum(addendum: str, report: ReportLabels, vocabulary: Vocabulary = BUILT_IN) -> ReportLabels:
-    """What an addendum that is kept apart from its report has to say."""
-    if (whole := read_report(addendum, vocabulary=vocabulary)).unread:
-        return whole
-    readings = [each for span in split_sections(addendum).spans["report"] for each in _read(addendum, span, vocabulary)]
-    return _labels(news_in(readings, report.labels), False, vocabulary)
 
 
 def _labels(statements: list[Statement], is_understood: bool, vocabulary: Vocabulary) -> ReportLabels:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from studies.findings import Label
 from studies.labelers.interface import OTHER, Statement
-from studies.labelers.rules.lexicon import Term
+from studies.labelers.rules.lexicon import PRESENT, Term
 from studies.labelers.rules.statements import Reading
 
 _OTHER_SIDE = {"left": "right", "right": "left"}
@@ -24,7 +24,7 @@ def _corrects(term: Term) -> bool:
     return term.role == "correction" or term.has("cues", "retraction")
 
 
-def news_in(addendum: list[Reading], mentioned: Collection[str]) -> list[Statement]:
+def _news_in(addendum: list[Reading], mentioned: Collection[str]) -> list[Statement]:
     """Its statements, but for those of a call about what the report has mentioned."""
     news = []
     for reading in addendum:
@@ -35,12 +35,12 @@ def news_in(addendum: list[Reading], mentioned: Collection[str]) -> list[Stateme
 
 def amended(text: str, earlier: list[Statement], heading: list[Term], addendum: list[Reading]) -> list[Statement]:
     """The addendum has the last word on each finding that it names."""
-    news = news_in(addendum, {statement.finding for statement in earlier})
+    news = _news_in(addendum, {statement.finding for statement in earlier})
     terms = heading + [term for reading in addendum if not tells_of_call(reading) for term in reading.terms]
     adds = any(term.role == "addition" for term in terms) or any(
-        "also" in text[slice(*statement.sentence)].lower().split() for statement in news
+        "also" in text[slice(*sentence)].lower().split() for sentence in {statement.sentence for statement in news}
     )
-    corrects = not adds and any(map(_corrects, terms))
+    corrects = not adds and (any(map(_corrects, terms)) or any(_redescribes(text, each) for each in news))
     if corrects and all(statement.finding == OTHER for statement in news):
         return _with_side_corrected(earlier, addendum)
     last_words: dict[str, dict[object, Statement]] = defaultdict(dict)
@@ -55,6 +55,11 @@ def amended(text: str, earlier: list[Statement], heading: list[Term], addendum: 
         elif old.certainty != Label.ABSENT:
             overruled.setdefault(old.finding, old)
     return kept + [_completed(new, overruled.get(new.finding)) for new in news]
+
+
+def _redescribes(text: str, new: Statement) -> bool:
+    """The effusion in "the effusion is on the right" is the one that was reported."""
+    return bool(new.side) and new.name[0] == new.clause[0] + 4 and text[new.clause[0] : new.name[0]].lower() == "the "
 
 
 def _completed(new: Statement, old: Statement | None) -> Statement:
@@ -81,9 +86,9 @@ def _overrules(new: Statement, old: Statement, corrects: bool, adds: bool) -> bo
 
 def _with_side_corrected(earlier: list[Statement], addendum: list[Reading]) -> list[Statement]:
     """For "Correction: the side is left, not right", where only one finding is on the wrong side."""
-    affirmed = {side for reading in addendum for side in reading.affirmed_sides}
-    named = {term.key("sides") for reading in addendum for term in reading.terms} - {""}
-    if len(affirmed) != 1 or named != _OTHER_SIDE.keys():
+    sides = {(term.key("sides"), said) for each in addendum for term, said in each.said.of.items() if term.has("sides")}
+    affirmed = {side for side, said in sides if said == PRESENT}
+    if len(affirmed) != 1 or {side for side, _ in sides} != _OTHER_SIDE.keys():
         return earlier
     (side,) = affirmed
     wrong = {each.finding for each in earlier if each.side == _OTHER_SIDE[side] and each.certainty != Label.ABSENT}

@@ -37,17 +37,22 @@ _WRONG_PLACES = {
 }
 _IN_ANY_ORGAN = frozenset({"pleural_effusion", "edema", "atelectasis", "pneumonia", "emphysema"})
 _SHADOWS = frozenset({"lung_opacity", "lung_lesion"})
-_DISOWNED = _IN_ANY_ORGAN | _SHADOWS
+_SIGNS_OF_A_COMPOUND = frozenset(
+    {("findings", "support_devices"), ("elsewhere", "sites")}
+    | {("parts", key) for key in ("density", "foreign", "ratio", "to_see", *(each.what for each in _COMPOUNDS))}
+)
+"""Most sentences have none, and need no closer look."""
 _WITHIN_A_PLACE = frozenset({"level", "of", "origin", "orifice", "cervical", "internal"})
 _HEALTHY_RATIO = 0.5
 
 
 def find_compounds(terms: list[Term]) -> None:
     """Gives each term the meaning that it has among these others."""
+    listed = frozenset().union(*(term.meanings.listed for term in terms))
+    if listed.isdisjoint(_SIGNS_OF_A_COMPOUND):
+        return
     for index, term in enumerate(terms):
         if not (term.has("parts") or term.has("findings")):
-            continue
-        if term.has("findings") and term.key("findings") not in _DISOWNED and not term.has("parts", "air"):
             continue
         before, after = terms[max(0, index - REACH) : index][::-1], terms[index + 1 : index + REACH]
         if term.has("findings") and not term.has("parts", "air"):
@@ -113,7 +118,7 @@ def _qualifies_place(term: Term) -> bool:
 def _disown(term: Term, before: list[Term], after: list[Term]) -> None:
     """Neither "knee effusion" nor "a density in the axilla" is a finding of the chest."""
     finding = term.key("findings")
-    if term.has("elsewhere", "never"):
+    if term.has("elsewhere", "never") or finding not in _IN_ANY_ORGAN | _SHADOWS:
         return
     if finding in _SHADOWS and _any(_clause(before) + _clause(after), "lung"):
         return

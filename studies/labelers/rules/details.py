@@ -38,6 +38,8 @@ class Description:
 
 def describe(clauses: list[Clause]) -> dict[Term, list[Description]]:
     """The first description of each thing is from its own clause."""
+    if not any(term.is_grade or term.has("sides") for clause in clauses for term in clause.terms):
+        return {thing: [Description()] for clause in clauses for thing in clause.things}
     described: dict[Term, list[Description]] = defaultdict(list)
     waiting: list[Clause] = []
     latest: list[Description] = []
@@ -100,7 +102,7 @@ def _after(words: list[Term], noun_follows: bool = False, of_organ: bool = False
     """The words after a thing, as far as they are about it: not "mild" in "accentuated by mild rotation"."""
     end = next((index for index, word in enumerate(words) if _is_explanation(word) and not of_organ), len(words))
     if noun_follows and end == len(words):
-        return Description(sides=_sides(words) if "place" in words[0].keys("grammar") else [])
+        return Description(sides=_sides(words) if any(word.has("grammar", "place") for word in words[:2]) else [])
     words = words[:end]
     stranger = next(
         (index for index, word in enumerate(words) if not word.meanings and index and words[index - 1].is_grade), None

@@ -9,11 +9,11 @@ _LEVEL = r"upper|mid(?:dle)?|lower|superior|inferior|anterior|posterior|lateral|
 _ORDINAL = r"\d{1,2}(?:st|nd|rd|th)|first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf)th"
 _SITE = re.compile(
     rf"\b(?:(?:(?:{_LEVEL}|{_ORDINAL})(?:[\s-]+|,\s+)(?:and\s+|to\s+|through\s+)?){{0,4}}"
-    r"(?:(?:lung\s+)?(?:lobes?|zones?|bases?|apex|apices|fields?)|(?:mid)?lungs?|hemithorax|ribs?|clavicle|"
+    r"(?:(?:lung\s+)?(?:lobes?|zones?|bases?|apex|apices|fields?)|midlungs?|hemithorax|ribs?|clavicle|"
     r"humerus|scapula|sternum|hil(?:um|a)|(?:thoracic|lumbar) (?:spine|vertebra\w*)|costophrenic (?:angles?|sulcus)|"
     r"main(?:\s?stem)? bronchus|svc|(?:superior )?vena cava|cavoatrial junction|atrium|ventricle|stomach|o?esophagus|"
     r"duodenum|trachea|azygos vein|fissure)"
-    r"|(?:bi)?(?:bas(?:al|ilar)|apical)|(?:peri|infra|supra)?hilar|retrocardiac|lingular?|subpulmonic|r[uml]l|l[ul]l)\b",
+    r"|(?:upper|mid|lower)[\s-]lungs?|(?:bi)?(?:bas(?:al|ilar)|apical)|(?:peri|infra|supra)?hilar|retrocardiac|lingular?|subpulmonic|r[uml]l|l[ul]l)\b",
     re.I,
 )
 _NUMBER = r"\d{1,3}(?:\.\d{1,2})?"
@@ -47,6 +47,9 @@ class Particulars(NamedTuple):
     size: str
     change: str
     spans: tuple[Span, ...]
+
+
+NO_PARTICULARS = Particulars("", "", "", ())
 
 
 def particulars(text: str, around: Span, own: Span, is_there: bool) -> Particulars:

@@ -10,7 +10,7 @@ from studies.labelers.rules.clauses import Clause, split_clauses
 from studies.labelers.rules.details import Description, describe
 from studies.labelers.rules.lexicon import ABSENT, PRESENT, REACH, UNCERTAIN, UNSTATED, Term
 from studies.labelers.rules.normality import Gist, gist, unexplained
-from studies.labelers.rules.particulars import particulars
+from studies.labelers.rules.particulars import NO_PARTICULARS, particulars
 from studies.labelers.rules.passages import Passage
 from studies.labelers.rules.sizes import size_words
 from studies.reports.sentences import Span
@@ -25,7 +25,7 @@ class Reading:
     terms: list[Term]
     statements: list[Statement]
     gist: Gist
-    affirmed_sides: set[str]
+    said: Certainties
 
 
 def read_passage(text: str, passage: Passage, vocabulary: Vocabulary) -> Reading:
@@ -34,9 +34,8 @@ def read_passage(text: str, passage: Passage, vocabulary: Vocabulary) -> Reading
     sentence = _Sentence(text, (passage.start, passage.end), clauses, said, sizes)
     statements = list(sentence.statements(vocabulary))
     strange = unexplained(clauses, said, set(sizes.values()))
-    statements += sentence.statements_about(strange)
-    sides = {term.key("sides") for term, certainty in said.of.items() if term.has("sides") and certainty == PRESENT}
-    return Reading(passage.terms, statements, Gist.UNCLEAR if strange else gist(clauses, said), sides)
+    statements += list(sentence.statements_about(strange, statements))
+    return Reading(passage.terms, statements, Gist.UNCLEAR if strange else gist(clauses, said), said)
 
 
 @dataclass(slots=True)
@@ -63,10 +62,13 @@ class _Sentence:
                     if own != UNSTATED:
                         yield self._statement(finding, Label(own), index, position, description)
 
-    def statements_about(self, strange: dict[int, list[Term]]) -> Iterator[Statement]:
+    def statements_about(self, strange: dict[int, list[Term]], named: list[Statement]) -> Iterator[Statement]:
         """Of clauses that name nothing known, and are not understood to be normal."""
+        modifier_ends = {end for statement in named for _, end in statement.modifiers} if strange else set()
         for index, words in strange.items():
             clause = self.clauses[index]
+            if not clause.things and any(term.end in modifier_ends for term in clause.terms):
+                continue  # It describes its neighbour: "a nodule, measuring 8 mm".
             is_named = clause.has("other", "abnormal") or any(
                 thing.key("findings") not in ("", "support_devices") or thing in self.sizes for thing in clause.things
             )
@@ -80,15 +82,15 @@ class _Sentence:
     ) -> Statement:
         thing = self.clauses[index].things[position]
         own = [thing, self.sizes[thing]] if thing in self.sizes else [thing]
-        found = particulars(
-            self.text, self._around(index, position), (thing.start, thing.end), certainty != Label.ABSENT
-        )
-        cued = words.sides[:1] if words.stands_apart else own
+        cues = [cue for term in (words.sides[:1] if words.stands_apart else own) for cue in self.said.cues[term]]
+        found, is_there = NO_PARTICULARS, certainty != Label.ABSENT
+        if is_there or any(map(_may_tell_of_change, cues + self.clauses[index].terms[:REACH])):
+            found = particulars(self.text, self._around(index, position), (thing.start, thing.end), is_there)
         return Statement(
             finding.slug,
             certainty,
-            min(term.start for term in own),
-            max(term.end for term in own),
+            min(thing.start, own[-1].start),
+            max(thing.end, own[-1].end),
             words.grade(finding),
             words.side(finding),
             found.site,
@@ -96,7 +98,7 @@ class _Sentence:
             found.change,
             name=(thing.start, thing.end),
             modifiers=tuple(sorted({*_spans(words.grades + words.sides), *found.spans})),
-            cues=tuple(sorted(_spans([cue for term in cued for cue in self.said.cues[term]]))),
+            cues=tuple(sorted(_spans(cues))),
             clause=self._trimmed(self.clauses[index]),
             sentence=self.span,
         )
@@ -123,6 +125,10 @@ class _Sentence:
         while end > start and self.text[end - 1] in ". \t\r\n":
             end -= 1
         return start, end
+
+
+def _may_tell_of_change(term: Term) -> bool:
+    return term.role == "sameness" or term.word == "new" or term.has("cues", "resolution") or term.has("changes")
 
 
 def _spans(terms: list[Term]) -> set[Span]:

@@ -46,6 +46,12 @@ def test_heads_and_classes_are_read_in_the_published_order(published, command, s
         "no_finding": "present",
     }
     assert (row.label_set.labeler, len(row.label_set.labeler_version)) == ("chexbert", 8)
+    assert len(row.label_set.findings) == 14
+
+
+def test_it_leaves_another_language_unread(published):
+    (found,) = Chexbert(published[0]).label(["Kein Pneumothorax."])
+    assert found.unread and not found.labels
 
 
 def test_batched_vectors_are_each_texts_own_cls_vector_over_512_tokens(published):

@@ -59,6 +59,12 @@ def test_a_bad_line_is_named(line):
         answers_to(b'{"text": "Normal."}\n' + line)
 
 
+def test_a_text_that_cannot_be_read_says_why():
+    (answer,) = answers_to(b'{"text": "Kein Pneumothorax."}')
+    assert (answer["findings"], answer["subtypes"], answer["urgent"]) == ({}, [], False)
+    assert "--labeler llm" in answer["unread"]
+
+
 def test_the_limit_is_100_000_characters():
     assert len(answers_to(json.dumps({"text": " " * 100_000}).encode())) == 1
     with pytest.raises(UserError, match="Line 1: The report has 100,001 characters"):

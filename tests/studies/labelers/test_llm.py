@@ -3,8 +3,8 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from studies.findings import BUILT_IN
-from studies.labelers.llm import read_answer
+from studies.findings import BUILT_IN, SIZES, Finding
+from studies.labelers.llm import instructions_for, read_answer
 from tests.chat_server import chat_server
 from tests.factories import make_dataset, make_study
 
@@ -41,6 +41,14 @@ def test_grades_and_sides_become_subtypes():
         "pleural_effusion/small/bilateral",
         "fracture",
     ]
+
+
+def test_a_sites_finding_is_asked_for_and_graded_on_its_own_scale():
+    vocabulary = BUILT_IN.with_finding(Finding("empyema", "Empyema", grades=SIZES, phrases=("pyothorax",)))
+    assert "- empyema: Empyema, also written as pyothorax" in instructions_for(vocabulary)
+    assert read_answer(json.dumps(answer()), vocabulary) is None
+    found = read_answer(json.dumps(answer([detail("empyema", "severe", "left")], empyema="present")), vocabulary)
+    assert [each.slug for each in found.subtypes] == ["empyema/large/left"]
 
 
 @pytest.mark.parametrize(

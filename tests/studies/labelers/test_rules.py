@@ -9,16 +9,10 @@ from hypothesis import strategies as st
 
 from benchmarks.label_accuracy import agreement_with_mesh
 from jobs.errors import UserError
-from studies.findings import BUILT_IN, Subtype
+from studies.findings import BUILT_IN, TARGET_FINDINGS, Subtype
 from studies.labelers.rules import RuleLabeler, read_report
+from tests.studies.labelers import short_labels
 
-SHORT_NAMES = {
-    "pleural_effusion": "effusion",
-    "lung_opacity": "opacity",
-    "lung_lesion": "lesion",
-    "support_devices": "devices",
-    "enlarged_cardiomediastinum": "mediastinum",
-}
 LINES = Path(__file__).with_name("sentences.txt").read_text("utf-8").splitlines()
 SENTENCES = [tuple(line.split(" |")) for line in LINES if line and not line.startswith("#")]
 ONE_LINERS = [text for text, _ in SENTENCES if "\\n" not in text and ":" not in text]
@@ -35,12 +29,7 @@ NOUNS = {
 
 
 def in_short(text):
-    found = read_report(text)
-    stated = {"?" * (found.labels[each.finding] == "uncertain") + each.slug for each in found.subtypes}
-    words = " ".join([*stated, *(f"-{finding}" for finding, label in found.labels.items() if label == "absent")])
-    for finding, short in SHORT_NAMES.items():
-        words = words.replace(finding, short)
-    return set(words.split())
+    return short_labels.in_short(read_report(text))
 
 
 @pytest.mark.parametrize(("text", "expected"), SENTENCES, ids=[text for text, _ in SENTENCES])
@@ -83,9 +72,11 @@ def test_a_department_adds_phrases_and_the_version_shows_it(tmp_path, monkeypatc
         '[findings]\npleural_effusion = ["[pleura]erguss"]\n[cues]\nabsent_before = ["kein[e]"]\n'
         '[other]\nabnormal = ["vascular congestion"]'
     )
-    assert read_report(text).unread
+    german = "Kein Nachweis eines Pleuraerguss."
+    assert read_report(text).labels == {"edema": "present"} and read_report(german).unread
     monkeypatch.setenv("OVERREAD_PHRASES", str(tmp_path / "own.toml"))
     assert read_report(text).labels == {"pleural_effusion": "absent"}
+    assert read_report(german).labels["pleural_effusion"] == "absent"
     assert RuleLabeler().version != version
 
 
@@ -128,7 +119,22 @@ def test_case_wrapping_and_the_indication_change_nothing(text, indication):
 
 
 @pytest.mark.parametrize(
-    "unit", ["no effusion, ", "heart enlarged ", "effusion resolved ", "small left and ", "a: ", "No edema. ", "x\n"]
+    "unit",
+    [
+        "no effusion, ",
+        "heart enlarged ",
+        "effusion resolved ",
+        "small left and ",
+        "a: ",
+        "No edema. ",
+        "x\n",
+        "no fluid in the ",
+        "edema (fluid) ",
+        "Edema? No. ",
+        "No:\n- edema\n",
+        "tube in bronchus ",
+        "\nADDENDUM: Edema.",
+    ],
 )
 def test_the_work_grows_linearly_with_the_length(unit):
     def calls(repeats):
@@ -153,7 +159,12 @@ def test_the_chexpert_labelers_own_examples_get_its_labels(shared_data):
 
 
 def test_the_rules_agree_with_the_coders_of_open_i(shared_data):
-    for finding, counts in agreement_with_mesh(shared_data / "openi" / "indiana_reports.csv").items():
+    agreement = agreement_with_mesh(shared_data / "openi" / "indiana_reports.csv")
+    for finding in TARGET_FINDINGS:
+        counts = agreement[finding]
         assert counts.coded > 100, finding
-        assert counts.coded_and_stated >= 0.96 * counts.coded, finding
+        assert counts.coded_and_stated >= max(0.96 * counts.coded, 0.8 * counts.stated), finding
         assert counts.coded_and_present >= max(0.6 * counts.coded, 0.96 * counts.present), finding
+    assert agreement["cardiomegaly"].coded_and_stated >= 0.95 * agreement["cardiomegaly"].stated
+    normal = agreement["no_finding"]
+    assert normal.coded_and_stated >= max(0.85 * normal.coded, 0.94 * normal.stated)
