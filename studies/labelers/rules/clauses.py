@@ -44,6 +44,9 @@ class Clause:
 def split_clauses(text: str, terms: list[Term], sentence: Span) -> list[Clause]:
     """Those of a gloss in brackets come last, so that the sentence around it reads as if it were not there."""
     terms = with_answers(terms) if any(term.has("grammar", "colon") for term in terms) else list(terms)
+    for previous, term in pairwise(terms):
+        if term.word == "post" and (previous.cue("before") or previous.word in ("or", "and")):
+            term.read_as()  # "No post-procedure pneumothorax" is one clause.
     find_compounds(terms)
     if any(term.key("grammar") in ("pronoun", "replaced", "persists", "neither") for term in terms):
         _resolve_pronouns(terms)

@@ -33,7 +33,8 @@ _WRONG_PLACES = {
     "venous_line": {"wrong_vessel", "right_ventricle", "pleural_space"},
     "arm_line": {"wrong_vessel", "right_ventricle", "pleural_space", "neck"},
     "chest_drain": {"chest_wall"},
-    "": {"bronchus", "wrong_vessel"},
+    "any_tube": {"bronchus", "wrong_vessel"},
+    "line": {"bronchus", "wrong_vessel"},
 }
 _IN_ANY_ORGAN = frozenset({"pleural_effusion", "edema", "atelectasis", "pneumonia", "emphysema"})
 _SHADOWS = frozenset({"lung_opacity", "lung_lesion"})
@@ -85,7 +86,9 @@ def _complement(after: list[Term]) -> list[Term]:
             opening = item[0] if item else word
             is_aside = word.word == "," and (opening.cue("before") == UNCERTAIN or opening.has("grammar", "inside"))
             shares_place = is_aside or (not words and opening.has("parts"))
-            lists_places = any(each.role in ("linking", "placement") and not each.is_verb for each in words)
+            lists_places = any(
+                each.is_definite or each.has("grammar", "place") or each.has("parts", "into") for each in words
+            )
             is_statement = any(each.is_verb or each.role == "normal" or each.has("sizes") for each in item)
             if word.key("grammar") in ("stop", "there") or not (shares_place or (lists_places and not is_statement)):
                 break
@@ -95,12 +98,12 @@ def _complement(after: list[Term]) -> list[Term]:
 
 def _is_misplacement(term: Term, before: list[Term], after: list[Term]) -> bool:
     """Whether it is a fault of a device, or a place where the device named before it must not end."""
-    device = next((word for word in before if word.has("findings", "support_devices")), None)
-    has_device = bool(device) or _any(before, "line")
+    devices = [word for word in before if word.has("findings", "support_devices") or word.has("parts", "line")]
+    device = min(devices, key=lambda word: word.has("parts", "line"), default=None)  # "Its tip", failing a name.
     if term.has("parts", "astray"):
-        return has_device or any(word.has("findings", "support_devices") for word in _clause(after))
-    kind = next((kind for kind in _WRONG_PLACES if device and kind and device.has("parts", kind)), "")
-    if not has_device or _WRONG_PLACES[kind].isdisjoint(term.keys("parts")):
+        return bool(device) or any(word.has("findings", "support_devices") for word in _clause(after))
+    wrong = next((places for kind, places in _WRONG_PLACES.items() if device and device.has("parts", kind)), set())
+    if wrong.isdisjoint(term.keys("parts")):
         return False
     if term.has("parts", "gullet") and (_any(after, "gut") or _any(after, "below_diaphragm")):
         return False  # It only passes through.
@@ -108,7 +111,9 @@ def _is_misplacement(term: Term, before: list[Term], after: list[Term]) -> bool:
     if any(word.is_thing and not word.has("other", "harmless") and not word.has("parts") for word in way):
         return False  # "NG tube in place, and an opacity in the left lower lobe"
     preposition = next((word for word in way if not _qualifies_place(word)), None)
-    return bool(preposition and preposition.has("parts", "into"))
+    if not preposition or (term.has("parts", "chest_wall") and preposition.word.startswith("enter")):
+        return False
+    return preposition.has("parts", "into")
 
 
 def _qualifies_place(term: Term) -> bool:
@@ -120,10 +125,10 @@ def _disown(term: Term, before: list[Term], after: list[Term]) -> None:
     finding = term.key("findings")
     if term.has("elsewhere", "never") or finding not in _IN_ANY_ORGAN | _SHADOWS:
         return
-    if finding in _SHADOWS and _any(_clause(before) + _clause(after), "lung"):
-        return
     if term.has("parts", "density") and _is_attribute(before, after):
         term.read_as(other=("harmless",))
+    elif finding in _SHADOWS and _any(_clause(before) + _clause(after), "lung"):
+        return
     elif (before and before[0].has("elsewhere", "sites")) or _lies_elsewhere(term, before, _clause(after)):
         if own := tuple(finding for finding in term.keys("findings") if finding not in BUILT_IN):
             term.read_as(findings=own)
@@ -155,7 +160,7 @@ def _is_place(term: Term) -> bool:
 
 def _is_attribute(before: list[Term], after: list[Term]) -> bool:
     """Every organ has a density: "normal in size and density", "of equal density", "their density is normal"."""
-    if before and (before[0].word == "in" or (before[0].role == "normal" and not before[0].has("sides"))):
+    if before and (before[0].role == "normal" or (before[0].word == "in" and not _any(before + after, "lung"))):
         return True
     listed = len(before) > 1 and before[0].is_link and before[1].has("parts", "attribute")
     is_called_normal = any(word.role == "normal" for word in _clause(after)) and not _any(after, "lung")

@@ -1,5 +1,7 @@
 """What a sentence takes for granted. "No air around the chest tube" denies the air, and has a tube."""
 
+from itertools import pairwise
+
 from studies.labelers.rules.clauses import LIST_LINKS, Clause
 from studies.labelers.rules.lexicon import Term
 
@@ -22,8 +24,8 @@ def landmarks(clauses: list[Clause]) -> tuple[set[Term], set[Term]]:
             if term.is_definite and head and determiner in ("no", "without") and not head.has("grammar", "signs"):
                 is_fixed = True  # "No edema accompanies the cardiomegaly."
             is_definite |= _is_definite(term)
-            if term.has("organs") or term.has("sizes") or (term.has("findings") and term.has("parts", "a_place")):
-                pass  # Whether an organ is enlarged, or a tube is in the wrong place, is never taken for granted.
+            if _is_the_point(term, clause.terms[max(0, index - 1) : index + 2]):
+                pass
             elif is_fixed:
                 fixed.add(term)
             elif is_definite:
@@ -34,6 +36,13 @@ def landmarks(clauses: list[Clause]) -> tuple[set[Term], set[Term]]:
             ):
                 is_definite = False
     return fixed, definite
+
+
+def _is_the_point(term: Term, neighbours: list[Term]) -> bool:
+    """Neither where a tube ends nor an organ's size is taken for granted, except in "the enlarged heart"."""
+    if term.has("organs") or term.has("sizes"):
+        return not any(one.has("sizes") and other.has("organs") for one, other in pairwise(neighbours))
+    return term.has("parts", "a_place")
 
 
 def _is_definite(term: Term) -> bool:
