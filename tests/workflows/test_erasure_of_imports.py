@@ -103,16 +103,17 @@ def test_report_versions_and_conflicts_that_name_the_patient_go(command, erase, 
     for day, words in enumerate(("No xylophone is seen.", "A xylophone is seen.")):
         structured_report(film(tmp_path / str(day) / "a.dcm").with_name("sr.dcm"), words, 90001, 70001)
         command("import_studies", tmp_path / str(day), *CLINIC)
+    others_film(tmp_path / "olga" / "b.dcm", 90007)
     command("import_studies", others_film(tmp_path / "olga" / "a.dcm").parent, *CLINIC)
     corrected = film(tmp_path / "corrected" / "a.dcm", 90002)
     command("import_studies", corrected.parent, *CLINIC)
-    rows = ("accession", "MRN", "name", "report"), ("ACC90002", "MRN70001", "Zeppelin, Quentin", "Edema.")
+    rows = ("accession", "MRN", "name", "report"), ("ACC90007", "MRN70001", "Zeppelin, Quentin", "Edema.")
     command("attach_table", table(tmp_path / "ris.csv", *rows), "--dataset", "clinic")
     assert ReportVersion.objects.filter(text__contains="xylophone").count() == 2
     assert Conflict.objects.filter(study__identity__patient_id="MRN70002").count() == 2
     erase()
     assert not (Conflict.objects.exists() or traces("xylophone"))
-    assert Study.objects.get().identity.patient_name == "Other^Olga"
+    assert [study.identity.patient_name for study in Study.objects.all()] == ["Other^Olga"] * 2
 
 
 def test_an_upload_whose_manifest_lists_the_patient_goes_whole(command, erase, researcher, tmp_path):
