@@ -135,7 +135,7 @@ def _stand_alone(clause: _Clause, before: list[_Clause], is_first: bool) -> None
     gone = next((each for each, earlier in pairwise(reversed(before)) if earlier.kept), before[0])
     if clause.link == Link.STOP:
         clause.joint = "" if is_first else clause.joint
-        clause.lead = re.sub(r"^otherwise,?\s+", "", clause.lead) if is_first else clause.lead
+        clause.lead = re.sub(r"^(?:otherwise|specifically),?\s+", "", clause.lead) if is_first else clause.lead
         return
     first = clause.kept[0]
     if (_RELATIVE.match(first.text) or (clause.link == Link.EXPLAINS and first.said)) and not clause.denies:
@@ -199,7 +199,7 @@ def _share_words(left: _Item, right: _Item, denied: bool) -> None:
     if left.goes == right.goes:
         return
     gone, kept = (left, right) if left.goes else (right, left)
-    if kept is left and _ADJECTIVE.search(left.text):
+    if kept is left and _ADJECTIVE.search(left.text) and not right.text.endswith("clear"):
         left.text += f" {right.text.split()[-1]}"  # "Mediastinal and cardiac contours"
     elif kept is right and "pleural" in left.text.lower() and _OF_THE_PLEURA.match(right.text):
         right.text = f"pleural {right.text}"

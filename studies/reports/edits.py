@@ -1,5 +1,6 @@
 """Adding, removing and denying statements in a report's findings and impression. All other words stay as they are."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from studies.findings import BUILT_IN, NO_FINDING, STATING, Label, Subtype, Vocabulary
@@ -9,10 +10,10 @@ from studies.reports import contradictions
 from studies.reports.passages import Passage
 from studies.reports.removal import PRONOUN, Removal, of_the_mediastinum_alone
 from studies.reports.sections import split_sections
-from studies.reports.sentences import sentence_spans
 from studies.reports.wording import ALL_CLEAR, denial_of, phrase_for, sentence_for
 
 _BESIDE_THE_POINT = (OTHER, "enlarged_cardiomediastinum", "support_devices")
+_LEANS_ON_ANOTHER = re.compile(r"\b(?:this|these|it|they|specifically|otherwise|other|also|as well|however)\b", re.I)
 
 
 def state_subtype(text: str, subtype: Subtype, vocabulary: Vocabulary = BUILT_IN) -> str:
@@ -102,13 +103,14 @@ def all_of(finding: str, vocabulary: Vocabulary) -> Removal:
 
 
 def leading_sentence(text: str, vocabulary: Vocabulary) -> str:
-    """The sentence that can stand for the text: the first that states a finding, or else the first that denies one."""
-    statements = [
-        each for each in read_statements(text, vocabulary=vocabulary) if not PRONOUN.match(text, each.sentence[0])
-    ]
-    ranked = sorted(statements, key=lambda each: (each.certainty not in STATING, each.finding in _BESIDE_THE_POINT))
-    span = ranked[0].sentence if ranked else next(iter(sentence_spans(text)), (0, 0))
-    return "".join(Passage.parse(text[slice(*span)]).sentences)
+    """A sentence that can stand for the text: the shortest that states a finding, or else that denies one."""
+
+    def rank(sentence: str) -> tuple[bool, ...]:
+        statements = read_statements(sentence, vocabulary=vocabulary)
+        telling = {each.certainty for each in statements if each.finding not in _BESIDE_THE_POINT}
+        return bool(_LEANS_ON_ANOTHER.search(sentence)), not telling & set(STATING), not telling
+
+    return min(Passage.parse(text).sentences, key=lambda sentence: (rank(sentence), len(sentence)), default="")
 
 
 def denies(statement: Statement, subtype: Subtype) -> bool:

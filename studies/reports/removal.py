@@ -17,6 +17,7 @@ from studies.reports.words import drop_spans
 LONGEST_SENTENCE = 1000
 """In characters. Cutting takes more than linear time, and what is longer is no sentence."""
 PRONOUN = re.compile(r"(?:this|these|it|they)(?= (?:is|are|has|have|appears?|may|could|was|were|\w+ly|most)\b)", re.I)
+_SPECIFICALLY = re.compile(r"specifically,?", re.I)
 _CARDIO = re.compile(r"cardio[ -]?(?=mediastin)", re.I)
 _SHARED_NOUN = re.compile(r"\bpleural(?= ?(?:and|or|/))|(?<=and )pleural|(?<=or )pleural", re.I)
 _ASIDE = re.compile(r"\([^()]*\)")
@@ -42,6 +43,8 @@ class Removal:
             statements = read_statements(sentence, vocabulary=self.vocabulary)
             pronoun = PRONOUN.match(sentence) if lost_its_subject else None
             rest = self._of_sentence(sentence, statements, [pronoun.span()] if pronoun else [])
+            if index and not passage.rows[index - 1].sentence and (opener := _SPECIFICALLY.match(rest)):
+                rest = drop_spans(rest, [opener.span()])
             lost_its_subject = not rest and any(each.certainty in STATING for each in statements)
             # "I look at the heart. It is not enlarged."
             lost_its_subject |= (

@@ -17,7 +17,10 @@ _PLAIN = re.compile(r"[A-Z][a-z -]+\.")
 _VERB = re.compile(r"\b(?:is|are|be|appears?|seen|noted|present|identified)\b")
 _STATING = (FRAME - {"and"}) | GRADES | HEDGES | SIDES | {"in", "at", "on", "of", "enlarged", "enlargement", "lung"}
 _DENYING = (FRAME - {"and"}) | {"no", "not", "evidence", "of", "in", "within", "normal", "limits", "enlarged"}
-_DETAILS = (SITES | PLACES | PATTERNS | {"lingula", "lingular", "bibasilar", "bibasal", "biapical"}) - {"lung", "lungs"}
+_DETAILS = (SITES | PLACES | PATTERNS | {"borderline", "lingula", "lingular", "bibasilar", "bibasal", "biapical"}) - {
+    "lung",
+    "lungs",
+}
 _ALIKE = dict.fromkeys(("basilar", "basal", "bases", "bibasilar", "bibasal"), "base") | {"lingular": "lingula"}
 
 

@@ -1,13 +1,14 @@
 import csv
 import re
 from collections import Counter
+from dataclasses import replace
 from random import Random
 
 import pytest
 
 from studies.findings import BUILT_IN, Finding, Subtype
 from studies.labelers.rules import read_report
-from studies.reports.edits import contradicts, deny_finding, remove_finding, state_subtype
+from studies.reports.edits import contradicts, deny_finding, remove_finding, room_for, state_subtype
 from studies.reports.passages import Passage
 from studies.reports.wording import denial_of, phrase_for, sentence_for
 
@@ -99,6 +100,20 @@ def test_an_impression_that_calls_all_clear_gives_way(impression):
     assert state_subtype(report, EFFUSION) == (
         "Findings: There is a small pleural effusion on the left. No edema.\nImpression: Small left pleural effusion."
     )
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("The lungs are hyperexpanded but clear.", "The lungs are hyperexpanded."),
+        ("Well-expanded and clear lungs.", "Well-expanded lungs."),
+        ("The lungs are clear, without edema.", "No edema."),
+        ("The lungs are clear. Specifically, no edema.", "No edema."),
+        ("The lungs and pleural spaces show no acute abnormality. No edema.", "No edema."),
+    ],
+)
+def test_clear_lungs_can_go_as_a_denial(before, after):
+    assert replace(room_for(ATELECTASIS, BUILT_IN), clear_lungs_go=True).of_passage(before).text() == after
 
 
 def test_a_denial_on_the_other_side_is_no_contradiction():
