@@ -7,7 +7,6 @@ import tarfile
 import zipfile
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
 import pytest
@@ -91,7 +90,10 @@ def new_home(home):
 
 @pytest.fixture(
     scope="module",
-    params=product(COMMITS, (open_home, restore_backup)),
+    params=[
+        *(pytest.param((commit, open_home), marks=pytest.mark.system) for commit in COMMITS),
+        *((commit, restore_backup) for commit in COMMITS),
+    ],
     ids=lambda param: f"{param[0]}-{param[1].__name__}",
 )
 def upgraded(request, django_db_setup, django_db_blocker, tmp_path_factory):

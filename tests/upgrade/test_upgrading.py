@@ -225,5 +225,5 @@ def test_pages_open(release, charts_as_numbers):
 @pytest.mark.system
 def test_the_same_on_sqlite_where_these_tests_run_on_postgres():
     if connection.vendor == "postgresql":
-        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "not system", __file__]
+        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "", __file__]
         subprocess.run(command, env=os.environ | {"OVERREAD_TEST_SQLITE": "1"}, check=True)

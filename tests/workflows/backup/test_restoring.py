@@ -15,7 +15,7 @@ from studies.datasets.pseudonyms import pseudonym_key
 from studies.models import Dataset, Import, Study
 from tests.factories import make_dataset, make_study, make_user
 from tests.hospital import SINCE, signed, xray
-from tests.workflows.department import all_files, all_rows
+from tests.workflows.department import NAMES, all_files, all_rows
 from workflows.backup import rows, schema
 from workflows.deletion.stored_files import no_other_removal
 
@@ -52,7 +52,7 @@ def test_a_restored_home_equals_the_one_backed_up_and_goes_on_working(
 
     assert all(example.path.is_relative_to(new) for example in department.run.folder.examples("train"))
     assert Import.objects.get(files__outcome="held").folder.startswith(new)
-    pacs.objects.append(xray(6, patient=2))
+    pacs.objects.append(xray(6, patient=2, PatientName=NAMES[2]))
     assert command("pull_studies", "--dataset", "research", *SINCE)["pulled"] == 1
     assert Dataset.objects.get(name="research").patients.count() == 4
 
