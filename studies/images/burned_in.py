@@ -17,7 +17,7 @@ from studies.images.ocr import Line, read_lines
 from studies.images.radiograph import Radiograph, from_numbers
 
 MARKER_WORDS = """
-    L R LT RT LEFT RIGHT RE LINKS RECHTS G D GAUCHE DROITE DROIT IZQ DER IZQUIERDA DERECHA ESQ DIR ESQUERDO DIREITO
+    L R LT IT RT LEFT RIGHT RE LINKS RECHTS G D GAUCHE DROITE DROIT IZQ DER IZQUIERDA DERECHA ESQ DIR ESQUERDO DIREITO
     DX SX DEX SINISTRA DESTRA LEWA PRAWA SAG
     AP PA LAT LL RL LAO RAO LPO RPO LATERAL FRONTAL OBLIQUE LORDOTIC APICAL DECUB DECUBITUS CROSS TABLE XTABLE
     CHEST CXR THORAX TORAX TORACE VIEW SIDE UP DOWN OF AT IN ON NO GRID POST PRE OP REPEAT TECH RADIOGRAPHER MTRA
@@ -27,7 +27,7 @@ MARKER_WORDS = """
     FACE PROFIL DEBOUT COUCHE ASSIS AU LIT PERFIL PORTATIL DECUBITO SUPINO SENTADO BIPEDESTACION LEITO
     LATERALE SEDUTO LETTO ORTOSTATISMO KV KVP MAS
 """
-MARKERS = frozenset(MARKER_WORDS.split())
+MARKERS = frozenset(MARKER_WORDS.split())  # IT is how "lt" is read.
 LONG_MARKERS = [marker for marker in MARKERS if len(marker) > 5]
 NUMBER = r"[-+]?\d{1,5}(?:[.,]\d{1,3})?(?!\d)"
 UNIT = r"(?:KVP?|MAS?|MS(?:EC)?|SEC|[CM]M|[DCMUΜ]?GY\W?(?:C?M2)?|DEG(?:REES)?|HRS?|%|°)"
@@ -47,15 +47,19 @@ SURE = 0.9
 """Wires, clips and lead markers are read as short words too, but seldom with this confidence."""
 
 
-def has_burned_in_text(image: Radiograph, names: Collection[str] = ()) -> bool:
-    return is_identifying(read_lines(_revealed(image)), names)
+def has_burned_in_text(image: Radiograph, dataset: Dataset | None = None) -> bool:
+    """`dataset` is what the image was decoded from, if it is DICOM."""
+    names = [str(dataset.get(keyword) or "") for keyword in ("PatientName", "PatientID")] if dataset else []
+    return is_identifying(read_lines(revealed(image, dataset)), names)
 
 
-def dicom_has_burned_in_text(dataset: Dataset, image: Radiograph) -> bool:
-    """`image` is the dataset, decoded. What a shutter covers is searched too, since the file keeps it."""
-    if "ShutterShape" in dataset:
+def revealed(image: Radiograph, dataset: Dataset | None) -> np.ndarray:
+    """8 bits that show what the file keeps, and a shutter or a window may hide."""
+    if dataset and "ShutterShape" in dataset:
         image = from_numbers(stored_values(dataset))
-    return has_burned_in_text(image, [str(dataset.get(keyword) or "") for keyword in ("PatientName", "PatientID")])
+    # Half of each, since one very bright pixel dims the whole of the full range.
+    full_range = replace(image, window=(float(image.values.min()), float(image.values.max())))
+    return np.rint((image.brightness_table() + full_range.brightness_table()) * 127.5).astype(np.uint8)[image.values]
 
 
 def is_identifying(lines: Iterable[Line], names: Collection[str] = ()) -> bool:
@@ -97,9 +101,3 @@ def _folded(text: str) -> str:
 
 def _parts(text: str) -> list[str]:
     return re.findall(r"\d+|[^\W\d_]+", text)
-
-
-def _revealed(image: Radiograph) -> np.ndarray:
-    """Half in the first window and half over the full range: each can hide writing that the other shows."""
-    full_range = replace(image, window=(float(image.values.min()), float(image.values.max())))
-    return np.rint((image.brightness_table() + full_range.brightness_table()) * 127.5).astype(np.uint8)[image.values]

@@ -16,14 +16,14 @@ from studies.images.dicom_pixels import stored_values
 from studies.images.pictures import decode_picture
 from studies.images.radiograph import Radiograph
 
-__all__ = ["DECODING_VERSION", "Radiograph", "decode", "decode_dataset", "stored_shape"]
+__all__ = ["DECODING_VERSION", "Radiograph", "decode", "decode_dataset", "decode_with_header", "stored_shape"]
 
 DECODING_VERSION = 2
 """Part of the key of whatever is cached of an image. Raise it when a file comes to look different."""
 
 
 def decode(path: Path) -> Radiograph:
-    return decode_dataset(read_dicom(path)) if is_dicom(path) else decode_picture(path)
+    return decode_with_header(path)[0]
 
 
 def stored_shape(path: Path) -> tuple[int, int]:
@@ -36,6 +36,12 @@ def stored_shape(path: Path) -> tuple[int, int]:
             return picture.height, picture.width
     except OSError as error:
         raise UserError("The picture is damaged. Import it again.") from error
+
+
+def decode_with_header(path: Path) -> tuple[Radiograph, Dataset | None]:
+    if is_dicom(path):
+        return decode_dataset(dataset := read_dicom(path)), dataset
+    return decode_picture(path), None
 
 
 def decode_dataset(dataset: Dataset) -> Radiograph:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image as Pillow
 
 if TYPE_CHECKING:
     from rapidocr import RapidOCR
@@ -18,6 +19,8 @@ MODELS = {
 }
 SEARCHED_SIDE = 1280
 """Lines are found in a copy of at most this size, and then read at full size."""
+ENLARGED_UP_TO = 384
+"""A smaller image is doubled, or its letters would be too small to find."""
 SMALLEST_SIDE = 48
 """An image that is no longer than this has no room for a legible word."""
 
@@ -32,6 +35,8 @@ def read_lines(pixels: np.ndarray) -> list[Line]:
     """Of an 8-bit image. Several threads may call it at once."""
     if max(pixels.shape) <= SMALLEST_SIDE:
         return []
+    if max(pixels.shape) <= ENLARGED_UP_TO:
+        pixels = np.asarray(Pillow.fromarray(pixels).resize((2 * pixels.shape[1], 2 * pixels.shape[0])))
     # The library fails on a narrow strip.
     padded = np.pad(pixels, [(0, max(max(pixels.shape) // 8 + 32 - side, 0)) for side in pixels.shape])
     read = _engine()(padded)

@@ -13,7 +13,7 @@ from pydicom.dataset import Dataset
 
 from studies.datasets.names import bare_name
 from studies.datasets.pseudonyms import image_pseudonym
-from studies.images.burned_in import dicom_has_burned_in_text, has_burned_in_text
+from studies.images.burned_in import has_burned_in_text
 from studies.images.decoding import Radiograph, decode, decode_dataset
 from studies.images.dicom_files import is_dicom, read_dicom
 from studies.images.laterals import frontal_score
@@ -65,7 +65,7 @@ class ImageIngestion:
         if self._may_hold(file) and mark:
             raise self._withheld(file, MARKED, was_rejected)
         radiograph = decode_dataset(dataset)
-        if mark is None and self._searches(file) and dicom_has_burned_in_text(dataset, radiograph):
+        if mark is None and self._searches(file) and has_burned_in_text(radiograph, dataset):
             raise self._withheld(file, FOUND, was_rejected)
         image, uid = judged(radiograph, dataset, file.view), text_of(dataset, "SOPInstanceUID")
         image.is_chest = image.is_chest or bool(file.key)

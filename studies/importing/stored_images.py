@@ -10,9 +10,9 @@ from jobs.errors import UserError
 from jobs.running import RunningJob
 from jobs.store_lock import storing
 from studies.derived import carry_over
-from studies.images.burned_in import dicom_has_burned_in_text, has_burned_in_text
-from studies.images.decoding import decode, decode_dataset
-from studies.images.dicom_files import is_dicom, read_dicom, read_header
+from studies.images.burned_in import has_burned_in_text
+from studies.images.decoding import decode, decode_with_header
+from studies.images.dicom_files import is_dicom, read_dicom
 from studies.images.metadata import bare_dicom, bare_picture
 from studies.images.storage import discard, store
 from studies.importing.dicom import radiographs
@@ -69,10 +69,10 @@ def _in_batches(job: RunningJob, activity: str, images: QuerySet[Image]) -> Iter
 
 def _judged_anew(image: Image) -> dict[str, object]:
     try:
-        header = read_header(image.path) if is_dicom(image.path) else None
-        anew = judged(decode(image.path), header, image.view)
+        radiograph, header = decode_with_header(image.path)
     except UserError:
         return {}
+    anew = judged(radiograph, header, image.view)
     # De-identification has removed the descriptions by which the body part may have been known.
     if header is None or radiographs.stated_chest(header) is None:
         anew.is_chest = image.is_chest
@@ -81,12 +81,9 @@ def _judged_anew(image: Image) -> dict[str, object]:
 
 def _has_text(image: Image) -> bool:
     with suppress(UserError):
-        if not is_dicom(image.path):
-            return has_burned_in_text(decode(image.path))
-        dataset = read_dicom(image.path)
-        return radiographs.burned_in_mark(dataset) is None and dicom_has_burned_in_text(
-            dataset, decode_dataset(dataset)
-        )
+        radiograph, header = decode_with_header(image.path)
+        is_marked = header is not None and radiographs.burned_in_mark(header) is not None
+        return not is_marked and has_burned_in_text(radiograph, header)
     return False
 
 

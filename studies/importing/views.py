@@ -21,7 +21,8 @@ from jobs.errors import UserError
 from jobs.lifecycle import create_job
 from studies.access import dataset_or_404, datasets_for, identities_for, open_studies
 from studies.counted import FILES
-from studies.images.decoding import decode
+from studies.images.burned_in import revealed
+from studies.images.decoding import decode_with_header
 from studies.importing.models import Import, Outcome
 from studies.importing.tree import is_within, real_path
 from studies.models import Conflict, Dataset
@@ -144,7 +145,7 @@ def held_image(request: UserRequest, import_id: int, file_id: int) -> HttpRespon
     if not is_within(path, allowed_roots(folder, run.arguments["confined"])):
         raise Http404
     try:
-        picture, content = Pillow.fromarray(decode(path).display()), io.BytesIO()
+        picture, content = Pillow.fromarray(revealed(*decode_with_header(path))), io.BytesIO()
     except UserError as error:
         raise Http404 from error
     picture.thumbnail(HELD_IMAGE_SIZE)

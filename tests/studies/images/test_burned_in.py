@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from studies.images.burned_in import dicom_has_burned_in_text, is_identifying
+from studies.images.burned_in import has_burned_in_text, is_identifying
 from studies.images.decoding import decode_dataset
 from studies.images.ocr import Line, read_lines
 from tests.studies.images.dicom_factory import dicom, writing
@@ -49,7 +49,7 @@ def test_text_that_a_window_or_a_shutter_hides_is_found(elements):
     background = np.linspace(800, 0, 200).astype(np.uint16)[:, None]
     dataset = dicom(background + writing("QUILLFEATHER").astype(np.uint16) * 12, **elements)
     assert np.ptp(decode_dataset(dataset).display()[:40]) == 0
-    assert dicom_has_burned_in_text(dataset, decode_dataset(dataset))
+    assert has_burned_in_text(decode_dataset(dataset), dataset)
 
 
 @pytest.mark.parametrize("turns", [1, 2])
