@@ -281,10 +281,10 @@ def _asserts(term: Term) -> bool:
 
 def _settle_devices(clause: Clause, said: Certainties) -> None:
     """ "Extubated" is a device that has gone, and "no misplaced tube" leaves open whether there is a tube."""
-    for previous, term in pairwise([None, *clause.things]):
+    for index, term in enumerate(clause.things):
         if term.has("parts", "anew"):
             said.of[term] = PRESENT
         elif term.has("parts", "gone"):
             said.of[term] = {PRESENT: ABSENT, ABSENT: PRESENT}.get(said.of[term], said.of[term])
-        elif previous and previous.has("findings", "misplaced_device") and said.of[term] == ABSENT:
+        elif index and clause.things[index - 1].has("findings", "misplaced_device") and said.of[term] == ABSENT:
             said.of[term] = UNSTATED
