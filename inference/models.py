@@ -1,10 +1,11 @@
-import math
 from pathlib import Path
 
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from inference.calibrations import BaseCalibration
+from inference.detectors.models import Detection, Detector, DetectorCalibration  # noqa: F401 (Django looks here.)
 from jobs.errors import UserError
 from studies.derived import FromImage
 from studies.models import Dataset, LabelSet, Patient, Study
@@ -115,27 +116,11 @@ def active_model(dataset: Dataset) -> ReportModel | None:
     return activation.model if activation else None
 
 
-class Calibration(models.Model):
-    """How a model's preference for a finding becomes a probability, and whether validation showed it any skill."""
+class Calibration(BaseCalibration):
+    """Of a model's preference for a finding."""
 
     model = models.ForeignKey(ReportModel, models.CASCADE, related_name="calibrations")
-    finding = models.CharField(max_length=40)
-    slope = models.FloatField(default=0)
-    intercept = models.FloatField(default=0)
-    threshold = models.FloatField(default=1, help_text="The probability above which the finding is suggested.")
-    specificity = models.FloatField(default=0.9, help_text="That the threshold was set for.")
-    skilled = models.BooleanField(default=False, help_text="Without evidence of skill nothing is suggested.")
-    evidence = models.JSONField(default=dict, help_text="AUC, sensitivity, counts, and the doubt if there is no skill.")
-    omission_rate = models.FloatField(null=True, blank=True, help_text="Of the reports, by an image reference.")
-    reference = models.TextField(blank=True, help_text="The labels that it was fitted to, in words.")
-    against_reports = models.BooleanField(default=False, help_text="They omit findings, so probabilities run low.")
-    dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True, blank=True, related_name="+")
-    created = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["pk"]
         constraints = [models.UniqueConstraint(fields=["model", "finding"], name="one_calibration_per_finding")]
-
-    def probability(self, preference: float) -> float:
-        """σ(slope·preference + intercept), in a form that cannot overflow."""
-        return (1 + math.tanh((self.slope * preference + self.intercept) / 2)) / 2
