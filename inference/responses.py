@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from studies.reports.cleaning import seen_sentences
+from studies.findings import BUILT_IN, Vocabulary
+from studies.reports.cleaning import cleaned_sections
 from studies.reports.markup import plain_text
 
 _TRACE = re.compile(r"\s*<think>(.*?)(?:</think>|$)", re.DOTALL)
@@ -41,6 +42,6 @@ class Response:
         return f"<think>{self.trace}</think><answer>{self.report}</answer>" if self.trace else self.report
 
 
-def target_text(findings: str, impression: str) -> str:
-    """A report as a response, without what no single image shows."""
-    return Response.of_report(" ".join(seen_sentences(findings)), " ".join(seen_sentences(impression))).text
+def target_text(findings: str, impression: str, text: str = "", vocabulary: Vocabulary = BUILT_IN) -> str:
+    """A report as a response, without what no single image shows. The whole `text` gives its addenda."""
+    return Response(*cleaned_sections(findings, impression, text, vocabulary)).text

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from studies.findings.store import site_vocabulary
 from studies.labelers.rules import read_report
-from studies.reports.cleaning import COMPARING_WORDS
+from studies.reports.cleaning.comparisons import COMPARING_WORDS
 
 COMPARISON = "comparison"
 

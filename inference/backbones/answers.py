@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from inference.responses import Response
-from studies.labelers.rules import read_statements
+from studies.reports.cleaning.remnants import describes_the_chest
 from studies.reports.headings import READ_OUT, Kind
 from studies.reports.markup import plain_text
 from studies.reports.sections import MAX_REPORT_CHARACTERS, parts_of, split_sections
@@ -31,11 +31,6 @@ _CHATTER = re.compile(
     re.I,
 )
 _AFTER_EXCUSE = re.compile(r"(?:\bbut|\bhowever,|:|^as an AI[\w ]*,) (?=\w)", re.I)
-_ANATOMY = re.compile(
-    r"\b(?:lungs?|heart|cardi\w+|pleura\w*|mediastin\w+|hil(?:a|ar|um)|\w*diaphragm\w*|trachea\w*|aort\w+|ribs?|spine|"
-    r"bon(?:es?|y)|osseous|clavic\w+|lobes?|costophrenic|rotated|inspirat\w+)\b",
-    re.I,
-)
 
 
 def report_in(answer: str) -> Response:
@@ -47,7 +42,7 @@ def report_in(answer: str) -> Response:
     text = "\n".join(_report_lines(text))[:MAX_REPORT_CHARACTERS]
     sections = split_sections(text)
     unheaded = [text[slice(*span)] for kind, span in parts_of(text) if kind == Kind.BODY and sections.findings]
-    findings = [*filter(_describes_the_chest, unheaded), sections.body]
+    findings = [*filter(describes_the_chest, unheaded), sections.body]
     return Response.of_report(_without_item_marks("\n".join(findings)), _without_item_marks(sections.impression))
 
 
@@ -71,12 +66,8 @@ def _without_excuse(sentence: str, is_aside: bool) -> str:
         turn = _AFTER_EXCUSE.search(sentence, excuse.end()) or _AFTER_EXCUSE.match(sentence)
         before, rest = sentence[: excuse.start()].rpartition(", ")[0], sentence[turn.end() :] if turn else ""
         parts = (part for part in (before and f"{before}.", rest) if not _ABOUT_ITSELF.search(part))
-        return " ".join(part[0].upper() + part[1:] for part in parts if _describes_the_chest(part))
-    return "" if (is_aside or _CHATTER.search(sentence)) and not _describes_the_chest(sentence) else sentence
-
-
-def _describes_the_chest(words: str) -> bool:
-    return bool(_ANATOMY.search(words) or read_statements(words))
+        return " ".join(part[0].upper() + part[1:] for part in parts if describes_the_chest(part))
+    return "" if (is_aside or _CHATTER.search(sentence)) and not describes_the_chest(sentence) else sentence
 
 
 def _without_item_marks(section: str) -> str:

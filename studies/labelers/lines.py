@@ -53,6 +53,6 @@ def _answer(text: str, found: ReportLabels, vocabulary: Vocabulary) -> dict[str,
         ],
         "sections": {name: words for name, words in named.items() if words},
         "urgent": bool(vocabulary.urgent(found.labels, found.subtypes)),
-        "cleaned": cleaned_report(text),
+        "cleaned": cleaned_report(text, vocabulary),
     }
     return answer | {"unread": found.unread} if found.unread else answer

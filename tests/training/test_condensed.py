@@ -1,11 +1,11 @@
 from inference.responses import Response, target_text
-from studies.findings import TARGET_FINDINGS
+from studies.findings import TARGET_FINDINGS, Subtype
 from studies.labelers.rules import read_report
 from training.condensed import condense
 
 
 def condensed(findings, impression=""):
-    report = Response(findings, impression)
+    report = Response.parse(target_text(findings, impression))
     read = read_report(report.report)
     return condense(report, read.labels, read.subtypes, TARGET_FINDINGS)
 
@@ -22,11 +22,18 @@ def test_a_normal_report_keeps_its_own_impression():
     )
 
 
-def test_cleaning_drops_what_no_image_shows_but_keeps_the_findings_in_it():
-    findings = (
-        "Stable mild cardiomegaly. There are XXXX opacified XXXX. Ribs are intact. Discussed with Dr. ___ at noon."
+def test_all_that_is_abnormal_stays_in_its_own_words():
+    text, _ = condensed(
+        "New free air under the diaphragm. The ET tube remains in the right main bronchus. There is a swallowed coin.",
+        "New 3 cm spiculated right upper lobe mass. Free air.",
     )
-    text = target_text(findings, "Unchanged since the prior study.")
-    assert text.startswith("Findings: There is mild cardiomegaly.")
-    assert text.endswith("Ribs are intact.")
-    assert "XXXX" not in text
+    assert text == (
+        "Findings: Free air under the diaphragm. The ET tube is in the right main bronchus. Swallowed coin.\n"
+        "Impression: 3 cm spiculated right upper lobe mass."
+    )
+
+
+def test_a_size_or_side_that_the_labels_lack_is_not_lost():
+    assert "2 cm deep" in condensed("Left effusion, 2 cm deep.")[0]
+    labels, subtypes = {"pleural_effusion": "present"}, [Subtype("pleural_effusion")]
+    assert "Large left effusion." in condense(Response("Large left effusion."), labels, subtypes, TARGET_FINDINGS)[0]

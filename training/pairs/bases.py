@@ -45,7 +45,8 @@ class Bases(ExitStack):
     def of(self, studies: Sequence[Study], number: int) -> dict[int, str]:
         """Each study's sample of this number, drawn unless it is stored. An unreadable image has an empty one."""
         if number == REPORT:
-            return {study.pk: target_text(study.report.findings, study.report.impression) for study in studies}
+            reports = {study.pk: study.report for study in studies}
+            return {pk: target_text(each.findings, each.impression, each.text) for pk, each in reports.items()}
         draw = {"model": self.model, "seed": self.seed, "number": number}
         texts = dict(Sample.objects.current().filter(study__in=studies, **draw).values_list("study", "text"))
         texts |= {study.pk: "" for study in studies if not self.screening.passes(study)}

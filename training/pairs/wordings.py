@@ -83,7 +83,7 @@ def _sentences(subtypes: Sequence[Subtype], training: Sequence[Candidate]) -> It
         for stratum in ("labeled_tp", "tn"):
             chosen += islice((each for each in training if each.documented.stratum(subtype) == stratum), MOST_REPORTS)
     for _, study in sorted(studies_of(chosen).items()):
-        response = Response.parse(target_text(study.report.findings, study.report.impression))
+        response = Response.parse(target_text(study.report.findings, study.report.impression, study.report.text))
         for section in (response.findings, response.impression):
             yield from Passage.parse(section).sentences
 

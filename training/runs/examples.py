@@ -4,19 +4,25 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from inference.responses import Response, target_text
-from studies.findings import Subtype, stated_findings
+from inference.responses import Response
+from studies.datasets.models import StudyQuerySet
+from studies.findings import Subtype, Vocabulary, stated_findings
 from studies.findings.store import site_vocabulary
-from studies.models import LabelSet, Source, Study
+from studies.labelers.rules import read_report
+from studies.models import LabelSet, Report, Source, Study
+from studies.reports.cleaning import cleaned_sections
+from studies.reports.cleaning.comparisons import COMPARING_WORDS
 from studies.splits import Split
 from training.batches import Example, HiddenRates
 from training.condensed import condense
+from training.pairs.documented import Documented
 from training.pairs.targets import Candidate, candidates, learnable_studies, require_opinion, studies_of, with_text
 from training.presets import Settings
 from training.runs.models import Run
 from training.runs.orders import Order
 
 STUDIES_PER_QUERY = 2000
+SAMPLES, SAMPLED_FROM = 3, 50
 
 Examples = Iterable[tuple[Study, Example]]
 
@@ -58,19 +64,37 @@ def report_examples(run: Run, order: Order, split: Split) -> Examples:
         stating = [each for each in chosen if stated(each)][: limit // 2]
         chosen = stating + [each for each in chosen if not stated(each)]
     for candidate, study in with_studies(chosen[:limit]):
-        report, opening = Response.of_report(study.report.findings, study.report.impression), ""
-        if settings.condensed:
-            said = candidate.documented
-            text, opening = condense(report, said.labels, said.subtypes, findings, vocabulary)
-        else:
-            text = target_text(report.findings, report.impression) if settings.cleaned else report.text
+        text, opening = sft_target(study.report, candidate.documented, order, vocabulary)
         if text:
             yield example_of(study, [text], stated=stated(candidate), opening=opening)
 
 
+def sft_target(report: Report, said: Documented | None, order: Order, vocabulary: Vocabulary) -> tuple[str, str]:
+    """The text that SFT learns, and its opening. The rule labeler reads a report that has no labels yet."""
+    settings = Settings(**order.settings)
+    if not (settings.cleaned or settings.condensed):
+        return Response.of_report(report.findings, report.impression).text, ""
+    cleaned = Response(*cleaned_sections(report.findings, report.impression, report.text, vocabulary))
+    if not settings.condensed:
+        return cleaned.text, ""
+    read = said or read_report(cleaned.text, vocabulary=vocabulary)
+    return condense(cleaned, read.labels, read.subtypes, order.findings, vocabulary)
+
+
+def target_samples(studies: StudyQuerySet, label_set: LabelSet | None, order: Order) -> list[tuple[str, str]]:
+    """A few of these studies' reports, each with its target. Those that compare with an earlier study come first."""
+    first = list(studies.with_report().order_by("pk").values_list("pk", flat=True)[:SAMPLED_FROM])
+    some, vocabulary = Study.objects.filter(pk__in=first), site_vocabulary()
+    labelled = candidates(label_set, some, uncertain_is_stated=order.uncertain_is_stated) if label_set else []
+    said = {each.study_id: each.documented for each in labelled}
+    reports = list(Report.objects.filter(study__in=first).order_by("study"))
+    reports.sort(key=lambda each: not COMPARING_WORDS.search(each.text))
+    return [(each.text, sft_target(each, said.get(each.pk), order, vocabulary)[0]) for each in reports[:SAMPLES]]
+
+
 def pair_examples(run: Run, order: Order, split: Split) -> Examples:
     assert run.pair_set
-    pairs = run.pair_set.pairs.filter(usable=True, study__in=learnable_studies(run.dataset, split))
+    pairs = run.pair_set.pairs.filter(usable=True, outdated=False, study__in=learnable_studies(run.dataset, split))
     if order.pair_set_id and order.subtypes:
         pairs = pairs.filter(subtype__in=order.subtypes)
     return (

@@ -1,4 +1,5 @@
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -10,16 +11,19 @@ from jobs.errors import UserError
 from jobs.kinds import Plan
 from jobs.launch import LaunchForm, register
 from jobs.models import Queue, Worker
-from studies.access import datasets_for
+from studies.access import datasets_for, open_studies
 from studies.datasets.forms import DatasetLaunchForm
 from studies.models import LabelSet, Source
 from training.forms import InDatasetChoiceField, WordsField
 from training.methods import Method
 from training.pairs.models import PairSet
+from training.pairs.targets import learnable_studies
 from training.presets import PRESETS, Settings
+from training.runs.examples import target_samples
 from training.runs.exchange import import_result
 from training.runs.forecast import forecast
 from training.runs.job_kinds import plan_training
+from training.runs.launching import labels_at_hand
 from training.runs.orders import RATE_SOURCES, REWARDS, Order, at_image_size, make_order
 
 
@@ -135,7 +139,14 @@ class TrainForm(DatasetLaunchForm):
             "start": ReportModel.objects.get(pk=order.start_id),
             "settings": Settings(**order.settings),
             "order": order,
+            "samples": partial(self._samples, order),  # Only the page needs them, and launching does not.
         }
+
+    def _samples(self, order: Order) -> list[tuple[str, str]]:
+        if Method(order.method) is not Method.SFT:
+            return []
+        studies = learnable_studies(self.cleaned_data["dataset"]).filter(pk__in=open_studies(self.user).values("pk"))
+        return target_samples(studies, labels_at_hand(order), order)
 
     def plan(self) -> Plan:
         return plan_training(self.preview()["order"])

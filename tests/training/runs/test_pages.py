@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from inference.models import ReportModel
 from jobs.models import Job, Worker
-from studies.models import Blinding
+from studies.models import Blinding, Report
 from tests.factories import make_user
 from training.models import Run
 
@@ -30,6 +30,20 @@ def test_the_preview_counts_pairs_and_lists_what_comes_first(researcher_client, 
     assert "Estimate hidden rates by BBE on 16 images" in preview
     assert "Cardiomegaly 7 16" in preview
     assert "In all, roughly" in preview
+
+
+def test_the_preview_of_sft_shows_targets_beside_training_reports(researcher, researcher_client, ward, workers):
+    sft = {"dataset": "ward", "method": "sft"}
+    Report.objects.exclude(study__split="train").update(text="A stable secret.", findings="A stable secret.")
+    study, text = ward.studies.filter(split="train").last(), "The ET tube remains in the right main bronchus."
+    Report.objects.filter(study=study).update(text=text, findings=text, impression="")
+    for condensed in ("True", "False"):
+        preview = text_of(researcher_client.post(f"{FORM}preview/", sft | {"condensed": condensed}))
+        assert f"{text} Findings: The ET tube is in the right main bronchus." in preview
+        assert "secret" not in preview
+
+    Blinding.objects.create(user=researcher, study=study, reason="reader_study:1")
+    assert "bronchus" not in text_of(researcher_client.post(f"{FORM}preview/", sft))
 
 
 @pytest.mark.parametrize(
