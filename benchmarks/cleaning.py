@@ -21,7 +21,8 @@ RESOLVED_OR_NOT_NEW = re.compile(
     r"resol|clear(?:ed|ing)|remov|no longer|previously|\bnew\b|develop|without interval", re.I
 )
 COMPARISON = re.compile(
-    r"\b(?:stable|unchanged|interval|again|since|redemonstrat\w+|persistent|improved|worsening|remains?|xxxx|"
+    r"\b(?:stable|unchanged|interval(?! follow)|again|since|redemonstrat\w+|persistent|improved|worsening|remains?|"
+    r"xxxx|"
     r"(?:prior|previous) (?:stud|exam|radiog|film)\w+)\b",
     re.I,
 )

@@ -223,7 +223,7 @@ _ADJECTIVES = rules(
     (rf"{_HOW}\b(?:better|less well) (?:aerated|expanded|inflated)\b(?! than)", f"{CHANGED} in aeration"),
     (rf"\b{_HOW}(?:more|less) (\w+)(?= {THEN})", r"\1"),
     (rf"{_HOW}(?:\binterval )?\b{_CHANGE_WORD}\b", CHANGED),
-    (r"(?:\bthere(?: is| has been|'s been) )?(?<!short )(?<!short-)(?<!the )\binterval\b(?! follow| of\b)", GAP),
+    (r"(?:\bthere(?: is| has been|'s been) )?(?<!short )(?<!short-)\binterval\b(?! follow| of\b| between)", GAP),
 )
 
 _GRAMMAR = rules(
