@@ -128,3 +128,13 @@ def test_a_prompt_with_wrong_placeholders_is_refused(make, tmp_path, prompt, mes
     (tmp_path / "prompt.txt").write_text(prompt)
     with chat_server(careful_editor) as server, pytest.raises(CommandError, match=message):
         make(server.url, "--correction-prompt", tmp_path / "prompt.txt")
+
+
+def test_both_strata_are_told_the_same_statement_and_deny_as_often(make):
+    with chat_server(careful_editor) as server:
+        make(server.url)
+    prompts = [prompt_of(request) for request in server.requests if is_contrast(request)]
+    assert all('adds "The heart is mildly enlarged." word for word' in prompt for prompt in prompts)
+    denying = [prompt for prompt in prompts if 'has "Heart size is normal." in that place' in prompt]
+    markers = [int(re.search(r"Marker (\d+)", prompt)[1]) for prompt in denying]
+    assert Counter(pair.labeled for pair in Pair.objects.filter(study__in=markers)) == {True: 2, False: 2}
