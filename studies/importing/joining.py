@@ -1,9 +1,9 @@
 """Joining what rows, headers and reports say to their studies, or holding it."""
 
-import datetime
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from django.db.models import F
@@ -16,7 +16,7 @@ from studies.models import Conflict, Dataset, Identity, Patient, ReportVersion, 
 from studies.patients.claims import Claim
 from studies.patients.identifiers import Identifiers
 from studies.patients.person import Difference, Person
-from studies.patients.registry import Registry
+from studies.patients.registry import Registry, fitted_on
 
 STUDY_FIELDS = [
     "key", "patient", "split", "date", "time", "age", "sex", "race", "insurance", "clinical_notes", "attributes",
@@ -24,6 +24,7 @@ STUDY_FIELDS = [
 PATIENT_FIELDS = ["patient_name", "patient_id", "issuer", "birth_date"]
 IDENTITY_FIELDS = [*PATIENT_FIELDS, "accession", "study_uid", "date"]
 SUPERSEDED = "It is kept as a version, but its study has a report that is final, later, or from an attached table."
+IN_TWO_SPLITS = "Studies that stay in another split than the patient whose they turned out to be"
 LONE_ADDENDUM = "An addendum, which is kept until its study's report arrives."
 
 
@@ -39,7 +40,7 @@ class Joins:
         self.registry, self.run, self.remarks = registry, run, remarks
         self._joined: list[tuple[Study, Contribution]] = []
         self._conflicts: list[Conflict] = []
-        self._moved: list[tuple[Study, datetime.timedelta]] = []
+        self._moved: list[tuple[Study, Patient]] = []
 
     def offer(self, study: Study, contribution: Contribution, ignoring: Iterable[Difference] = ()) -> bool:
         """Joins it where the two agree, and holds it otherwise. Says whether it was joined."""
@@ -57,6 +58,7 @@ class Joins:
         if claim.keys and not known.id and (claim.person.id if known.handle else is_anonymous):
             self.give(study, self.enrol(study, claim, contribution.origin))
             self.registry.learn(study.patient, known)
+            self._share_split(study)
         is_comparable = known.handle or is_anonymous
         self.registry.learn(study.patient, claim.person if is_comparable else claim.person.for_cleaning())
         self.registry.learn_names(study, claim)
@@ -74,10 +76,22 @@ class Joins:
 
     def give(self, study: Study, patient: Patient) -> None:
         """Its dates move with it, since each patient has a shift of their own."""
-        shift = date_shift(patient.key) - date_shift(study.patient.key)
+        former, shift = study.patient, date_shift(patient.key) - date_shift(study.patient.key)
         study.patient, study.date = patient, study.date and study.date + shift
         if study.pk:
-            self._moved.append((study, shift))
+            self._moved.append((study, former))
+
+    def _share_split(self, study: Study) -> None:
+        """It was split by itself, before its patient was known. It may follow them until a model has been fitted."""
+        if study.split and (split := self.registry.split_of(study.patient, study.split)) != study.split:
+            if "own split" in study.attributes or self._is_trained_on:
+                self.remarks[IN_TWO_SPLITS] += 1
+            else:
+                study.split = split
+
+    @cached_property
+    def _is_trained_on(self) -> bool:
+        return any(rows.exists() for rows, _ in fitted_on(self.registry.dataset.patients.all()))
 
     def hold(
         self,
@@ -132,13 +146,21 @@ class Joins:
         studies = {id(study): study for study, _ in (*joined, *self._moved)}.values()
         update_studies([study for study in studies if study.pk], STUDY_FIELDS)
         Study.objects.bulk_create(study for study in studies if not study.pk)
-        for study, shift in self._moved:
-            study.report_versions.exclude(written=None).update(written=F("written") + shift)
+        for study, former in self._moved:
+            self._finish_move(study, former)
         if self.registry.dataset.clinical:
             _complete_identities([(study, one.identifiers) for study, one in joined if one.identifiers])
         clean_texts_of([*better_known, *(study.patient for study, _ in self._moved)])
         self._save_conflicts()
         return self._save_versions(joined)
+
+    def _finish_move(self, study: Study, former: Patient) -> None:
+        """A model that was fitted on the study has seen its new patient."""
+        shift = date_shift(study.patient.key) - date_shift(former.key)
+        study.report_versions.exclude(written=None).update(written=F("written") + shift)
+        for learners, field in fitted_on(Patient.objects.filter(pk=former.pk)) if self._is_trained_on else ():
+            for learner in learners:
+                getattr(learner, field).add(study.patient)
 
     def _save_conflicts(self) -> None:
         """One that was settled stays so. An open one ends when its row or file comes again, mended."""

@@ -83,7 +83,6 @@ def _join_namesakes(conflict: Conflict) -> None:
     for study in studies:
         joins.give(study, patient)
     joins.save()
-    _inherit(former, patient)
 
 
 def _move_study(conflict: Conflict) -> None:
@@ -99,7 +98,6 @@ def _move_study(conflict: Conflict) -> None:
     study.age, study.sex, study.race = None, "", ""
     joins.join(study, held)
     joins.save()
-    _inherit(former, study.patient)
     if identity := conflict.held.get("identity"):
         Identity.objects.update_or_create(study=study, defaults=identity)
     for image in study.images.all():
@@ -108,13 +106,6 @@ def _move_study(conflict: Conflict) -> None:
     # The files under the former patient may be imported again, and must not ask to undo this.
     settled = {"dataset": conflict.dataset, "kind": Kind.CORRECTION, "state": State.DISMISSED}
     Conflict.objects.get_or_create(study=study, digest=correction_digest(was), defaults=settled)
-
-
-def _inherit(former: Patient, patient: Patient) -> None:
-    """A model that was fitted on the study has seen its new patient."""
-    for relation in (one for one in Patient._meta.related_objects if one.many_to_many):
-        for learner in relation.related_model._default_manager.filter(**{relation.field.name: former}):
-            getattr(learner, relation.field.name).add(patient)
 
 
 def _name_patient_in(image: Image, study: Study) -> None:

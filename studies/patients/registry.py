@@ -2,10 +2,11 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
+from typing import Any
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
@@ -196,3 +197,10 @@ def patients_with(claim: Claim) -> QuerySet[Patient]:
     """In every dataset, those who have this id, or this as their key."""
     named = Q(key__in=(claim.public_key,)) | Q(handle="", key__in=claim.keys)
     return Patient.objects.filter(named | Q(handle__in={claim.person.handle} - {""}))
+
+
+def fitted_on(patients: QuerySet[Patient]) -> Iterator[tuple[QuerySet[Any], str]]:
+    """The models and runs of higher layers that have learned from these patients, with the field that says so."""
+    for relation in (one for one in Patient._meta.related_objects if one.many_to_many):
+        field = relation.field.name
+        yield relation.related_model._default_manager.filter(**{f"{field}__in": patients}), field

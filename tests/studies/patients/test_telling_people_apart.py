@@ -1,6 +1,7 @@
 import pytest
 from django.core.management import CommandError
 
+from inference.models import ReportModel
 from studies.datasets.pseudonyms import patient_pseudonym
 from studies.models import Identity, Patient, Study
 from tests.studies.importing.files import counts, picture, reasons, table
@@ -135,3 +136,18 @@ def test_doctor_lists_two_people_stored_as_one_and_their_files_part_them(hospita
     hospital.settle("--apply")
     assert (hospital.patients(), hospital.studies()[0]["patient"]) == (2, first.key)
     assert "No stored patient" in doctors_check()
+
+
+@pytest.mark.parametrize("is_trained_on", [False, True])
+def test_pictures_whose_patient_becomes_known_share_a_split_unless_a_model_was_fitted(hospital, is_trained_on):
+    export = hospital.export()
+    names = [picture(export / f"{number}.png").name for number in range(6)]
+    hospital.take(table(export / "first.csv", ["image"], *([name] for name in names)))
+    before = [study["split"] for study in hospital.studies()]
+    if is_trained_on:
+        ReportModel.objects.create(name="model").fitted_patients.add(Patient.objects.first())
+    result = hospital.take(table(export / "second.csv", ["image", "mrn"], *((name, "MRN1") for name in names)))
+    assert len(set(before)) > 1 and hospital.patients() == 1
+    assert [study["split"] for study in hospital.studies()] == (before if is_trained_on else before[:1] * 6)
+    assert ("another split" in " ".join(result["notes"])) == is_trained_on
+    assert not is_trained_on or ReportModel.objects.get().fitted_patients.get() == Patient.objects.get()
