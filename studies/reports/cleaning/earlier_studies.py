@@ -79,7 +79,7 @@ EARLIER_STUDIES = rules(
     (r", (?:which was )?previously (?:in|at|within|located|positioned|\w+ing) [^,;]*(?:,|$)", f" {THEN}"),
     (rf"\b(?:first|initially|originally) {SEEN} (?:on|in) {ANY_STUDY}|\b(?:placed|inserted) (?:on |at )?{WHEN}", THEN),
     (r"\b(?:once |yet )?again\b,?|\bstill\b|\bnow\b|\bcurrently\b|\bpre-?existing\b", ""),
-    (rf"^comparison:? {WHEN}(?!,? \w)|^comparison:? {BLANK}(?:, {BLANK})?", THEN),
+    (rf"^comparison:? {WHEN}(?!,? \w)|^comparison:? {BLANK}(?:,? {BLANK})*", THEN),
     (
         r"\b(?:when |as |if )?(?:compared|comparing|(?:in|by) comparison|comparison (?:is|was) made) "
         rf"(?:to|with) {ANY_STUDY}",

@@ -22,9 +22,11 @@ LONGEST_SENTENCE = 1000
 """The rules' work grows faster than a sentence's length, so a longer one is cleaned in pieces."""
 
 _ADVICE = re.compile(
-    r"^if\b|\b(?:recommend\w*|consider|follow[- ]?up|further (?:eval|charac)\w+|would be|correlat\w+)\b", re.I
+    r"^(?:however, )?if\b|\b(?:recommend\w*|consider|follow[- ]?up|further (?:eval|charac)\w+|would be|correlat\w+)\b",
+    re.I,
 )
 _PLAIN_COMPARISON = re.compile(rf"\b(?<!no )(?:stable|unchanged|persistent|new|again) (?=\w)|{BLANK}", re.I)
+_FOR_CORRELATION = re.compile(rf"with (?:{NAMES_EARLIER_STUDY.pattern})", re.I)
 _PIECE = re.compile(rf"\S.{{0,{LONGEST_SENTENCE - 1}}}(?:[,;] |$)|\S.{{0,{LONGEST_SENTENCE - 1}}}(?: |$)|\S+")
 
 
@@ -53,9 +55,10 @@ def _checked(words: str, vocabulary: Vocabulary) -> str:
 
 def _edited(words: str) -> str:
     blanked = with_blanks(words)
-    if _ADVICE.search(blanked) and not describes_the_chest(blanked):
+    if _ADVICE.match(blanked) or (_ADVICE.search(blanked) and not describes_the_chest(blanked)):
         is_whole = BLANK not in blanked and not NAMES_EARLIER_STUDY.search(blanked)
-        edited = without_communication(blanked) if is_whole else ""
+        edited = without_communication(blanked) if is_whole or _stated(words, BUILT_IN) else ""
+        edited = without_blanks(edited)
     else:
         edited = without_blanks(without_comparisons(without_communication(blanked)))
     if NAMES_EARLIER_STUDY.search(edited):
@@ -63,7 +66,7 @@ def _edited(words: str) -> str:
     if edited == words:
         return words
     edited = without_remnants(edited)
-    return "" if BLANK in blanked and len(edited.split()) < 2 and not describes_the_chest(edited) else edited
+    return "" if BLANK in blanked and len(edited.split()) < 3 and not describes_the_chest(edited) else edited
 
 
 def _without_talk_of_earlier_studies(words: str) -> str:
@@ -72,7 +75,7 @@ def _without_talk_of_earlier_studies(words: str) -> str:
     for clause in clauses:
         clause.is_dropped = bool(NAMES_EARLIER_STUDY.search(clause.words)) and not names_a_finding(clause.words)
     rest = sentence_of(clauses)
-    return rest if describes_the_chest(rest) else ""
+    return _FOR_CORRELATION.sub("with other imaging", rest) if describes_the_chest(rest) else ""
 
 
 def _stated(words: str, vocabulary: Vocabulary) -> set[str]:
