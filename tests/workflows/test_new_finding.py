@@ -20,7 +20,7 @@ OMITTED = (9, 21, 23)
 
 
 @pytest.fixture
-def ward(transactional_db):
+def ward(transactional_db, tiny_model):
     """Odd patients have a pneumatocele, which three of their reports omit."""
     dataset = make_dataset()
     for number, split in enumerate(SPLITS):
@@ -39,7 +39,8 @@ def open_form(page, title):
 
 def launch(page, button):
     page.get_by_role("button", name=button, exact=True).click()
-    page.get_by_role("link", name="Open the result").or_(page.locator(".badge.failed")).first.click()
+    assert "/jobs/" in page.url, page.inner_text("main")
+    page.get_by_role("link", name="Open the result").or_(page.locator(".badge.failed")).first.click(timeout=300_000)
     assert "/jobs/" not in page.url, page.inner_text("main")
 
 
