@@ -170,6 +170,9 @@ class Lexicon:
                 meanings = phrases.setdefault(words, {})
                 if key not in meanings.get(table, ()):
                     meanings[table] = (*meanings.get(table, ()), key)
+        for words, meanings in phrases.items():
+            if parts := _node(self._tree, words).get(_END, NOTHING).get("parts"):
+                meanings.setdefault("parts", parts)  # A tube that is listed again can still be in the wrong place.
         alike = {tuple(meanings.items()) for meanings in phrases.values()}
         shared = {items: Meanings(dict(items)) for items in alike}
         for words, meanings in phrases.items():

@@ -80,6 +80,12 @@ def test_a_department_adds_phrases_and_the_version_shows_it(tmp_path, monkeypatc
     assert RuleLabeler().version != version
 
 
+def test_a_device_that_a_department_lists_again_can_still_be_misplaced(tmp_path, monkeypatch):
+    (tmp_path / "own.toml").write_text('[findings]\nsupport_devices = ["ng tube"]')
+    monkeypatch.setenv("OVERREAD_PHRASES", str(tmp_path / "own.toml"))
+    assert read_report("NG tube in the esophagus.").labels["misplaced_device"] == "present"
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
