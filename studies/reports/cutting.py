@@ -16,6 +16,7 @@ _HEDGE = re.compile(
     r"|differential|borderline|upper limit|top normal|prominen)|\?",
     re.I,
 )
+_CAUSE = re.compile(r"\b(?:from|(?:due|secondary|related) to)\b", re.I)
 _ARTICLE = re.compile(r"(?:(?:an?|the|some)\s+)?", re.I)
 _RELATIVE = re.compile(r"^(?:(?:an?|some)\s+)?(?:associated|adjacent|accompanying|either)\s+(?!to\b)", re.I)
 _ADJECTIVE = re.compile(
@@ -112,7 +113,7 @@ def _marked(clause: Clause, text: str, unwanted: Collection[Span], things: Thing
 def _drop_dependents(clauses: list[_Clause]) -> None:
     """A predicate goes with its subject, and a subject with all that was said of it."""
     for first, second in pairwise(clauses):
-        if not first.kept and second.link == Link.VERB and not any(item.said for item in second.kept):
+        if not first.kept and _says_only_more_of_it(second):
             second.drop()
     for second, first in pairwise(reversed(clauses)):
         if second.kept or second.link == Link.STOP or any(set(item.said) & set(STATING) for item in first.kept):
@@ -120,6 +121,13 @@ def _drop_dependents(clauses: list[_Clause]) -> None:
         says_nothing = first.link != Link.VERB and set(words_of(first.text)) <= _POINTING
         if says_nothing or second.link == Link.VERB or (second.link == Link.OBJECT and is_mere_subject(first.text)):
             first.drop()
+
+
+def _says_only_more_of_it(clause: _Clause) -> bool:
+    """Of the clause before: "| is enlarged", "|, possibly from pleuritis", "deep | to the fracture"."""
+    if any(item.said for item in clause.kept):
+        return clause.link == Link.WITH and bool(re.fullmatch(r"the \w+", clause.text[len(clause.joint) :]))
+    return clause.link == Link.VERB or bool(_CAUSE.search(clause.joint) and _HEDGE.search(clause.joint))
 
 
 def _has_lost_its_tie(clause: _Clause, previous: _Clause) -> bool:
@@ -147,8 +155,8 @@ def _stand_alone(clause: _Clause, before: list[_Clause], is_first: bool) -> None
     if clause.denies and not re.search(r"\bno\b", clause.lead, re.I):
         clause.lead = "no " + re.sub(r"^the\s+", "", clause.lead)
         first.text = re.sub(r"^(?:an?|any)\s+", "", first.text)
-    elif _HEDGE.search(clause.joint) and not first.said:
-        first.said = [Label.UNCERTAIN]
+    elif _HEDGE.search(clause.joint) and not _HEDGE.search(first.text) and Label.PRESENT not in first.said:
+        first.text = _hedged(re.sub(r"^either\s+", "", first.text))
     clause.joint = "" if is_first else "; "
 
 
@@ -169,6 +177,7 @@ def _shortened(clause: _Clause, verb: _Clause | None) -> _Clause:
         if lead.lower().endswith("the "):
             items[0].text = re.sub(r"^the\s+", "", items[0].text)
     if len(items) == 1:
+        items[0].text = re.sub(r"^(?:a )?combination of ", "", items[0].text)
         lead = re.sub(r"(?i)\bneither\b", "no", lead)
         if verb and not is_plural:
             verb.joint = WORD.sub(lambda word: _SINGULARS.get(word[0], word[0]), verb.joint)

@@ -17,11 +17,20 @@ _PLAIN = re.compile(r"[A-Z][a-z -]+\.")
 _VERB = re.compile(r"\b(?:is|are|be|appears?|seen|noted|present|identified)\b")
 _STATING = (FRAME - {"and"}) | GRADES | HEDGES | SIDES | {"in", "at", "on", "of", "enlarged", "enlargement", "lung"}
 _DENYING = (FRAME - {"and"}) | {"no", "not", "evidence", "of", "in", "within", "normal", "limits", "enlarged"}
-_DETAILS = (SITES | PLACES | PATTERNS | {"borderline", "lingula", "lingular", "bibasilar", "bibasal", "biapical"}) - {
+_DETAILS = (
+    SITES
+    | PLACES
+    | PATTERNS
+    | {"borderline", "probable", "probably", "likely", "lingula", "lingular", "bibasilar", "bibasal", "biapical"}
+) - {
     "lung",
     "lungs",
 }
-_ALIKE = dict.fromkeys(("basilar", "basal", "bases", "bibasilar", "bibasal"), "base") | {"lingular": "lingula"}
+_ALIKE = dict.fromkeys(("basilar", "basal", "bases", "bibasilar", "bibasal"), "base") | {
+    "lingular": "lingula",
+    "probably": "probable",
+    "likely": "probable",
+}
 
 
 @dataclass(frozen=True)
@@ -122,7 +131,11 @@ def _details(text: str, statement: Statement, vocabulary: Vocabulary) -> frozens
     """A name counts too, where it is not the finding's own: a "mass" is no wording for a "nodule"."""
     if statement.finding not in vocabulary:
         return frozenset()
-    words = {word for span in (statement.clause, *statement.modifiers) for word in words_of(text[slice(*span)])}
+    words = {
+        word
+        for span in (statement.clause, *statement.modifiers, *statement.cues)
+        for word in words_of(text[slice(*span)])
+    }
     details = {_ALIKE.get(word, word.removesuffix("s")) for word in words & _DETAILS}
     if statement.name == (statement.start, statement.end):
         usual = words_of(denial_of(statement.finding, vocabulary))

@@ -141,6 +141,10 @@ def test_a_denial_on_the_other_side_is_no_contradiction():
         ),
         ("pleural_effusion", "Small left and large right effusions, and a 2 cm mass.", "A 2 cm mass."),
         ("pleural_effusion", "There is a small effusion and bibasilar opacities.", "There are bibasilar opacities."),
+        ("pleural_effusion", "Effusion, possibly from pleuritis. No edema.", "No edema."),
+        ("pleural_effusion", "Effusion, which may reflect edema or pneumonia.", "Possible edema or pneumonia."),
+        ("atelectasis", "Opacity represents a combination of fat and atelectasis.", "Opacity represents fat."),
+        ("pleural_effusion", "The effusion is deep to the fracture.", "The effusion is deep to the fracture."),
         ("pleural_effusion", "Large hydropneumothorax.", "Large hydropneumothorax."),
     ],
 )
