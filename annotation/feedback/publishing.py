@@ -4,7 +4,6 @@ from itertools import count
 
 from django.db import transaction
 
-from annotation.feedback.addenda import corrected
 from annotation.feedback.models import Change
 from annotation.review.models import SignedReport
 from evaluation.omitted.suggestions import states
@@ -16,6 +15,7 @@ from studies.models import Dataset, LabelSet, SignedText, Source, Study, StudyLa
 from studies.patients.person import Person
 from studies.patients.redaction import without_identifiers
 from studies.patients.registry import person_in
+from studies.reports.cleaning.addenda import with_addenda
 
 SIGNED = "signed reports, read by rules"
 """The labeler of their label set."""
@@ -28,8 +28,8 @@ def publish(report: SignedReport) -> None:
     """Called at signing and at each addendum."""
     SignedReport.objects.select_for_update().get(pk=report.pk)  # Two addenda take turns, so that neither is lost.
     text, study, vocabulary = report.text, report.study, site_vocabulary()
-    for addendum in report.addenda.values_list("text", flat=True):
-        text = corrected(text, addendum, vocabulary)
+    if addenda := list(report.addenda.values_list("text", flat=True)):
+        text = Response(*with_addenda(report.findings, report.impression, addenda, vocabulary)).report
     read = read_report(text, vocabulary=vocabulary)
     response = Response.parse(for_researchers(text, study))
     sections = {"text": response.report, "findings": response.findings, "impression": response.impression}

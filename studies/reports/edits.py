@@ -1,4 +1,4 @@
-"""Adding, removing and denying statements in a report's findings and impression. All other words stay as they are."""
+"""Adding and removing statements in a report's findings and impression. All other words stay as they are."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -10,7 +10,7 @@ from studies.reports import contradictions
 from studies.reports.passages import Passage
 from studies.reports.removal import PRONOUN, Removal, of_the_mediastinum_alone
 from studies.reports.sections import split_sections
-from studies.reports.wording import ALL_CLEAR, denial_of, phrase_for, sentence_for
+from studies.reports.wording import ALL_CLEAR, phrase_for, sentence_for
 
 _BESIDE_THE_POINT = (OTHER, "enlarged_cardiomediastinum", "support_devices")
 _LEANS_ON_ANOTHER = re.compile(r"\b(?:this|these|it|they|specifically|otherwise|other|also|as well|however)\b", re.I)
@@ -24,7 +24,7 @@ def state_subtype(text: str, subtype: Subtype, vocabulary: Vocabulary = BUILT_IN
 
 def room_for(subtype: Subtype, vocabulary: Vocabulary) -> Removal:
     """Of the denials that cannot stand beside the subtype."""
-    return Removal(lambda statement: denies(statement, subtype), vocabulary, subtype)
+    return Removal(lambda statement: _denies(statement, subtype), vocabulary, subtype)
 
 
 def with_statement(text: str, removal: Removal, statement: str, summary: str) -> str:
@@ -41,17 +41,15 @@ def with_statement(text: str, removal: Removal, statement: str, summary: str) ->
 
 def remove_finding(text: str, finding: str, vocabulary: Vocabulary = BUILT_IN) -> str:
     """The text with the finding unmentioned, neither stated nor denied. No section is left empty."""
-    return _without(text, all_of(finding, vocabulary))
-
-
-def deny_finding(text: str, finding: str, side: str = "", vocabulary: Vocabulary = BUILT_IN) -> str:
-    """The text, denying the finding where it stated it. With a side, what it states of the other stays."""
-
-    def goes(statement: Statement) -> bool:
-        return statement.finding == finding and {statement.side, side} != {"left", "right"}
-
-    denial = denial_of(finding, vocabulary)
-    return _without(text, Removal(goes, vocabulary), f"{denial[:-1]} on the {side}." if side else denial)
+    sections = split_sections(text).spans["report"]
+    edited = [all_of(finding, vocabulary).of_passage(text[start:end]).text() for start, end in sections]
+    if not all(edited):
+        left = " ".join(edited).strip()
+        is_normal = not left or NO_FINDING in read_report(left, vocabulary=vocabulary).labels
+        edited = [each or (ALL_CLEAR if is_normal else leading_sentence(left, vocabulary)) for each in edited]
+    for (start, end), section in reversed(list(zip(sections, edited, strict=True))):
+        text = text[:start] + section + text[end:]
+    return text
 
 
 def contradicts(text: str, subtype: Subtype, vocabulary: Vocabulary = BUILT_IN) -> bool:
@@ -59,7 +57,7 @@ def contradicts(text: str, subtype: Subtype, vocabulary: Vocabulary = BUILT_IN) 
     for offset, limit in split_sections(text).spans["report"]:
         for sentence in Passage.parse(text[offset:limit]).sentences:
             if (
-                any(denies(each, subtype) for each in read_statements(sentence, vocabulary=vocabulary))
+                any(_denies(each, subtype) for each in read_statements(sentence, vocabulary=vocabulary))
                 or contradictions.tacit_denials(sentence, subtype)
                 or contradictions.with_room_in_the_lungs(sentence, subtype, vocabulary) != sentence
                 or (subtype.finding == "cardiomegaly" and of_the_mediastinum_alone(sentence, vocabulary) != sentence)
@@ -113,7 +111,7 @@ def leading_sentence(text: str, vocabulary: Vocabulary) -> str:
     return min(Passage.parse(text).sentences, key=lambda sentence: (rank(sentence), len(sentence)), default="")
 
 
-def denies(statement: Statement, subtype: Subtype) -> bool:
+def _denies(statement: Statement, subtype: Subtype) -> bool:
     """ "No left effusion" leaves room for one on the right."""
     start, end = statement.clause
     has_own_side = any(start <= first < end for first, _ in statement.modifiers)
@@ -127,18 +125,3 @@ def _is_part_of(part: Subtype, whole: Subtype) -> bool:
     """Either may leave a grade or a side unsaid, and a left effusion is part of bilateral ones."""
     grades, sides = {part.grade, whole.grade} - {""}, {part.side, whole.side} - {"", "bilateral"}
     return part.finding == whole.finding and len(grades) < 2 and len(sides) < 2
-
-
-def _without(text: str, unwanted: Removal, instead: str = "") -> str:
-    sections = split_sections(text).spans["report"]
-    if not sections:
-        return f"{text.rstrip()} {instead}".lstrip() if instead else text
-    passages = [unwanted.of_passage(text[start:end]) for start, end in sections]
-    edited = [passages[0].text(instead), *(passage.text() for passage in passages[1:])]
-    if not all(edited):
-        left = " ".join(edited).strip()
-        is_normal = not left or NO_FINDING in read_report(left, vocabulary=unwanted.vocabulary).labels
-        edited = [each or (ALL_CLEAR if is_normal else leading_sentence(left, unwanted.vocabulary)) for each in edited]
-    for (start, end), section in reversed(list(zip(sections, edited, strict=True))):
-        text = text[:start] + section + text[end:]
-    return text

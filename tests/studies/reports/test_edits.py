@@ -8,7 +8,7 @@ import pytest
 
 from studies.findings import BUILT_IN, Finding, Subtype
 from studies.labelers.rules import read_report
-from studies.reports.edits import contradicts, deny_finding, remove_finding, room_for, state_subtype
+from studies.reports.edits import contradicts, remove_finding, room_for, state_subtype
 from studies.reports.passages import Passage
 from studies.reports.wording import denial_of, phrase_for, sentence_for
 
@@ -90,7 +90,6 @@ def test_a_finding_that_a_site_has_added_is_edited_like_any_other():
     denying, stating = "No azygos lobe or effusion.", "Azygos fissure and a 5 mm granuloma."
     assert state_subtype(denying, Subtype("azygos_lobe"), vocabulary) == "There is an azygos lobe. No effusion."
     assert remove_finding(stating, "azygos_lobe", vocabulary) == "A 5 mm granuloma."
-    assert deny_finding(stating, "azygos_lobe", vocabulary=vocabulary) == "No azygos lobe. A 5 mm granuloma."
 
 
 @pytest.mark.parametrize("impression", ["No acute cardiopulmonary process.", "Normal chest", "No pleural effusion."])

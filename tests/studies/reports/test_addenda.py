@@ -2,11 +2,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotation.feedback.addenda import corrected
+from inference.responses import Response
+from studies.findings import BUILT_IN
 from studies.labelers.rules import read_report
+from studies.reports.cleaning.addenda import with_addenda
 
 SIGNED = "Findings: Mild cardiomegaly. Small left pleural effusion. No pneumothorax.\nImpression: Left effusion."
 HEART, EFFUSION = "cardiomegaly/mild", "pleural_effusion/small/left"
+
+
+def corrected(text, addendum):
+    signed = Response.parse(text)
+    return Response(*with_addenda(signed.findings, signed.impression, [addendum], BUILT_IN)).report
 
 
 @pytest.mark.parametrize(
@@ -28,8 +35,8 @@ def test_an_addendum_has_the_last_word_on_what_it_mentions(addendum, stated):
 def test_the_signed_words_stay_and_the_addendum_speaks_in_its_own():
     signed = "Findings: No nodule or effusion, bullet fragment over the scapula. Left and right rib fractures."
     assert corrected(signed, "3 cm spiculated right upper lobe mass.") == (
-        "Findings: 3 cm spiculated right upper lobe mass. No effusion, bullet fragment over the scapula. "
-        "Left and right rib fractures."
+        "Findings: No effusion, bullet fragment over the scapula. Left and right rib fractures.\n"
+        "3 cm spiculated right upper lobe mass."
     )
 
 
@@ -42,7 +49,7 @@ def test_a_corrected_side_changes_one_word():
 
 def test_one_side_can_be_taken_back():
     text = corrected("Findings: Small left effusion and large right effusion.", "No left effusion.")
-    assert text == "Findings: No pleural effusion on the left. Large right effusion."
+    assert text == "Findings: Large right effusion.\nNo left effusion."
 
 
 def test_a_finding_that_is_taken_back_is_denied():
