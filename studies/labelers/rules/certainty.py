@@ -191,6 +191,8 @@ def _reads_as_statement(scope: _Scope, clause: Clause) -> bool:
         return True
     if clause.has("organs") and clause.has("changes", "participles"):
         return True
+    if clause.terms[0].word[:1].isdigit() and clause.has("findings"):
+        return True  # Nobody measures what is not there.
     if clause.has("findings", "support_devices") and any(term.role == "placement" for term in clause.terms[1:]):
         return not scope.is_a("removal")
     if clause.has_verb:

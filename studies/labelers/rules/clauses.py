@@ -89,7 +89,7 @@ def _starts_new_item(text: str, previous: Term, term: Term) -> bool:
     """For lists without punctuation: "no pneumothorax small effusion", or one item a line."""
     if not previous.has("findings"):
         return False
-    return term.is_grade or (term.has("sides") and "\n" in text[previous.end : term.start])
+    return term.is_grade or term.word[:1].isdigit() or (term.has("sides") and "\n" in text[previous.end : term.start])
 
 
 def _without_glosses(terms: list[Term]) -> tuple[list[Term], list[tuple[Term, list[Term]]]]:

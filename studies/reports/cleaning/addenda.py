@@ -73,9 +73,11 @@ def with_addenda(findings: str, impression: str, addenda: list[str], vocabulary:
     sections, standing = split_sections(text), read_report(text, vocabulary=vocabulary).statements
     olds = read_statements(text, sections.spans["findings"] + sections.spans["impression"], vocabulary)
     sides = {(each.name, each.finding): each.side for each in standing}
+    unchanged = {(each.name, each.subtype) for each in standing}
     edits: dict[Span, str] = {}
     for old in olds:  # "The side is left, not right" names no finding, but the labeler knows which is meant.
-        if {old.side, side := sides.get((old.name, old.finding), old.side)} == {"left", "right"}:
+        side = sides.get((old.name, old.finding), old.side)
+        if {old.side, side} == {"left", "right"} and (old.name, old.subtype) not in unchanged:
             edits |= dict.fromkeys(_words(text, old, _SIDE), side)
     news = []
     for sentence in _news(text, sections.addenda, standing):

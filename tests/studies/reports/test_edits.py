@@ -76,6 +76,8 @@ def test_a_statement_takes_the_place_of_what_it_contradicts(subtype, before, aft
         ("No effusion - recommend CT.", "Recommend CT."),
         ("No effusion, unchanged since May.", "Unchanged since May."),
         ("No effusion (limited by rotation).", "(limited by rotation)."),
+        ("No effusion, 8 mm nodule.", "8 mm nodule."),
+        ("No effusion 8 mm nodule right apex", "8 mm nodule right apex"),
         ("Sternotomy wires no effusion", "Sternotomy wires"),
         ("No adenopathy, effusion or foreign body.", "No adenopathy or foreign body."),
         ("No effusion, discussed with Dr. Wexcombe at 10:30.", "Discussed with Dr. Wexcombe at 10:30."),
