@@ -9,6 +9,7 @@ from inference import registry
 from inference.models import ReportModel
 from inference.responses import target_text
 from inference.sampling import Sampling
+from studies.findings.store import site_vocabulary
 from studies.images.screening import Screening
 from studies.models import Study
 from training.pairs.editing import count_words
@@ -45,8 +46,10 @@ class Bases(ExitStack):
     def of(self, studies: Sequence[Study], number: int) -> dict[int, str]:
         """Each study's sample of this number, drawn unless it is stored. An unreadable image has an empty one."""
         if number == REPORT:
-            reports = {study.pk: study.report for study in studies}
-            return {pk: target_text(each.findings, each.impression, each.text) for pk, each in reports.items()}
+            reports, vocabulary = {study.pk: study.report for study in studies}, site_vocabulary()
+            return {
+                pk: target_text(each.findings, each.impression, each.text, vocabulary) for pk, each in reports.items()
+            }
         draw = {"model": self.model, "seed": self.seed, "number": number}
         texts = dict(Sample.objects.current().filter(study__in=studies, **draw).values_list("study", "text"))
         texts |= {study.pk: "" for study in studies if not self.screening.passes(study)}

@@ -36,7 +36,8 @@ class Wordings:
     ) -> None:
         subtypes = list(dict.fromkeys(quota.subtype for quota in quotas))
         self.seed, self.vocabulary = seed, vocabulary
-        self.phrasebook = Phrasebook([] if _writes_plainly(model) else _sentences(subtypes, training), vocabulary)
+        sentences = [] if _writes_plainly(model) else _sentences(subtypes, training, vocabulary)
+        self.phrasebook = Phrasebook(sentences, vocabulary)
         self.denial_rates = {subtype.finding: _denial_rate(subtype.finding, training) for subtype in subtypes}
         self.ranks = {
             (quota.subtype, study.study_id): rank for quota in quotas for rank, study in enumerate(quota.studies)
@@ -77,13 +78,14 @@ def _writes_plainly(model: ReportModel | None) -> bool:
     return any(each.lineage.get("settings", {}).get("condensed") for each in (model.ancestry() if model else ()))
 
 
-def _sentences(subtypes: Sequence[Subtype], training: Sequence[Candidate]) -> Iterator[str]:
+def _sentences(subtypes: Sequence[Subtype], training: Sequence[Candidate], vocabulary: Vocabulary) -> Iterator[str]:
     chosen: list[Candidate] = []
     for subtype in subtypes:
         for stratum in ("labeled_tp", "tn"):
             chosen += islice((each for each in training if each.documented.stratum(subtype) == stratum), MOST_REPORTS)
     for _, study in sorted(studies_of(chosen).items()):
-        response = Response.parse(target_text(study.report.findings, study.report.impression, study.report.text))
+        report = study.report
+        response = Response.parse(target_text(report.findings, report.impression, report.text, vocabulary))
         for section in (response.findings, response.impression):
             yield from Passage.parse(section).sentences
 

@@ -88,7 +88,9 @@ class Bench:
         reports: dict[int | None, str] = {}
         for some in batches([] if self.design.short_reports else self.cohort.training, 2000):
             found = Report.objects.filter(study__in=[each.study_id for each in some])
-            reports |= {each.study_id: target_text(each.findings, each.impression, each.text) for each in found}
+            reports |= {
+                each.study_id: target_text(each.findings, each.impression, each.text, self.vocabulary) for each in found
+            }
         return {study: text for study, text in reports.items() if text}
 
     def _pairs(self) -> list[tuple[str, str]]:
