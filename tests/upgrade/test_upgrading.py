@@ -113,6 +113,8 @@ def test_the_same_files_imported_again_find_their_studies_and_leave_out_who_was_
         return set(dataset.studies.values_list("key", "patient__key", "split")), IMAGES.of(dataset).total
 
     dataset = Dataset.objects.get(name=name)
+    if dataset.clinical:  # It no longer holds back an image for its text.
+        command("import_studies", release.folder / "sources" / source / "6", "--dataset", name)
     before = studies()
     result = command("import_studies", release.folder / "sources" / source, "--dataset", name)
     assert studies() == before
