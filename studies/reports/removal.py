@@ -36,9 +36,13 @@ class Removal:
     """Otherwise they become "otherwise clear"."""
 
     def of_passage(self, text: str) -> Passage:
-        passage, lost_its_subject = Passage.parse(text), False
+        return self.edit(Passage.parse(text))
+
+    def edit(self, passage: Passage) -> Passage:
+        """In place, so that a passage remembers where the first of several removals edited it."""
+        lost_its_subject = False
         for index, sentence in enumerate(passage.sentences):
-            if len(sentence) > LONGEST_SENTENCE:
+            if not 0 < len(sentence) <= LONGEST_SENTENCE:
                 continue
             statements = read_statements(sentence, vocabulary=self.vocabulary)
             pronoun = PRONOUN.match(sentence) if lost_its_subject else None
