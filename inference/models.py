@@ -5,7 +5,7 @@ from django.db import models
 from django.urls import reverse
 
 from inference.calibrations import BaseCalibration
-from inference.detectors.models import Detection, Detector, DetectorCalibration  # noqa: F401 (Django looks here.)
+from inference.detectors import models as detector_models  # noqa: F401 (Django looks for models here.)
 from jobs.errors import UserError
 from studies.derived import FromImage
 from studies.models import Dataset, LabelSet, Patient, Study

@@ -19,7 +19,13 @@ from jobs.models import Worker
 from tests import servers
 from tests.factories import make_user
 
-pytest_plugins = ["tests.browser", "tests.tiny_backbones.fixtures", "tests.bright_hearts", "tests.pacs_server"]
+pytest_plugins = [
+    "tests.detectors",
+    "tests.browser",
+    "tests.tiny_backbones.fixtures",
+    "tests.bright_hearts",
+    "tests.pacs_server",
+]
 
 ROOT = Path(__file__).parent.parent
 

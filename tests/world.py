@@ -23,6 +23,7 @@ from studies.grants import grant
 from studies.labels.store import save_label_set
 from studies.models import Dataset, Identity, Import, Report, StudyLabels
 from tests.annotation.readers import BIG_HEART, NORMAL, answer, open_study, radiologists, read
+from tests.detectors import stored_detector
 from tests.factories import make_dataset, make_label_set, make_study, make_user
 from tests.studies.importing.files import picture
 from tests.workflows.experiment.outcomes import finished_experiment
@@ -92,6 +93,7 @@ def parameters(world):
         "reports_id": dataset.label_sets.get(name="rules").pk,
         "adjudicated_id": dataset.label_sets.get(name="trial/or").pk,
         "model_id": ReportModel.objects.get(method="sft").pk,
+        "detector_id": dataset.detectors.get().pk,
         "judged_model_id": ReportModel.objects.get(name="first").pk,
         "evaluation_id": Evaluation.objects.get().pk,
         "tab": "findings",
@@ -139,6 +141,7 @@ def make_world(command, people=None):
     command("pairs", "--dataset", dataset, "--from-reports", "--subtypes", "cardiomegaly", "--pairs", 12)
     _run(dataset, models[0], studies, hidden)
     finished_experiment(dataset)
+    stored_detector(dataset, notes=[SECRET])
     _import(dataset, people["researcher"])
     command("degrade", "blur:1", "--dataset", dataset, "--images", 1)
     set_up_rating(RatingDesign(dataset, mode="scale", name="rating"), [colleague])

@@ -22,6 +22,7 @@ SUBJECTS = {
     "label_set_id": ("studies.LabelSet", "dataset__name"),
     "evaluation_id": ("evaluation.Evaluation", "dataset__name"),
     "model_id": ("inference.ReportModel", "dataset__name"),
+    "detector_id": ("inference.Detector", "datasets__name"),
     "pair_set_id": ("training.PairSet", "dataset__name"),
     "run_id": ("training.Run", "dataset__name"),
     "experiment_id": ("workflows.Experiment", "dataset__name"),

@@ -18,6 +18,7 @@ urlpatterns = [
     path("", include("evaluation.references.urls")),
     path("", include("evaluation.reports.urls")),
     path("", include("evaluation.rankings.urls")),
+    path("", include("training.detectors.urls")),
     path("", include("training.hidden_rates.urls")),
     path("", include("training.pairs.urls")),
     path("", include("training.runs.urls")),

@@ -9,6 +9,7 @@ from django.urls import reverse
 from evaluation.rankings import scoring
 from evaluation.reports.leakage import examine_for_leakage, leaked_patients
 from inference.classifiers.class_mapping import parse_mapping
+from inference.detectors.models import Detector
 from inference.models import ReportModel
 from inference.registry import model_or_backbone
 from jobs.errors import UserError
@@ -28,6 +29,7 @@ METHODS = {
     "classifier": "Image classifier",
     "zero-shot": "Zero-shot, like CLIP",
     "preference": "Report model, by its preference",
+    "detector": "Detector trained here",
 }
 PROMPTS = ("a chest x-ray showing {}", "a chest x-ray showing no {}")
 
@@ -60,11 +62,14 @@ def plan_scoring(
         labels = _probe_labels(dataset, labels, findings)
     if not all("{}" in prompt for prompt in prompts):
         raise UserError("A prompt does not name the finding. Write {} where its name belongs.")
-    name = _free_name(dataset, name.strip() or f"{Path(model).name} {method}", method)
+    default_name = Detector.objects.named(model).name if method == "detector" else f"{Path(model).name} {method}"
+    name = _free_name(dataset, name.strip() or default_name, method)
+    if method != "detector" and Path(model).is_dir():
+        model = str(Path(model).resolve())
     return score_model.plan(
         f"Score {dataset} with {name}",
         dataset_id=dataset.pk,
-        model=report_model.name if report_model else str(Path(model).resolve()) if Path(model).is_dir() else model,
+        model=report_model.name if report_model else model,
         method=method,
         name=name,
         findings=findings,
@@ -98,6 +103,8 @@ def score_model(
         family, scores = "supervised", scoring.by_classifier(subjects, model, mapping)
     elif method == "zero-shot":
         family, scores = "zero-shot", scoring.by_zero_shot(subjects, model, findings, prompts)
+    elif method == "detector":
+        family, scores = "supervised", scoring.by_detector(subjects, Detector.objects.named(model))
     elif method == "probe":
         labels = current_labels(job, labels_id or 0)
         labeler += f", fitted to {labels} out of fold"

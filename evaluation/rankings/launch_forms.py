@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from evaluation.rankings.job_kinds import METHODS, PROMPTS, plan_scoring
+from inference.detectors.stored import detectors_for
 from inference.models import ReportModel
 from inference.registry import models_for
 from jobs.kinds import Plan
@@ -19,11 +20,13 @@ class ScoreModelForm(DatasetLaunchForm):
     slug = "score-model"
     group = "Evaluation"
     title = "Score a model for rankings"
-    purpose = "Run a classifier, a zero-shot model, a linear probe or a report model over a dataset's images."
+    purpose = (
+        "Run a detector, a classifier, a zero-shot model, a linear probe or a report model over a dataset's images."
+    )
     main_fields = ("dataset", "model", "method")
 
     model = forms.CharField(
-        help_text="A hub name such as facebook/dinov2-small, a folder on the worker, or the name of a report model."
+        help_text="A hub name such as facebook/dinov2-small, a folder on the worker, or a model's or detector's name."
     )
     method = forms.ChoiceField(choices=list(METHODS.items()))
     name = forms.CharField(required=False, help_text="Of the scores' label set. By default the model and the method.")
@@ -31,7 +34,7 @@ class ScoreModelForm(DatasetLaunchForm):
         choices=finding_choices,
         initial=TARGET_FINDINGS,
         widget=forms.CheckboxSelectMultiple,
-        help_text="A classifier scores every finding that it has a class for.",
+        help_text="A classifier or a detector scores every finding that it knows.",
     )
     split = forms.ChoiceField(
         choices=[("", "Test for a trained report model, else all"), ("all", "All"), *SPLIT_CHOICES], required=False
@@ -53,7 +56,9 @@ class ScoreModelForm(DatasetLaunchForm):
         for field in ("only", "labels"):
             chosen[field] = LabelSet.objects.named(chosen["dataset"], chosen[field]) if chosen[field] else None
         is_ours = ReportModel.objects.filter(name=chosen["model"]).exists()
-        if is_ours or (chosen["method"] == "preference" and "/" not in chosen["model"]):
+        if chosen["method"] == "detector":
+            detectors_for(self.user).named(chosen["model"])
+        elif is_ours or (chosen["method"] == "preference" and "/" not in chosen["model"]):
             models_for(self.user).named(chosen["model"])
         chosen["classes"] = chosen["classes"].splitlines()
         chosen["prompts"] = [chosen.pop("prompt_with"), chosen.pop("prompt_without")]

@@ -1,4 +1,4 @@
-"""Four ways to score studies with a model. Each gives, by finding, one score for each of `Subjects.images`."""
+"""Five ways to score studies with a model. Each gives, by finding, one score for each of `Subjects.images`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from inference.classifiers.class_mapping import classes_by_finding
+from inference.detectors.detecting import detect_studies
+from inference.detectors.models import Detector
 from inference.drafts import draft_studies
 from inference.models import ReportModel
 from inference.registry import load_here
@@ -93,6 +95,24 @@ def by_probe(subjects: Subjects, name: str, findings: Sequence[str], labels: Lab
         finding: out_of_fold_scores(embeddings, positives[finding], labelled, patients)
         for finding in subjects.job.track("Fitting probes", fitted, len(fitted))
     }
+
+
+def by_detector(subjects: Subjects, detector: Detector) -> Scores:
+    """Its calibrated probabilities. A finding without skill has no calibration, and gets σ(score)."""
+    from scipy.special import expit
+
+    detect_studies(subjects.job, detector, subjects.studies)
+    stored = detector.detections.current().filter(study__in=subjects.studies.values("pk"))
+    scores = subjects.in_order(dict(stored.values_list("study", "scores")))
+    probabilities = {}
+    for each in detector.calibrations.all():
+        slope, intercept = (each.slope, each.intercept) if each.skilled else (1, 0)
+        probabilities[each.finding] = expit(slope * np.array([own[each.finding] for own in scores]) + intercept)
+    if seen := stored.filter(out_of_fold=True).count():
+        subjects.job.note(
+            f"{detector} learned from the patients of {seen:,} of these studies. Their scores are out of fold."
+        )
+    return probabilities
 
 
 def by_preference(subjects: Subjects, model: ReportModel, findings: Sequence[str]) -> Scores:

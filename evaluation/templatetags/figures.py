@@ -13,11 +13,11 @@ register = template.Library()
 
 @register.filter
 def estimate(figure: Any, style: str = "") -> str:
-    """An Estimate, or its JSON, with its interval. The styles are `percent`, `signed` and `seconds`."""
+    """An Estimate, or its JSON, with its interval. The styles are `percent`, `signed`, `seconds` and `count`."""
     parts = figure if isinstance(figure, dict) else vars(figure)
     if parts["value"] is None:
         return format_html('<span class="undefined">undefined <small>{}</small></span>', parts.get("reason", ""))
-    pattern = {"": ".3f", "percent": ".1%", "signed": "+.3f", "seconds": ",.0f"}[style]
+    pattern = {"": ".3f", "percent": ".1%", "signed": "+.3f", "seconds": ",.0f", "count": ",.0f"}[style]
     value, low, high = (format(parts[key] or 0, pattern).replace("-", "−") for key in ("value", "low", "high"))
     value += " s" * (style == "seconds")
     if parts["low"] is None:

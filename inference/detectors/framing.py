@@ -11,6 +11,7 @@ GREY, CONTRAST = 0.5, 0.25
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of the image's width and height."""
+WHOLE: Box = (0, 0, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -35,5 +36,5 @@ def content_box(picture: Image.Image) -> Box:
     small = np.asarray(picture.resize((lines, lines), Image.Resampling.BOX))
     columns, rows = (np.flatnonzero(small.std(axis=axis) >= LEAST_SPREAD) for axis in (0, 1))
     if min(len(columns), len(rows)) < lines / 8:
-        return 0, 0, 1, 1
+        return WHOLE
     return int(columns[0]) / lines, int(rows[0]) / lines, int(columns[-1] + 1) / lines, int(rows[-1] + 1) / lines

@@ -53,6 +53,17 @@ class Detector(models.Model):
         return settings.FILE_STORE / self.weights
 
 
+class Fold(models.Model):
+    """A patient whom a detector learned from, and which of its heads did not."""
+
+    detector = models.ForeignKey(Detector, models.CASCADE, related_name="folds")
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="+")
+    number = models.PositiveSmallIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["detector", "patient"], name="one_fold_per_patient")]
+
+
 class DetectorCalibration(BaseCalibration):
     """One for each finding that the detector learned. Its `threshold` is the operating point."""
 
@@ -60,14 +71,7 @@ class DetectorCalibration(BaseCalibration):
     side_skilled = models.BooleanField(default=False)
     grade_skilled = models.BooleanField(default=False)
     curves = models.JSONField(default=dict, help_text="The ROC and reliability curves.")
-    set_by = models.ForeignKey(
-        settings.AUTH_USER_MODEL,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="+",
-        help_text="Who chose the operating point. Empty for the default.",
-    )
+    chosen_specificity = models.FloatField(null=True, blank=True, help_text="Empty at the default operating point.")
 
     class Meta:
         ordering = ["pk"]

@@ -1,4 +1,4 @@
-"""Deleting a dataset, a label set or a model, unless readings, models or signed reports depend on it."""
+"""Deleting a dataset, a label set, a model or a detector, unless readings, models or signed reports depend on it."""
 
 from dataclasses import dataclass
 from itertools import chain
@@ -10,18 +10,20 @@ from accounts.log import Action, record
 from accounts.models import User
 from annotation.models import Assignment, Campaign, Case, ReaderStudy, Reading, Review, SignedReport
 from evaluation.reports.models import Evaluation
+from inference.detectors.models import Detection, Detector
 from inference.models import Draft, ReportModel, active_model
 from jobs.errors import UserError
 from jobs.models import ACTIVE, Job
 from studies.access import datasets_for
 from studies.labels.store import can_be_made_again
 from studies.models import Dataset, Image, Import, LabelSet, Report, Study
+from training.detectors.job_kinds import jobs_reading
 from training.models import HiddenRate, PairSet, Run
 from workflows.deletion import originals, stored_files
 from workflows.deletion.dependents import Dependents
 from workflows.experiment.models import Experiment
 
-Deletable = Dataset | LabelSet | ReportModel
+Deletable = Dataset | LabelSet | ReportModel | Detector
 
 COUNTED: dict[type[Model], str] = {
     Study: "Studies",
@@ -32,6 +34,7 @@ COUNTED: dict[type[Model], str] = {
     SignedReport: "Signed reports",
     Review: "Studies on the worklist",
     Draft: "Drafts",
+    Detection: "Studies' scores by detectors",
     Campaign: "Reader studies, audits and ratings",
     HiddenRate: "Hidden rates",
     PairSet: "Pair sets",
@@ -86,15 +89,15 @@ def delete(target: Deletable, user: User | None) -> Deletion:
         deletion.require_free()
         folders, going = stored_files.folders_of(deletion.going), deletion.going
         sources = originals.of_jobs(chain(*going.parts(Job))) | originals.of_imports(chain(*going.parts(Import)))
+        dataset = next(iter(_datasets_of(target)), None)
         going.delete()
-        dataset = target if isinstance(target, Dataset) else target.dataset
         record(user, Action.CHANGED, f"Deleted {deletion.title}", dataset=dataset)
         stored_files.remove([*folders, *(sources & originals.abandoned())])
     return deletion
 
 
 def _reaches_beyond(going: Dependents, user: User) -> bool:
-    reached = going.values(Draft, "study__dataset")
+    reached = going.values(Draft, "study__dataset") | going.values(Detection, "study__dataset")
     reached.update(*(going.values(model, "dataset") for model in (Evaluation, PairSet, Run, ReportModel)))
     return not reached <= set(datasets_for(user).values_list("pk", flat=True))
 
@@ -110,6 +113,7 @@ def _obstacles(target: Deletable, going: Dependents) -> list[str]:
         "Signed reports depend on it": going.count(SignedReport),
         "Radiologists' cases and readings depend on it": _named(campaigns),
         "Models depend on it, and would have to be deleted first": _named(_dependent_models(target, going)),
+        "Detectors were fitted on it, and would have to be deleted first": _named(_dependent_detectors(target, going)),
         "Jobs that are at work on it must end first": _named({f"job {job.pk}" for job in _busy(target, going)}),
     }
     if isinstance(target, ReportModel):
@@ -129,11 +133,23 @@ def _dependent_models(target: Deletable, going: Dependents) -> set[str]:
     return names - {target.name} if isinstance(target, ReportModel) else names
 
 
+def _dependent_detectors(target: Deletable, going: Dependents) -> set[str]:
+    return set() if isinstance(target, Detector) else going.values(Detector.datasets.through, "detector__name")
+
+
+def _datasets_of(target: Deletable) -> list[Dataset]:
+    if isinstance(target, Detector):
+        return list(target.datasets.all())
+    return [target] if isinstance(target, Dataset) else list(filter(None, [target.dataset]))
+
+
 def _busy(target: Deletable, going: Dependents) -> QuerySet[Job]:
     """Any job of its dataset may be reading it."""
-    dataset = target if isinstance(target, Dataset) else target.dataset
-    launches = Q(pk__in=going.values(Run, "launch"))
-    return Job.objects.filter(launches | Q(dataset_name=dataset.name) if dataset else launches, state__in=ACTIVE)
+    datasets = _datasets_of(target)
+    using = Q(pk__in=[*going.values(Run, "launch"), *jobs_reading(datasets)])
+    if isinstance(target, Detector):
+        using |= Q(arguments__detector_id=target.pk) | Q(arguments__method="detector", arguments__model=target.name)
+    return Job.objects.filter(using | Q(dataset_name__in=list(map(str, datasets))), state__in=ACTIVE)
 
 
 def _named(names: set[str]) -> str:

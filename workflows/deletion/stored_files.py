@@ -8,6 +8,7 @@ from pathlib import Path
 from django.conf import settings
 from filelock import FileLock, Timeout
 
+from inference.detectors.models import Detector
 from inference.models import ReportModel
 from jobs.errors import UserError
 from training.runs.models import Run
@@ -30,9 +31,10 @@ def no_other_removal() -> Iterator[None]:
 
 def folders_of(going: Dependents) -> list[Path]:
     adapters = (settings.FILE_STORE / adapter for adapter in going.values(ReportModel, "adapter") if adapter)
+    detectors = (settings.FILE_STORE / weights for weights in going.values(Detector, "weights"))
     runs = (run.folder.path for part in going.parts(Run) for run in part.only("key"))
     experiments = (experiment.folder.path for part in going.parts(Experiment) for experiment in part.only("key"))
-    return [*adapters, *runs, *experiments]
+    return [*adapters, *detectors, *runs, *experiments]
 
 
 def remove(paths: Iterable[Path]) -> None:

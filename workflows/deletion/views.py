@@ -4,6 +4,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from accounts.roles import Role, UserRequest, role_required
+from inference.detectors.stored import detectors_for
 from inference.registry import models_for
 from jobs.errors import UserError
 from jobs.lifecycle import create_unless_active
@@ -27,6 +28,11 @@ def label_set(request: UserRequest, label_set_id: int) -> HttpResponse:
 @role_required(Role.RESEARCHER)
 def model(request: UserRequest, model_id: int) -> HttpResponse:
     return _confirm(request, get_object_or_404(models_for(request.user), pk=model_id), reverse("inference:models"))
+
+
+@role_required(Role.RESEARCHER)
+def detector(request: UserRequest, detector_id: int) -> HttpResponse:
+    return _confirm(request, get_object_or_404(detectors_for(request.user), pk=detector_id), reverse("detectors:list"))
 
 
 def _confirm(request: UserRequest, target: Deletable, afterwards: str = "") -> HttpResponse:

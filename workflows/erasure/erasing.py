@@ -6,17 +6,18 @@ simply run again.
 
 from collections.abc import Sequence
 
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts.log import Action, record
 from accounts.models import User
 from annotation.review.sealing import unsealed
-from inference.models import ReportModel
 from jobs.errors import UserError
 from jobs.files import PARTIAL
 from jobs.models import ACTIVE, Job, Queue, State
 from studies.models import Conflict, Dataset, Image
 from studies.patients.withdrawals import EVERY_DATASET, withdraw, withdraw_unstored, withdrawals_of
+from training.detectors.job_kinds import jobs_reading
 from training.models import EditorAnswer, Run
 from training.trainer.folder import PARTS
 from workflows.deletion import stored_files
@@ -49,7 +50,8 @@ def erase(name: str, datasets: Sequence[Dataset] | None, user: User | None, issu
 
 def _require_quiet(datasets: list[Dataset], given_the_patient: list[Job]) -> None:
     """A running job holds the patient's data in memory. Those beside the worklist are short, and heed withdrawals."""
-    jobs = Job.objects.filter(dataset_name__in=[dataset.name for dataset in datasets], state__in=ACTIVE)
+    at_work = Q(dataset_name__in=[dataset.name for dataset in datasets]) | Q(pk__in=jobs_reading(datasets))
+    jobs = Job.objects.filter(at_work, state__in=ACTIVE)
     running = (job for job in given_the_patient if job.state == State.RUNNING)
     if busy := jobs.exclude(queue=Queue.DRAFTS).first() or next(running, None):
         raise UserError(f"Job {busy.root().pk} is at work on {busy.dataset_name}. Let it end or cancel it first.")
@@ -104,7 +106,8 @@ def _remove_rows(erasure: Erasure, jobs: list[Job]) -> None:
 
 def _record(erasure: Erasure, user: User | None) -> None:
     note = f"A patient whom it learned from was erased on {timezone.localdate()}. Only training anew removes that."
-    for model in ReportModel.objects.select_for_update().filter(pk__in=[model.pk for model in erasure.models]):
+    for model in erasure.models:
+        model.refresh_from_db(from_queryset=type(model).objects.select_for_update())
         if note not in model.notes:
             model.notes.append(note)
             model.save(update_fields=["notes"])

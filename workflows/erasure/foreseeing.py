@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.db.models import Q, QuerySet
 
+from inference.detectors.models import Detector
 from inference.models import ReportModel
 from jobs.errors import UserError
 from jobs.models import STOPPED, Job, State
@@ -45,7 +46,7 @@ class Erasure:
     recogniser: Recogniser
     going: Dependents
     imports: list[InImport]
-    models: list[ReportModel]
+    models: list[ReportModel | Detector]
     """Those that were fitted on them, or trained on from one that was."""
     notes: list[str]
     """What the erasure leaves for a person to do."""
@@ -146,13 +147,14 @@ def _was_left(patient: Recogniser, jobs: QuerySet[Job]) -> bool:
     )
 
 
-def _trained_on(patients: list[Patient]) -> list[ReportModel]:
+def _trained_on(patients: list[Patient]) -> list[ReportModel | Detector]:
     found: set[ReportModel] = set()
     generation = set(ReportModel.objects.filter(fitted_patients__in=patients))
     while generation:
         found |= generation
         generation = set(ReportModel.objects.filter(parent__in=generation)) - found
-    return sorted(found, key=lambda model: model.pk)
+    detectors = Detector.objects.filter(fitted_patients__in=patients).distinct().order_by("pk")
+    return [*sorted(found, key=lambda model: model.pk), *detectors]
 
 
 def _notes(patients: list[Patient], going: Dependents, elsewhere: list[str]) -> list[str]:

@@ -13,10 +13,12 @@ class Command(JobCommand):
     help = "Scores a dataset's images with a model, for `rank`."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("model", help="a hub name, a folder, or a report model's name")
+        parser.add_argument("model", help="a hub name, a folder, or a report model's or detector's name")
         add_dataset_argument(parser)
         parser.add_argument("--method", required=True, choices=METHODS)
-        parser.add_argument("--name", default="", help="of the new label set; by default the model and the method")
+        parser.add_argument(
+            "--name", default="", help="of the new label set; by default the model and the method, or the detector"
+        )
         parser.add_argument("--findings", nargs="+", default=TARGET_FINDINGS, metavar="FINDING")
         parser.add_argument(
             "--split", default="", choices=["all", *map(str, Split)], help="test for a trained report model, else all"

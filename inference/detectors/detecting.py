@@ -1,0 +1,61 @@
+"""Running a detector over studies, and storing what it finds."""
+
+from collections.abc import Iterator, Sequence
+
+from inference.detectors.models import Detection, Detector
+from jobs.batching import batches
+from jobs.running import RunningJob
+from jobs.shared_cache import shared_cache
+from studies.datasets.models import StudyQuerySet
+from studies.images.screening import readable_studies
+from studies.models import Dataset, Image, Patient, Study
+from studies.patients.overlap import same_patients
+
+IMAGES_PER_BATCH = 16
+
+
+def detect_studies(job: RunningJob, detector: Detector, studies: StudyQuerySet) -> int:
+    """Stores what the detector lacks for the present images, out of fold for the patients that it learned from.
+
+    Returns how many of the studies have scores: one whose image cannot be read is named in a note.
+    """
+    studies = Study.objects.filter(pk__in=studies.values("pk")).with_frontal()
+    scored = set(detector.detections.current().filter(study__in=studies).values_list("study", flat=True))
+    readable = readable_studies(job, list(studies.order_by("pk").values_list("pk", flat=True)))
+    if pending := [pk for pk in readable if pk not in scored]:
+        from inference.detectors.network import DetectorNetwork
+
+        job.progress("Loading the detector")
+        network, fold_of = DetectorNetwork.load(detector.folder, shared_cache()), folds_of(detector, studies)
+        for images in frontal_images(job, "Scoring images", pending):
+            folds = [fold_of.get(image.study.patient_id) for image in images]
+            about = ({"study_id": image.study_id, "image_digest": image.digest} for image in images)
+            Detection.objects.bulk_create(
+                [
+                    Detection(detector=detector, out_of_fold=fold is not None, **source, **vars(found))
+                    for source, fold, found in zip(about, folds, network.detect(images, folds), strict=True)
+                ],
+                update_conflicts=True,
+                unique_fields=["detector", "study"],
+                update_fields=["image_digest", "scores", "subtypes", "heat_maps", "out_of_fold"],
+            )
+    return len(readable)
+
+
+def folds_of(detector: Detector, studies: StudyQuerySet) -> dict[int, int]:
+    """By patient, for those of the studies whom the detector learned from, here or in another dataset."""
+    learned = Patient.objects.filter(pk__in=detector.folds.values("patient"))
+    numbers, folds = dict(detector.folds.values_list("patient", "number")), {}
+    for dataset in Dataset.objects.filter(pk__in=studies.values("dataset")):
+        for own, other in sorted(same_patients(dataset, studies, learned)):
+            folds[own] = numbers.get(own, numbers[other])
+    return folds
+
+
+def frontal_images(job: RunningJob, activity: str, study_ids: Sequence[int]) -> Iterator[list[Image]]:
+    """In batches, with progress."""
+    for number, ids in enumerate(batches(study_ids, IMAGES_PER_BATCH)):
+        job.progress(activity, number * IMAGES_PER_BATCH, len(study_ids))
+        frontal = Study.objects.filter(pk__in=ids).values("frontal_image")
+        if images := list(Image.objects.filter(pk__in=frontal).select_related("study").order_by("study")):
+            yield images

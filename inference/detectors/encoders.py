@@ -1,0 +1,162 @@
+"""Frozen encoders. Each gives a grid of features for an image, which is computed once and kept in the cache."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+import transformers
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor, nn
+from torch.nn.functional import adaptive_avg_pool2d, layer_norm
+
+from inference.backbones.loading import ARCHITECTURES, load_backbone, precision_for
+from inference.backbones.location import architecture_of, fingerprint, gist, locate, read_config
+from inference.detectors.framing import WHOLE, Box, frame
+from inference.features import THREADS_FOR_A_GPU, Features, ImageFile
+from jobs.disk_cache import DiskCache, cache_key
+from jobs.errors import UserError
+from studies.images.decoding import DECODING_VERSION, decode
+
+GRID = 8
+"""Cells along each side."""
+SIZE_ON_A_CPU = 224
+TRUNKS = {
+    "dinov2": "Dinov2Model",
+    "dinov2_with_registers": "Dinov2WithRegistersModel",
+    "siglip": "SiglipVisionModel",
+    "siglip_vision_model": "SiglipVisionModel",
+    "vit": "ViTModel",
+    "resnet": "ResNetModel",
+}
+"""From config.json's `model_type` to transformers' class."""
+UNUSED_WEIGHTS = ("pooler.", "mask_token", "head.")
+
+
+def default_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def precision_on(device: torch.device) -> torch.dtype:
+    """Large batches of images, unlike a language model's steps, gain much from a CPU's bf16 instructions."""
+    has_bf16 = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.bfloat16 if has_bf16 and not os.environ.get("OVERREAD_PRECISION") else precision_for(device)
+
+
+class Trunk(nn.Module):
+    """A pretrained image model, from framed pixels to features: [images, width, rows, columns]."""
+
+    def __init__(self, name: str, dtype: torch.dtype = torch.float32) -> None:
+        super().__init__()
+        if (kind := architecture_of(name)) not in TRUNKS:
+            raise UserError(f"{name} is a {kind} model. Give a DINOv2, SigLIP, ViT or ResNet in transformers' format.")
+        self.folder = locate(name, also_needed=("preprocessor_config.json",))
+        self.model = _load(name, self.folder, TRUNKS[kind], dtype)
+        self.is_convolutional = kind == "resnet"
+        preprocessing = read_config(self.folder / "preprocessor_config.json")
+        self.mean, self.std = (preprocessing.get(key, 0.5) for key in ("image_mean", "image_std"))
+
+    def size_near(self, wanted: int | None) -> int:
+        """A whole number of patches. By default its own size, or less where that would take a CPU too long."""
+        own = getattr(self.model.config, "image_size", SIZE_ON_A_CPU)
+        size = wanted or (min(own, SIZE_ON_A_CPU) if default_device().type == "cpu" else own)
+        patch: int = getattr(self.model.config, "patch_size", 1)
+        return max(1, size // patch) * patch
+
+    def forward(self, frames: Tensor) -> Tensor:
+        mean, std = (frames.new_tensor(each).reshape(-1, 1, 1) for each in (self.mean, self.std))
+        pixels = ((frames[:, None] - mean) / std).expand(-1, self.model.config.num_channels, -1, -1)
+        pixels = pixels.to(self.model.dtype)
+        if self.is_convolutional:
+            return torch.as_tensor(self.model(pixels.contiguous(memory_format=torch.channels_last)).last_hidden_state)
+        side = frames.shape[-1] // self.model.config.patch_size
+        tokens: Tensor = self.model(pixels, interpolate_pos_encoding=True).last_hidden_state
+        return tokens[:, -(side**2) :].unflatten(1, (side, side)).permute(0, 3, 1, 2)  # Class and registers come first.
+
+
+def _load(name: str, folder: Path, loader: str, dtype: torch.dtype) -> Any:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    # A config may name an attention kernel on the hub, which None overrules.
+    options = {"use_safetensors": True, "attn_implementation": None, "output_loading_info": True}
+    try:
+        model, report = getattr(transformers, loader).from_pretrained(folder, dtype=dtype, **options)
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise UserError(f"Cannot load {name} ({gist(error)}). Download or copy it again, whole.") from error
+    if missing := sorted(key for key in report["missing_keys"] if not any(part in key for part in UNUSED_WEIGHTS)):
+        raise UserError(f"{name} lacks the weights {missing[0]}. Download or copy it again, whole.")
+    return model
+
+
+def read_frames(images: Sequence[ImageFile], size: int) -> tuple[Tensor, list[Box]]:
+    """Threads decode, or a GPU would wait for one."""
+    with ThreadPoolExecutor(THREADS_FOR_A_GPU) as threads:
+        frames = list(threads.map(lambda image: frame(decode(image.path).display(), size), images))
+    return torch.from_numpy(np.stack([each.pixels for each in frames])), [each.box for each in frames]
+
+
+@dataclass(frozen=True)
+class Encoded:
+    grids: Tensor
+    """[images, GRID, GRID, width], on the CPU."""
+    boxes: list[Box]
+
+
+class Encoder(Protocol):
+    size: int | None
+    identity: str
+
+    def encode(self, images: Sequence[ImageFile]) -> Encoded: ...
+
+
+def load_encoder(name: str, size: int | None, cache: DiskCache) -> Encoder:
+    return (BackboneEncoder if architecture_of(name) in ARCHITECTURES else TrunkEncoder)(name, size, cache)
+
+
+class TrunkEncoder:
+    def __init__(self, name: str, size: int | None, cache: DiskCache) -> None:
+        self.device, self.cache = default_device(), cache
+        self.trunk = Trunk(name, dtype := precision_on(self.device)).to(self.device).eval()
+        self.size: int | None = self.trunk.size_near(size)
+        self.identity = cache_key(
+            fingerprint(self.trunk.folder), self.size, str(dtype), transformers.__version__, DECODING_VERSION
+        )
+
+    def encode(self, images: Sequence[ImageFile]) -> Encoded:
+        stored = {image.digest: self.cache.get(self.key(image)) for image in images}
+        if missing := [image for image in images if stored[image.digest] is None]:
+            frames, boxes = read_frames(missing, self.size or 0)
+            with torch.inference_mode():
+                grids = _pooled(self.trunk(frames.to(self.device)))
+            for image, grid, box in zip(missing, grids, boxes, strict=True):
+                stored[image.digest] = packed = save({"grid": grid.contiguous(), "box": torch.tensor(box).float()})
+                self.cache.put(self.key(image), packed)
+        entries = [load(stored[image.digest] or b"") for image in images]
+        return Encoded(torch.stack([each["grid"] for each in entries]), [each["box"].tolist() for each in entries])
+
+    def key(self, image: ImageFile) -> str:
+        return cache_key("grid", self.identity, image.digest)
+
+
+class BackboneEncoder:
+    """What a backbone's language model sees, from the cache that training and drafting fill."""
+
+    def __init__(self, name: str, size: int | None, cache: DiskCache) -> None:
+        self.features = Features(load_backbone(name, size), cache)
+        self.size, self.identity = size, self.features.identity
+
+    def encode(self, images: Sequence[ImageFile]) -> Encoded:
+        self.features.prepare(images)
+        grids = [_pooled(self.features.of(image).permute(2, 0, 1)[None]) for image in images]
+        return Encoded(torch.cat(grids), [WHOLE] * len(images))
+
+
+def _pooled(features: Tensor) -> Tensor:
+    """Each token is brought to one length first, since a transformer lets a few grow a hundredfold."""
+    tokens = layer_norm(features.float().permute(0, 2, 3, 1), features.shape[1:2])
+    return adaptive_avg_pool2d(tokens.permute(0, 3, 1, 2), GRID).permute(0, 2, 3, 1).half().cpu()

@@ -1,0 +1,148 @@
+"""A detector as it runs: heads on a frozen encoder and, if it has one, a fine-tuned network beside them."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.nn.functional import interpolate, one_hot
+
+from inference.backbones.location import gist
+from inference.detectors import heat_maps
+from inference.detectors.encoders import Encoder, Trunk, default_device, load_encoder, precision_on, read_frames
+from inference.detectors.framing import Box
+from inference.detectors.heads import FOLDS, Heads, soft_maximum
+from inference.features import ImageFile
+from jobs.disk_cache import DiskCache
+from jobs.errors import UserError
+from studies.findings import Subtype
+
+SURE = 0.7
+"""Below this probability, a side or a grade is left open."""
+
+
+class TunedNetwork(nn.Module):
+    """A trunk with a 1 × 1 head, which gives evidence for each finding in each cell."""
+
+    blend: Tensor
+    """For each finding: the weights of the heads' score and of this network's, and a constant."""
+
+    def __init__(self, name: str, size: int | None, findings: int) -> None:
+        super().__init__()
+        self.trunk, self.device = Trunk(name), default_device()
+        self.size, config = self.trunk.size_near(size), self.trunk.model.config
+        self.head = nn.Conv2d(
+            config.hidden_sizes[-1] if self.trunk.is_convolutional else config.hidden_size, findings, 1
+        )
+        self.register_buffer("blend", torch.zeros(3, findings))
+        self.to(self.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+    def forward(self, frames: Tensor) -> Tensor:
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=precision_on(self.device) == torch.bfloat16):
+            features = self.trunk(frames.to(self.device))
+        evidence: Tensor = self.head(features.float())
+        return evidence
+
+    def save(self, folder: Path) -> None:
+        self.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+        self.trunk.model.save_pretrained(folder)
+        shutil.copyfile(self.trunk.folder / "preprocessor_config.json", folder / "preprocessor_config.json")
+        own = {name: weights for name, weights in self.state_dict().items() if not name.startswith("trunk.")}
+        save_file(own, folder / "head.safetensors")
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What the weights do not say of themselves."""
+
+    encoder: str
+    image_size: int | None
+    network_size: int | None
+    """None without a fine-tuned network."""
+    findings: list[str]
+    qualifiers: list[list[list[str]]]
+    """For each finding, its sides and its grades."""
+
+
+@dataclass(frozen=True)
+class Found:
+    """In one image, as a `Detection` stores it."""
+
+    scores: dict[str, float]
+    subtypes: dict[str, str]
+    heat_maps: dict[str, str]
+
+
+@dataclass(frozen=True)
+class DetectorNetwork:
+    outline: Outline
+    encoder: Encoder
+    heads: Heads
+    tuned: TunedNetwork | None
+
+    @classmethod
+    def load(cls, folder: Path, cache: DiskCache) -> "DetectorNetwork":
+        try:
+            outline = Outline(**json.loads((folder / "detector.json").read_text()))
+            heads, tuned = Heads.restored(load_file(folder / "heads.safetensors")), None
+            if outline.network_size:
+                head = load_file(folder / "network" / "head.safetensors")
+                tuned = TunedNetwork(str(folder / "network"), outline.network_size, len(outline.findings))
+                tuned.load_state_dict(head, strict=False)
+        except (OSError, ValueError, SafetensorError) as error:
+            raise UserError(f"Cannot read the detector's weights ({gist(error)}). Restore the file store.") from error
+        return cls(outline, load_encoder(outline.encoder, outline.image_size, cache), heads, tuned)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir()
+        (folder / "detector.json").write_text(json.dumps(asdict(self.outline)))
+        save_file(
+            {name: one.contiguous() for name, one in self.heads.state_dict().items()}, folder / "heads.safetensors"
+        )
+        if self.tuned:
+            self.tuned.save(folder / "network")
+
+    @torch.inference_mode()
+    def detect(self, images: Sequence[ImageFile], folds: Sequence[int | None]) -> list[Found]:
+        """An image with a fold is read by that fold's heads alone, since the fine-tuned network has seen every fold."""
+        encoded = self.encoder.encode(images)
+        if encoded.grids.shape[-1] != self.heads.mean.shape[-1]:
+            raise UserError(f"{self.outline.encoder} is not the encoder that the detector was fitted on. Restore that.")
+        reading = self.heads(self.heads.reduce(encoded.grids))
+        shares = torch.stack([_shares(fold) for fold in folds])
+        scores, evidence, qualifiers = (
+            torch.einsum("nk,nk...->n...", shares, each)
+            for each in (reading.scores, reading.evidence, self.heads.qualifiers(reading))
+        )
+        if self.tuned and (new := [index for index, fold in enumerate(folds) if fold is None]):
+            seen = self.tuned(read_frames([images[index] for index in new], self.tuned.size)[0]).cpu()
+            of_heads, of_network, constant = self.tuned.blend.cpu()
+            scores[new] = of_heads * scores[new] + of_network * soft_maximum(seen) + constant
+            evidence[new] += interpolate(seen, evidence.shape[-2:], mode="bilinear")
+        if not scores.isfinite().all():
+            raise UserError(
+                "The detector gave scores that are not numbers. Its encoder may be damaged: fetch it again."
+            )
+        return list(map(self._found, scores, evidence, qualifiers, encoded.boxes))
+
+    def _found(self, scores: Tensor, evidence: Tensor, qualifiers: Tensor, box: Box) -> Found:
+        found = Found({}, {}, {})
+        for index, (finding, values) in enumerate(zip(self.outline.findings, self.outline.qualifiers, strict=True)):
+            side, grade = map(_sure_of, values, qualifiers[index])
+            found.scores[finding] = round(float(scores[index]), 5)
+            found.subtypes[finding] = Subtype(finding, grade, side).slug
+            found.heat_maps[finding] = heat_maps.pack(heat_maps.over_image(evidence[index].numpy(), box))
+        return found
+
+
+def _shares(fold: int | None) -> Tensor:
+    return torch.full([FOLDS], 1 / FOLDS) if fold is None else one_hot(torch.tensor(fold), FOLDS).float()
+
+
+def _sure_of(values: Sequence[str], probabilities: Tensor) -> str:
+    return next((value for value, chance in zip(values, probabilities, strict=False) if chance >= SURE), "")

@@ -1,0 +1,149 @@
+"""What a detector learns from: the train splits' frontal images, with what their reports say."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from inference.detectors.heads import FOLDS
+from jobs.disk_cache import cache_key
+from jobs.errors import UserError
+from jobs.running import RunningJob
+from studies.datasets.models import StudyQuerySet
+from studies.findings import STATING, Label, Subtype, Vocabulary, targets_first
+from studies.images.screening import readable_studies
+from studies.importing.stored_images import examine_older_images
+from studies.models import Image, LabelSet, Patient, Study
+from studies.patients.overlap import same_patients
+from studies.splits import Split
+from training.detectors.targets import Said, Targets
+
+FEWEST_POSITIVES = 20
+"""Patients whose report states a finding, and patients whose report does not."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    images: list[Image]
+    findings: list[str]
+    qualifiers: list[list[list[str]]]
+    """For each finding, its sides and its grades."""
+    targets: Targets
+    fold_of: dict[int, int]
+    """By patient. One who is in two datasets has one fold."""
+    scarce: list[str]
+    """Findings that reports state, but too seldom."""
+
+    @property
+    def digest(self) -> str:
+        arrays = hashlib.sha256(b"".join(each.tobytes() for each in vars(self.targets).values())).hexdigest()
+        return cache_key([image.digest for image in self.images], self.findings, self.qualifiers, arrays)
+
+
+def gather_examples(job: RunningJob, label_sets: Sequence[LabelSet], vocabulary: Vocabulary, seed: int) -> Examples:
+    datasets = [label_set.dataset for label_set in label_sets]
+    examine_older_images(job, Image.objects.filter(study__dataset__in=datasets))
+    candidates = [_train_studies(label_set) for label_set in label_sets]
+    held_out = Study.objects.filter(dataset__in=datasets).exclude(split=Split.TRAIN)
+    leaking = {own for own, _ in _twins(label_sets, candidates, held_out)}
+    if leaking:
+        job.note(
+            f"Patients of the train splits who are also in a validation or test split are left out: {len(leaking):,}."
+        )
+    fold_of = _folds(label_sets, candidates, seed)
+    rows = [
+        (label_set, row)
+        for label_set, studies in zip(label_sets, candidates, strict=True)
+        for row in label_set.rows.filter(study__in=studies).select_related("study__frontal_image").order_by("study")
+        if row.study.patient_id not in leaking
+    ]
+    readable = set(readable_studies(job, [row.study_id for _, row in rows]))
+    if not (rows := [(label_set, row) for label_set, row in rows if row.study_id in readable]):
+        raise UserError("No study of the train splits has both a frontal image and labels of its report. Import some.")
+
+    patients = np.array([row.study.patient_id for _, row in rows])
+    said = {
+        finding: np.array([_said(label_set, row.labels, finding) for label_set, row in rows], dtype=np.int8)
+        for finding in targets_first(vocabulary.statable)
+    }
+    if not (findings := [finding for finding in said if _has_enough(said[finding], patients)]):
+        raise UserError(
+            f"No finding is stated for {FEWEST_POSITIVES} patients of the train splits and unstated for as many. "
+            "Add a dataset, or import more studies."
+        )
+    qualifiers = [[list(vocabulary[finding].sides), list(vocabulary[finding].grades)] for finding in findings]
+    sources = [f"{label_set.dataset_id} {row.study.view == 'AP'}" for label_set, row in rows]
+    targets = Targets(
+        said=np.column_stack([said[finding] for finding in findings]),
+        qualifiers=np.array([_qualifiers(row.subtypes, findings, qualifiers) for _, row in rows], dtype=np.int8),
+        folds=np.array([fold_of[patient] for patient in patients.tolist()]),
+        sources=np.unique(sources, return_inverse=True)[1],
+    )
+    return Examples(
+        [row.study.frontal_image for _, row in rows if row.study.frontal_image],
+        findings,
+        qualifiers,
+        targets,
+        {patient: fold_of[patient] for patient in patients.tolist()},
+        [finding for finding in said if finding not in findings and (said[finding] == Said.STATED).any()],
+    )
+
+
+def _train_studies(label_set: LabelSet) -> StudyQuerySet:
+    labelled = label_set.rows.filter(outdated=False).values("study")
+    return label_set.dataset.studies.in_split(Split.TRAIN).with_frontal().filter(pk__in=labelled)
+
+
+def _twins(
+    label_sets: Sequence[LabelSet], candidates: Sequence[StudyQuerySet], others: StudyQuerySet
+) -> set[tuple[int, int]]:
+    patients = Patient.objects.filter(pk__in=others.values("patient"))
+    pairs = zip(label_sets, candidates, strict=True)
+    return {pair for label_set, studies in pairs for pair in same_patients(label_set.dataset, studies, patients)}
+
+
+def _folds(label_sets: Sequence[LabelSet], candidates: Sequence[StudyQuerySet], seed: int) -> dict[int, int]:
+    """By the patient's key, so that it is the same on every machine. Those who are one person follow the first."""
+    training = Study.objects.filter(dataset__in=[each.dataset for each in label_sets]).in_split(Split.TRAIN)
+    keys = dict(training.values_list("patient", "patient__key"))
+    people = DisjointSet(keys)
+    for own, other in _twins(label_sets, candidates, training):
+        people.merge(own, other)
+    return {
+        patient: int(cache_key(seed, min(keys[each] for each in person)), 16) % FOLDS
+        for person in people.subsets()
+        for patient in person
+    }
+
+
+def _said(label_set: LabelSet, labels: dict[str, str], finding: str) -> Said:
+    if finding not in label_set.findings:
+        return Said.NOT_ASKED
+    label = labels.get(finding)
+    return Said.STATED if label in STATING else Said.DENIED if label == Label.ABSENT else Said.UNMENTIONED
+
+
+def _has_enough(said: np.ndarray, patients: np.ndarray) -> bool:
+    groups = (said == Said.STATED, np.isin(said, [Said.DENIED, Said.UNMENTIONED]))
+    return all(len(np.unique(patients[group])) >= FEWEST_POSITIVES for group in groups)
+
+
+def _qualifiers(slugs: list[str], findings: list[str], qualifiers: list[list[list[str]]]) -> list[list[int]]:
+    stated = [stated_subtype(slugs, finding) for finding in findings]
+    return [
+        [
+            values.index(value) if value in values else -1
+            for values, value in zip(own, (one.side, one.grade), strict=True)
+        ]
+        for own, one in zip(qualifiers, stated, strict=True)
+    ]
+
+
+def stated_subtype(slugs: Sequence[str], finding: str) -> Subtype:
+    """All that a report says of a finding as one subtype: left and right make bilateral, and the worst grade counts."""
+    own = [subtype for subtype in map(Subtype.parse, slugs) if subtype.finding == finding]
+    sides = {subtype.side for subtype in own} - {""}
+    grade = max(own, key=lambda subtype: subtype.level).grade if own else ""
+    return Subtype(finding, grade, "bilateral" if len(sides) > 1 else "".join(sides))

@@ -1,0 +1,113 @@
+"""From examples to a detector's weights."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load, save
+from torch import Tensor
+
+from inference.backbones.location import fingerprint
+from inference.detectors.detecting import IMAGES_PER_BATCH
+from inference.detectors.encoders import (
+    BackboneEncoder,
+    Encoder,
+    default_device,
+    load_encoder,
+    precision_on,
+    read_frames,
+)
+from inference.detectors.heads import Heads, soft_maximum
+from inference.detectors.network import DetectorNetwork, Outline, TunedNetwork
+from jobs.batching import batches
+from jobs.disk_cache import DiskCache, cache_key
+from jobs.errors import UserError
+from jobs.running import RunningJob
+from jobs.shared_cache import shared_cache
+from studies.images.decoding import DECODING_VERSION
+from studies.models import Image
+from training.detectors.examples import Examples
+from training.detectors.head_fitting import fit_heads, new_heads
+from training.detectors.recipe import Recipe
+from training.detectors.tuning import IMAGES_PER_STEP, Checkpoint, fine_tune
+
+MOST_FOR_HEADS = 30_000
+"""Images, which take 32 kB of memory each. A fine-tuned network sees them all."""
+MOST_FOR_COMPONENTS = 1000
+
+
+def fit_detector(
+    job: RunningJob, examples: Examples, held_out: Sequence[Image], recipe: Recipe
+) -> tuple[DetectorNetwork, dict[str, Any]]:
+    """With what its lineage says of the fitting. `held_out` brings the two parts to one scale, by no label."""
+    cache, device = shared_cache(), default_device()
+    job.progress("Loading the encoder")
+    encoder, on_gpu = load_encoder(recipe.encoder, recipe.image_size, cache), device.type == "cuda"
+    chosen = recipe.network_for(len(examples.images), on_gpu, isinstance(encoder, BackboneEncoder))
+    tuned = TunedNetwork(*chosen, len(examples.findings)) if chosen else None
+    heads = _fit_heads(job, encoder, examples, recipe.seed)
+    lineage: dict[str, Any] = {
+        "image_size": encoder.size,
+        "precision": str(precision_on(device)).removeprefix("torch."),
+        "versions": {name: version(name) for name in ("torch", "transformers")},
+    }
+    if chosen and tuned:
+        steps = recipe.steps_for(len(examples.images) / IMAGES_PER_STEP, on_gpu)
+        lineage["network"] = {"name": chosen[0], "image_size": tuned.size, "steps": steps}
+        checkpoint = Checkpoint(
+            cache, cache_key(examples.digest, fingerprint(tuned.trunk.folder), lineage, recipe.seed)
+        )
+        frames_of = partial(_cached_frames, cache, examples.images, tuned.size)
+        try:
+            progress = partial(job.progress, "Fine-tuning")
+            fine_tune(tuned, frames_of, examples.targets, steps, recipe.seed, checkpoint, progress)
+        except torch.OutOfMemoryError as error:
+            raise UserError("Out of memory while fine-tuning. Give a smaller image size or network.") from error
+        _blend(job, encoder, heads, tuned, held_out)
+    outline = Outline(
+        recipe.encoder, encoder.size, tuned.size if tuned else None, examples.findings, examples.qualifiers
+    )
+    return DetectorNetwork(outline, encoder, heads, tuned), lineage
+
+
+def _fit_heads(job: RunningJob, encoder: Encoder, examples: Examples, seed: int) -> Heads:
+    rows = np.random.default_rng(seed).permutation(len(examples.images))[:MOST_FOR_HEADS]
+    images = [examples.images[row] for row in rows]
+    first = _in_batches(job, "Encoding the first images", images[:MOST_FOR_COMPONENTS])
+    heads = new_heads(torch.cat([encoder.encode(batch).grids for batch in first]), len(examples.findings))
+    batched = _in_batches(job, "Encoding images", images)
+    cells = torch.cat([heads.reduce(encoder.encode(batch).grids) for batch in batched])
+    fit_heads(heads, cells, examples.targets.of(rows), partial(job.progress, "Fitting the heads"))
+    return heads
+
+
+def _in_batches(job: RunningJob, activity: str, images: Sequence[Image]) -> Iterator[list[Image]]:
+    return batches(job.track(activity, images, len(images)), IMAGES_PER_BATCH)
+
+
+def _cached_frames(cache: DiskCache, images: Sequence[Image], size: int, rows: Sequence[int]) -> Tensor:
+    """A radiograph takes longer to decode than to learn from."""
+    keys = {row: cache_key("frame", images[row].digest, size, DECODING_VERSION) for row in rows}
+    stored = {row: cache.get(key) for row, key in keys.items()}
+    if missing := [row for row in rows if stored[row] is None]:
+        for row, frame in zip(missing, read_frames([images[row] for row in missing], size)[0], strict=True):
+            stored[row] = packed = save({"frame": frame.half()})
+            cache.put(keys[row], packed)
+    return torch.stack([load(stored[row] or b"")["frame"] for row in rows])
+
+
+@torch.no_grad()
+def _blend(job: RunningJob, encoder: Encoder, heads: Heads, tuned: TunedNetwork, images: Sequence[Image]) -> None:
+    """Both count alike. Their sum gets the mean and spread of the heads' score, which is all that a fold has."""
+    of_heads, of_network = [], []
+    for batch in _in_batches(job, "Weighing the heads against the network", images):
+        of_heads.append(heads(heads.reduce(encoder.encode(batch).grids)).scores.mean(dim=1))
+        of_network.append(soft_maximum(tuned(read_frames(batch, tuned.size)[0])).cpu())
+    scores = torch.stack([torch.cat(of_heads), torch.cat(of_network)])
+    spreads = scores.std(dim=1, correction=0).clamp(min=1e-6)
+    weights = spreads[0] / spreads / (scores / spreads[:, None]).sum(dim=0).std(dim=0, correction=0).clamp(min=1e-6)
+    constant = scores[0].mean(dim=0) - (weights * scores.mean(dim=1)).sum(dim=0)
+    tuned.blend.copy_(torch.cat([weights, constant[None]]))

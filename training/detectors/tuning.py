@@ -1,0 +1,115 @@
+"""Fine-tuning a network on framed images, in steps that a later process can take up."""
+
+import io
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import affine_grid, grid_sample
+
+from inference.detectors.framing import GREY
+from inference.detectors.heads import soft_maximum
+from inference.detectors.network import TunedNetwork
+from jobs.disk_cache import DiskCache
+from jobs.errors import UserError
+from training.detectors.objective import pu_loss
+from training.detectors.targets import Said, Targets
+
+IMAGES_PER_STEP = 32
+SECONDS_BETWEEN_CHECKPOINTS = 120
+LEARNING_RATES = {"convolutional": 7e-4, "transformer": 5e-5, "head": 2e-3}
+STATED_DRAWN_MORE = 2.5
+STATED_WEIGHT = 2.0
+MOST_TURN, MOST_ZOOM, MOST_SHIFT, MOST_CONTRAST = math.radians(8), 0.12, 0.06, 0.2
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """In the cache, under a key from all that the weights depend on. A deletion or an erasure empties that."""
+
+    cache: DiskCache
+    key: str
+
+    def write(self, state: dict[str, object]) -> None:
+        torch.save(state, stream := io.BytesIO())
+        self.cache.put(self.key, stream.getvalue())
+
+    def read(self) -> dict[str, object] | None:
+        stored = self.cache.get(self.key)
+        return torch.load(io.BytesIO(stored), map_location="cpu", weights_only=True) if stored else None
+
+
+def fine_tune(
+    network: TunedNetwork,
+    frames_of: Callable[[Sequence[int]], Tensor],
+    targets: Targets,
+    steps: int,
+    seed: int,
+    checkpoint: Checkpoint,
+    progress: Callable[[int, int], None],
+) -> None:
+    """A step depends on its number and the seed alone, so a resumed run equals a straight one."""
+    nn.init.zeros_(network.head.weight)
+    nn.init.constant_(network.head.get_parameter("bias"), -2)
+    offsets = nn.Embedding(int(targets.sources.max()) + 1, targets.said.shape[1], device=network.device)
+    nn.init.zeros_(offsets.weight)
+    learning = nn.ModuleList([network, offsets]).train()
+    _freeze_first_layers(network)
+    trunk_rate = LEARNING_RATES["convolutional" if network.trunk.is_convolutional else "transformer"]
+    groups = [
+        [each for each in network.trunk.parameters() if each.requires_grad],
+        [*network.head.parameters(), offsets.weight],
+    ]
+    optimizer = torch.optim.AdamW([{"params": each} for each in groups], weight_decay=0.05, fused=True)
+    done, saved = 0, time.monotonic()
+    if state := checkpoint.read():
+        done = int(state["step"])
+        learning.load_state_dict(state["weights"])
+        optimizer.load_state_dict(state["optimizer"])
+
+    chances = np.where((targets.said[:, :3] == Said.STATED).any(axis=1), STATED_DRAWN_MORE, 1.0)
+    for step in range(done, steps):
+        progress(step, steps)
+        rng = np.random.default_rng([seed, step])
+        torch.manual_seed(int(rng.integers(2**62)))
+        rows = rng.choice(len(chances), min(IMAGES_PER_STEP, len(chances)), replace=False, p=chances / chances.sum())
+        said, sources = (torch.from_numpy(each[rows]).to(network.device) for each in (targets.said, targets.sources))
+        logits = soft_maximum(network(augmented(frames_of(rows.tolist()).to(network.device)))) + offsets(sources)
+        loss = (pu_loss(logits, said) * torch.where(said == Said.STATED, STATED_WEIGHT, 1)).mean()
+        if not loss.isfinite():
+            raise UserError("Fine-tuning diverged. Choose another network or seed, or do without one.")
+        optimizer.zero_grad()
+        loss.backward()
+        for group, rate in zip(optimizer.param_groups, (trunk_rate, LEARNING_RATES["head"]), strict=True):
+            group["lr"] = rate * _schedule((step + 0.5) / steps)
+        optimizer.step()
+        if step + 1 == steps or time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS:
+            checkpoint.write({"step": step + 1, "weights": learning.state_dict(), "optimizer": optimizer.state_dict()})
+            saved = time.monotonic()
+    network.eval()
+
+
+def _freeze_first_layers(network: TunedNetwork) -> None:
+    """Edges and textures need no teaching, and on a CPU their gradients would be a third of the work."""
+    if network.trunk.is_convolutional and network.device.type == "cpu":
+        for layer in (network.trunk.model.embedder, network.trunk.model.encoder.stages[0]):
+            layer.requires_grad_(False).eval()
+
+
+def _schedule(share: float) -> float:
+    """Up over the first tenth, then down along a cosine."""
+    return min(10 * share, 1) * (1 + math.cos(math.pi * share)) / 2
+
+
+def augmented(frames: Tensor) -> Tensor:
+    """Turned, zoomed and shifted a little, with another contrast. Never mirrored: the sides would swap."""
+    turn, zoom, across, down, contrast, brightness = (2 * torch.rand(6, len(frames)) - 1).to(frames.device)
+    cos, sin = ((1 + MOST_ZOOM * zoom) * part(MOST_TURN * turn) for part in (torch.cos, torch.sin))
+    affine = torch.stack([cos, -sin, 2 * MOST_SHIFT * across, sin, cos, 2 * MOST_SHIFT * down], dim=1).view(-1, 2, 3)
+    places = affine_grid(affine, [len(frames), 1, *frames.shape[1:]], align_corners=False)
+    moved = grid_sample(frames[:, None].float(), places, padding_mode="border", align_corners=False)[:, 0]
+    return GREY + (moved - GREY + brightness[:, None, None] / 20) * (1 + MOST_CONTRAST * contrast[:, None, None])
