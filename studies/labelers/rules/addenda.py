@@ -63,7 +63,7 @@ def _redescribes(text: str, new: Statement) -> bool:
 
 
 def _completed(new: Statement, old: Statement | None) -> Statement:
-    """ "The effusion is large" leaves its side as it was."""
+    """Saying "the effusion is large" leaves its side as it was."""
     if not old or new.certainty == Label.ABSENT:
         return new
     return replace(new, grade=new.grade or old.grade, side=new.side or old.side)

@@ -120,5 +120,5 @@ def _is_heading(caption: list[Term]) -> bool:
 
 
 def _is_bare(caption: list[Term]) -> bool:
-    """ "Right upper lobe mass: no cavitation" states the mass."""
+    """One with details, as in "right upper lobe mass: no cavitation", states its finding."""
     return not any(term.has("sides") or term.is_grade or term.word[:1].isdigit() for term in caption)

@@ -282,7 +282,7 @@ def _asserts(term: Term) -> bool:
 
 
 def _settle_devices(clause: Clause, said: Certainties) -> None:
-    """ "Extubated" is a device that has gone, and "no misplaced tube" leaves open whether there is a tube."""
+    """In "extubated" a device has gone, and "no misplaced tube" leaves open whether there is a tube."""
     for index, term in enumerate(clause.things):
         if term.has("parts", "anew"):
             said.of[term] = PRESENT

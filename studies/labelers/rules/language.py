@@ -22,7 +22,7 @@ def why_unread(terms: list[Term], lexicon: Lexicon) -> str:
     """
     words = [term for term in terms if term.word.isalpha()]
     unknown = [term.word for term in words if not (term.meanings or term.role)]
-    looks_english = any(term.is_definite or term.word in _ONLY_ENGLISH for term in words)
+    looks_english = any(map(_is_only_english, words))
     if not unknown or len(unknown) < (0.7 if looks_english else 0.4) * len(words):
         return ""
     if any(term.word in lexicon.own_words for term in words):
@@ -34,6 +34,11 @@ def why_unread(terms: list[Term], lexicon: Lexicon) -> str:
         # Alone or beside a finding, a long word is often English jargon.
         needed += _LOG_ODDS * min(2, sum(len(word) > 5 for word in unknown))
     return UNREAD if best not in _ENGLISH and scores[best] - scores["en"] > needed else ""
+
+
+def _is_only_english(term: Term) -> bool:
+    is_verb = term.is_verb and term.word not in ("is", "was", "lie")
+    return is_verb or term.is_definite or term.word in _ONLY_ENGLISH
 
 
 @cache

@@ -93,7 +93,7 @@ def _only_places_an_organ(term: Term) -> bool:
 
 
 def _denials_of_the_normal(clause: Clause, said: Certainties) -> list[Term]:
-    """ "The trachea is not midline", "the left heart border is not seen"."""
+    """For "the trachea is not midline" and "the left heart border is not seen"."""
     for index, term in enumerate(clause.terms):
         if term.word in ("not", "no", "isn", "aren") and term.cue("before") == ABSENT:
             following = clause.terms[index + 1 : index + 3]

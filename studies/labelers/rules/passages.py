@@ -64,7 +64,7 @@ def _sentences(text: str, span: Span, lexicon: Lexicon) -> Iterator[Passage]:
 
 
 def _with_answers(sentences: list[Passage]) -> Iterator[Passage]:
-    """ "Pneumothorax? No." and a heading "Pneumothorax:" above "None." both become "Pneumothorax: no"."""
+    """Both "Pneumothorax? No." and a heading "Pneumothorax:" above "None." become "Pneumothorax: no"."""
     index = 0
     while index < len(sentences):
         passage, index = sentences[index], index + 1

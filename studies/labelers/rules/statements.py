@@ -74,7 +74,7 @@ class _Sentence:
             )
             if not is_named and any(not word.meanings or clause.things for word in words):
                 certainty = Label.UNCERTAIN if self.said.of[words[-1]] == UNCERTAIN else Label.PRESENT
-                name = words[0].start, words[-1].end
+                name = min(word.start for word in words), max(word.end for word in words)
                 yield Statement(OTHER, certainty, *name, name=name, clause=self._trimmed(clause), sentence=self.span)
 
     def _statement(

@@ -77,7 +77,7 @@ def test_an_empty_draft_is_no_draft(dataset):
     assert (review.status, review.draft, review.reason) == (Status.BY_HAND, None, "scribe wrote an empty draft.")
 
 
-def test_findings_are_marked_and_so_is_the_models_comparison_but_not_the_clinicians():
+def test_findings_are_marked_and_so_is_the_models_comparison_but_not_the_clinicians(db):
     text = "🫁 Stable cardiomegaly. No pneumothorax. Possible pneumonia, new."
     pieces = marked(text, draft="Stable cardiomegaly.")
 
