@@ -14,6 +14,8 @@ from studies.reports.sections import split_sections
 from studies.reports.sentences import sentence_spans
 
 _ITEM_MARK = re.compile(r"^(?:\(?\d{1,2}[.)]|[-*•])\s+")
+_NEXT_ITEM = re.compile(r"(?<=[a-z]{2})(?<!grade)(?<!type)(?<!rib)(?<!and),? ([2-9]\. +(?=[A-Z]))")
+"""Where a numbered item has lost its full stop."""
 _SAYS_NOTHING = re.compile(r"\W*(?:none|n/?a|(?:as|see) (?:above|below|impression|findings))\W*", re.I)
 _ONLY_REPEATS = re.compile(r"(?:the|this|these) (\w+) (?:is|are) present\.", re.I)
 _LOST_WORD_IN_DENIAL = re.compile(r"\bno (?:x{3,}|_{2,}) ", re.I)
@@ -44,6 +46,8 @@ def cleaned_sections(
 def _cleaned_section(section: str, report: str, vocabulary: Vocabulary) -> str:
     if _SAYS_NOTHING.fullmatch(section):
         return ""
+    if section.startswith("1."):
+        section = _NEXT_ITEM.sub(r"\n\1", section)
     text, seen, is_led = "", set(), False
     for start, end in sentence_spans(section):
         sentence = _ITEM_MARK.sub("", section[start:end])

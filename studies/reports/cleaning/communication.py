@@ -14,7 +14,8 @@ _TOLD = (
     r"spoken?|"
     r"flagged|aware|acknowledg\w+|read[- ]back|wet read(?:ing)?|voicemail|dictat(?:ed|ion)|(?:co-?)?signed|verified|"
     r"transcribed|(?:reviewed|read|reported|interpreted|finali[sz]ed|authori[sz]ed)(?= with| by)|approved|attest\w*|"
-    r"critical (?:result|value)s?|agrees?|concurs?|(?<=I )reviewed|(?<=have )reviewed|personally|entered into|"
+    r"critical (?:result|value)s?|agrees?|concurs?|(?<=I )reviewed|(?<=have )reviewed|personally|message sent|"
+    r"entered into|"
     r"thank you|"
     r"please (?:call|contact|page))\b"
 )

@@ -35,7 +35,7 @@ _WORDS = r"(?:(?!(?:and|with|without|in|of|or|to|at) )[\w-]+ ){0,4}"
 # Of these, "increased" and "decreased" compare with the normal chest. Of the next, they compare with an earlier study.
 _MEASURED = (
     r"(?:markings?|lucenc|densit|diameter|dimension|kyphosis|volumes|retrosternal|attenuation|mineralization|height|"
-    r"heart|cardiac|cardiothoracic|vascularity|tortuosity|prominence|inspirat|distance|joint)"
+    r"heart|cardiac|cardiothoracic|vascula[rt]|tortuosity|prominence|inspirat|distance|joint)"
 )
 _ABNORMAL = (
     r"(?:effusion|pneumothora|hydropneumo|o?edema|atelecta|consolidation|congestion|cardiomegaly|pneumonia|mass|nodule|"
@@ -229,7 +229,7 @@ _ADJECTIVES = rules(
 _GRAMMAR = rules(
     (
         rf"{CHANGED}(?:,? {THEN})?{_IN_ASPECT}(?: {TODAY})?(?: (?:slightly|somewhat|minimally|significantly|markedly|"
-        rf"further|overall|substantially)\b)?{_IN_ASPECT}(?:,? {THEN})?",
+        rf"further|overall|substantially)(?! [a-z]+(?<! in)(?<! and)(?<! with)\b)\b)?{_IN_ASPECT}(?:,? {THEN})?",
         CHANGED,
     ),
     (rf"{_HOW}{CHANGED}(?:(?:,| to| or| and| but|/|, if not)? ?{_HOW}{CHANGED})*", CHANGED),

@@ -14,7 +14,7 @@ _MONTH = r"(?:jan|feb|mar|apr|may|june?|july?|aug|sept?|oct|nov|dec)(?:r?uary|ch
 _COUNT = r"(?:\d+|an?|one|two|three|four|five|six|several|a few)"
 _DURATION = rf"(?:(?:approximately|about|over|at least) )?(?:{_COUNT} )?(?:minute|hour|day|week|month|year)s?"
 _DATE = (
-    rf"\d{{1,4}}(?:[/-]\d{{1,4}}){{2}}|\d\d?/\d{{2,4}}|(?:\d\d? )?{_MONTH}(?: \d\d?\w{{0,2}})?,? \d{{4}}|"
+    rf"\d{{1,4}}(?:[/-]\d{{1,4}}){{2}}|\d\d?/\d{{1,4}}|(?:\d\d? )?{_MONTH}(?: \d\d?\w{{0,2}})?,? \d{{4}}|"
     rf"{_MONTH} \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th)? {_MONTH}|(?:19|20)\d\d|"
     r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 )
@@ -121,5 +121,6 @@ EARLIER_STUDIES = rules(
         rf"({THEN}[^,;]*) (is|are) (?:not|no longer) (?:\w+ly )?{SEEN}(?: {TODAY})?(?=$|[,;]| and| with)",
         rf"\1 \2 {VOID}",
     ),
+    (rf"(?:\bas {SEEN} )?\bon (?:the )?{EARLIER} (?:\w+ ){{0,3}}{_STUDY}$", THEN),
     (r"\bpreviously\b", THEN),
 )

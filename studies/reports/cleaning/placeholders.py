@@ -54,7 +54,7 @@ _FIXED_TERMS = rules(
     (rf"\b(pulmonary) {BLANK}(?=(?: otherwise)? (?:are|appear|remain)\b)", r"\1 vessels"),
     (rf"\b(pulmonary) {BLANK}(?= (?:is|and (?!vasc)|appears|within|normal)|,|$)", r"\1 vasculature"),
     (rf"\b(mediastinal) {BLANK}(?= are| appear\b)", r"\1 contours"),
-    (rf"\b(right(?:-sided)? aortic) {BLANK}", r"\1 arch"),
+    (rf"\b((?:left|right)(?:-sided)? aortic) {BLANK}", r"\1 arch"),
     (rf"\b(aort)ic {BLANK}{_AFTER_NOUN}", r"\1a"),
     (rf"\b(superior) {BLANK} {BLANK}", r"\1 vena cava"),
     (rf"\b(injection|chest) {BLANK}(?= tip|(?: [\w{BLANK}]+){{0,7}} tip)", r"\1 port"),
@@ -64,15 +64,15 @@ _FIXED_TERMS = rules(
     (rf"\b(lung) {BLANK}(?= are| bilaterally|$|,)", r"\1 fields"),
     (rf"\b(superior vena) {BLANK}", r"\1 cava"),
     (rf"\b(calcified (?:\w+ )?(?:mediastinal|hilar)) {BLANK}{_AFTER_NOUN}", r"\1 lymph nodes"),
-    (rf"\b(cardiac) {BLANK}(?= are)", r"\1 devices"),
+    (rf"\b((?:prominent|enlarged|wide) (?:hilar|mediastinal)) {BLANK}{_AFTER_NOUN}", r"\1 contours"),
     (rf"\b(rotator) {BLANK}", r"\1 cuff"),
     (rf"\b(humeral) {BLANK}(?= bilateral|$|,)", r"\1 head"),
     (rf"\b(fat) {BLANK}", r"\1 pad"),
     (rf"\b(costodiaphragmatic) {BLANK}", r"\1 recess"),
-    (rf"\b(cardiac) {BLANK}(?= (?:project|with|is))", r"\1 device"),
+    (rf"\b(cardiac) {BLANK}(?= (?:project|with leads|in (?:stable )?position))", r"\1 device"),
     (rf"\b(dual) {BLANK}(?= icd| pace)|\b(dual)-{BLANK}(?=(?: \w+){{0,2}} (?:icd|pace|cardiac))", r"\1\2-lead"),
     (rf"^(?:the )?{BLANK}(?= are (?:\w+ly )?(?:osteopenic|demineralized))", "bones"),
-    (rf"\bat {BLANK}(?= in part| partial| \d)", "at least"),
+    (rf"(?:{BLANK} )?\bat {BLANK}(?= in part| partial| mild| moderate| \d)", "at least"),
     (rf"(?<=[a-z] ){BLANK}(?= as (?!described|compared|before|seen|above|well))", "such"),
     (rf"\b(is|are|remains?) in {BLANK}(?=$|,| with| and)", r"\1 in place"),
     (rf"\bless {BLANK}(?!-| than)", "less likely"),
@@ -86,13 +86,17 @@ _HOLES = rules(
     (rf"(?:\bmeasuring )?{BLANK}(?: x {BLANK})?[ -][cm]m\b|(?:{BLANK} )?\b[\d.]+ {BLANK}(?= nodul| mass| opac)", GAP),
     (rf"(?<=left ){BLANK} and (?=\d)|(?<=right ){BLANK} and (?=\d)", ""),
     # A noun that says little.
+    (rf"\ban? {BLANK} of (?=(?:\w+ )?(?:atelecta|scar|opacit|consolid))", "an area of "),
+    (rf"(?<!no )(?<!without )(?<!the ){BLANK} of (?=(?:\w+ ){{0,2}}(?:atelecta|scar|opacit))", "areas of "),
+    (rf"^the {BLANK} (?=negative)|{BLANK}[ -]like ", ""),
+    (rf" ?\([^()]*{BLANK}\)(?<!\d .\))", ""),
     (rf"^(?:incidental )?note (?:is )?{BLANK} of |^the appearance {BLANK}(?!{_AFTER_NOUN})", ""),
     (rf"\b(no|without) {BLANK} of ", r"\1 signs of "),
     (rf"(^|\b(?:scattered|some|are|few|several|multiple|patchy|streaky|small) ){BLANK} of (?!the )", r"\1areas of "),
-    (rf"\ban {BLANK} of (?={_CAUSE})|\ba {BLANK} of (?={_CAUSE})", "an area of "),
     (rf"(?:\ban? )?{BLANK} amount of", "some"),
     (rf"\b(?:measuring )?the {BLANK} of which", "which"),
     # An adverb.
+    (rf"\b(angle|opacity|density|base|lobe) {BLANK} (represent|reflect)\b", r"\1 \2s"),
     (rf"^(this|these) (?:most )?{BLANK} (?=due|secondary|related)", r"\1 is "),
     (rf"(?:,? and|,) (?:most |more )?{BLANK} (represent|reflect|relate|indicate)(s?)\b", r", which \1\2"),
     (
@@ -119,6 +123,10 @@ _HOLES = rules(
     (rf"\b(segment|lobe|aspect) {BLANK}(?= the )", r"\1 of"),
     (rf"\b(compatible|consistent) {BLANK}(?! with)", r"\1 with"),
     # An adjective, or an item of a list.
+    (rf"\b(no|evidence of|without) {BLANK}, ", r"\1 "),
+    (rf"\b(which (?:is|are)) {BLANK} to be\b", r"\1"),
+    (rf"\b(bases?) {BLANK}(?= \w+(?:tion|sis|ing)\b)(?!{_AFTER_NOUN})", r"\1 with"),
+    (rf"\b(patchy|streaky|linear|hazy|coarse) and {BLANK}(?!{_AFTER_NOUN})", r"\1"),
     (rf"\b(mild|small|minimal|large), {BLANK}(?!{_AFTER_NOUN})|\b(lobes?) {BLANK},(?= \w)", r"\1\2"),
     (rf"\bthere {BLANK} and ", "there are "),
     (rf"\b(there (?:is|are) |in |, ){BLANK} and (?=\w)(?<!, . and )", r"\1"),
@@ -127,7 +135,8 @@ _HOLES = rules(
     (rf"^(?:the )?{BLANK}(?:,| and) ", f"{GAP} "),
 )
 _MODIFIER = re.compile(
-    rf"{BLANK}(?!{_AFTER_NOUN})(?! (?:the|aspect|margin|lumen|joints?|cell|sulci|alignment|spaces|loss|scan|physiology|"
+    rf"{BLANK}(?!{_AFTER_NOUN})(?! (?:the|body|aspect|margin|lumen|joints?|cell|sulci|alignment|spaces|loss|scan|"
+    r"physiology|"
     r"factors|placement|pathology|etiology|study|ct|voluntary|mentally|chest(?! \w)|chest (?:in|if|for))\b)",
     re.I,
 )
@@ -166,13 +175,18 @@ def with_blanks(sentence: str) -> str:
     return re.sub(r"^(aorta) appear\b", r"\1 appears", sentence, flags=re.I)
 
 
+def with_holes(sentence: str) -> str:
+    """With its placeholders taken out, and nothing mended."""
+    return _PLACEHOLDER.sub(GAP, sentence)
+
+
 def without_blanks(sentence: str) -> str:
     if BLANK not in sentence:
         return sentence
     sentence = _MODIFIER.sub(GAP, rewritten(sentence, _HOLES + _SIDE_ALONE))
     if BLANK in sentence:
-        said = _said(sentence)
-        sentence = next((each for each in _shorter(sentence) if _said(each) == said), sentence)
+        said = findings_in(sentence)
+        sentence = next((each for each in _shorter(sentence) if findings_in(each) == said), sentence)
     return rewritten(sentence.replace(BLANK, GAP), _SINGULAR)
 
 
@@ -196,7 +210,7 @@ def _cut_phrase(phrase: re.Match[str]) -> str:
     return phrase[0] if is_needed or is_subject else f" {GAP}"
 
 
-def _said(words: str) -> tuple[set[object], set[str]]:
+def findings_in(words: str) -> tuple[set[object], set[str]]:
     """Its findings, with their sides and grades, and the measurements and sides that it names."""
     words = words.replace(BLANK, "XXXX").replace(GAP, "")
     statements = (each for each in read_statements(words) if each.finding != OTHER)

@@ -39,7 +39,7 @@ _EMPTY = re.compile(
     r"the|an?|of|in|at|on|to|as|for|from|it|its|this|that|these|they|there|which|all|other|otherwise|overall|also|else|"
     r"remainder|remaining|rest|visualized|grossly|present|seen|noted|been|be|since|when|however|patient(?:'s)?|"
     r"allowing|given|accounting|differences?|technique|projection|rotation|slight|little|very|most|recently|"
-    r"date|considering|technical|factors|cardiopulmonary",
+    r"described|above|date|considering|technical|factors|cardiopulmonary",
     re.I,
 )
 _CHEST = re.compile(rf"\b(?:{_ANATOMY})\b|{MEASUREMENT}", re.I)
@@ -202,7 +202,11 @@ def _empty_with(clause: Clause, before: list[Clause], after: list[Clause]) -> li
             continue
         shares_noun = each.link in ("", "and") and _ADJECTIVE_LAST.search(run[-1].words)
         names_site = each.link in ("and", "with") and _SITE.search(clause.words) and not _AERATION.search(clause.words)
-        if shares_noun or names_site or (_PREDICATE.match(each.words) and _CHEST.search(clause.words)):
+        if (
+            shares_noun
+            or names_site
+            or ((_PREDICATE.match(each.words) or _DEPENDENT.match(each.words)) and _CHEST.search(clause.words))
+        ):
             return []
         break
     return run

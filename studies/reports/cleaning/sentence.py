@@ -8,7 +8,7 @@ from studies.labelers.rules import read_statements
 from studies.reports.cleaning.communication import without_communication
 from studies.reports.cleaning.comparisons import without_comparisons
 from studies.reports.cleaning.earlier_studies import NAMES_EARLIER_STUDY
-from studies.reports.cleaning.placeholders import BLANK, with_blanks, without_blanks
+from studies.reports.cleaning.placeholders import BLANK, findings_in, with_blanks, with_holes, without_blanks
 from studies.reports.cleaning.remnants import (
     GAP,
     clauses_of,
@@ -22,7 +22,8 @@ LONGEST_SENTENCE = 1000
 """The rules' work grows faster than a sentence's length, so a longer one is cleaned in pieces."""
 
 _ADVICE = re.compile(
-    r"^(?:however, )?if\b|\b(?:recommend\w*|consider|follow[- ]?up|further (?:eval|charac)\w+|would be|correlat\w+)\b",
+    rf"^(?:however,? )?(?:if\b|{BLANK} is recommended)|"
+    r"\b(?:recommend\w*|consider|follow[- ]?up|further (?:eval|charac)\w+|would be|correlat\w+)\b",
     re.I,
 )
 _PLAIN_COMPARISON = re.compile(rf"\b(?<!no )(?:stable|unchanged|persistent|new|again) (?=\w)|{BLANK}", re.I)
@@ -50,6 +51,9 @@ def _checked(words: str, vocabulary: Vocabulary) -> str:
     if _stated(blanked.replace(BLANK, "XXXX").replace(GAP, ""), vocabulary) - _stated(edited, vocabulary):
         # A word of comparison that stays does less harm than a finding that goes.
         edited = without_remnants(_PLAIN_COMPARISON.sub(GAP, blanked))
+    elif (rough := with_holes(words)) != words and _changes_findings(words, edited):
+        rough = without_remnants(without_comparisons(without_communication(rough)))
+        edited = edited if _changes_findings(words, rough) else rough
     return edited.upper() if re.sub("X{3,}", "", words).isupper() else edited
 
 
@@ -76,6 +80,11 @@ def _without_talk_of_earlier_studies(words: str) -> str:
         clause.is_dropped = bool(NAMES_EARLIER_STUDY.search(clause.words)) and not names_a_finding(clause.words)
     rest = sentence_of(clauses)
     return _FOR_CORRELATION.sub("with other imaging", rest) if describes_the_chest(rest) else ""
+
+
+def _changes_findings(words: str, edited: str) -> bool:
+    """Mending a hole takes a guess, which must not change how the sentence is read."""
+    return findings_in(words)[0] != findings_in(edited)[0]
 
 
 def _stated(words: str, vocabulary: Vocabulary) -> set[str]:
