@@ -8,7 +8,7 @@ from studies.labelers.rules import read_report, read_statements
 from studies.reports.cleaning.communication import COMMUNICATION
 from studies.reports.cleaning.remnants import MEASUREMENT, describes_the_chest, rewritten, rules
 from studies.reports.removal import Removal
-from studies.reports.sections import split_sections
+from studies.reports.sections import MAX_REPORT_CHARACTERS, split_sections
 from studies.reports.sentences import Span, sentence_spans
 from studies.reports.words import finished
 
@@ -70,6 +70,7 @@ def with_addenda(findings: str, impression: str, addenda: list[str], vocabulary:
     text = "\n\n".join(
         [f"FINDINGS: {findings}", f"IMPRESSION: {impression}", *(f"ADDENDUM: {each}" for each in addenda)]
     )
+    text = text[:MAX_REPORT_CHARACTERS]  # These headings may be longer than the report's own.
     sections, standing = split_sections(text), read_report(text, vocabulary=vocabulary).statements
     olds = read_statements(text, sections.spans["findings"] + sections.spans["impression"], vocabulary)
     sides = {(each.name, each.finding): each.side for each in standing}
@@ -80,8 +81,9 @@ def with_addenda(findings: str, impression: str, addenda: list[str], vocabulary:
         if {old.side, side} == {"left", "right"} and (old.name, old.subtype) not in unchanged:
             edits |= dict.fromkeys(_words(text, old, _SIDE), side)
     news = []
-    for sentence in _news(text, sections.addenda, standing):
-        mended = _mended(text, olds, sentence, vocabulary) if _CORRECTS.search(" ".join(addenda)) else {}
+    corrects = bool(_CORRECTS.search(" ".join(addenda)))
+    for sentence in dict.fromkeys(_news(text, sections.addenda, standing)):
+        mended = _mended(text, olds, sentence, vocabulary) if corrects else {}
         edits |= mended
         news += [] if mended else [sentence]
     settled = {OTHER} | {old.finding for old in olds if edits.keys() & _words(text, old, *_DETAILS)}
@@ -93,7 +95,7 @@ def with_addenda(findings: str, impression: str, addenda: list[str], vocabulary:
     added = "\n".join(news)
     stated = [each.subtype for each in read_statements(added, vocabulary=vocabulary) if each.certainty in STATING]
     removals = [Removal(lambda each: (each.certainty, each.subtype) in overruled, vocabulary)]
-    removals += [Removal(lambda _: False, vocabulary, each) for each in stated if each.finding != OTHER]
+    removals += [Removal(lambda _: False, vocabulary, each) for each in dict.fromkeys(stated) if each.finding != OTHER]
 
     def amended(section: str) -> tuple[str, bool]:
         words = whole = "\n".join(_edited(text, span, edits) for span in sections.spans[section])

@@ -195,7 +195,7 @@ _VERBS = rules(
 
 _ADJECTIVES = rules(
     (rf"(?<={CHANGED})(?: slightly)?{_IN_ASPECT} (?=the prior ){ANY_STUDY}", ""),
-    (rf"(?:\bnot )?{_HOW}{BLANK}(?={_IN_ASPECT} {THEN})", CHANGED),
+    (rf"(?:\bnot |\b{_MORE} )?{_HOW}{BLANK}(?={_IN_ASPECT} {THEN})", CHANGED),
     (rf"\b(is|are) {THEN}(?=$|[,;])|\b(is|are) (?:less|more) well {SEEN} {THEN}", rf"\1\2 {CHANGED}"),
     (r"\bneither (?:better|larger|improved) nor \w+", CHANGED),
     (rf"{_HOW}\b(?:(wide)r|(low|high)er)(?= {THEN})", r"\1\2"),
