@@ -19,6 +19,8 @@ MODELS = {
 }
 SEARCHED_SIDE = 1280
 """Lines are found in a copy of at most this size, and then read at full size."""
+OVERVIEW_SIDE = 640
+"""A larger image is searched at this size too: at its own, the detector often overlooks a word that stands alone."""
 ENLARGED_UP_TO = 384
 """A smaller image is doubled, or its letters would be too small to find."""
 SMALLEST_SIDE = 48
@@ -33,14 +35,25 @@ class Line:
 
 def read_lines(pixels: np.ndarray) -> list[Line]:
     """Of an 8-bit image. Several threads may call it at once."""
-    if max(pixels.shape) <= SMALLEST_SIDE:
+    if (side := max(pixels.shape)) <= SMALLEST_SIDE:
         return []
-    if max(pixels.shape) <= ENLARGED_UP_TO:
-        pixels = np.asarray(Pillow.fromarray(pixels).resize((2 * pixels.shape[1], 2 * pixels.shape[0])))
+    if side <= ENLARGED_UP_TO:
+        return _read(_scaled(pixels, 2))
+    return _read(pixels) + (_read(_scaled(pixels, OVERVIEW_SIDE / side)) if side > OVERVIEW_SIDE else [])
+
+
+def _scaled(pixels: np.ndarray, factor: float) -> np.ndarray:
+    rows, columns = (max(round(side * factor), 1) for side in pixels.shape)
+    return np.asarray(Pillow.fromarray(pixels).resize((columns, rows)))
+
+
+def _read(pixels: np.ndarray) -> list[Line]:
     # The library fails on a narrow strip.
     padded = np.pad(pixels, [(0, max(max(pixels.shape) // 8 + 32 - side, 0)) for side in pixels.shape])
     read = _engine()(padded)
-    return [Line(*line) for line in zip(read.txts or (), read.scores or (), strict=True)]
+    if not (texts := getattr(read, "txts", None)):  # Its type depends on the stage at which it found nothing.
+        return []
+    return [Line(*line) for line in zip(texts, getattr(read, "scores", ()), strict=True)]
 
 
 @cache
