@@ -70,7 +70,8 @@ _JOINTS = {
     Link.STOP: r"\s*;\s*(?:however,?\s+)?|,?\s+(?:however|although|though|while|whereas),?\s+",
     Link.EXPLAINS: (
         rf",?\s+{_HEDGED}(?:(?:favou?red|thought|felt|appears?) to\s+)?"
-        r"(?:(?:compatible|consistent|in keeping) with|(?:suggestive|indicative) of|to suggest|suggest(?:s|ing)?"
+        r"(?:(?:consistent|in keeping) with|compatible(?: with)?|(?:relat|correspond)(?:es?|s|ing)? to"
+        r"|(?:suggestive|indicative) of|to suggest|suggest(?:s|ing)?"
         r"|represent(?:s|ing)?|reflect(?:s|ing)?|indicat(?:es?|ing)|favou?r(?:s|ing)?|(?:due|secondary|related) to"
         r"|(?:concerning|suspicious|worrisome) for|(?:accentuated|exaggerated) by)\s+"
         r"|,?\s+(?:the |primary )?differential (?:diagnosis |considerations? )?(?:includes?|of)\s+"

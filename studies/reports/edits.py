@@ -83,7 +83,8 @@ def in_words_of(source: str, subtypes: Sequence[Subtype], hedged: Collection[str
             text, said = longer if longer[-1] in ".?!" else f"{longer}.", more
     for finding in dict.fromkeys(subtype.finding for subtype in subtypes):
         own = [subtype for subtype in subtypes if subtype.finding == finding]
-        if not states_exactly(said, own, finding in hedged):
+        names_its_devices = finding == "support_devices" and finding in said.labels  # Their sides do not add up.
+        if not (names_its_devices or states_exactly(said, own, finding in hedged)):
             plain = (sentence_for(subtype, finding in hedged, vocabulary) for subtype in own)
             text = " ".join([all_of(finding, vocabulary).of_passage(text).text(), *plain]).strip()
     return text

@@ -18,6 +18,9 @@ LONGEST_SENTENCE = 1000
 """In characters. Cutting takes more than linear time, and what is longer is no sentence."""
 PRONOUN = re.compile(r"(?:this|these|it|they)(?= (?:is|are|has|have|appears?|may|could|was|were|\w+ly|most)\b)", re.I)
 _SPECIFICALLY = re.compile(r"specifically,?", re.I)
+_DANGLING = re.compile(
+    r"\b(?:is|are|be|of|to|the|an?|no|due|represents?|includes?|shows?)(?:[,;]|\W*$| and | or )", re.I
+)
 _CARDIO = re.compile(r"cardio[ -]?(?=mediastin)", re.I)
 _SHARED_NOUN = re.compile(r"\bpleural(?= ?(?:and|or|/))|(?<=and )pleural|(?<=or )pleural", re.I)
 _ASIDE = re.compile(r"\([^()]*\)")
@@ -71,7 +74,8 @@ class Removal:
             others = [each for each in others if not (each.name in shared and self._is_parent(each, statements))]
             things = {each.name: each.certainty for each in reversed(statements) if self._is_named(each, sentence)}
             rest = _cut_around_asides(sentence, unwanted, things)
-            if _say_the_same(others, read_statements(rest, vocabulary=self.vocabulary)):
+            reads_well = not _DANGLING.search(rest) or _DANGLING.search(sentence)
+            if reads_well and _say_the_same(others, read_statements(rest, vocabulary=self.vocabulary)):
                 sentence = rest
         if room and room.finding == "cardiomegaly":
             sentence = of_the_mediastinum_alone(sentence, self.vocabulary)

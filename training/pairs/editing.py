@@ -36,6 +36,8 @@ class Task:
     documented: Documented
     wording: Wording
     vocabulary: Vocabulary = BUILT_IN
+    is_report: bool = False
+    """The base is the report itself, and so needs no correction."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def _edit(sections: Sequence[str], task: Task) -> tuple[list[str], list[str]]:
     """The sections with the target, and without it. The first gets the statement, and the second its summary."""
     target, wording, vocabulary = task.target, task.wording, task.vocabulary
     length = count_words(" ".join(sections))
-    sections, missed = _corrected(sections, task)
+    sections, missed = (sections, "") if task.is_report else _corrected(sections, task)
     cores = [_clearing(target.finding, vocabulary).of_passage(section) for section in sections]
     kept, beside = _with_what_is_documented(sections, cores, task)
     stays = task.documented.states(target)

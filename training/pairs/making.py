@@ -159,7 +159,9 @@ def _attempt(
     for index, (slot, wording) in enumerate(zip(slots, wordings.of(slots), strict=True)):
         if not flaws[pk := slot.study.study_id]:
             report, documented = studies[pk].report.text, slot.study.documented
-            tasks[index] = Task(texts[pk], slot.subtype, report, documented, wording, wordings.vocabulary)
+            tasks[index] = Task(
+                texts[pk], slot.subtype, report, documented, wording, wordings.vocabulary, sample == REPORT
+            )
     edited = dict(zip(tasks, editor(list(tasks.values())), strict=True))
 
     attempts: list[Pair | Drop] = []

@@ -146,6 +146,7 @@ def test_a_denial_on_the_other_side_is_no_contradiction():
         ("pleural_effusion", "Effusion, which may reflect edema or pneumonia.", "Possible edema or pneumonia."),
         ("atelectasis", "Opacity represents a combination of fat and atelectasis.", "Opacity represents fat."),
         ("pleural_effusion", "The effusion is deep to the fracture.", "The effusion is deep to the fracture."),
+        ("atelectasis", "Basal opacity relates to atelectasis.", "Basal opacity."),
         ("pleural_effusion", "Large hydropneumothorax.", "Large hydropneumothorax."),
     ],
 )

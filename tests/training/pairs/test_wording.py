@@ -70,6 +70,14 @@ def test_a_report_with_an_impression_alone_is_edited_there_in_either_stratum(com
         )
 
 
+def test_a_report_is_not_corrected_against_its_own_labels(command, db):
+    dataset, rest = make_dataset(), f"Left jugular catheter. Right chest tube. {REST}"
+    add_studies(dataset, [f"Cardiomegaly. {rest}", rest])
+    labelled(dataset).rows.filter(subtypes__icontains="cardiomegaly").update(subtypes=["support_devices/left"])
+    pairs_of(command, dataset, "cardiomegaly")
+    assert {pair.without_finding for pair in Pair.objects.all()} == {f"Findings: {rest}"}
+
+
 def test_a_finding_that_a_site_has_added_gets_pairs(command, db):
     SiteFinding.objects.create(**asdict(Finding("azygos_lobe", "Azygos lobe")))
     dataset = make_dataset()
