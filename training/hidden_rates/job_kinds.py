@@ -15,7 +15,8 @@ from studies.labels.job_kinds import current_labels
 from studies.models import Dataset, LabelSet, Source
 from studies.splits import Split
 from training.hidden_rates.models import RateSource
-from training.hidden_rates.store import labels_digest, rates_for_training, save_rates, scar_warnings
+from training.hidden_rates.settling import settle
+from training.hidden_rates.store import labels_digest, save_rates, scar_warnings
 from training.hidden_rates.strata import in_strata
 from training.pairs.targets import as_subtypes, candidates, check_report_labels, choose_subtypes, learnable_studies
 
@@ -31,8 +32,12 @@ def plan_hidden_rates(
     limit: int | None = None,
     seed: int = 0,
     uncertain_is_stated: bool = True,
+    required: bool = False,
 ) -> Plan:
-    """BBE needs the model, for its encoder, and takes at most `limit` studies a subtype. Radiologists need neither."""
+    """BBE needs the model, for its encoder, and takes at most `limit` studies a subtype. Radiologists need neither.
+
+    Where rates are `required`, the job fails if a subtype is left without one.
+    """
     check_report_labels(dataset, label_set)
     if source == RateSource.RADIOLOGISTS:
         model, reference = None, _checked_reference(dataset, reference)
@@ -60,6 +65,7 @@ def plan_hidden_rates(
         seed=seed,
         uncertain_is_stated=uncertain_is_stated,
         notes=notes,
+        required=required,
     )
     return plan if model else replace(plan, queue=Queue.CPU)
 
@@ -102,6 +108,7 @@ def estimate_hidden_rates(
     seed: int,
     uncertain_is_stated: bool,
     notes: list[str],
+    required: bool = False,
 ) -> Result:
     label_set, targets = current_labels(job, label_set_id), as_subtypes(subtypes)
     sources = labels_digest(label_set, LabelSet.objects.filter(pk=reference_id or 0).first())
@@ -123,16 +130,18 @@ def estimate_hidden_rates(
     for estimate in estimates:
         estimate.sources = sources
     save_rates(label_set, source, estimates, reference, stratify_by)
-    rates, doubts = rates_for_training(estimates)
-    for note in (*notes, *doubts, *_notes_on(reference), *scar_warnings(label_set, targets)):
+    settled = settle(label_set, estimates, strata[""])
+    if required and settled.refusals:
+        raise UserError(" ".join(settled.refusals))
+    for note in (*notes, *settled.notes, *settled.refusals, *_notes_on(reference), *scar_warnings(label_set, targets)):
         job.note(note)
     shown = ("subtype", "stratum", "rate", "auc", "basis", "doubt")
     return {
-        "rates": rates,
+        "rates": settled.rates,
         "estimates": [{name: getattr(estimate, name) for name in shown} for estimate in estimates],
         "label_set": label_set_id,
         "reference": reference_id,
-        "summary": f"The data support {len(estimates) - len(doubts)} of {len(estimates)} estimates.",
+        "summary": f"The data support {sum(not each.doubt for each in estimates)} of {len(estimates)} estimates.",
         "url": _address_of(label_set),
     }
 

@@ -1,4 +1,4 @@
-"""Storing estimates, and settling which of them training may use."""
+"""Storing estimates, and telling which of them are out of date."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
@@ -17,9 +17,6 @@ from studies.models import LabelSet, StudyLabels
 from training.hidden_rates.models import HiddenRate, RateSource, ScarCheck
 
 Result = TypeVar("Result", HiddenRate, ScarCheck)
-
-DEFAULT_RATE = 0.1
-"""Within the range of the paper's estimates, 0.087 to 0.169."""
 
 
 def labels_digest(label_set: LabelSet, reference: LabelSet | None) -> str:
@@ -72,23 +69,6 @@ def save_typed_rates(label_set: LabelSet, typed: Mapping[Subtype, float | None])
     label_set.hidden_rates.filter(source=RateSource.TYPED, subtype__in=map(str, typed)).delete()
     given = {subtype.slug: Estimate(rate).as_json() for subtype, rate in typed.items() if rate is not None}
     save_rates(label_set, RateSource.TYPED, [HiddenRate(subtype=slug, rate=rate) for slug, rate in given.items()])
-
-
-def rates_for_training(estimates: Sequence[HiddenRate]) -> tuple[dict[str, dict[str, float]], list[str]]:
-    """{subtype: {stratum: rate}} and notes. An unsupported stratum takes its subtype's rate, and that the default."""
-    rates: dict[str, dict[str, float]] = {}
-    notes = []
-    for estimate in sorted(estimates, key=lambda estimate: bool(estimate.stratum)):
-        own = rates.setdefault(estimate.subtype, {})
-        own[estimate.stratum] = own.get("", DEFAULT_RATE) if estimate.doubt else estimate.rate["value"]
-        if estimate.doubt:
-            name = site_vocabulary().noun(estimate.subtype)
-            where = f" where {estimate.stratify_by} is {estimate.stratum}" if estimate.stratum else ""
-            instead = f"The rate of all strata, {own['']:.3g}," if estimate.stratum else f"The default {DEFAULT_RATE}"
-            notes.append(
-                f"The data do not support a hidden rate for {name}{where}: {estimate.doubt}. {instead} is used instead."
-            )
-    return rates, notes
 
 
 def scar_warnings(label_set: LabelSet, subtypes: Sequence[Subtype]) -> list[str]:

@@ -16,7 +16,7 @@ from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
 from training.hidden_rates.comparison import Comparison
-from training.hidden_rates.store import DEFAULT_RATE, outdated_among, save_typed_rates
+from training.hidden_rates.store import outdated_among, save_typed_rates
 from training.pairs.targets import as_subtypes, choose_subtypes
 
 
@@ -77,7 +77,7 @@ def hidden_rates(request: UserRequest, dataset_id: int) -> HttpResponse:
         for slug, attribute, stratum in comparison.keys
     ]
     context = {"dataset": dataset, "label_sets": label_sets, "label_set": label_set, "comparison": comparison}
-    context |= {"rows": rows, "form": form, "checks": checks, "chart": comparison.chart(), "default": DEFAULT_RATE}
+    context |= {"rows": rows, "form": form, "checks": checks, "chart": comparison.chart()}
     estimates = [rate for column in comparison.estimated for rate in column.rates.values()]
     context["outdated"] = [*outdated_among(label_set, estimates), *outdated_among(label_set, checks)]
     return render(request, "hidden_rates/hidden_rates.html", context, status=422 if form.errors else 200)

@@ -87,6 +87,7 @@ def _plan_estimate(order: Order, label_set: LabelSet, subtypes: list[Subtype]) -
         limit=order.settings["studies"] or None,
         seed=order.settings["seed"],
         uncertain_is_stated=order.uncertain_is_stated,
+        required=True,
     )
 
 

@@ -4,12 +4,14 @@ from django.core.management import CommandError
 
 from inference import registry
 from inference.models import ReportModel
+from jobs.errors import UserError
 from jobs.inline import run_inline
 from studies.labels.store import save_label_set
 from studies.models import Image, Patient, Study, StudyLabels
 from tests.factories import make_dataset, make_label_set
 from training.hidden_rates.fitted import fitted_studies
 from training.hidden_rates.job_kinds import plan_hidden_rates
+from training.hidden_rates.settling import default_rate
 
 MILD = ({"cardiomegaly": "present"}, ["cardiomegaly/mild"])
 SEVERE = ({"cardiomegaly": "present"}, ["cardiomegaly/severe"])
@@ -72,12 +74,32 @@ def test_bbe_finds_the_rate_in_the_training_studies_alone(estimate, encoder):
 
 
 def test_an_unsupported_estimate_gives_way_to_the_default_with_a_note(estimate):
-    ward = make_ward((40, MILD, 0, {}), (100, SILENT, 0, {}))
-    result = estimate("--subtypes", "cardiomegaly")
-    assert result["rates"] == {"cardiomegaly": {"": 0.1}}
+    ward = make_ward((25, MILD, 0, {}), (225, SILENT, 0, {}), (50, MILD, 0, {"split": "test"}))
+    result = estimate("--subtypes", "cardiomegaly", "--limit", 120)
+    # 25 stated hearts are 56.2% of 44.5, so 19.5 hide among the 225 others.
+    assert result["rates"] == {"cardiomegaly": {"": pytest.approx(19.5 / 225, abs=1e-4)}}
     assert "classifier is too weak" in result["notes"][0]
-    assert "The default 0.1 is used instead" in result["notes"][0]
+    assert (
+        "10.0% of training reports stating it and the paper's omission rate of 43.8%, 0.0866, is used"
+        in result["notes"][0]
+    )
     assert ward.label_sets.get(name="rules").hidden_rates.get().rate["value"] > 0.5
+
+
+@pytest.mark.parametrize(("omitted", "stated", "rate"), [(0.113, 0.04, 0.0053), (0.438, 0.5, 0.2), (0.382, 1, 0.2)])
+def test_the_default_follows_how_often_reports_state_it_up_to_a_fifth(omitted, stated, rate):
+    assert default_rate(omitted, stated) == pytest.approx(rate, abs=1e-4)
+
+
+def test_a_finding_without_a_default_is_not_trained_on_until_a_rate_is_typed_in(estimate):
+    ward = make_ward((3, ({"edema": "present"}, []), 0, {}), (9, SILENT, 0, {}))
+    result = estimate("--subtypes", "edema")
+    assert result["rates"] == {} and "no default for this finding" in result["notes"][0]
+    asked = (ward, ReportModel.objects.get(), ward.label_sets.get(name="rules"), ["edema"])
+    with pytest.raises(UserError, match=r"--set edema=RATE.*reader study"):
+        run_inline(plan_hidden_rates(*asked, required=True))
+    estimate("--set", "edema=0.004")
+    assert run_inline(plan_hidden_rates(*asked, required=True))["rates"] == {"edema": {"": 0.004}}
 
 
 def test_a_limit_keeps_the_scarce_labeled_studies(estimate, encoder):
@@ -102,7 +124,7 @@ def test_the_radiologists_rate_is_carried_over_to_a_subtype(estimate):
     result = estimate("--reference", "readers", "--subtypes", "cardiomegaly", "cardiomegaly/mild", "edema")
     assert result["rates"]["cardiomegaly"][""] == pytest.approx(8 / 40)
     assert result["rates"]["cardiomegaly/mild"][""] == pytest.approx(8 / 40 * 15 / 20 * 40 / 45)
-    assert result["rates"]["edema"][""] == 0.1
+    assert "edema" not in result["rates"]
     assert not fitted_studies(result).filter(split="test").exists()
 
 

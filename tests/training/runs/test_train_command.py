@@ -31,7 +31,7 @@ def test_every_method_trains_and_first_makes_what_it_lacks(train, method):
     if method in (Method.DPO, Method.DR_DPO, Method.PU_DPO):
         assert result["losses"][0] == pytest.approx(math.log(2), abs=1e-5)
     notes = " ".join(model.notes)
-    assert ("0.1" in notes) == method.uses_hidden_rates
+    assert ("the paper's omission rate" in notes) == method.uses_hidden_rates
     assert ("The reward is finding F1" in notes) == (method is Method.GRPO)
     assert set(model.fitted_patients.values_list("studies__split", flat=True)) == {"train", "validation"}
 

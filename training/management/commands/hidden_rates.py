@@ -52,7 +52,7 @@ class Command(JobCommand):
                 " ".join((each["subtype"], each["stratum"])),
                 Estimate(**each["rate"]),
                 Estimate(**each["auc"]) if each["auc"] else "",
-                f"{result['rates'][each['subtype']][each['stratum']]:.3f}",
+                f"{rates[each['stratum']]:.3f}" if (rates := result["rates"].get(each["subtype"])) else "none",
             )
             for each in result.get("estimates", [])
         ]
