@@ -69,6 +69,28 @@ class Resamples:
 
     def auc(self, truth: ArrayLike, scores: ArrayLike, included: ArrayLike | None = None) -> Statistic:
         """ROC-AUC, a tie counting half, over the `included` studies whose score is not NaN."""
+        parts = []
+        for positive, negative in self._ranked(truth, scores, included):
+            beaten = negative.cumsum(axis=0)[1::2] - negative[1::2] / 2
+            parts.append(ratio((positive * beaten).sum(axis=0), positive.sum(axis=0) * negative.sum(axis=0)))
+        return np.concatenate(parts)
+
+    def sensitivity(
+        self, specificity: float, truth: ArrayLike, scores: ArrayLike, included: ArrayLike | None = None
+    ) -> Statistic:
+        """The height of the ROC curve at that specificity. Each resample sets its own threshold; ties are shared."""
+        parts = []
+        for positive, negative in self._ranked(truth, scores, included):
+            negatives, tied = negative.sum(axis=0), negative[1::2]
+            spare = (negative.cumsum(axis=0)[1::2] - specificity * negatives).round(9)  # False alarms still allowed.
+            passed = np.where(tied > 0, ratio(spare, tied).clip(0, 1), spare >= 0)
+            parts.append(ratio((positive * passed).sum(axis=0), positive.sum(axis=0) * (negatives > 0)))
+        return np.concatenate(parts)
+
+    def _ranked(
+        self, truth: ArrayLike, scores: ArrayLike, included: ArrayLike | None
+    ) -> Iterator[tuple[NDArray[np.float64], NDArray[np.float64]]]:
+        """For each block of resamples, the weight of the positives on each level, and of the negatives in each slot."""
         truth, scores = np.asarray(truth, dtype=bool), np.asarray(scores, dtype=float)
         scored = ~np.isnan(scores) & (True if included is None else np.asarray(included, dtype=bool))
         positives, negatives = np.flatnonzero(scored & truth), np.flatnonzero(scored & ~truth)
@@ -77,12 +99,8 @@ class Resamples:
         slot_of = levels.searchsorted(scores[negatives], "left") + levels.searchsorted(scores[negatives], "right")
         on_level = self._gather(positives, level_of, len(levels))
         in_slot = self._gather(negatives, slot_of, 2 * len(levels) + 1)
-        parts = []
         for block in (counts.astype(float) for counts in self._columns):
-            positive, negative = on_level @ block, in_slot @ block
-            beaten = negative.cumsum(axis=0)[1::2] - negative[1::2] / 2
-            parts.append(ratio((positive * beaten).sum(axis=0), positive.sum(axis=0) * negative.sum(axis=0)))
-        return np.concatenate(parts)
+            yield on_level @ block, in_slot @ block
 
     def _gather(self, studies: NDArray[np.intp], bins: NDArray[np.intp], size: int) -> sparse.csr_array:
         """Bins by patients: the weight that drawing a patient once adds to each bin."""

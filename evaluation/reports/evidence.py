@@ -78,6 +78,11 @@ class Evidence:
             for output, candidate in zip(self.outputs, self.candidates, strict=True)
         ]
 
+    def floor(self) -> Output:
+        """Of one constant normal report, for every study."""
+        labels = np.full((len(self), len(self.findings)), UNMENTIONED, dtype=np.int8)
+        return Output(labels, np.full(labels.shape, np.nan), self._scores(None, np.ones(len(self), dtype=bool)))
+
     def label_of(self, votes: Votes, study_id: int, finding: str) -> str:
         words = LABEL_OF | {UNMENTIONED: "unmentioned", NO_OPINION: "no label"}
         return words[int(votes[self._row_of[study_id], self.findings.index(finding)])]
@@ -126,7 +131,7 @@ class Evidence:
         part = "draft" if self.choices.section == Section.REPORT else f"{self.choices.section} section"
         return Output(labels, preferences, if_no_drafts=f"every {part} is empty or missing")
 
-    def _scores(self, model: ReportModel, drafted: Mask) -> dict[str, Values]:
+    def _scores(self, model: ReportModel | None, drafted: Mask) -> dict[str, Values]:
         scores: dict[str, Values] = {}
         for scorer in ("overlap", *LEARNED_SCORERS):
             for row, result in self._judgements(model, scorer):

@@ -19,9 +19,15 @@ from studies.labelers.interface import ReportLabels
 from studies.models import Report
 
 STUDIES_PER_BATCH = 100
+NORMAL_REPORT = Response(
+    "The heart size and mediastinal contours are within normal limits. The lungs are clear. There is no focal "
+    "consolidation, pleural effusion or pneumothorax. No acute bony abnormality.",
+    "No acute cardiopulmonary abnormality.",
+)
+"""The floor of the text metrics: what it scores takes no look at any image."""
 
 Place = tuple[int, int | None, str]
-"""A study, a model (None for the report) and a section."""
+"""A study, a model and a section. Without a model, labelers read the report and scorers the normal report."""
 Texts = tuple[str, ...]
 Outcome = dict[str, Any] | None
 
@@ -107,17 +113,18 @@ def _single_texts(evaluation: Evaluation, studies: list[int]) -> Iterator[tuple[
 def _text_pairs(evaluation: Evaluation, studies: list[int]) -> Iterator[tuple[Place, Texts]]:
     """A scorer reads no headings, which would match for free."""
     reports = {report.study_id: _sections(report) for report in Report.objects.filter(study__in=studies)}
-    for draft in _drafts(evaluation, studies):
-        for section, text in _sections(draft).items():
-            if report_text := reports.get(draft.study_id, {}).get(section):
-                yield (draft.study_id, draft.model_id, section), (text, report_text)
+    drafts = [(draft.study_id, draft.model_id, _sections(draft)) for draft in _drafts(evaluation, studies)]
+    for study, model, sections in (*drafts, *((study, None, _sections(NORMAL_REPORT)) for study in reports)):
+        for section, text in sections.items():
+            if report_text := reports.get(study, {}).get(section):
+                yield (study, model, section), (text, report_text)
 
 
 def _drafts(evaluation: Evaluation, studies: list[int]) -> list[Draft]:
     return list(Draft.objects.current().filter(study__in=studies, model__in=evaluation.candidates.values("model")))
 
 
-def _sections(source: Report | Draft, whole: str = "") -> dict[str, str]:
+def _sections(source: Report | Draft | Response, whole: str = "") -> dict[str, str]:
     """Those that are not empty."""
     texts = (whole or f"{source.findings} {source.impression}", source.findings, source.impression)
     return {section: text.strip() for section, text in zip(Section.values, texts, strict=True) if text.strip()}

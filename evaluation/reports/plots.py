@@ -37,3 +37,21 @@ def reliability_chart(results: Results, finding: str) -> Chart:
         axes.set_title(title, loc="left", fontsize="medium")
         axes.figure.legend(loc="outside lower center", fontsize="small")
     return chart
+
+
+def roc_chart(results: Results, finding: str) -> Chart:
+    """Each model's curve, and its drafts as a dot with their intervals."""
+    title, curves = results.evidence.vocabulary.name(finding), results.curves(finding)
+    with drawing(f"ROC: {title}", width=4.0, height=3.7 + 0.18 * len(curves)) as (chart, axes):
+        axes.plot([1, 0], [0, 1], ":", color="#aab3bf")
+        for index, (name, points) in enumerate(zip(results.lineup.names, curves, strict=True)):
+            colour, figures = COLOURS[index % len(COLOURS)], results.detection.estimates[index]
+            if points:
+                axes.plot(*points, color=colour, linewidth=1.3)
+            x, y = (np.array(astuple(figures[finding, each])[:3], float) for each in ("specificity", "sensitivity"))
+            axes.plot(x[1:], y[[0, 0]], x[[0, 0]], y[1:], color=colour, alpha=0.45)
+            axes.plot(x[0], y[0], "o-" if points else "o", color=colour, label=name, markeredgecolor="white", zorder=3)
+        axes.set(xlabel="Specificity", ylabel="Sensitivity", xlim=(1.03, -0.03), ylim=(-0.03, 1.03))
+        axes.set_title(f"{title}: scores (curve) and drafts (dot)", loc="left", fontsize="medium")
+        axes.figure.legend(loc="outside lower center", fontsize="small")
+    return chart

@@ -12,15 +12,23 @@ import numpy as np
 from evaluation.estimates import Estimate
 from evaluation.reports.choices import ChoicesForm, reference_key, reference_name, references_of
 from evaluation.reports.evidence import Evidence
+from evaluation.reports.judging import NORMAL_REPORT
 from evaluation.reports.metrics.comparison import Comparison, compare
 from evaluation.reports.metrics.figures import TEXT, Key, Measure, reference_gap, scope_name
 from evaluation.reports.metrics.labels import label_figures, subtype_figures
 from evaluation.reports.metrics.preferences import auc_figures, calibration_figures
-from evaluation.reports.metrics.sample import AVERAGES, Sample
+from evaluation.reports.metrics.roc import (
+    EQUAL_SPECIFICITIES,
+    curve,
+    equal_specificity_figures,
+    gain_at_equal_specificity,
+)
+from evaluation.reports.metrics.sample import AVERAGES, Output, Sample, Values
 from evaluation.reports.metrics.texts import text_figures
 from evaluation.reports.models import Evaluation
 from evaluation.reports.scorers.scorer import LEARNED_SCORERS
 from evaluation.reports.tables import Group, Lineup, Table
+from evaluation.reports.thresholds import GUIDED, PU_DPO, ThresholdVerdict, contests
 from evaluation.reports.verdicts import HEADLINE, Verdict
 from evaluation.votes import Mask
 from studies.findings import TARGET_FINDINGS, Subtype
@@ -29,8 +37,10 @@ DETECTION = ("sensitivity", "specificity", "f1")
 ERRORS = ("omissions", "wrong_values", "hallucinations", "omission_recovery")
 CALIBRATION = ("auc", "brier", "log_loss", "ece")
 OVERLAP = ("bleu1", "bleu4", "rouge1", "rouge2", "rougeL")
+FLOOR = "a constant normal report"
 MOST_SUBTYPES = 20
 MOST_SUBGROUPS = 20
+MOST_POINTS = 101
 
 
 class Results:
@@ -52,9 +62,25 @@ class Results:
         return self._compare(self.sample, auc_figures, calibration_figures)
 
     @cached_property
+    def at_equal_specificity(self) -> Comparison:
+        return self._compare(self.sample, label_figures, equal_specificity_figures)
+
+    @cached_property
     def texts(self) -> Comparison:
+        return self._compare_texts(self._scored_outputs)
+
+    @cached_property
+    def above_floor(self) -> Comparison:
+        """The constant normal report, then every model."""
+        return self._compare_texts([self.evidence.floor(), *self._scored_outputs])
+
+    @cached_property
+    def _scored_outputs(self) -> list[Output]:
+        return self.evidence.scored_outputs()
+
+    def _compare_texts(self, outputs: Sequence[Output]) -> Comparison:
         """Against the reports' text, so no reference's sampling weights apply."""
-        comparison = compare(self.evidence.sample_under(None), self.evidence.scored_outputs(), text_figures)
+        comparison = compare(self.evidence.sample_under(None), outputs, text_figures)
         for estimates in (*comparison.estimates, *comparison.differences):
             for metric, remedy in self.evidence.evaluation.missing_scorers.items():
                 estimates[TEXT, metric] = Estimate.undefined(remedy)
@@ -85,8 +111,26 @@ class Results:
             for name, leaked, differences in zip(names, leaks, self.detection.differences, strict=True)
         ]
 
+    @cached_property
+    def threshold_verdicts(self) -> list[ThresholdVerdict]:
+        """One that is undefined is worth saying of PU-DPO alone."""
+        sample, outputs = self._in_reference(self.sample)
+        models, names, leaked = [each.model for each in self.evidence.candidates], self.lineup.names, self.lineup.leaked
+        verdicts = []
+        for one, rival in contests(models):
+            gain = gain_at_equal_specificity(sample, outputs[one], outputs[rival])
+            if gain.value is not None or models[one].method == PU_DPO:
+                guided, marked = models[rival].method == GUIDED, leaked[one] or leaked[rival]
+                verdicts.append(ThresholdVerdict(names[one], names[rival], guided, gain, marked))
+        return verdicts
+
+    def curves(self, finding: str) -> list[tuple[Values, Values] | None]:
+        """Each model's specificities and sensitivities."""
+        sample, outputs = self._in_reference(self.sample)
+        return [curve(sample, output, finding) for output in outputs]
+
     def summary(self) -> str:
-        return " ".join(map(str, self.verdicts())) or (
+        return " ".join(map(str, [*self.verdicts(), *self.threshold_verdicts])) or (
             f"Against {self.evidence.choices.reference_name}, {self.lineup.names[0]} has a micro F1 over 3 findings "
             f"of {self.detection.estimates[0][HEADLINE]}. A difference is undefined: there is one model only."
         )
@@ -110,12 +154,17 @@ class Results:
         scopes = self.findings_with_preferences() or TARGET_FINDINGS
         return self._by_scope("calibration", "Calibration of σ(preference)", self.calibration, scopes, CALIBRATION)
 
+    def thresholds_table(self) -> Table:
+        scopes = [*(self.findings_with_preferences() or TARGET_FINDINGS), "macro_3"]
+        title, metrics = "The drafts, and sensitivity at equal specificity", (*DETECTION[:2], *EQUAL_SPECIFICITIES)
+        return self._by_scope("thresholds", title, self.at_equal_specificity, scopes, metrics)
+
     def text_tables(self) -> list[Table]:
         evidence = self.evidence
         caption = f"Reference: the text of the reports. Section: {evidence.choices.section}."
         learned = [metric for metric in LEARNED_SCORERS if metric not in evidence.evaluation.missing_scorers]
         return [
-            Table(slug, title, "Scope", metrics, [self.lineup.group(self.texts, TEXT, metrics)], caption)
+            Table(slug, title, "Scope", metrics, [self._text_group(metrics)], caption)
             for slug, title, metrics in (("overlap", "Word overlap", OVERLAP), ("scorers", "Learned scorers", learned))
             if metrics
         ]
@@ -153,7 +202,7 @@ class Results:
 
     def as_json(self) -> dict[str, Any]:
         """`figures` and `differences` are {model: {scope: {metric: estimate}}}."""
-        parts = (self.detection, self.calibration, self.texts, self.subtypes)
+        parts = (self.detection, self.at_equal_specificity, self.calibration, self.texts, self.subtypes)
         models, leaked = [each.model.name for each in self.evidence.candidates], self.lineup.leaked
         return {
             "reference_findings": self.evidence.vocabulary.in_order(
@@ -167,12 +216,42 @@ class Results:
                 model: _nested([part.differences[index] for part in parts], leaked[index + 1] or leaked[0])
                 for index, model in enumerate(models[1:])
             },
+            "equal_specificity": [verdict.as_json() for verdict in self.threshold_verdicts],
+            "roc": self._curves_as_json(models),
+            "floor": {
+                "report": NORMAL_REPORT.report,
+                "figures": _nested(self.above_floor.estimates[:1], leaked=False),
+                "differences": {
+                    model: _nested([self.above_floor.differences[index]], leaked[index])
+                    for index, model in enumerate(models)
+                },
+            },
         }
 
+    def _curves_as_json(self, models: Sequence[str]) -> dict[str, dict[str, Any]]:
+        curves: dict[str, dict[str, Any]] = {model: {} for model in models}
+        for finding in self.findings_with_preferences():
+            for model, points in zip(models, self.curves(finding), strict=True):
+                if points:
+                    kept = np.unique(np.linspace(0, len(points[0]) - 1, MOST_POINTS).round().astype(int))
+                    specificity, sensitivity = (axis[kept].round(4).tolist() for axis in points)
+                    curves[model][finding] = {"specificity": specificity, "sensitivity": sensitivity}
+        return curves
+
+    def _text_group(self, metrics: Sequence[str]) -> Group:
+        """The floor's line follows the models', and their differences from it come last."""
+        group, count = self.lineup.group(self.texts, TEXT, metrics), len(self.lineup.names)
+        with_floor = replace(self.lineup, names=[FLOOR, *self.lineup.names], leaked=[False, *self.lineup.leaked])
+        floor, *rest = with_floor.group(self.above_floor, TEXT, metrics).lines
+        return replace(group, lines=[*group.lines[:count], floor, *group.lines[count:], *rest[count:]])
+
     def _compare(self, sample: Sample, *measures: Measure, within: Mask | None = None) -> Comparison:
+        return compare(*self._in_reference(sample, within), *measures)
+
+    def _in_reference(self, sample: Sample, within: Mask | None = None) -> tuple[Sample, list[Output]]:
         """Only the patients that the reference has seen are resampled."""
         kept = sample.in_reference if within is None else sample.in_reference & within
-        return compare(sample.subset(kept), [output.subset(kept) for output in self.evidence.outputs], *measures)
+        return sample.subset(kept), [output.subset(kept) for output in self.evidence.outputs]
 
     def _by_scope(
         self, slug: str, title: str, comparison: Comparison, scopes: Sequence[str], metrics: Sequence[str]

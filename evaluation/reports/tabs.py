@@ -7,9 +7,10 @@ from typing import Any
 from evaluation.charts import Chart
 from evaluation.reports.confusion import confusion_tables
 from evaluation.reports.evidence import attribute_names
+from evaluation.reports.judging import NORMAL_REPORT
 from evaluation.reports.metrics.figures import METRICS, scope_name
 from evaluation.reports.metrics.sample import AVERAGES
-from evaluation.reports.plots import column_chart, reliability_chart
+from evaluation.reports.plots import column_chart, reliability_chart, roc_chart
 from evaluation.reports.results import Results
 from evaluation.reports.tables import Table
 from evaluation.reports.verdicts import winner_changes
@@ -27,7 +28,13 @@ class Content:
 def summary(results: Results, query: Query) -> Content:
     targets = results.targets_table()
     charts = [column_chart(results, targets, metric) for metric in ("sensitivity", "specificity")]
-    return Content([targets, results.averages_table()], charts, {"verdicts": results.verdicts()})
+    extras = {"verdicts": results.verdicts(), "threshold_verdicts": results.threshold_verdicts}
+    return Content([targets, results.averages_table()], charts, extras)
+
+
+def thresholds(results: Results, query: Query) -> Content:
+    charts = [roc_chart(results, finding) for finding in results.findings_with_preferences()]
+    return Content([results.thresholds_table()], charts, {"threshold_verdicts": results.threshold_verdicts})
 
 
 def references(results: Results, query: Query) -> Content:
@@ -74,11 +81,12 @@ def calibration(results: Results, query: Query) -> Content:
 def text(results: Results, query: Query) -> Content:
     missing = results.evidence.evaluation.missing_scorers
     unavailable = [(METRICS[metric].name, missing[metric]) for metric in METRICS if metric in missing]
-    return Content(results.text_tables(), extras={"unavailable": unavailable})
+    return Content(results.text_tables(), extras={"unavailable": unavailable, "floor": NORMAL_REPORT})
 
 
 TABS: dict[str, Callable[[Results, Query], Content]] = {
-    tab.__name__: tab for tab in (summary, references, findings, errors, subtypes, subgroups, calibration, text)
+    tab.__name__: tab
+    for tab in (summary, thresholds, references, findings, errors, subtypes, subgroups, calibration, text)
 }
 
 

@@ -95,7 +95,9 @@ class Command(JobCommand):
 
     def describe(self, result: Any) -> str:
         results = self.results
-        tables = [results.targets_table(), results.averages_table(), *results.text_tables(), *self.subgroups]
+        tables = [results.targets_table(), results.averages_table()]
+        tables += [results.thresholds_table()] if results.findings_with_preferences() else []
+        tables += [*results.text_tables(), *self.subgroups]
         unavailable = [f"{METRICS[name].name} is unavailable. {how}" for name, how in result["unavailable"].items()]
         return "\n\n".join(
             [

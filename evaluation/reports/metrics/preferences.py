@@ -1,5 +1,6 @@
 """Metrics of a model's preference: how well it ranks studies, and how well σ(preference) serves as a probability."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,22 +23,29 @@ class ReliabilityPoint:
 
 
 def auc_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
+    return ranking_figures(sample, output, "auc", sample.resamples.auc)
+
+
+def ranking_figures(
+    sample: Sample, output: Output, metric: str, measure: Callable[[Mask, Values, Mask], Statistic]
+) -> dict[Key, Figure]:
+    """A measure of the truth, the preferences and the studies that count: by finding, and averaged over the targets."""
     figures = {}
     for column, finding in enumerate(sample.findings):
-        truth, preferences, judged = _judged(sample, output, column)
-        auc = sample.resamples.auc(truth, preferences, judged) if judged.any() else _nowhere_defined(sample)
+        truth, preferences, judged = judged_preferences(sample, output, column)
+        statistic = measure(truth, preferences, judged) if judged.any() else _nowhere_defined(sample)
         lacking = "no negatives" if (truth & judged).any() else "no positives"
-        figures[finding, "auc"] = Figure(auc, _gap(sample, output, finding) or lacking)
-    aucs = np.column_stack([figures[finding, "auc"].statistic for finding in TARGET_FINDINGS])
+        figures[finding, metric] = Figure(statistic, _gap(sample, output, finding) or lacking)
+    targets = np.column_stack([figures[finding, metric].statistic for finding in TARGET_FINDINGS])
     lacking = "no finding has both positives and negatives"
-    figures["macro_3", "auc"] = Figure(macro_average(aucs), _gap(sample, output, "macro_3") or lacking)
+    figures["macro_3", metric] = Figure(macro_average(targets), _gap(sample, output, "macro_3") or lacking)
     return figures
 
 
 def calibration_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
     figures: dict[Key, Figure] = {}
     for column, finding in enumerate(sample.findings):
-        truth, preferences, judged = _judged(sample, output, column)
+        truth, preferences, judged = judged_preferences(sample, output, column)
         errors = dict.fromkeys(("brier", "log_loss", "ece"), _nowhere_defined(sample))
         if judged.any():
             errors = calibration_errors(sample.resamples, truth, np.where(judged, preferences, np.nan))
@@ -59,7 +67,9 @@ def calibration_errors(resamples: Resamples, truth: Mask, preferences: Values) -
 
 def reliability(sample: Sample, output: Output, finding: str) -> list[ReliabilityPoint]:
     """A point for each bin of probability that holds a study."""
-    size, predicted, observed = _binned(sample.resamples, *_judged(sample, output, sample.findings.index(finding)))
+    size, predicted, observed = _binned(
+        sample.resamples, *judged_preferences(sample, output, sample.findings.index(finding))
+    )
     return [
         ReliabilityPoint(predicted[0, bin] / size[0, bin], interval(ratio(observed[:, bin], size[:, bin])))
         for bin in np.flatnonzero(size[0])
@@ -74,7 +84,7 @@ def _binned(resamples: Resamples, truth: Mask, preferences: Values, judged: Mask
     return resamples.totals(columns).swapaxes(0, 1)
 
 
-def _judged(sample: Sample, output: Output, column: int) -> tuple[Mask, Values, Mask]:
+def judged_preferences(sample: Sample, output: Output, column: int) -> tuple[Mask, Values, Mask]:
     truth, preferences = sample.positive[:, column], output.preferences[:, column]
     return truth, preferences, (truth | sample.negative[:, column]) & ~np.isnan(preferences)
 
