@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 from django.db import transaction
 from django.db.models.functions import MD5
 
+from inference.guidance.guide import Guide
 from inference.models import Draft, Preference, ReportModel
 from inference.registry import load
 from inference.responses import Response
@@ -36,6 +37,8 @@ def draft_studies(
 
     Returns how many of the studies have them: one whose image cannot be read is named in a note.
     """
+    if model.is_guided:
+        return _draft_guided(job, Guide(model), studies, findings, drafts)
     drafted = set(model.drafts.current().filter(study__in=studies).values_list("study", flat=True))
     scored = dict(model.preferences.current().filter(study__in=studies).values_list("study", "scores"))
     pending: dict[tuple[bool, bool], list[int]] = {}
@@ -58,6 +61,16 @@ def draft_studies(
                 done += len(answers)
                 job.progress(activity, done, total)
     return len(study_ids)
+
+
+def _draft_guided(job: RunningJob, guide: Guide, studies: StudyQuerySet, findings: Sequence[str], drafts: bool) -> int:
+    """The language model's own drafts are kept, so other operating points need no model to be loaded."""
+    guide.detect(job, studies)
+    count = draft_studies(job, guide.model.language_model, studies, guide.preferences_needed(findings), drafts)
+    study_ids = list(studies.values_list("pk", flat=True))
+    for batch in batches(job.track("Guiding drafts", study_ids, len(study_ids)), STUDIES_PER_QUERY):
+        guide.store(batch, drafts)
+    return count
 
 
 def _frontal_images(study_ids: Sequence[int]) -> Iterator[Image]:

@@ -46,6 +46,8 @@ def model_card(model: ReportModel) -> str:
 
 def exported_files(model: ReportModel) -> dict[str, bytes]:
     folder = model.adapter_folder
+    if model.is_guided:
+        raise UserError(f"{model} is guided, which no adapter can hold. Export its language model, {model.parent}.")
     if folder is None:
         raise UserError(f"{model} has no adapter to export. Choose a trained model.")
     return {path.name: path.read_bytes() for path in folder.iterdir()} | {"README.md": model_card(model).encode()}

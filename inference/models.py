@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Self
 
 from django.conf import settings
 from django.db import models
@@ -7,7 +8,7 @@ from django.urls import reverse
 from inference.calibrations import BaseCalibration
 from inference.detectors import models as detector_models  # noqa: F401 (Django looks for models here.)
 from jobs.errors import UserError
-from studies.derived import FromImage
+from studies.derived import FromImage, FromImageQuerySet
 from studies.models import Dataset, LabelSet, Patient, Study
 
 
@@ -22,7 +23,10 @@ class ReportModelQuerySet(models.QuerySet["ReportModel"]):
 
 
 class ReportModel(models.Model):
-    """A backbone plus the adapters trained on it. A bare backbone has none; an outside model has only its drafts."""
+    """A backbone plus the adapters trained on it. A bare backbone has none; an outside model has only its drafts.
+
+    A guided model shares its parent's backbone and adapter, and its calibrations are its operating points.
+    """
 
     name = models.CharField(max_length=255, unique=True)
     backbone = models.TextField(blank=True, help_text="A hub name or a folder. Empty for drafts made elsewhere.")
@@ -31,6 +35,12 @@ class ReportModel(models.Model):
     method = models.CharField(max_length=20, blank=True)
     adapter = models.TextField(blank=True, help_text="Its folder in the file store. It includes the parent's training.")
     dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, blank=True, related_name="models")
+    detector = models.ForeignKey(
+        "Detector", models.PROTECT, null=True, blank=True, related_name="guided_models", help_text="That guides it."
+    )
+    guidance = models.CharField(
+        max_length=32, blank=True, help_text="The digest of its operating points. Empty unless it is guided."
+    )
     lineage = models.JSONField(default=dict, help_text="Label set, pairs, hidden rates, settings, seed and versions.")
     notes = models.JSONField(default=list, help_text="What whoever reads its results must know.")
     fitted_patients = models.ManyToManyField(
@@ -58,8 +68,22 @@ class ReportModel(models.Model):
         return [*(self.parent.ancestry() if self.parent else []), self]
 
     @property
+    def is_guided(self) -> bool:
+        return bool(self.guidance)
+
+    @property
+    def language_model(self) -> "ReportModel":
+        """The model that writes its words."""
+        return self.parent if self.parent and self.is_guided else self
+
+    @property
     def adapter_folder(self) -> Path | None:
         return settings.FILE_STORE / self.adapter if self.adapter else None
+
+
+class DraftQuerySet(FromImageQuerySet["Draft"]):
+    def current(self) -> Self:
+        return super().current().filter(guidance=models.F("model__guidance"))
 
 
 class Draft(FromImage):
@@ -70,12 +94,25 @@ class Draft(FromImage):
     findings = models.TextField(blank=True)
     impression = models.TextField(blank=True)
     trace = models.TextField(blank=True, help_text="What a reasoning model wrote before its answer.")
+    guidance = models.CharField(max_length=32, blank=True, help_text="Its model's, when it was written.")
     created = models.DateTimeField(auto_now_add=True)
+
+    objects = DraftQuerySet.as_manager()
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["model", "study", "image_digest"], name="one_draft_per_model_and_image")
+            models.UniqueConstraint(
+                fields=["model", "study", "image_digest", "guidance"], name="one_draft_per_model_and_sources"
+            )
         ]
+
+    @property
+    def is_of_another_image(self) -> bool:
+        return super().is_outdated
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.is_of_another_image or (bool(self.guidance) and self.guidance != self.model.guidance)
 
 
 class Preference(FromImage):

@@ -1,13 +1,13 @@
 """From a model's row to the model itself."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.models import User
-from inference.backbones.location import is_llava_rad, refuse_unconverted
+from inference.backbones.location import architecture_of, is_llava_rad, refuse_unconverted
 from inference.models import Draft, Preference, ReportModel, ReportModelQuerySet
 from jobs.errors import UserError
 from jobs.gpus import local_gpus
@@ -25,6 +25,8 @@ MEDGEMMA = "google/medgemma-4b-it"
 NV_REASON = "nvidia/NV-Reason-CXR-3B"
 SMOLVLM_SIZE_ON_A_CPU = 256
 LARGEST_IMAGE_SIZE = 10_000
+UNTRAINED_SMOLVLM_TOKENS = 48
+"""It has never seen a report, and would describe the picture until it is cut off."""
 
 
 def has_gpu() -> bool:
@@ -39,6 +41,11 @@ def default_backbone() -> str:
     return str(settings.BACKBONE or (MEDGEMMA if has_gpu() else SMOLVLM))
 
 
+def writes_reports(backbone: str) -> bool:
+    """Whether it does so untrained. Of the architectures that Overread loads, all but SmolVLM's do."""
+    return architecture_of(backbone) != "idefics3"
+
+
 def bare_model(backbone: str | None = None, image_size: int | None = None) -> ReportModel:
     """The model that is a backbone and nothing more. Nothing is downloaded until it is loaded."""
     backbone = backbone or default_backbone()
@@ -49,7 +56,7 @@ def bare_model(backbone: str | None = None, image_size: int | None = None) -> Re
         backbone = str(folder.resolve())
     if image_size is None and backbone == SMOLVLM and not has_gpu() and not has_vllm():
         image_size = SMOLVLM_SIZE_ON_A_CPU
-    fields = {"backbone": backbone, "image_size": image_size, "adapter": ""}
+    fields = {"backbone": backbone, "image_size": image_size, "adapter": "", "guidance": ""}
     name = Path(backbone).name + (f"@{image_size}" if image_size else "")
     return ReportModel.objects.filter(**fields).first() or ReportModel.objects.create(name=free_name(name), **fields)
 
@@ -73,11 +80,13 @@ def models_offered_to(user: User) -> ReportModelQuerySet:
     used = Q(Exists(ReportModel.objects.filter(parent=OuterRef("pk"))))
     for output in (Draft, Preference):
         used |= Q(Exists(output.objects.filter(model=OuterRef("pk"))))
-    return models_for(user).filter(~Q(adapter="") | Q(backbone=default_backbone()) | used)
+    return models_for(user).filter(~Q(parent=None) | ~Q(adapter="") | Q(backbone=default_backbone()) | used)
 
 
-def free_name(wanted: str) -> str:
-    taken = set(ReportModel.objects.filter(name__startswith=wanted).values_list("name", flat=True))
+def free_name(wanted: str, among: QuerySet[Any] | None = None) -> str:
+    """Among models, by default."""
+    rows = ReportModel.objects.all() if among is None else among
+    taken = set(rows.filter(name__startswith=wanted).values_list("name", flat=True))
     candidates = (wanted, *(f"{wanted}-{number}" for number in range(2, len(taken) + 2)))
     return next(name for name in candidates if name not in taken)
 
@@ -89,11 +98,16 @@ def is_served(model: ReportModel) -> bool:
 
 def load(model: ReportModel) -> "BaseWriter":
     """Through vLLM where the operator has set that up. Use it in a `with`, which stops a server that it started."""
-    if not is_served(model):
-        return load_here(model)
-    from inference.vllm.loading import load_served
+    writer: BaseWriter
+    if is_served(model):
+        from inference.vllm.loading import load_served
 
-    return load_served(model)
+        writer = load_served(model)
+    else:
+        writer = load_here(model)
+    if model.backbone == SMOLVLM and not model.adapter:
+        writer.backbone.max_response_tokens = min(writer.backbone.max_response_tokens, UNTRAINED_SMOLVLM_TOKENS)
+    return writer
 
 
 def load_here(model: ReportModel) -> "Writer":

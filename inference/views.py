@@ -6,6 +6,7 @@ from django.utils.text import slugify
 from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from inference.counted import DRAFTS, FITTED_PATIENTS
+from inference.detectors.stored import detectors_for
 from inference.model_card import exported_zip
 from inference.models import active_model
 from inference.registry import models_for, models_offered_to
@@ -34,8 +35,10 @@ def model_page(request: UserRequest, model_id: int) -> HttpResponse:
     counts = DRAFTS.of(model, without=model.drafts.filter(study__in=blindings_of(request.user).values("study")))
     fitted = FITTED_PATIENTS.of_each(ancestry := model.ancestry())
     counted_on = [model.dataset_id, *model.calibrations.values_list("dataset", flat=True)]
+    counted_on += model.detector.datasets.values_list("pk", flat=True) if model.detector else []
     context = {
         "model": model,
+        "detector": detectors_for(request.user).filter(guided_models=model).first(),
         "ancestry": [(each, fitted[each.pk].total) for each in reversed(ancestry)],
         "open_models": models_for(request.user).filter(pk__in=[each.pk for each in ancestry]),
         "withheld": blindings_of(request.user).filter(study__dataset__in=counted_on).exists(),
@@ -49,7 +52,7 @@ def model_page(request: UserRequest, model_id: int) -> HttpResponse:
 
 @role_required(Role.RESEARCHER)
 def adapter(request: UserRequest, model_id: int) -> HttpResponse:
-    model = get_object_or_404(models_for(request.user).exclude(adapter=""), pk=model_id)
+    model = get_object_or_404(models_for(request.user).filter(guidance="").exclude(adapter=""), pk=model_id)
     if any(each.dataset and is_blinded_in(request.user, each.dataset.name) for each in model.ancestry()):
         raise PermissionDenied("Its card holds figures of a dataset that you are reading. Lock your answers first.")
     return download(exported_zip(model), f"{slugify(model.name) or 'adapter'}.zip", "application/zip")

@@ -70,12 +70,12 @@ PAPER_SFT_LEARNING_RATES = (1e-4, 1e-5)
 
 _CPU = Settings(cosine=True, warm_up=0.05, validations=2, validation_batches=2, choice_studies=0)
 _CPU = replace(_CPU, studies=800)
-CPU_SFT = replace(_CPU, steps=160, batch=24, micro_batch=6, learning_rate=2e-3, cleaned=True, condensed=True)
-CPU_SFT = replace(CPU_SFT, balanced=True, emphasis=4, whole_every=4)
+CPU_SFT = replace(_CPU, steps=60, batch=8, micro_batch=8, learning_rate=2e-3, cleaned=True, balanced=True)
+"""Enough to learn a dataset's style. What is on the image comes from guidance."""
 CPU_PAIRS = replace(_CPU, steps=24, batch=8, micro_batch=4, learning_rate=5e-5, beta=0.5)
 CPU_GRPO = replace(_CPU, steps=20, batch=4, micro_batch=4, learning_rate=5e-5)
 FEW_STUDIES = 400
-CPU_SFT_ON_FEW, CPU_PAIRS_ON_FEW = replace(CPU_SFT, steps=60), replace(CPU_PAIRS, steps=18)
+CPU_SFT_ON_FEW, CPU_PAIRS_ON_FEW = replace(CPU_SFT, steps=40), replace(CPU_PAIRS, steps=12)
 
 
 def preset(

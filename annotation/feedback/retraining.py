@@ -30,7 +30,7 @@ class Retraining:
         if model and not model.backbone:
             raise UserError(f"{model} has only drafts that were made elsewhere. Choose a model that can be trained.")
         model = model or active_model(dataset)
-        model = model if model and model.backbone else None
+        model = model.language_model if model and model.backbone else None
         return cls(dataset, model, Run.objects.filter(model=model, dataset=dataset).first() if model else None)
 
     def __str__(self) -> str:

@@ -1,7 +1,7 @@
 """Putting a study on the worklist."""
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from annotation.review.editing import as_typed, replace_text
 from annotation.review.models import Review, Status
@@ -11,10 +11,11 @@ from studies.models import Study
 
 
 def awaiting_new_draft(reviews: QuerySet[Review]) -> QuerySet[Review]:
-    """Those whose draft is of another image than the study has now, and that nobody has worked on."""
-    outdated = reviews.filter(status=Status.DRAFTED).exclude(draft__image_digest="")
+    """Those whose draft is of another image or of other operating points, and that nobody has worked on."""
+    same_image = Q(draft__image_digest="") | Q(draft__image_digest=F("present"))
+    current = same_image & Q(draft__guidance=F("draft__model__guidance"))
     as_written = {"findings": F("draft__findings"), "impression": F("draft__impression"), "decisions": None}
-    return outdated.alias(present=frontal_digest()).exclude(draft__image_digest=F("present")).filter(**as_written)
+    return reviews.alias(present=frontal_digest()).filter(~current, status=Status.DRAFTED, **as_written)
 
 
 @transaction.atomic

@@ -12,6 +12,7 @@ from evaluation.omitted.platt import Mask, fit_calibration, has_enough
 from evaluation.omitted.references import SPECIFICITY, references_to_calibrate_by, validation_studies
 from evaluation.omitted.suggestions import states
 from evaluation.references.wording import described
+from inference.guidance.points import points_stored
 from inference.models import Calibration, ReportModel
 from studies.findings import STATING, TARGET_FINDINGS, Label
 from studies.labels.defaults import report_label_set
@@ -41,20 +42,24 @@ def calibrate(
     references = references_to_calibrate_by(dataset, reference)
     stored = model.preferences.current().filter(study__in=validation_studies(dataset))
     preferences = dict(stored.values_list("study", "scores"))
-    calibrations = []
+    calibrations, patients = [], set()
     for finding in findings:
         samples = [_sample(each, finding, preferences) for each in references if finding in each.findings]
         usable = [each for each in samples if has_enough(each.present, each.patients)] or samples
         calibration = Calibration(model=model, dataset=dataset, finding=finding, specificity=specificity)
         if usable:
             _fit(calibration, usable[0])
+            patients.update(usable[0].patients.tolist())
         else:
             calibration.evidence = {"doubt": "no reference has an opinion on it"}
         calibrations.append(calibration)
     with transaction.atomic():
         ReportModel.objects.select_for_update(no_key=True).get(pk=model.pk)
         model.calibrations.filter(finding__in=findings).delete()
-        return Calibration.objects.bulk_create(calibrations)
+        Calibration.objects.bulk_create(calibrations)
+        if model.is_guided:
+            points_stored(model, patients)
+    return calibrations
 
 
 def _sample(reference: LabelSet, finding: str, preferences: dict[int, dict[str, float]]) -> Sample:

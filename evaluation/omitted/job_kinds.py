@@ -34,6 +34,10 @@ def plan_calibration(
 ) -> Plan:
     if not 0.5 <= specificity < 1:
         raise UserError(f"A specificity of {specificity:g} is outside [0.5, 1). Write 90% as 0.9.")
+    if model.detector:
+        raise UserError(
+            f"{model} goes by the detector {model.detector}. Calibrate that, or `guide` with a specificity."
+        )
     studies = validation_studies(dataset)
     if model.backbone and not studies.with_frontal().exists():
         raise UserError(f"{dataset} has no validation study with a frontal image. Calibrate on another dataset.")

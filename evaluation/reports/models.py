@@ -1,9 +1,12 @@
 from collections.abc import Sequence
+from typing import Any
 
 from django.db import models
+from django.dispatch import receiver
 from django.urls import reverse
 from django.utils.http import urlencode
 
+from inference.guidance.points import guidance_changed
 from inference.models import ReportModel
 from studies.derived import FromStudy
 from studies.findings import CHEXPERT_FINDINGS
@@ -66,6 +69,12 @@ class EvaluatedStudy(FromStudy):
     class Meta:
         db_table = "evaluation_evaluation_studies"
         unique_together = [("evaluation", "study")]
+
+
+@receiver(guidance_changed)
+def _outdate_evaluations(model: ReportModel, **_: Any) -> None:
+    links = EvaluatedStudy.objects.filter(evaluation__candidates__model=model)
+    links.update(source_digest="other operating points", outdated=True)
 
 
 class Candidate(models.Model):

@@ -69,7 +69,7 @@ class Backbone(ABC):
     language model alone, on embeddings, with masks and positions of their own.
     """
 
-    max_response_tokens: ClassVar[int] = 1024
+    max_response_tokens = 1024
     image_attends_both_ways: ClassVar[bool] = False
     end_of_turn: ClassVar[str]
     messages: ClassVar[tuple[dict[str, Any], ...]]

@@ -7,8 +7,12 @@ from django.db import transaction
 
 from accounts.log import Action, record
 from accounts.models import User
+from inference.calibrations import BaseCalibration
 from inference.detectors.models import Detector, DetectorCalibration
+from inference.guidance.points import points_stored
+from inference.models import Calibration, ReportModel
 from jobs.errors import UserError
+from studies.findings import TARGET_FINDINGS
 
 LEAST_SPECIFICITY = 0.5
 
@@ -63,9 +67,34 @@ def set_operating_point(
     move_to(calibration, point := point_at(calibration, specificity))
     calibration.chosen_specificity = specificity
     calibration.save()
+    update_guided_models(detector)
     what = f"Set the operating point of {detector} for {finding} to a specificity of {point.specificity:.1%}"
     record(user, Action.CHANGED, what, dataset=calibration.dataset or "")
     return calibration, point
+
+
+def update_guided_models(detector: Detector) -> None:
+    for model in detector.guided_models.all():
+        guide_by(detector, model)
+
+
+@transaction.atomic
+def guide_by(detector: Detector, model: ReportModel) -> None:
+    """Gives the model the detector's operating points, or those at a specificity of its own.
+
+    That never loosens a finding beyond the targets, each of which would add its false alarms to the drafts.
+    """
+    ReportModel.objects.select_for_update(no_key=True).get(pk=model.pk)
+    specificity, points = model.lineage["specificity"], []
+    for each in detector.calibrations.all():
+        if each.skilled and specificity and (each.finding in TARGET_FINDINGS or specificity > each.specificity):
+            move_to(each, point_at(each, specificity))
+        each.evidence["qualifiers"] = [name for name in ("grade", "side") if getattr(each, f"{name}_skilled")]
+        shared = {field.attname: getattr(each, field.attname) for field in BaseCalibration._meta.fields}
+        points.append(Calibration(model=model, **shared))
+    model.calibrations.all().delete()
+    Calibration.objects.bulk_create(points)
+    points_stored(model, detector.fitted_patients.values_list("pk", flat=True))
 
 
 def per_thousand(calibration: DetectorCalibration, point: Point) -> dict[str, Any]:

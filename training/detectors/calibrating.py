@@ -13,7 +13,7 @@ from evaluation.references.choices import image_references
 from evaluation.references.wording import described
 from inference.detectors.detecting import detect_studies
 from inference.detectors.models import Detector, DetectorCalibration
-from inference.detectors.operating_points import Point, move_to, point_at, points_of
+from inference.detectors.operating_points import Point, move_to, point_at, points_of, update_guided_models
 from inference.drafts import some_of
 from jobs.running import RunningJob
 from studies.datasets.models import StudyQuerySet
@@ -78,7 +78,9 @@ def calibrate_detector(job: RunningJob, detector: Detector, datasets: Sequence[D
         detector.datasets.add(*datasets)
         links = Detector.fitted_patients.through
         links.objects.bulk_create([links(detector=detector, patient_id=pk) for pk in patients], ignore_conflicts=True)
-        return DetectorCalibration.objects.bulk_create(calibrations)
+        DetectorCalibration.objects.bulk_create(calibrations)
+        update_guided_models(detector)
+    return calibrations
 
 
 def default_point(calibration: DetectorCalibration) -> Point:

@@ -12,7 +12,7 @@ from jobs.disk_cache import cache_key
 from jobs.errors import UserError
 from jobs.running import RunningJob
 from studies.datasets.models import StudyQuerySet
-from studies.findings import STATING, Label, Subtype, Vocabulary, targets_first
+from studies.findings import STATING, TARGET_FINDINGS, Label, Subtype, Vocabulary, targets_first
 from studies.images.screening import readable_studies
 from studies.importing.stored_images import examine_older_images
 from studies.models import Image, LabelSet, Patient, Study
@@ -89,6 +89,14 @@ def gather_examples(job: RunningJob, label_sets: Sequence[LabelSet], vocabulary:
         {patient: fold_of[patient] for patient in patients.tolist()},
         [finding for finding in said if finding not in findings and (said[finding] == Said.STATED).any()],
     )
+
+
+def can_learn_from(label_set: LabelSet) -> bool:
+    """Whether any target finding has enough positives, by the labels alone."""
+    rows = list(label_set.rows.filter(study__in=_train_studies(label_set)).values_list("study__patient", "labels"))
+    patients = np.array([patient for patient, _ in rows])
+    said = (np.array([_said(label_set, labels, finding) for _, labels in rows]) for finding in TARGET_FINDINGS)
+    return any(_has_enough(each, patients) for each in said)
 
 
 def _train_studies(label_set: LabelSet) -> StudyQuerySet:

@@ -117,14 +117,19 @@ class Phrasebook:
         sentences = fitting(claim.hedged)
         if claim.hedged:  # Reports seldom hedge in a sentence that says nothing else.
             sentences += [f"Possible {each[0].lower()}{each[1:]}" for each in fitting(False) if _takes_a_hedge(each)]
-        phrases = [each for each in sentences if not _VERB.search(each)]
+        phrases = list(filter(is_phrase, sentences))
         sentence, phrase = (own(claim.subtype, claim.hedged, self.vocabulary) for own in (sentence_for, phrase_for))
         return rng.choice(sentences or [phrase if self.sentences else sentence]), rng.choice(phrases or [phrase])
 
 
+def is_phrase(sentence: str) -> bool:
+    """Without a verb, as an impression has it."""
+    return not _VERB.search(sentence)
+
+
 def _takes_a_hedge(sentence: str) -> bool:
     words = words_of(sentence)
-    return not _VERB.search(sentence) and words[0] not in FRAME and words[-1] != "enlarged"
+    return is_phrase(sentence) and words[0] not in FRAME and words[-1] != "enlarged"
 
 
 def _details(text: str, statement: Statement, vocabulary: Vocabulary) -> frozenset[str]:

@@ -36,7 +36,7 @@ class Wordings:
     ) -> None:
         subtypes = list(dict.fromkeys(quota.subtype for quota in quotas))
         self.seed, self.vocabulary = seed, vocabulary
-        sentences = [] if _writes_plainly(model) else _sentences(subtypes, training, vocabulary)
+        sentences = [] if _writes_plainly(model) else sentences_about(subtypes, training, vocabulary)
         self.phrasebook = Phrasebook(sentences, vocabulary)
         self.denial_rates = {subtype.finding: _denial_rate(subtype.finding, training) for subtype in subtypes}
         self.ranks = {
@@ -78,7 +78,9 @@ def _writes_plainly(model: ReportModel | None) -> bool:
     return any(each.lineage.get("settings", {}).get("condensed") for each in (model.ancestry() if model else ()))
 
 
-def _sentences(subtypes: Sequence[Subtype], training: Sequence[Candidate], vocabulary: Vocabulary) -> Iterator[str]:
+def sentences_about(
+    subtypes: Sequence[Subtype], training: Sequence[Candidate], vocabulary: Vocabulary
+) -> Iterator[str]:
     chosen: list[Candidate] = []
     for subtype in subtypes:
         for stratum in ("labeled_tp", "tn"):

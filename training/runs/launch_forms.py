@@ -75,7 +75,7 @@ class TrainForm(DatasetLaunchForm):
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, user=user, **kwargs)
         datasets, own = datasets_for(user), self.fields
-        trained = ReportModel.objects.filter(dataset__in=datasets).exclude(adapter="")
+        trained = ReportModel.objects.filter(dataset__in=datasets, guidance="").exclude(adapter="")
         bare = ReportModel.objects.filter(adapter="").exclude(children=None).values_list("backbone", flat=True)
         label_sets = LabelSet.objects.filter(dataset__in=datasets).select_related("dataset").order_by("dataset", "name")
         own["start"].choices = [  # type: ignore[attr-defined]

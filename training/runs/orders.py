@@ -100,7 +100,7 @@ def make_order(
     """`overrides` are Settings that differ from the preset, and `choices` the Order's other fields."""
     label_set = label_set or (pair_set.label_set if pair_set else None)
     require_trainable(dataset, label_set)
-    start = start or default_start(dataset)
+    start = (start or default_start(dataset)).language_model
     require_backbone(start)
     if pair_set and not (pair_set.dataset == dataset and pair_set.complete):
         raise UserError(f"{pair_set} is no finished set of {dataset}'s pairs. Choose another, or have them made.")
@@ -143,9 +143,14 @@ def make_order(
         check_attribute(learnable_studies(dataset), order.stratify_by)
     if not 1 <= order.gpus <= settings.batch:
         raise UserError(f"A run cannot use {order.gpus} GPUs. Ask for 1 to {settings.batch}, the size of a batch.")
-    if order.name and not re.fullmatch(r"\w[\w .@+-]{0,99}", order.name):
-        raise UserError("A model's name takes up to 100 letters, digits, spaces and . @ + - _. Choose another.")
+    if order.name:
+        check_model_name(order.name)
     return order
+
+
+def check_model_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w .@+-]{0,99}", name):
+        raise UserError("A model's name takes up to 100 letters, digits, spaces and . @ + - _. Choose another.")
 
 
 def _covered_pairs(pair_set: PairSet, named: Sequence[Subtype]) -> list[str]:

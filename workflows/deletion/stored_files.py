@@ -30,7 +30,8 @@ def no_other_removal() -> Iterator[None]:
 
 
 def folders_of(going: Dependents) -> list[Path]:
-    adapters = (settings.FILE_STORE / adapter for adapter in going.values(ReportModel, "adapter") if adapter)
+    owners = (model for part in going.parts(ReportModel) for model in part if not model.is_guided)
+    adapters = (model.adapter_folder for model in owners if model.adapter_folder)
     detectors = (settings.FILE_STORE / weights for weights in going.values(Detector, "weights"))
     runs = (run.folder.path for part in going.parts(Run) for run in part.only("key"))
     experiments = (experiment.folder.path for part in going.parts(Experiment) for experiment in part.only("key"))

@@ -12,6 +12,7 @@ from annotation.review.enlisting import enlist
 from clients.errors import EndpointError
 from inference import registry
 from inference.drafts import store_answers
+from inference.guidance.guide import Guide
 from inference.models import Draft, ReportModel
 from jobs.batching import batches
 from jobs.errors import known_cause
@@ -34,6 +35,9 @@ class Drafter(ExitStack):
         self.job, self.model = job, model
         calibrated = model.calibrations.values_list("finding", flat=True) if model else ()
         self.findings = list(dict.fromkeys([*TARGET_FINDINGS, *calibrated]))
+        self.guide = Guide(model) if model and model.is_guided else None
+        if self.guide:
+            self.findings = self.guide.preferences_needed(self.findings)
         self.outcomes: Counter[str] = Counter()
         self.breakdown = ""
         """Why the model can draft nothing at all, once that is known."""
@@ -46,6 +50,8 @@ class Drafter(ExitStack):
         for ids in batches(study_ids, STUDIES_AT_ONCE):
             self.job.progress("Drafting", done, len(study_ids))
             studies = Study.objects.filter(pk__in=ids).select_related("frontal_image")
+            if self.guide:
+                self.guide.store(ids)  # Those that have the language model's draft and their scores need no more.
             pending = [study for study in studies if not self._settle_without_writing(study)]
             if self.job.row.deaths:
                 for study in pending:
@@ -60,6 +66,8 @@ class Drafter(ExitStack):
     def _settle_without_writing(self, study: Study) -> bool:
         if reason := obstacle(study):
             self._enlist(study, "not_draftable", reason=reason)
+        elif self.guide and (guided := self.guide.draft_of(study)):
+            self._enlist(study, "drafted", guided)
         elif self.model and self.model.backbone:
             if self._screening.passes(study):
                 return False
@@ -84,7 +92,10 @@ class Drafter(ExitStack):
         """Takes each study out as it gets its draft, and returns what stopped the rest."""
         images = [study.frontal_image for study in unanswered.values() if study.frontal_image]
         try:
-            for lot in self._loaded().answer(images, findings=self.findings):
+            writer = self._loaded()
+            if self.guide:
+                self.guide.detect(self.job, Study.objects.filter(pk__in=list(unanswered)))
+            for lot in writer.answer(images, findings=self.findings):
                 for answer in lot:
                     self._store(unanswered.pop(answer.image.study_id), answer)
         except DatabaseError:
@@ -104,14 +115,21 @@ class Drafter(ExitStack):
         assert self.model
         if self._writer is None:
             self.job.progress("Loading the model")
-            self._writer = self.enter_context(registry.load(self.model))
+            self._writer = self.enter_context(registry.load(self.model.language_model))
         return self._writer
 
     @transaction.atomic
     def _store(self, study: Study, answer: "Answer[Any]") -> None:
         assert self.model
-        store_answers(self.model, [answer])
-        self._enlist(study, "drafted", study.drafts.get(model=self.model, image_digest=answer.image.digest))
+        store_answers(self.model.language_model, [answer])
+        if self.guide is None:
+            self._enlist(study, "drafted", study.drafts.get(model=self.model, image_digest=answer.image.digest))
+            return
+        self.guide.store([study.pk])
+        if draft := self.guide.draft_of(study):
+            self._enlist(study, "drafted", draft)
+        else:
+            self._enlist(study, "failed", reason=f"{FAILED}its image changed while it was written.")
 
     def _enlist(self, study: Study, outcome: str, draft: Draft | None = None, reason: str = "") -> None:
         enlist(study, draft, reason)

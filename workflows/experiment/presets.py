@@ -30,6 +30,6 @@ CPU = Preset(
     test_studies=600,
     short_reports=True,
     sft_steps=70,
-    sft=replace(CPU_SFT, batch=16, micro_batch=16),
+    sft=replace(CPU_SFT, batch=16, micro_batch=16, condensed=True, emphasis=4, whole_every=4),
     pairs=replace(CPU_PAIRS, steps=30, batch=16, micro_batch=16, learning_rate=1e-4, beta=0.25),
 )

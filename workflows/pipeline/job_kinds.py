@@ -1,21 +1,28 @@
 """The whole loop, with the defaults for this hardware."""
 
+import re
+
 from evaluation.reports.job_kinds import plan_evaluation
+from inference.detectors.models import Detector
 from inference.models import ReportModel
-from inference.registry import bare_model, has_gpu
+from inference.registry import bare_model, free_name, has_gpu, writes_reports
 from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
+from jobs.kinds import JobKind, Plan, Result, job_kind
 from jobs.running import RunningJob
 from studies.derived import sources_digest
 from studies.labelers import labeler_named
 from studies.labels.job_kinds import plan_labelling
-from studies.models import Dataset
+from studies.models import Dataset, LabelSet
 from studies.splits import Split
+from training.detectors.job_kinds import plan_detector, train_detector
+from training.detectors.recipe import located
+from training.guidance.job_kinds import guide, plan_guidance
 from training.methods import Method
 from training.presets import CPU_SFT
 from training.runs.job_kinds import plan_training
 from training.runs.orders import make_order, require_trainable
 from workflows.demo.job_kinds import NAME, plan_demo
+from workflows.demo.worklist import fill_worklist
 
 TEST_STUDIES_ON_A_CPU = 600
 
@@ -26,6 +33,7 @@ def plan_pipeline(
     steps: int | None = None,
     test_studies: int | None = None,
     seed: int = 0,
+    encoder: str | None = None,
 ) -> Plan:
     require_trainable(dataset)
     if not dataset.studies.all().with_frontal().in_split(Split.TEST).exists():
@@ -41,6 +49,7 @@ def plan_pipeline(
         overrides=overrides,
         test_studies=test_studies or (None if has_gpu() else TEST_STUDIES_ON_A_CPU),
         sources=_sources_of(dataset),
+        encoder=located(encoder) if encoder else None,
     )
 
 
@@ -53,12 +62,14 @@ def pipeline(
     test_studies: int | None,
     sources: str = "",
     reports: int = 0,
+    encoder: str | None = None,
 ) -> Result:
     """`sources` makes a pipeline on a dataset that has changed another job than the one that is done or unfinished.
 
     Jobs that an older release queued have `reports` in its place.
     """
     dataset = Dataset.objects.get(pk=dataset_id)
+    bare = ReportModel.objects.get(pk=start_id)
 
     def train(method: Method, start: ReportModel) -> ReportModel:
         order = make_order(dataset, method, start=start, overrides=overrides)
@@ -67,21 +78,58 @@ def pipeline(
     own_notes = []  # The models carry the others to the comparison.
     if test_studies and not has_gpu():
         own_notes.append(
-            f"The defaults for a CPU train briefly, on condensed reports of at most {CPU_SFT.studies:,} studies, and "
+            f"The defaults for a CPU train the language model briefly, on at most {CPU_SFT.studies:,} reports, and "
             f"judge on at most {test_studies:,} test studies."
         )
-        job.note(own_notes[0])
     if sources and sources != _sources_of(dataset):
         own_notes.append(
             "Reports, images or the labeler's rules changed after this pipeline was launched. Stages that had "
             "finished by then rest on the old ones; a new pipeline would not."
         )
-        job.note(own_notes[-1])
-    job.stage(plan_labelling(dataset))
-    sft = train(Method.SFT, ReportModel.objects.get(pk=start_id))
-    pu_dpo = train(Method.PU_DPO, sft)
-    judged = job.stage(plan_evaluation(dataset, [sft, pu_dpo], Split.TEST, test_studies, notes=own_notes))
-    return judged | {"models": {"sft": sft.name, "pu-dpo": pu_dpo.name}}
+    for note in own_notes:
+        job.note(note)
+    labels = LabelSet.objects.get(pk=job.stage(plan_labelling(dataset))["label_set"])
+    if (detector := _train_detector(job, labels, encoder, overrides["seed"])) is None:
+        own_notes.append("Too few reports state a finding to train a detector, so guidance is by preference.")
+    sft = train(Method.SFT, bare)
+    # As in the paper, whose SFT makes such a backbone worse.
+    start = bare if writes_reports(bare.backbone) else sft
+    dpo, pu_dpo = train(Method.DPO, start), train(Method.PU_DPO, start)
+    guiding = _planned_before(job, guide) or plan_guidance(
+        free_name(_name(dataset, "guided")), pu_dpo, dataset, detector
+    )
+    guided = ReportModel.objects.named(job.stage(guiding)["model"])
+    compared = [start, bare, sft, dpo, pu_dpo, guided]  # The first is the baseline.
+    judged = job.stage(plan_evaluation(dataset, compared, Split.TEST, test_studies, notes=own_notes))
+    if dataset.synthetic:
+        fill_worklist(job, dataset, guided)
+    models = {"backbone": bare, "sft": sft, "dpo": dpo, "pu-dpo": pu_dpo, "guided": guided}
+    return judged | {
+        "models": {role: each.name for role, each in models.items()},
+        "detector": detector and detector.name,
+    }
+
+
+def _train_detector(job: RunningJob, labels: LabelSet, encoder: str | None, seed: int) -> Detector | None:
+    from training.detectors.examples import can_learn_from
+
+    if not (plan := _planned_before(job, train_detector)):
+        if not can_learn_from(labels):
+            return None
+        name = free_name(_name(labels.dataset, "detector"), Detector.objects.all())
+        plan = plan_detector(name, [labels.dataset], encoder, seed=seed)
+    return Detector.objects.named(job.stage(plan)["detector"])
+
+
+def _planned_before(job: RunningJob, kind: JobKind) -> Plan | None:
+    """A name that was free on the first pass is taken on the next."""
+    stage = job.row.stages.filter(kind=kind.name).first()
+    return kind.plan(stage.title, **stage.arguments) if stage else None
+
+
+def _name(dataset: Dataset, role: str) -> str:
+    stem = re.sub(r"[^\w .@+-]", "-", dataset.name).lstrip(" .@+-")[:80]
+    return f"{stem}-{role}" if stem else role
 
 
 def _sources_of(dataset: Dataset) -> str:

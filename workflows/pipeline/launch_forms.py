@@ -12,13 +12,14 @@ from workflows.pipeline.job_kinds import plan_pipeline
 class PipelineForm(DatasetLaunchForm):
     slug, group, order = "pipeline", "Training", 0
     title = "Run the whole pipeline"
-    purpose = "Labels, SFT, hidden rates, pairs, PU-DPO, drafts and their comparison, with this hardware's defaults."
+    purpose = "A detector, SFT, DPO, PU-DPO, a guided model and their comparison, with this hardware's defaults."
     main_fields = ("dataset",)
 
     backbone = forms.CharField(
         required=False, help_text="A hub name or a folder. By default, one that suits the hardware."
     )
-    steps = forms.IntegerField(required=False, min_value=1, help_text="Of each of the two trainings.")
+    encoder = forms.CharField(required=False, help_text="The detector's: a hub name or a folder.")
+    steps = forms.IntegerField(required=False, min_value=1, help_text="Of each training of the language model.")
     test_studies = forms.IntegerField(required=False, min_value=1, help_text="At most this many are drafted.")
     seed = forms.IntegerField(
         initial=0, min_value=0, help_text="A pipeline that has run is not run again; another seed is."

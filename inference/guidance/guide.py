@@ -1,0 +1,89 @@
+"""From a language model's stored drafts and the scores of the same images to a guided model's drafts."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from inference.detectors.detecting import detect_studies
+from inference.guidance.editing import Phrases, guided_draft
+from inference.guidance.points import digest_of
+from inference.models import Draft, Preference, ReportModel
+from inference.responses import Response
+from jobs.running import RunningJob
+from studies.datasets.models import StudyQuerySet
+from studies.derived import frontal_digest
+from studies.findings import Subtype
+from studies.findings.store import site_vocabulary
+from studies.models import Study
+
+
+class Guide:
+    """A guided model at the operating points that it has now.
+
+    Its stored preferences are the scores that it goes by: the detector's, and the language model's for the rest.
+    """
+
+    def __init__(self, model: ReportModel) -> None:
+        self.model, self.detector, self.vocabulary = model, model.detector, site_vocabulary()
+        self.points = list(model.calibrations.filter(skilled=True))
+        self.digest, self.phrases = digest_of(self.points), Phrases(**model.lineage["phrases"])
+        self._edited = lru_cache(maxsize=1000)(self._edit)  # A small model writes few different drafts.
+
+    def preferences_needed(self, findings: Sequence[str]) -> list[str]:
+        """Of the language model, to score these findings and to decide on those that have operating points."""
+        detected = self.detector.lineage["findings"] if self.detector else ()
+        wanted = dict.fromkeys([*findings, *(point.finding for point in self.points)])
+        return [finding for finding in wanted if finding not in detected]
+
+    def detect(self, job: RunningJob, studies: StudyQuerySet) -> None:
+        if self.detector:
+            detect_studies(job, self.detector, studies)
+
+    def store(self, study_ids: Sequence[int], drafts: bool = True) -> None:
+        """For those of the studies whose present image has its scores and, for a draft, the language model's."""
+        language_model, among = self.model.language_model, {"study__in": study_ids}
+        digests = dict(Study.objects.filter(pk__in=study_ids).values_list("pk", frontal_digest("")))
+        scores = dict(language_model.preferences.current().filter(**among).values_list("study", "scores"))
+        guesses: dict[int, dict[str, str]] = {}
+        for each in self.detector.detections.current().filter(**among).defer("heat_maps") if self.detector else ():
+            scores[each.study_id], guesses[each.study_id] = scores.get(each.study_id, {}) | each.scores, each.subtypes
+        drafted = self._drafts().filter(**among).values("study")
+        written = language_model.drafts.current().filter(**among).exclude(study__in=drafted) if drafts else ()
+        guided = [
+            self._draft(draft, digests[draft.study_id], own, guesses.get(draft.study_id, {}))
+            for draft in written
+            if (own := scores.get(draft.study_id, {})).keys() >= {point.finding for point in self.points}
+        ]
+        rows = [Preference(model=self.model, study_id=pk, image_digest=digests[pk], scores=scores[pk]) for pk in scores]
+        with transaction.atomic():
+            Draft.objects.bulk_create(guided, ignore_conflicts=True)
+            Preference.objects.bulk_create(
+                rows, update_conflicts=True, unique_fields=["model", "study"], update_fields=["scores", "image_digest"]
+            )
+
+    def draft_of(self, study: Study) -> Draft | None:
+        return self._drafts().filter(study=study).first()
+
+    def _drafts(self) -> QuerySet[Draft]:
+        """By its own digest: the operating points may move while it is at work."""
+        return self.model.drafts.filter(guidance=self.digest, image_digest=frontal_digest())
+
+    def _draft(self, draft: Draft, image: str, scores: Mapping[str, float], guesses: Mapping[str, str]) -> Draft:
+        decisions = []
+        for point in self.points:
+            guess, proven = (
+                Subtype.parse(guesses.get(point.finding, point.finding)),
+                point.evidence.get("qualifiers", ()),
+            )
+            subtype = Subtype(point.finding, **{name: getattr(guess, name) for name in proven})
+            passes = point.probability(scores[point.finding]) > point.threshold
+            decisions.append((point.finding, subtype if passes else None))
+        edited = self._edited(Response(draft.findings, draft.impression), tuple(decisions))
+        return Draft(
+            model=self.model, study_id=draft.study_id, image_digest=image, guidance=self.digest, **vars(edited)
+        )
+
+    def _edit(self, draft: Response, decisions: tuple[tuple[str, Subtype | None], ...]) -> Response:
+        return guided_draft(draft, dict(decisions), self.phrases, self.vocabulary)

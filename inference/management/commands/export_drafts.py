@@ -1,0 +1,27 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from accounts.log import Action, record
+from inference.models import ReportModel
+from inference.responses import Response
+from jobs.commands import OverreadCommand, add_dataset_argument
+from studies.models import Dataset
+
+
+class Command(OverreadCommand):
+    help = "Prints a model's drafts for a dataset's studies, less those that are out of date."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_dataset_argument(parser)
+        parser.add_argument("--model", required=True)
+
+    def run(self, **options: Any) -> Any:
+        dataset, model = Dataset.objects.named(options["dataset"]), ReportModel.objects.named(options["model"])
+        record(None, Action.EXPORTED, f"The drafts of {model}", dataset=dataset)
+        drafts = model.drafts.current().filter(study__dataset=dataset).order_by("study")
+        rows = drafts.values_list("study__key", "findings", "impression").iterator()
+        return [{"study": key, "draft": Response(*sections).report} for key, *sections in rows]
+
+    def describe(self, result: Any) -> str:
+        drafts = "\n\n".join(f"Study {each['study']}\n{each['draft']}" for each in result)
+        return drafts or "It has no current draft for this dataset. Write some with `draft`."

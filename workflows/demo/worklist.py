@@ -1,0 +1,22 @@
+"""The demo's worklist, once a pipeline has made a real model."""
+
+from django.db.models import F
+
+from annotation.review.models import Status
+from inference.models import ReportModel, active_model
+from jobs.running import RunningJob
+from studies.models import Dataset
+from workflows.activation.activating import activate
+from workflows.demo.reviews import LISTED, model_name
+from workflows.drafting.job_kinds import plan_drafting
+
+
+def fill_worklist(job: RunningJob, dataset: Dataset, model: ReportModel) -> None:
+    """With test phantoms, in place of the simulated drafts that nobody has touched. A user's choice of model stands."""
+    if not dataset.activations.exists():
+        activate(dataset, model, "The demo's pipeline made it.")
+    if active_model(dataset) == model:
+        job.stage(plan_drafting(dataset, reported=LISTED))
+        as_written = {"findings": F("draft__findings"), "impression": F("draft__impression"), "decisions": None}
+        simulated = dataset.reviews.filter(draft__model__name=model_name(dataset), status=Status.DRAFTED)
+        simulated.filter(claimant=None, **as_written).delete()
