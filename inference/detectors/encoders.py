@@ -68,6 +68,17 @@ class Trunk(nn.Module):
         patch: int = getattr(self.model.config, "patch_size", 1)
         return max(1, size // patch) * patch
 
+    def read_from(self, layers: Sequence[int]) -> list[int]:
+        """Makes it give these layers' outputs side by side, by default the middle one's and the last's, and no more."""
+        blocks = next(each for each in self.model.modules() if isinstance(each, nn.ModuleList))
+        if self.is_convolutional or not all(1 <= layer <= len(blocks) for layer in layers):
+            raise UserError(f"The encoder must be a transformer, and layers are numbered from 1 to {len(blocks)}.")
+        layers = sorted(set(layers or [(len(blocks) + 1) // 2, len(blocks)]))
+        del blocks[layers[-1] :]
+        for layer in layers:
+            blocks[layer - 1].register_forward_hook(lambda _block, _inputs, tokens: self._read.append(tokens))
+        return layers
+
     def forward(self, frames: Tensor) -> Tensor:
         mean, std = (frames.new_tensor(each).reshape(-1, 1, 1) for each in (self.mean, self.std))
         pixels = ((frames[:, None] - mean) / std).expand(-1, self.model.config.num_channels, -1, -1)
@@ -75,7 +86,10 @@ class Trunk(nn.Module):
         if self.is_convolutional:
             return torch.as_tensor(self.model(pixels.contiguous(memory_format=torch.channels_last)).last_hidden_state)
         side = frames.shape[-1] // self.model.config.patch_size
+        self._read: list[Tensor] = []
         tokens: Tensor = self.model(pixels, interpolate_pos_encoding=True).last_hidden_state
+        if self._read:  # Each token is brought to one length, since a transformer lets a few grow a hundredfold.
+            tokens = torch.cat([layer_norm(each.float(), each.shape[-1:]) for each in self._read], dim=-1)
         return tokens[:, -(side**2) :].unflatten(1, (side, side)).permute(0, 3, 1, 2)  # Class and registers come first.
 
 
@@ -109,22 +123,32 @@ class Encoded:
 
 class Encoder(Protocol):
     size: int | None
-    identity: str
+    layers: list[int]
 
     def encode(self, images: Sequence[ImageFile]) -> Encoded: ...
 
 
-def load_encoder(name: str, size: int | None, cache: DiskCache) -> Encoder:
-    return (BackboneEncoder if architecture_of(name) in ARCHITECTURES else TrunkEncoder)(name, size, cache)
+def load_encoder(name: str, size: int | None, layers: Sequence[int], cache: DiskCache) -> Encoder:
+    if architecture_of(name) not in ARCHITECTURES:
+        return TrunkEncoder(name, size, layers, cache)
+    if layers:
+        raise UserError("A backbone's features are those that its language model sees. Leave the layers out.")
+    return BackboneEncoder(name, size, cache)
 
 
 class TrunkEncoder:
-    def __init__(self, name: str, size: int | None, cache: DiskCache) -> None:
+    def __init__(self, name: str, size: int | None, layers: Sequence[int], cache: DiskCache) -> None:
         self.device, self.cache = default_device(), cache
         self.trunk = Trunk(name, dtype := precision_on(self.device)).to(self.device).eval()
         self.size: int | None = self.trunk.size_near(size)
+        self.layers = self.trunk.read_from(layers)
         self.identity = cache_key(
-            fingerprint(self.trunk.folder), self.size, str(dtype), transformers.__version__, DECODING_VERSION
+            fingerprint(self.trunk.folder),
+            self.size,
+            self.layers,
+            str(dtype),
+            transformers.__version__,
+            DECODING_VERSION,
         )
 
     def encode(self, images: Sequence[ImageFile]) -> Encoded:
@@ -148,15 +172,15 @@ class BackboneEncoder:
 
     def __init__(self, name: str, size: int | None, cache: DiskCache) -> None:
         self.features = Features(load_backbone(name, size), cache)
-        self.size, self.identity = size, self.features.identity
+        self.size = size
+        self.layers: list[int] = []
 
     def encode(self, images: Sequence[ImageFile]) -> Encoded:
         self.features.prepare(images)
-        grids = [_pooled(self.features.of(image).permute(2, 0, 1)[None]) for image in images]
+        features = (self.features.of(image).float() for image in images)
+        grids = [_pooled(layer_norm(each, each.shape[-1:]).permute(2, 0, 1)[None]) for each in features]
         return Encoded(torch.cat(grids), [WHOLE] * len(images))
 
 
 def _pooled(features: Tensor) -> Tensor:
-    """Each token is brought to one length first, since a transformer lets a few grow a hundredfold."""
-    tokens = layer_norm(features.float().permute(0, 2, 3, 1), features.shape[1:2])
-    return adaptive_avg_pool2d(tokens.permute(0, 3, 1, 2), GRID).permute(0, 2, 3, 1).half().cpu()
+    return adaptive_avg_pool2d(features, GRID).permute(0, 2, 3, 1).half().cpu()

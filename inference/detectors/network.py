@@ -62,6 +62,7 @@ class Outline:
 
     encoder: str
     image_size: int | None
+    layers: list[int]
     network_size: int | None
     """None without a fine-tuned network."""
     findings: list[str]
@@ -96,7 +97,7 @@ class DetectorNetwork:
                 tuned.load_state_dict(head, strict=False)
         except (OSError, ValueError, SafetensorError) as error:
             raise UserError(f"Cannot read the detector's weights ({gist(error)}). Restore the file store.") from error
-        return cls(outline, load_encoder(outline.encoder, outline.image_size, cache), heads, tuned)
+        return cls(outline, load_encoder(outline.encoder, outline.image_size, outline.layers, cache), heads, tuned)
 
     def save(self, folder: Path) -> None:
         folder.mkdir()

@@ -9,6 +9,7 @@ from django.db.models import Count, Q, QuerySet
 from accounts.models import User
 from inference.detectors.heat_maps import unpack
 from inference.detectors.models import Detection, Detector, DetectorCalibration, DetectorQuerySet
+from jobs.errors import UserError
 from studies.access import datasets_for
 from studies.findings import Subtype
 from studies.models import Dataset, Study
@@ -28,6 +29,13 @@ class Detected:
 def detectors_for(user: User) -> DetectorQuerySet:
     """A detector goes with its datasets: its figures are about all of them."""
     return Detector.objects.finished().exclude(datasets__in=Dataset.objects.exclude(pk__in=datasets_for(user)))
+
+
+def require_own(user: User, detector: Detector) -> None:
+    """Its calibration holds wherever it is used, so only someone who was given all of that may change it."""
+    others = Dataset.objects.exclude(pk__in=datasets_for(user))
+    if detector.detections.filter(study__dataset__in=others).exists():
+        raise UserError(f"{detector} is also used in a dataset that you were not given. Ask an administrator.")
 
 
 def best_detector(dataset: Dataset) -> Detector | None:

@@ -45,12 +45,13 @@ def fit_detector(
     """With what its lineage says of the fitting. `held_out` brings the two parts to one scale, by no label."""
     cache, device = shared_cache(), default_device()
     job.progress("Loading the encoder")
-    encoder, on_gpu = load_encoder(recipe.encoder, recipe.image_size, cache), device.type == "cuda"
+    encoder, on_gpu = load_encoder(recipe.encoder, recipe.image_size, recipe.layers, cache), device.type == "cuda"
     chosen = recipe.network_for(len(examples.images), on_gpu, isinstance(encoder, BackboneEncoder))
     tuned = TunedNetwork(*chosen, len(examples.findings)) if chosen else None
     heads = _fit_heads(job, encoder, examples, recipe.seed)
     lineage: dict[str, Any] = {
         "image_size": encoder.size,
+        "layers": encoder.layers,
         "precision": str(precision_on(device)).removeprefix("torch."),
         "versions": {name: version(name) for name in ("torch", "transformers")},
     }
@@ -68,7 +69,12 @@ def fit_detector(
             raise UserError("Out of memory while fine-tuning. Give a smaller image size or network.") from error
         _blend(job, encoder, heads, tuned, held_out)
     outline = Outline(
-        recipe.encoder, encoder.size, tuned.size if tuned else None, examples.findings, examples.qualifiers
+        recipe.encoder,
+        encoder.size,
+        encoder.layers,
+        tuned.size if tuned else None,
+        examples.findings,
+        examples.qualifiers,
     )
     return DetectorNetwork(outline, encoder, heads, tuned), lineage
 

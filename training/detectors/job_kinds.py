@@ -24,7 +24,7 @@ from studies.labels.defaults import needs_labelling, report_label_set
 from studies.labels.job_kinds import current_labels, plan_labelling
 from studies.models import Dataset, Image, LabelSet, Study
 from studies.splits import Split
-from training.detectors.recipe import ENCODER, Recipe, located
+from training.detectors.recipe import ENCODER, ITS_LAYERS, Recipe, located
 
 if TYPE_CHECKING:
     from training.detectors.examples import Examples
@@ -38,6 +38,7 @@ def plan_detector(
     encoder: str | None = None,
     *,
     image_size: int | None = None,
+    layers: Sequence[int] = (),
     network: str = "",
     steps: int | None = None,
     seed: int = 0,
@@ -57,7 +58,8 @@ def plan_detector(
         if not model.backbone:
             raise UserError(f"{model} has only drafts that were made elsewhere, and no encoder. Choose another.")
         encoder, image_size = model.backbone, image_size or model.image_size
-    recipe = Recipe(located(encoder), image_size, located(network), steps, seed)
+    layers = list(layers or (ITS_LAYERS if encoder == ENCODER else ()))
+    recipe = Recipe(located(encoder), image_size, layers, located(network), steps, seed)
     dataset_ids = list(dict.fromkeys(dataset.pk for dataset in datasets))
     return train_detector.plan(f"Train the detector {name}", name=name, dataset_ids=dataset_ids, recipe=asdict(recipe))
 

@@ -4,7 +4,7 @@ from django import forms
 
 from accounts.models import User
 from inference.detectors.models import Detector
-from inference.detectors.stored import detectors_for
+from inference.detectors.stored import detectors_for, require_own
 from inference.models import ReportModel
 from inference.registry import models_for
 from jobs.errors import UserError
@@ -45,6 +45,11 @@ class TrainDetectorForm(DatasetsLaunchForm):
     image_size = forms.IntegerField(
         required=False, help_text="In pixels. By default the encoder's own, or 224 on a CPU."
     )
+    layers = forms.RegexField(
+        r"^[0-9]{1,3}( +[0-9]{1,3})*$",
+        required=False,
+        help_text="Of the encoder, whose outputs are used, such as “6 12”.",
+    )
     network = forms.CharField(
         label="Network to fine-tune beside it",
         required=False,
@@ -54,7 +59,7 @@ class TrainDetectorForm(DatasetsLaunchForm):
     seed = forms.IntegerField(initial=0)
 
     def plan(self) -> Plan:
-        chosen = dict(self.cleaned_data)
+        chosen = self.cleaned_data | {"layers": list(map(int, self.cleaned_data["layers"].split()))}
         if Detector.objects.finished().filter(name=chosen["name"]).exists():
             raise UserError(f"There is a detector {chosen['name']!r} already. Choose another name.")
         if ReportModel.objects.filter(name=chosen["encoder"]).exists():
@@ -76,4 +81,5 @@ class CalibrateDetectorForm(DatasetsLaunchForm):
         self.fields["detector"].queryset = detectors_for(user)  # type: ignore[attr-defined]
 
     def plan(self) -> Plan:
+        require_own(self.user, self.cleaned_data["detector"])
         return plan_recalibration(self.cleaned_data["detector"], list(self.cleaned_data["dataset"]))

@@ -1,11 +1,14 @@
 """What a detector is made of, and the defaults for this hardware."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from jobs.errors import UserError
 
 ENCODER = "facebook/dinov2-small"
+ITS_LAYERS = (6,)
+"""Of 12. Later ones learned what matters in photographs: on radiographs they do worse, at twice the cost."""
 SMALL_NETWORK = "microsoft/resnet-18"
 NO_NETWORK, WHOLE_ENCODER = "none", "encoder"
 SMALL_NETWORK_SIZE = 192
@@ -20,6 +23,8 @@ LEAST_IMAGE_SIZE, LARGEST_IMAGE_SIZE = 32, 1024
 class Recipe:
     encoder: str = ENCODER
     image_size: int | None = None
+    layers: Sequence[int] = ()
+    """Of the encoder. Empty for its middle one and its last."""
     network: str = ""
     """A hub name or a folder, `encoder` or `none`. Empty chooses by the hardware and the data."""
     steps: int | None = None

@@ -19,7 +19,7 @@ from inference.detectors.operating_points import (
     present_point,
     set_operating_point,
 )
-from inference.detectors.stored import detectors_for
+from inference.detectors.stored import detectors_for, require_own
 from jobs.errors import UserError
 from studies.access import blindings_of
 from training.detectors.charts import reliability_chart, roc_chart
@@ -69,6 +69,7 @@ def dial(request: UserRequest, detector_id: int, finding: str) -> HttpResponse:
         point = point_at(calibration, form.specificity()) if form.is_valid() else present_point(calibration)
         return render(request, "detectors/detector.html#point", _dial(calibration, point))
     try:
+        require_own(request.user, detector)
         _, point = set_operating_point(detector, finding, form.specificity(), request.user)
         messages.success(request, f"The operating point now has a specificity of {point.specificity:.1%}.")
     except UserError as error:

@@ -15,6 +15,7 @@ from tests.detectors import chest, save_encoder
 @pytest.mark.parametrize("kind", ["dinov2", "dinov2_with_registers", "vit", "siglip"])
 def test_every_kind_of_encoder_keeps_rows_and_columns_at_any_size(kind, tmp_path):
     trunk, frames = Trunk(save_encoder(tmp_path, kind)), torch.zeros(2, 48, 48)
+    assert trunk.read_from([]) == [1]
     frames[1, 4:8, 36:40] = 3
 
     plain, marked = trunk(frames)

@@ -59,6 +59,17 @@ def test_detector_needs_all_its_datasets_and_no_blinding_in_any(detector, client
     assert client.post(dial_of(detector), {"percent": 75}).status_code == 403
 
 
+def test_nobody_moves_the_operating_point_of_a_dataset_that_they_were_not_given(detector, client, charts_as_numbers):
+    user = make_user("ada", is_researcher=True, has_every_dataset=False)
+    grant(user, detector.datasets.get())
+    detector.detections.create(study=make_study(make_dataset("clinic")), scores={})
+    client.force_login(user)
+
+    page = client.post(dial_of(detector), {"percent": 75}, follow=True)
+
+    assert "you were not given" in page.text and detector.calibrations.first().chosen_specificity is None
+
+
 def test_admin_launches_training_on_several_datasets(researcher_client):
     wards = [effusion_ward(name, train=1, validation=0, test=0) for name in ("east", "west")]
     form = {"dataset": ["east", "west"], "name": "finder", "encoder": "a/b", "seed": 0}

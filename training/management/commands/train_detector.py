@@ -15,6 +15,7 @@ class Command(DetectorCommand):
         parser.add_argument("--name", required=True)
         parser.add_argument("--encoder", help=f"a DINOv2, SigLIP or ViT, a backbone or a model; by default {ENCODER}")
         parser.add_argument("--image-size", type=int, help="in pixels; by default the encoder's own, or 224 on a CPU")
+        parser.add_argument("--layers", type=int, nargs="+", default=[], help="of the encoder, whose outputs are used")
         parser.add_argument(
             "--network", default="", help="what to fine-tune beside it: a hub name or a folder, `encoder` or `none`"
         )
@@ -22,5 +23,5 @@ class Command(DetectorCommand):
         parser.add_argument("--seed", type=int, default=0)
 
     def plan(self, **options: Any) -> Plan:
-        choices = {key: options[key] for key in ("encoder", "image_size", "network", "steps", "seed")}
+        choices = {key: options[key] for key in ("encoder", "image_size", "layers", "network", "steps", "seed")}
         return plan_detector(options["name"], options["datasets"], **choices)
