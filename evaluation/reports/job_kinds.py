@@ -1,4 +1,5 @@
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from django.utils import timezone
 
@@ -82,20 +83,10 @@ def evaluate(
     examine_for_leakage(job, models, dataset)
     if not allow_leakage:
         refuse_leakage(models, dataset, studies_to_evaluate(dataset, models, split, limit))
-    job.stages(
-        [
-            write_drafts.plan(
-                f"Drafts of {model}",
-                model_id=model.pk,
-                dataset_id=dataset_id,
-                split=split,
-                limit=limit,
-                findings=findings,
-            )
-            for model in models
-            if model.backbone
-        ]
-    )
+    asked: dict[str, Any] = {"dataset_id": dataset_id, "split": split, "limit": limit, "findings": findings}
+    for guided in (False, True):  # A guided model's drafts are made from its language model's.
+        writing = [model for model in models if model.backbone and model.is_guided == guided]
+        job.stages([write_drafts.plan(f"Drafts of {model}", model_id=model.pk, **asked) for model in writing])
 
     evaluation = open_evaluation(dataset, models, split, limit)
     for labeler in readers:

@@ -47,6 +47,8 @@ def precision_for(device: torch.device) -> torch.dtype:
         if chosen not in PRECISIONS:
             raise UserError(f"OVERREAD_PRECISION is {chosen!r}. Set it to bf16 or fp32.")
         return PRECISIONS[chosen]
-    # On a CPU, bf16 gains little where it has instructions of its own, and is several times slower where it has none.
-    on_gpu = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if on_gpu else torch.float32
+    if device.type == "cuda":
+        has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:  # With instructions of its own, bf16 multiplies twice as fast. Without, it is several times slower.
+        has_bf16 = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.bfloat16 if has_bf16 else torch.float32

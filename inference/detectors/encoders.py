@@ -1,6 +1,5 @@
 """Frozen encoders. Each gives a grid of features for an image, which is computed once and kept in the cache."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -40,12 +39,6 @@ UNUSED_WEIGHTS = ("pooler.", "mask_token", "head.")
 
 def default_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-def precision_on(device: torch.device) -> torch.dtype:
-    """Large batches of images, unlike a language model's steps, gain much from a CPU's bf16 instructions."""
-    has_bf16 = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.bfloat16 if has_bf16 and not os.environ.get("OVERREAD_PRECISION") else precision_for(device)
 
 
 class Trunk(nn.Module):
@@ -139,7 +132,7 @@ def load_encoder(name: str, size: int | None, layers: Sequence[int], cache: Disk
 class TrunkEncoder:
     def __init__(self, name: str, size: int | None, layers: Sequence[int], cache: DiskCache) -> None:
         self.device, self.cache = default_device(), cache
-        self.trunk = Trunk(name, dtype := precision_on(self.device)).to(self.device).eval()
+        self.trunk = Trunk(name, dtype := precision_for(self.device)).to(self.device).eval()
         self.size: int | None = self.trunk.size_near(size)
         self.layers = self.trunk.read_from(layers)
         self.identity = cache_key(

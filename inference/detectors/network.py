@@ -12,9 +12,10 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, one_hot
 
+from inference.backbones.loading import precision_for
 from inference.backbones.location import gist
 from inference.detectors import heat_maps
-from inference.detectors.encoders import Encoder, Trunk, default_device, load_encoder, precision_on, read_frames
+from inference.detectors.encoders import Encoder, Trunk, default_device, load_encoder, read_frames
 from inference.detectors.framing import Box
 from inference.detectors.heads import FOLDS, Heads, soft_maximum
 from inference.features import ImageFile
@@ -43,7 +44,7 @@ class TunedNetwork(nn.Module):
         self.to(self.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
     def forward(self, frames: Tensor) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=precision_on(self.device) == torch.bfloat16):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=precision_for(self.device) == torch.bfloat16):
             features = self.trunk(frames.to(self.device))
         evidence: Tensor = self.head(features.float())
         return evidence

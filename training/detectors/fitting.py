@@ -10,6 +10,7 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
+from inference.backbones.loading import precision_for
 from inference.backbones.location import fingerprint
 from inference.detectors.detecting import IMAGES_PER_BATCH
 from inference.detectors.encoders import (
@@ -17,7 +18,6 @@ from inference.detectors.encoders import (
     Encoder,
     default_device,
     load_encoder,
-    precision_on,
     read_frames,
 )
 from inference.detectors.heads import Heads, soft_maximum
@@ -52,7 +52,7 @@ def fit_detector(
     lineage: dict[str, Any] = {
         "image_size": encoder.size,
         "layers": encoder.layers,
-        "precision": str(precision_on(device)).removeprefix("torch."),
+        "precision": str(precision_for(device)).removeprefix("torch."),
         "versions": {name: version(name) for name in ("torch", "transformers")},
     }
     if chosen and tuned:

@@ -71,9 +71,8 @@ def pipeline(
     dataset = Dataset.objects.get(pk=dataset_id)
     bare = ReportModel.objects.get(pk=start_id)
 
-    def train(method: Method, start: ReportModel) -> ReportModel:
-        order = make_order(dataset, method, start=start, overrides=overrides)
-        return ReportModel.objects.named(job.stage(plan_training(order))["model"])
+    def training(method: Method, start: ReportModel) -> Plan:
+        return plan_training(make_order(dataset, method, start=start, overrides=overrides))
 
     own_notes = []  # The models carry the others to the comparison.
     if test_studies and not has_gpu():
@@ -89,16 +88,18 @@ def pipeline(
     for note in own_notes:
         job.note(note)
     labels = LabelSet.objects.get(pk=job.stage(plan_labelling(dataset))["label_set"])
-    if (detector := _train_detector(job, labels, encoder, overrides["seed"])) is None:
+    detecting = _plan_detector(job, labels, encoder, overrides["seed"])
+    tuned, *detected = job.stages([training(Method.SFT, bare), *filter(None, [detecting])])
+    sft, detector = _model(tuned), Detector.objects.named(detected[0]["detector"]) if detected else None
+    if detector is None:
         own_notes.append("Too few reports state a finding to train a detector, so guidance is by preference.")
-    sft = train(Method.SFT, bare)
-    # As in the paper, whose SFT makes such a backbone worse.
-    start = bare if writes_reports(bare.backbone) else sft
-    dpo, pu_dpo = train(Method.DPO, start), train(Method.PU_DPO, start)
+    start = bare if writes_reports(bare.backbone) else sft  # As in the paper, whose SFT makes such a backbone worse.
+    # One after the other, since they share their pairs.
+    dpo, pu_dpo = (_model(job.stage(training(method, start))) for method in (Method.DPO, Method.PU_DPO))
     guiding = _planned_before(job, guide) or plan_guidance(
         free_name(_name(dataset, "guided")), pu_dpo, dataset, detector
     )
-    guided = ReportModel.objects.named(job.stage(guiding)["model"])
+    guided = _model(job.stage(guiding))
     compared = [start, bare, sft, dpo, pu_dpo, guided]  # The first is the baseline.
     judged = job.stage(plan_evaluation(dataset, compared, Split.TEST, test_studies, notes=own_notes))
     if dataset.synthetic:
@@ -110,15 +111,17 @@ def pipeline(
     }
 
 
-def _train_detector(job: RunningJob, labels: LabelSet, encoder: str | None, seed: int) -> Detector | None:
+def _model(result: Result) -> ReportModel:
+    return ReportModel.objects.named(result["model"])
+
+
+def _plan_detector(job: RunningJob, labels: LabelSet, encoder: str | None, seed: int) -> Plan | None:
     from training.detectors.examples import can_learn_from
 
-    if not (plan := _planned_before(job, train_detector)):
-        if not can_learn_from(labels):
-            return None
-        name = free_name(_name(labels.dataset, "detector"), Detector.objects.all())
-        plan = plan_detector(name, [labels.dataset], encoder, seed=seed)
-    return Detector.objects.named(job.stage(plan)["detector"])
+    if (earlier := _planned_before(job, train_detector)) or not can_learn_from(labels):
+        return earlier
+    name = free_name(_name(labels.dataset, "detector"), Detector.objects.all())
+    return plan_detector(name, [labels.dataset], encoder, seed=seed)
 
 
 def _planned_before(job: RunningJob, kind: JobKind) -> Plan | None:

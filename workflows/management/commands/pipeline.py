@@ -26,5 +26,6 @@ class Command(JobCommand):
         return plan_pipeline(Dataset.objects.named(options["dataset"]), **choices)
 
     def describe(self, result: Any) -> str:
-        table = Results.as_launched(Evaluation.objects.get(pk=result["evaluation"])).targets_table()
-        return f"{table.as_text()}\n\n{result['summary']}\nEvery figure: {result['url']}"
+        results = Results.as_launched(Evaluation.objects.get(pk=result["evaluation"]))
+        tables = "\n\n".join(table.as_text() for table in (results.targets_table(), results.thresholds_table()))
+        return f"{tables}\n\n{result['summary']}\nEvery figure: {result['url']}"
