@@ -14,7 +14,7 @@ HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() == "x86
 
 
 def tune_for_cpu(network: nn.Module) -> None:
-    _keep_freed_memory()
+    keep_freed_memory()
     for layer in network.modules():
         if hasattr(layer, "gate_proj"):
             layer.forward = MethodType(_gated_forward, layer)
@@ -31,7 +31,7 @@ def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
     return nn.functional.linear(inputs, weight, bias)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc hands every large tensor back to the kernel, and the next step pays a page fault for each 4 kB of it."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)  # What earlier work in this process freed may not fit the sizes to come.

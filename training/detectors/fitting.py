@@ -12,6 +12,7 @@ from torch import Tensor
 
 from inference.backbones.loading import precision_for
 from inference.backbones.location import fingerprint
+from inference.cpu_speed import keep_freed_memory
 from inference.detectors.detecting import IMAGES_PER_BATCH
 from inference.detectors.encoders import (
     BackboneEncoder,
@@ -27,6 +28,7 @@ from jobs.disk_cache import DiskCache, cache_key
 from jobs.errors import UserError
 from jobs.running import RunningJob
 from jobs.shared_cache import shared_cache
+from studies.findings import TARGET_FINDINGS
 from studies.images.decoding import DECODING_VERSION
 from studies.models import Image
 from training.detectors.examples import Examples
@@ -48,6 +50,8 @@ def fit_detector(
     encoder, on_gpu = load_encoder(recipe.encoder, recipe.image_size, recipe.layers, cache), device.type == "cuda"
     chosen = recipe.network_for(len(examples.images), on_gpu, isinstance(encoder, BackboneEncoder))
     tuned = TunedNetwork(*chosen, len(examples.findings)) if chosen else None
+    if not on_gpu:
+        keep_freed_memory()
     heads = _fit_heads(job, encoder, examples, recipe.seed)
     lineage: dict[str, Any] = {
         "image_size": encoder.size,
@@ -62,9 +66,10 @@ def fit_detector(
             cache, cache_key(examples.digest, fingerprint(tuned.trunk.folder), lineage, recipe.seed)
         )
         frames_of = partial(_cached_frames, cache, examples.images, tuned.size)
+        foremost = [finding in TARGET_FINDINGS for finding in examples.findings]
         try:
             progress = partial(job.progress, "Fine-tuning")
-            fine_tune(tuned, frames_of, examples.targets, steps, recipe.seed, checkpoint, progress)
+            fine_tune(tuned, frames_of, examples.targets, foremost, steps, recipe.seed, checkpoint, progress)
         except torch.OutOfMemoryError as error:
             raise UserError("Out of memory while fine-tuning. Give a smaller image size or network.") from error
         _blend(job, encoder, heads, tuned, held_out)

@@ -23,7 +23,7 @@ IMAGES_PER_STEP = 32
 SECONDS_BETWEEN_CHECKPOINTS = 120
 LEARNING_RATES = {"convolutional": 7e-4, "transformer": 5e-5, "head": 2e-3}
 STATED_DRAWN_MORE = 2.5
-STATED_WEIGHT = 2.0
+STATED_WEIGHT, WEIGHT_OF_OTHERS = 2.0, 0.3
 MOST_TURN, MOST_ZOOM, MOST_SHIFT, MOST_CONTRAST = math.radians(8), 0.12, 0.06, 0.2
 
 
@@ -47,12 +47,16 @@ def fine_tune(
     network: TunedNetwork,
     frames_of: Callable[[Sequence[int]], Tensor],
     targets: Targets,
+    foremost: Sequence[bool],
     steps: int,
     seed: int,
     checkpoint: Checkpoint,
     progress: Callable[[int, int], None],
 ) -> None:
-    """A step depends on its number and the seed alone, so a resumed run equals a straight one."""
+    """Most of the effort goes to the `foremost` findings.
+
+    A step depends on its number and the seed alone, so a resumed run equals a straight one.
+    """
     nn.init.zeros_(network.head.weight)
     nn.init.constant_(network.head.get_parameter("bias"), -2)
     offsets = nn.Embedding(int(targets.sources.max()) + 1, targets.said.shape[1], device=network.device)
@@ -71,7 +75,8 @@ def fine_tune(
         learning.load_state_dict(state["weights"])
         optimizer.load_state_dict(state["optimizer"])
 
-    chances = np.where((targets.said[:, :3] == Said.STATED).any(axis=1), STATED_DRAWN_MORE, 1.0)
+    chances = np.where((targets.said[:, foremost] == Said.STATED).any(axis=1), STATED_DRAWN_MORE, 1.0)
+    weights = torch.tensor([1 if each else WEIGHT_OF_OTHERS for each in foremost], device=network.device)
     for step in range(done, steps):
         progress(step, steps)
         rng = np.random.default_rng([seed, step])
@@ -79,7 +84,7 @@ def fine_tune(
         rows = rng.choice(len(chances), min(IMAGES_PER_STEP, len(chances)), replace=False, p=chances / chances.sum())
         said, sources = (torch.from_numpy(each[rows]).to(network.device) for each in (targets.said, targets.sources))
         logits = soft_maximum(network(augmented(frames_of(rows.tolist()).to(network.device)))) + offsets(sources)
-        loss = (pu_loss(logits, said) * torch.where(said == Said.STATED, STATED_WEIGHT, 1)).mean()
+        loss = (pu_loss(logits, said) * weights * torch.where(said == Said.STATED, STATED_WEIGHT, 1)).mean()
         if not loss.isfinite():
             raise UserError("Fine-tuning diverged. Choose another network or seed, or do without one.")
         optimizer.zero_grad()
@@ -90,7 +95,7 @@ def fine_tune(
         if step + 1 == steps or time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS:
             checkpoint.write({"step": step + 1, "weights": learning.state_dict(), "optimizer": optimizer.state_dict()})
             saved = time.monotonic()
-    network.eval()
+    network.eval().zero_grad()
 
 
 def _freeze_first_layers(network: TunedNetwork) -> None:

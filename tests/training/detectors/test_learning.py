@@ -61,7 +61,9 @@ def test_resumed_fine_tuning_equals_a_straight_one(request, trunk, tmp_path, mon
         network = TunedNetwork(request.getfixturevalue(trunk), 32, 1)
         checkpoint = tuning.Checkpoint(DiskCache(tmp_path, 2**30), key * 64)
         with suppress(KeyboardInterrupt):
-            tuning.fine_tune(network, frames.__getitem__, targets_of(np.arange(40) % 2), 4, 0, checkpoint, progress)
+            tuning.fine_tune(
+                network, frames.__getitem__, targets_of(np.arange(40) % 2), [True], 4, 0, checkpoint, progress
+            )
         return network.eval()(frames)
 
     straight, halfway, resumed = tuned("a"), tuned("b", killed_at=2), tuned("b")
