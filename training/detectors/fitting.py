@@ -49,7 +49,7 @@ def fit_detector(
     job.progress("Loading the encoder")
     encoder, on_gpu = load_encoder(recipe.encoder, recipe.image_size, recipe.layers, cache), device.type == "cuda"
     chosen = recipe.network_for(len(examples.images), on_gpu, isinstance(encoder, BackboneEncoder))
-    tuned = TunedNetwork(*chosen, len(examples.findings)) if chosen else None
+    tuned = _network_to_tune(job, recipe, *chosen, len(examples.findings)) if chosen else None
     if not on_gpu:
         keep_freed_memory()
     heads = _fit_heads(job, encoder, examples, recipe.seed)
@@ -82,6 +82,19 @@ def fit_detector(
         examples.qualifiers,
     )
     return DetectorNetwork(outline, encoder, heads, tuned), lineage
+
+
+def _network_to_tune(
+    job: RunningJob, recipe: Recipe, name: str, size: int | None, findings: int
+) -> TunedNetwork | None:
+    """A site without a hub gives its encoder as a folder, and can do without the small network."""
+    try:
+        return TunedNetwork(name, size, findings)
+    except UserError as error:
+        if recipe.network or recipe.steps:
+            raise
+        job.note(f"No network was fine-tuned, so the detector is less accurate. {error}")
+        return None
 
 
 def _fit_heads(job: RunningJob, encoder: Encoder, examples: Examples, seed: int) -> Heads:

@@ -62,7 +62,7 @@ def fine_tune(
     offsets = nn.Embedding(int(targets.sources.max()) + 1, targets.said.shape[1], device=network.device)
     nn.init.zeros_(offsets.weight)
     learning = nn.ModuleList([network, offsets]).train()
-    _freeze_first_layers(network)
+    _economise(network)
     trunk_rate = LEARNING_RATES["convolutional" if network.trunk.is_convolutional else "transformer"]
     groups = [
         [each for each in network.trunk.parameters() if each.requires_grad],
@@ -98,9 +98,11 @@ def fine_tune(
     network.eval().zero_grad()
 
 
-def _freeze_first_layers(network: TunedNetwork) -> None:
-    """Edges and textures need no teaching, and on a CPU their gradients would be a third of the work."""
-    if network.trunk.is_convolutional and network.device.type == "cpu":
+def _economise(network: TunedNetwork) -> None:
+    """A large transformer's activations would not fit. A ResNet's first layers are slow, and need no teaching."""
+    if not network.trunk.is_convolutional:
+        network.trunk.model.gradient_checkpointing_enable({"use_reentrant": False})
+    elif network.device.type == "cpu":
         for layer in (network.trunk.model.embedder, network.trunk.model.encoder.stages[0]):
             layer.requires_grad_(False).eval()
 
