@@ -27,15 +27,15 @@ class Guide:
 
     def __init__(self, model: ReportModel) -> None:
         self.model, self.detector, self.vocabulary = model, model.detector, site_vocabulary()
+        self.detected = self.detector.lineage["findings"] if self.detector else ()
         self.points = list(model.calibrations.filter(skilled=True))
         self.digest, self.phrases = digest_of(self.points), Phrases(**model.lineage["phrases"])
         self._edited = lru_cache(maxsize=1000)(self._edit)  # A small model writes few different drafts.
 
     def preferences_needed(self, findings: Sequence[str]) -> list[str]:
         """Of the language model, to score these findings and to decide on those that have operating points."""
-        detected = self.detector.lineage["findings"] if self.detector else ()
         wanted = dict.fromkeys([*findings, *(point.finding for point in self.points)])
-        return [finding for finding in wanted if finding not in detected]
+        return [finding for finding in wanted if finding not in self.detected]
 
     def detect(self, job: RunningJob, studies: StudyQuerySet) -> None:
         if self.detector:
@@ -45,7 +45,10 @@ class Guide:
         """For those of the studies whose present image has its scores and, for a draft, the language model's."""
         language_model, among = self.model.language_model, {"study__in": study_ids}
         digests = dict(Study.objects.filter(pk__in=study_ids).values_list("pk", frontal_digest("")))
-        scores = dict(language_model.preferences.current().filter(**among).values_list("study", "scores"))
+        scores = {
+            pk: {finding: score for finding, score in own.items() if finding not in self.detected}
+            for pk, own in language_model.preferences.current().filter(**among).values_list("study", "scores")
+        }
         guesses: dict[int, dict[str, str]] = {}
         for each in self.detector.detections.current().filter(**among).defer("heat_maps") if self.detector else ():
             scores[each.study_id], guesses[each.study_id] = scores.get(each.study_id, {}) | each.scores, each.subtypes

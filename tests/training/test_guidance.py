@@ -6,6 +6,7 @@ from evaluation.reports.evaluations import why_outdated
 from evaluation.reports.leakage import leaked_patients
 from evaluation.reports.models import Evaluation
 from inference.detectors.operating_points import set_operating_point
+from inference.guidance.guide import Guide
 from inference.models import ReportModel
 from studies.labelers.rules import read_report
 from tests.detectors import chest, effusion_ward, stored_detector
@@ -98,6 +99,14 @@ def test_the_worklist_gets_new_drafts_where_nobody_has_worked_on_the_old(command
     reviews = {review.study.key: review for review in ward.reviews.all()}
     assert (reviews["middle"].impression, reviews["middle"].draft.is_outdated) == ("Cardiomegaly.", False)
     assert (reviews["low"].findings, reviews["low"].draft.is_outdated) == ("My own words.", True)
+
+
+def test_a_preference_never_stands_in_for_the_detectors_score(command, ward):
+    model = guide(command)
+    model.parent.preferences.update(scores={"cardiomegaly": 9})
+    model.detector.detections.all().delete()
+    Guide(model).store(list(ward.studies.values_list("pk", flat=True)))
+    assert not model.drafts.exists()
 
 
 def test_it_has_seen_the_patients_that_its_detector_has(command, ward):
