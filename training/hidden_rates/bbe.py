@@ -32,11 +32,16 @@ class BestBin:
 
 def estimate_hidden_rate(embeddings: NDArray, labeled: NDArray[np.bool_], patients: NDArray, seed: int = 0) -> BestBin:
     """The intervals resample patients and choose the bin again, but do not fit the classifier again."""
-    for side, name in ((labeled, "labeled"), (~labeled, "unlabeled")):
-        if (count := len(np.unique(patients[side]))) < FEWEST_PATIENTS:
-            doubt = f"it needs {FEWEST_PATIENTS} {name} patients, and there are {count}"
-            return BestBin(Estimate.undefined("too few patients"), Estimate.undefined("too few patients"), doubt)
-    scores, resamples = cross_fitted_scores(embeddings, labeled, patients, seed), Resamples(patients, seed=seed)
+    if too_few := _too_few(labeled, patients):
+        return too_few
+    return hidden_rate_by_scores(cross_fitted_scores(embeddings, labeled, patients, seed), labeled, patients, seed)
+
+
+def hidden_rate_by_scores(scores: NDArray, labeled: NDArray[np.bool_], patients: NDArray, seed: int = 0) -> BestBin:
+    """Each score must come from a classifier that never saw that patient's labels."""
+    if too_few := _too_few(labeled, patients):
+        return too_few
+    resamples = Resamples(patients, seed=seed)
     rate, auc = interval(_resampled_rates(scores, labeled, resamples)), interval(resamples.auc(labeled, scores))
     return BestBin(rate, auc, _doubt(rate, auc))
 
@@ -79,6 +84,14 @@ def _resampled_rates(scores: NDArray, labeled: NDArray[np.bool_], resamples: Res
     return np.array(
         [best_bin(np.bincount(rank, each * labeled), np.bincount(rank, each * ~labeled)) for each in weights]
     )
+
+
+def _too_few(labeled: NDArray[np.bool_], patients: NDArray) -> BestBin | None:
+    for side, name in ((labeled, "labeled"), (~labeled, "unlabeled")):
+        if (count := len(np.unique(patients[side]))) < FEWEST_PATIENTS:
+            doubt = f"it needs {FEWEST_PATIENTS} {name} patients, and there are {count}"
+            return BestBin(Estimate.undefined("too few patients"), Estimate.undefined("too few patients"), doubt)
+    return None
 
 
 def _doubt(rate: Estimate, auc: Estimate) -> str:

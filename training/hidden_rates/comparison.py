@@ -9,6 +9,7 @@ from evaluation.estimates import Estimate
 from studies.findings import Subtype
 from studies.findings.store import site_vocabulary
 from studies.models import LabelSet
+from training.hidden_rates.bands import SCORE_BAND
 from training.hidden_rates.models import HiddenRate, RateSource
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class Column:
         query |= {"label_set": self.label_set.pk, "subtypes": list(overall), "rate_source": self.source}
         if self.reference:
             query["rate_reference"] = self.reference.pk
+        if any(attribute == SCORE_BAND for _, attribute, _ in self.rates):
+            query["stratify_by"] = SCORE_BAND
         if self.source == RateSource.TYPED:
             query["hidden_rates"] = ",".join(f"{slug}={rate.rate['value']}" for slug, rate in overall.items())
         return reverse("admin:launch", args=["train"], query=query)
@@ -45,7 +48,7 @@ class Comparison:
     def __init__(self, label_set: LabelSet, subtypes_if_empty: list[Subtype]) -> None:
         columns: dict[tuple[str, LabelSet | None], Column] = {}
         keys = {(subtype.slug, "", "") for subtype in subtypes_if_empty}
-        for rate in label_set.hidden_rates.select_related("reference", "model"):
+        for rate in label_set.hidden_rates.select_related("reference", "model", "detector"):
             origin, key = (rate.source, rate.reference), (rate.subtype, rate.stratify_by, rate.stratum)
             columns.setdefault(origin, Column(label_set, *origin, {})).rates[key] = rate
             keys.add(key)

@@ -2,13 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from evaluation.estimates import Estimate
 from evaluation.references.omissions import OmissionTable, reference_studies
 from evaluation.references.rates import Omissions
+from inference.detectors.models import Detector
+from jobs.running import RunningJob
 from studies.findings import Subtype
 from studies.models import LabelSet
+from studies.splits import Split
+from training.hidden_rates.bands import Bands, band_cuts
+from training.hidden_rates.detector_scores import out_of_fold_scores
 from training.hidden_rates.models import HiddenRate
-from training.pairs.targets import Candidate
+from training.hidden_rates.strata import carried_over
+from training.pairs.targets import Candidate, learnable_studies
+
+FEWEST_READ_IN_A_BAND = 10
 
 
 def rates_from_radiologists(
@@ -22,24 +32,50 @@ def rates_from_radiologists(
     omissions = {(row.finding, row.group): row.figures for row in table.rows()}
     for subtype in subtypes:
         for stratum, studies in strata.items():
-            rate, basis = _of_subtype(omissions.get((subtype.finding, stratum)), subtype, studies)
-            doubt = "every unstated case that they read is positive" if rate.value == 1 else rate.reason
-            yield HiddenRate(subtype=subtype.slug, stratum=stratum, rate=rate.as_json(), basis=basis, doubt=doubt)
+            yield _rate(omissions.get((subtype.finding, stratum)), subtype, stratum, studies)
 
 
-def _of_subtype(omissions: Omissions | None, subtype: Subtype, training: Sequence[Candidate]) -> tuple[Estimate, str]:
-    """The interval is the finding's, scaled: the two shares come from far more studies."""
-    if omissions is None:
-        return Estimate.undefined("the reference has not read this"), ""
-    finding, basis = omissions.hidden_rate, f"{omissions.hidden:,} of {omissions.unstated:,} unstated studies read"
-    if subtype.is_bare or finding.value is None:
-        return finding, basis
-    stated = sum(bool(study.documented.of(subtype.finding)) for study in training)
-    labeled = sum(study.documented.states(subtype) for study in training)
-    if not 0 < labeled < len(training):
-        return Estimate.undefined(f"{'every' if labeled else 'no'} training report states it"), basis
-    share, silent = labeled / stated, (len(training) - stated) / (len(training) - labeled)
-    value, low, high = (each and each * share * silent for each in (finding.value, finding.low, finding.high))
-    return Estimate(
-        value, low, high
-    ), f"{basis}, × {share:.2f} of this subtype, × {silent:.2f} that do not state the finding"
+def rates_by_band(
+    job: RunningJob,
+    detector: Detector,
+    label_set: LabelSet,
+    reference: LabelSet,
+    training: Sequence[Candidate],
+    subtypes: Sequence[Subtype],
+) -> tuple[Bands, list[HiddenRate], dict[tuple[str, str], float]]:
+    """The bands, their rates, and by subtype and band how many times the overall rate it would have under SCAR."""
+    read = reference_studies(reference)
+    validation = learnable_studies(label_set.dataset, Split.VALIDATION)  # Training sorts its pairs into bands too.
+    needed = {*(study.study_id for study in training), *(read | validation).values_list("pk", flat=True)}
+    scores = out_of_fold_scores(job, detector, [subtype.finding for subtype in subtypes], needed)
+    cuts: dict[str, list[float]] = {}
+    bands, rates, multiples = Bands(detector.pk, cuts), [], {}
+    for finding, score_of in scores.items():
+        scored = [study for study in training if study.study_id in score_of]
+        stated = np.array([bool(study.documented.of(finding)) for study in scored])
+        cuts[finding] = band_cuts(np.array([score_of[study.study_id] for study in scored]), stated)
+        for band, studies in bands.among(read, finding).items():
+            inside = [study for study in scored if bands.name_of(finding, score_of[study.study_id]) == band]
+            is_read = finding in reference.findings and studies.filter(labels__label_set=label_set).exists()
+            rows = OmissionTable(label_set, reference, studies, findings=[finding]).rows() if is_read else []
+            for subtype in filter(Subtype(finding).covers, subtypes):
+                rates.append(rate := _rate(rows[0].figures if rows else None, subtype, band, inside))
+                rate.detector = detector
+                if rows and rows[0].figures.unstated < FEWEST_READ_IN_A_BAND:
+                    rate.doubt = f"they read fewer than {FEWEST_READ_IN_A_BAND} of its unstated studies"
+                multiples[subtype.slug, band] = _odds(inside, subtype) / (_odds(scored, subtype) or 1)
+    return bands, rates, multiples
+
+
+def _rate(omissions: Omissions | None, subtype: Subtype, stratum: str, training: Sequence[Candidate]) -> HiddenRate:
+    rate, basis = Estimate.undefined("the reference has not read this"), ""
+    if omissions:
+        read = f"{omissions.hidden:,} of {omissions.unstated:,} unstated studies read"
+        rate, basis = carried_over(omissions.hidden_rate, read, subtype, training)
+    doubt = "every unstated case that they read is positive" if rate.value == 1 else rate.reason
+    return HiddenRate(subtype=subtype.slug, stratum=stratum, rate=rate.as_json(), basis=basis, doubt=doubt)
+
+
+def _odds(studies: Sequence[Candidate], subtype: Subtype) -> float:
+    labeled = sum(study.documented.states(subtype) for study in studies)
+    return labeled / max(1, len(studies) - labeled)

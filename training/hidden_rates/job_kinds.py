@@ -4,6 +4,9 @@ from dataclasses import replace
 from django.urls import reverse
 
 from evaluation.references.omissions import reference_studies
+from inference.best_scores import whose
+from inference.detectors.models import Detector
+from inference.detectors.stored import best_detector
 from inference.models import ReportModel
 from jobs.errors import UserError
 from jobs.kinds import Plan, Result, job_kind
@@ -14,7 +17,9 @@ from studies.findings.store import site_vocabulary
 from studies.labels.job_kinds import current_labels
 from studies.models import Dataset, LabelSet, Source
 from studies.splits import Split
-from training.hidden_rates.models import RateSource
+from training.hidden_rates.bands import SCORE_BAND
+from training.hidden_rates.detector_scores import seen_by
+from training.hidden_rates.models import HiddenRate, RateSource, ScarCheck
 from training.hidden_rates.settling import settle
 from training.hidden_rates.store import labels_digest, save_rates, scar_warnings
 from training.hidden_rates.strata import in_strata
@@ -33,8 +38,9 @@ def plan_hidden_rates(
     seed: int = 0,
     uncertain_is_stated: bool = True,
     required: bool = False,
+    by_detector: bool = True,
 ) -> Plan:
-    """BBE needs the model, for its encoder, and takes at most `limit` studies a subtype. Radiologists need neither.
+    """BBE goes by the dataset's detector where it may, else by the model's encoder, on at most `limit` new images.
 
     Where rates are `required`, the job fails if a subtype is left without one.
     """
@@ -54,6 +60,12 @@ def plan_hidden_rates(
     )
     if source == RateSource.RADIOLOGISTS and not uncertain_is_stated:
         notes.append("The radiologists' rate of each finding still counts an uncertain report as stating it.")
+    banded = stratify_by == SCORE_BAND
+    detector = best_detector(dataset) if banded or (model and by_detector) else None
+    if banded:
+        check_bands(dataset, source, targets)
+    elif not seen_by(detector, [subtype.finding for subtype in targets]):
+        detector = None
     plan = estimate_hidden_rates.plan(
         "Estimate hidden rates " + ("by BBE" if model else f"from {reference}"),
         label_set_id=label_set.pk,
@@ -66,8 +78,21 @@ def plan_hidden_rates(
         uncertain_is_stated=uncertain_is_stated,
         notes=notes,
         required=required,
+        detector_id=detector.pk if detector else None,
     )
-    return plan if model else replace(plan, queue=Queue.CPU)
+    return plan if model or detector else replace(plan, queue=Queue.CPU)
+
+
+def check_bands(dataset: Dataset, source: str, subtypes: Sequence[Subtype]) -> None:
+    if source != RateSource.RADIOLOGISTS:
+        raise UserError("Only radiologists' labels can give a hidden rate for each band of score. Choose a reference.")
+    findings = [subtype.finding for subtype in subtypes]
+    seen = seen_by(best_detector(dataset), findings)
+    if unseen := site_vocabulary().listed(finding for finding in dict.fromkeys(findings) if finding not in seen):
+        raise UserError(
+            f"Bands of score need a detector, and {dataset} has none with skill for {unseen}. Make one with "
+            "`train_detector`, or choose other subtypes."
+        )
 
 
 def plan_scar_check(
@@ -77,8 +102,11 @@ def plan_scar_check(
     reference: LabelSet | None,
     findings: Sequence[str] | None = None,
     seed: int = 0,
+    by_detector: bool = True,
 ) -> Plan:
+    """It compares the scores of the dataset's detector where it may, and else the model's image embeddings."""
     check_report_labels(dataset, label_set)
+    detector = best_detector(dataset) if by_detector else None
     reference = _checked_reference(dataset, reference)
     findings = findings or [finding for finding in TARGET_FINDINGS if finding in reference.findings]
     asked = dict.fromkeys(subtype.finding for subtype in as_subtypes(findings))
@@ -92,6 +120,7 @@ def plan_scar_check(
         reference_id=reference.pk,
         model_id=model.pk,
         findings=list(asked),
+        detector_id=detector.pk if detector else None,
         seed=seed,
     )
 
@@ -109,28 +138,38 @@ def estimate_hidden_rates(
     uncertain_is_stated: bool,
     notes: list[str],
     required: bool = False,
+    detector_id: int | None = None,
 ) -> Result:
     label_set, targets = current_labels(job, label_set_id), as_subtypes(subtypes)
     sources = labels_digest(label_set, LabelSet.objects.filter(pk=reference_id or 0).first())
     studies = learnable_studies(label_set.dataset)
-    strata = in_strata(candidates(label_set, studies, seed, uncertain_is_stated), studies, stratify_by)
+    attribute = "" if stratify_by == SCORE_BAND else stratify_by
+    strata = in_strata(candidates(label_set, studies, seed, uncertain_is_stated), studies, attribute)
+    detector, bands = Detector.objects.get(pk=detector_id) if detector_id else None, None
+    multiples: dict[tuple[str, str], float] = {}
     if model_id:
-        from training.hidden_rates.from_images import rates_from_images
+        from training.hidden_rates.from_images import rates_from_detector, rates_from_embeddings
 
-        source, reference = RateSource.BBE, None
-        estimates = rates_from_images(job, ReportModel.objects.get(pk=model_id), strata, targets, limit, seed)
+        source, reference, model = RateSource.BBE, None, ReportModel.objects.get(pk=model_id)
+        seen = seen_by(detector, [subtype.finding for subtype in targets])
+        detected, others = ([each for each in targets if (each.finding in seen) == side] for side in (True, False))
+        estimates = list(rates_from_detector(job, detector, strata, detected, limit, seed)) if detector else []
+        estimates += rates_from_embeddings(job, model, strata, others, limit, seed)
     else:
-        from training.hidden_rates.from_radiologists import rates_from_radiologists
+        from training.hidden_rates.from_radiologists import rates_by_band, rates_from_radiologists
 
         source, reference = RateSource.RADIOLOGISTS, LabelSet.objects.get(pk=reference_id or 0)
-        estimates = list(rates_from_radiologists(label_set, reference, strata, stratify_by, targets))
+        estimates = list(rates_from_radiologists(label_set, reference, strata, attribute, targets))
+        if detector:
+            bands, by_band, multiples = rates_by_band(job, detector, label_set, reference, strata[""], targets)
+            estimates += by_band
     if not uncertain_is_stated:
         for estimate in estimates:
             estimate.basis += "; uncertain as unstated"
     for estimate in estimates:
         estimate.sources = sources
     save_rates(label_set, source, estimates, reference, stratify_by)
-    settled = settle(label_set, estimates, strata[""])
+    settled = settle(label_set, estimates, strata[""], multiples)
     if required and settled.refusals:
         raise UserError(" ".join(settled.refusals))
     for note in (*notes, *settled.notes, *settled.refusals, *_notes_on(reference), *scar_warnings(label_set, targets)):
@@ -138,9 +177,11 @@ def estimate_hidden_rates(
     shown = ("subtype", "stratum", "rate", "auc", "basis", "doubt")
     return {
         "rates": settled.rates,
-        "estimates": [{name: getattr(estimate, name) for name in shown} for estimate in estimates],
+        "estimates": [{name: getattr(each, name) for name in shown} | {"scorer": _scorer(each)} for each in estimates],
         "label_set": label_set_id,
         "reference": reference_id,
+        "detector": detector_id,
+        "bands": bands.as_json() if bands else None,
         "summary": f"The data support {sum(not each.doubt for each in estimates)} of {len(estimates)} estimates.",
         "url": _address_of(label_set),
     }
@@ -148,20 +189,34 @@ def estimate_hidden_rates(
 
 @job_kind("scar_check", Queue.GPU)
 def scar_check(
-    job: RunningJob, label_set_id: int, reference_id: int, model_id: int, findings: list[str], seed: int
+    job: RunningJob,
+    label_set_id: int,
+    reference_id: int,
+    model_id: int,
+    findings: list[str],
+    seed: int,
+    detector_id: int | None = None,
 ) -> Result:
     from training.hidden_rates.scar_check import check_scar
 
     label_set, reference = current_labels(job, label_set_id), current_labels(job, reference_id)
-    checks = check_scar(job, ReportModel.objects.get(pk=model_id), label_set, reference, findings, seed)
+    model, detector = ReportModel.objects.get(pk=model_id), Detector.objects.filter(pk=detector_id or 0).first()
+    checks = check_scar(job, model, detector, label_set, reference, findings, seed)
     failing = site_vocabulary().listed(check.finding for check in checks if check.fails)
     shown = ("labeled", "hidden", "mmd2", "p_value", "fails", "verdict")
     return {
-        "checks": {check.finding: {name: getattr(check, name) for name in shown} for check in checks},
+        "checks": {
+            check.finding: {name: getattr(check, name) for name in shown} | {"scorer": _scorer(check)}
+            for check in checks
+        },
         "summary": f"The SCAR check fails for {failing or 'no finding'}; "
         f"{sum(check.p_value is not None for check in checks)} of {len(checks)} had enough positives to test.",
         "url": _address_of(label_set),
     }
+
+
+def _scorer(result: HiddenRate | ScarCheck) -> str:
+    return whose(scorer) if (scorer := result.detector or result.model) else ""
 
 
 def _address_of(label_set: LabelSet) -> str:

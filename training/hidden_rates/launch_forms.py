@@ -1,3 +1,5 @@
+from typing import Any
+
 from django import forms
 
 from jobs.kinds import Plan
@@ -10,8 +12,14 @@ from training.hidden_rates.models import RateSource
 REFERENCES = LabelSet.objects.filter(source=Source.IMAGE).order_by("dataset", "name")
 
 
+class ScoringForm(TargetsForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["model"].empty_label = "The dataset's detector, else its latest SFT model"  # type: ignore[attr-defined]
+
+
 @register
-class HiddenRatesForm(TargetsForm):
+class HiddenRatesForm(ScoringForm):
     slug = "hidden-rates"
     group = "Training"
     order = 41
@@ -25,18 +33,22 @@ class HiddenRatesForm(TargetsForm):
     reference = InDatasetChoiceField(
         REFERENCES.filter(for_hidden_rates=True), help_text="The radiologists' labels. BBE needs none."
     )
-    stratify_by = forms.CharField(required=False, help_text="A rate for each view, age, sex or other column.")
-    limit = forms.IntegerField(required=False, min_value=2, help_text="The most studies that BBE takes for a subtype.")
+    stratify_by = forms.CharField(
+        required=False, help_text="A rate for each view, age, sex or other column, or for each score-band."
+    )
+    limit = forms.IntegerField(
+        required=False, min_value=2, help_text="The most images that BBE looks at for a subtype."
+    )
 
     def plan(self) -> Plan:
         data = self.cleaned_data
         choices = {name: data[name] for name in ("subtypes", "source", "reference", "stratify_by", "limit", "seed")}
         model = self.chosen_model if data["source"] == RateSource.BBE else None
-        return plan_hidden_rates(data["dataset"], model, self.chosen_labels, **choices)
+        return plan_hidden_rates(data["dataset"], model, self.chosen_labels, by_detector=not data["model"], **choices)
 
 
 @register
-class ScarCheckForm(TargetsForm):
+class ScarCheckForm(ScoringForm):
     slug = "scar-check"
     group = "Training"
     order = 42
@@ -50,5 +62,11 @@ class ScarCheckForm(TargetsForm):
     def plan(self) -> Plan:
         data = self.cleaned_data
         return plan_scar_check(
-            data["dataset"], self.chosen_model, self.chosen_labels, data["reference"], data["subtypes"], data["seed"]
+            data["dataset"],
+            self.chosen_model,
+            self.chosen_labels,
+            data["reference"],
+            data["subtypes"],
+            data["seed"],
+            by_detector=not data["model"],
         )

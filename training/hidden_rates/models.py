@@ -1,5 +1,6 @@
 from django.db import models
 
+from inference.detectors.models import Detector
 from inference.models import ReportModel
 from studies.models import LabelSet
 
@@ -20,6 +21,9 @@ class HiddenRate(models.Model):
     source = models.CharField(max_length=12, choices=RateSource)
     reference = models.ForeignKey(LabelSet, models.CASCADE, null=True, related_name="+")
     model = models.ForeignKey(ReportModel, models.SET_NULL, null=True, related_name="+", help_text="Its encoder.")
+    detector = models.ForeignKey(
+        Detector, models.SET_NULL, null=True, related_name="+", help_text="Whose scores it rests on."
+    )
     stratify_by = models.CharField(max_length=255, blank=True)
     stratum = models.TextField(blank=True, help_text="Empty for all studies.")
     rate = models.JSONField(help_text="An Estimate.")
@@ -37,6 +41,9 @@ class ScarCheck(models.Model):
     label_set = models.ForeignKey(LabelSet, models.CASCADE, related_name="scar_checks", help_text="Of the reports.")
     reference = models.ForeignKey(LabelSet, models.CASCADE, related_name="+")
     model = models.ForeignKey(ReportModel, models.SET_NULL, null=True, related_name="+", help_text="Its encoder.")
+    detector = models.ForeignKey(
+        Detector, models.SET_NULL, null=True, related_name="+", help_text="Whose scores it rests on."
+    )
     finding = models.CharField(max_length=40)
     labeled = models.PositiveIntegerField()
     hidden = models.PositiveIntegerField()
@@ -61,7 +68,8 @@ class ScarCheck(models.Model):
         if self.fails:
             return (
                 "The cases that reports leave out look different from those that they state, so the correction may "
-                "not help. In the PU-DPO paper cardiomegaly failed this check, and there it did not help."
+                "not help. In the PU-DPO paper cardiomegaly failed this check, and there it did not help. "
+                "Take hidden rates from these radiologists by band of score instead (--stratify-by score-band)."
             )
         return (
             "No difference was found between the cases that reports state and those that they leave out, as PU-DPO "

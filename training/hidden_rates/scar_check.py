@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from inference.detectors.models import Detector
 from inference.models import ReportModel
 from jobs.running import RunningJob
 from studies.findings import Label
 from studies.images.screening import readable_studies
 from studies.models import LabelSet
+from training.hidden_rates.detector_scores import out_of_fold_scores, seen_by
 from training.hidden_rates.embeddings import Embeddings
 from training.hidden_rates.models import ScarCheck
 from training.hidden_rates.scar import MOST_PER_SIDE, mmd_test
@@ -17,7 +21,13 @@ FEWEST_PER_SIDE = 5
 
 
 def check_scar(
-    job: RunningJob, model: ReportModel, label_set: LabelSet, reference: LabelSet, findings: Sequence[str], seed: int
+    job: RunningJob,
+    model: ReportModel,
+    detector: Detector | None,
+    label_set: LabelSet,
+    reference: LabelSet,
+    findings: Sequence[str],
+    seed: int,
 ) -> list[ScarCheck]:
     sources = labels_digest(label_set, reference)
     read = dict(reference.rows.filter(outdated=False).values_list("study", "labels"))
@@ -30,13 +40,23 @@ def check_scar(
         for finding in findings
     }
     testable = {finding: both for finding, both in sides.items() if min(map(len, both)) >= FEWEST_PER_SIDE}
-    embeddings = Embeddings.compute(job, model, (pk for both in testable.values() for side in both for pk in side))
+    seen = seen_by(detector, findings)
+    scored, encoded = (
+        {pk for finding, both in testable.items() if (finding in seen) == by_score for side in both for pk in side}
+        for by_score in (True, False)
+    )
+    scores, embeddings = out_of_fold_scores(job, detector, seen, scored), Embeddings.compute(job, model, encoded)
+
+    def points(finding: str, studies: list[int]) -> np.ndarray:
+        return np.array([[scores[finding][pk]] for pk in studies]) if finding in seen else embeddings.of(studies)
+
     checks = []
     for finding, (labeled, hidden) in job.track("Permuting", sides.items(), len(sides)):
-        figures = {"model": model, "labeled": len(labeled), "hidden": len(hidden), "mmd2": None, "p_value": None}
+        figures: dict[str, object] = {"labeled": len(labeled), "hidden": len(hidden), "mmd2": None, "p_value": None}
+        figures |= {"model": None, "detector": detector} if finding in seen else {"model": model, "detector": None}
         figures["sources"] = sources
         if finding in testable:
-            figures |= vars(mmd_test(embeddings.of(labeled), embeddings.of(hidden), seed))
+            figures |= vars(mmd_test(points(finding, labeled), points(finding, hidden), seed))
         checks.append(label_set.scar_checks.update_or_create(reference=reference, finding=finding, defaults=figures)[0])
     return checks
 

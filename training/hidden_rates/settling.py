@@ -13,6 +13,7 @@ PAPER_OMISSION_RATES = {"pleural_effusion": 0.113, "atelectasis": 0.382, "cardio
 """Table 1 of the PU-DPO paper. No other finding has a default: pneumothorax's hidden rate is a fiftieth of theirs."""
 HIGHEST_DEFAULT = 0.2
 """The paper finds that too low a rate is the safe side."""
+HIGHEST_IN_A_BAND = 0.9
 
 
 @dataclass
@@ -30,8 +31,16 @@ def default_rate(omission_rate: float, stated_share: float) -> float:
     return min(HIGHEST_DEFAULT, hidden / unlabeled) if unlabeled else HIGHEST_DEFAULT
 
 
-def settle(label_set: LabelSet, estimates: Sequence[HiddenRate], training: Sequence[Candidate]) -> Settled:
-    """An unsupported stratum takes its subtype's rate. That gives way to a typed one, or else to the default."""
+def settle(
+    label_set: LabelSet,
+    estimates: Sequence[HiddenRate],
+    training: Sequence[Candidate],
+    multiples: Mapping[tuple[str, str], float],
+) -> Settled:
+    """An unsupported stratum takes its subtype's rate. That gives way to a typed one, or else to the default.
+
+    A band of score takes its entry in `multiples` times that rate: the lowest band hides far fewer than the highest.
+    """
     typed = {each.subtype: each.rate["value"] for each in label_set.hidden_rates.filter(source=RateSource.TYPED)}
     settled = Settled()
     for estimate in sorted(estimates, key=lambda estimate: bool(estimate.stratum)):
@@ -43,7 +52,10 @@ def settle(label_set: LabelSet, estimates: Sequence[HiddenRate], training: Seque
             doubt = (
                 f"The data do not support a hidden rate for {site_vocabulary().noun(slug)}{where}: {estimate.doubt}."
             )
-            if stratum:
+            if (slug, stratum) in multiples:
+                rate = min(HIGHEST_IN_A_BAND, settled.rates[slug][""] * multiples[slug, stratum])
+                origin = "The rate that it would have under SCAR"
+            elif stratum:
                 rate, origin = settled.rates[slug][""], "The rate of all strata"
             else:
                 rate, origin = _stand_in(Subtype.parse(slug), typed, training)

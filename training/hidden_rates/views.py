@@ -15,6 +15,7 @@ from studies.findings import Subtype
 from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
+from training.hidden_rates.bands import SCORE_BAND
 from training.hidden_rates.comparison import Comparison
 from training.hidden_rates.store import outdated_among, save_typed_rates
 from training.pairs.targets import as_subtypes, choose_subtypes
@@ -64,12 +65,12 @@ def hidden_rates(request: UserRequest, dataset_id: int) -> HttpResponse:
             return redirect(request.get_full_path())
     except UserError as error:
         form.add_error(None, str(error))
-    checks = list(label_set.scar_checks.select_related("reference", "model"))
+    checks = list(label_set.scar_checks.select_related("reference", "model", "detector"))
     failing = {check.finding: check for check in checks if check.fails}
     rows = [
         {
             "subtype": slug,
-            "stratum": f"{attribute}: {stratum}" if stratum else "",
+            "stratum": f"score: {stratum}" if attribute == SCORE_BAND else stratum and f"{attribute}: {stratum}",
             "estimates": [column.rates.get((slug, attribute, stratum)) for column in comparison.estimated],
             "typed": None if stratum else form[slug],
             "failed_check": None if stratum else failing.get(Subtype.parse(slug).finding),

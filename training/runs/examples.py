@@ -1,7 +1,7 @@
 """From the database to the examples of a run's folder."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from inference.responses import Response
@@ -15,6 +15,7 @@ from studies.reports.cleaning.comparisons import COMPARING_WORDS
 from studies.splits import Split
 from training.batches import Example, HiddenRates
 from training.condensed import condense
+from training.hidden_rates.bands import SCORE_BAND, Bands
 from training.pairs.documented import Documented
 from training.pairs.targets import Candidate, candidates, learnable_studies, require_opinion, studies_of, with_text
 from training.presets import Settings
@@ -97,12 +98,13 @@ def pair_examples(run: Run, order: Order, split: Split) -> Examples:
     pairs = run.pair_set.pairs.filter(usable=True, outdated=False, study__in=learnable_studies(run.dataset, split))
     if order.pair_set_id and order.subtypes:
         pairs = pairs.filter(subtype__in=order.subtypes)
+    stratum_for = _stratifier(run, order, split)
     return (
         example_of(
             pair.study,
             [pair.with_finding, pair.without_finding],
             subtype=pair.subtype,
-            stratum=stratum_of(pair.study, order),
+            stratum=stratum_for(pair.study, pair.subtype),
             labeled=pair.labeled,
         )
         for pair in pairs.select_related("study__frontal_image").order_by("pk").iterator(STUDIES_PER_QUERY)
@@ -110,18 +112,34 @@ def pair_examples(run: Run, order: Order, split: Split) -> Examples:
 
 
 def stratum_of(study: Study, order: Order) -> str:
-    return study.attribute(order.stratify_by) if order.stratify_by else ""
+    return study.attribute(order.stratify_by) if order.stratify_by not in ("", SCORE_BAND) else ""
+
+
+def _stratifier(run: Run, order: Order, split: Split) -> Callable[[Study, str], str]:
+    """Gives a study's stratum for a subtype: a band of score is the finding's own."""
+    if not run.bands:
+        return lambda study, subtype: stratum_of(study, order)
+    bands, studies = Bands(**run.bands), learnable_studies(run.dataset, split)
+    band_of = {
+        finding: {
+            pk: band for band, own in bands.among(studies, finding).items() for pk in own.values_list("pk", flat=True)
+        }
+        for finding in bands.cuts
+    }
+    return lambda study, subtype: band_of.get(Subtype.parse(subtype).finding, {}).get(study.pk, "")
 
 
 def prevalence(run: Run, order: Order, subtypes: Sequence[Subtype]) -> HiddenRates:
     """The share of training studies whose report states each subtype, by stratum."""
-    studies: Counter[str] = Counter()
-    stating: dict[Subtype, Counter[str]] = defaultdict(Counter)
+    studies: dict[str, Counter[str]] = defaultdict(Counter)
+    stating: dict[str, Counter[str]] = defaultdict(Counter)
+    stratum_for = _stratifier(run, order, Split.TRAIN)
     for candidate, study in with_studies(reported_studies(run.label_set, Split.TRAIN, order)):
-        studies[stratum := stratum_of(study, order)] += 1
-        for subtype in filter(candidate.documented.states, subtypes):
-            stating[subtype][stratum] += 1
-    return {each.slug: {name: stating[each][name] / count for name, count in studies.items()} for each in subtypes}
+        for subtype in subtypes:
+            stratum = stratum_for(study, subtype.slug)
+            studies[subtype.slug][stratum] += 1
+            stating[subtype.slug][stratum] += candidate.documented.states(subtype)
+    return {slug: {name: stating[slug][name] / count for name, count in own.items()} for slug, own in studies.items()}
 
 
 def image_reference(run: Run) -> LabelSet | None:

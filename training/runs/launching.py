@@ -14,8 +14,9 @@ from studies.labels.defaults import needs_labelling, report_label_set
 from studies.labels.job_kinds import current_labels, plan_labelling
 from studies.models import Dataset, LabelSet
 from training.batches import HiddenRates
+from training.hidden_rates.bands import SCORE_BAND
 from training.hidden_rates.fitted import fitted_studies
-from training.hidden_rates.job_kinds import plan_hidden_rates
+from training.hidden_rates.job_kinds import check_bands, plan_hidden_rates
 from training.pairs.job_kinds import plan_pairs
 from training.pairs.models import PairSet
 from training.pairs.targets import as_subtypes, choose_subtypes, learnable_studies
@@ -68,6 +69,8 @@ def ensure_pairs(job: RunningJob, order: Order, label_set: LabelSet, subtypes: l
 
 def ensure_hidden_rates(job: RunningJob, order: Order, label_set: LabelSet, subtypes: list[Subtype]) -> Result:
     """Has `rates`, and what they were fitted on. Typed ones that name a reference count as drawn from it."""
+    if order.stratify_by == SCORE_BAND:
+        check_bands(label_set.dataset, order.rate_source, subtypes)
     if order.rate_source != "typed":
         return job.stage(_plan_estimate(order, label_set, subtypes))
     strata = {stratum_of(study, order) for study in learnable_studies(label_set.dataset)} if order.stratify_by else {""}
@@ -97,6 +100,10 @@ def create_runs(
 ) -> list[Run]:
     if existing := list(Run.objects.filter(launch=job.row).order_by("pk")):
         return existing
+    settings = Settings(**order.settings)
+    if rates.get("bands"):
+        # Half-labeled batches in every band would teach the model that the score, and so the image, does not matter.
+        settings = replace(settings, natural_batches=True)
     runs = [
         Run.objects.create(
             launch=job.row,
@@ -106,8 +113,9 @@ def create_runs(
             start_id=order.start_id,
             label_set=label_set,
             pair_set=pair_set,
-            settings=vars(replace(Settings(**order.settings), learning_rate=learning_rate)),
+            settings=vars(replace(settings, learning_rate=learning_rate)),
             hidden_rates=_shifted(rates.get("rates", {}), shift),
+            bands=rates.get("bands"),
             notes=job.row.notes,
         )
         for variant, learning_rate, shift in order.variants()

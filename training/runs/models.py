@@ -28,6 +28,7 @@ class Run(models.Model):
     pair_set = models.ForeignKey(PairSet, models.PROTECT, null=True, blank=True, related_name="runs")
     settings = models.JSONField()
     hidden_rates = models.JSONField(default=dict, help_text="{subtype: {stratum: rate}}")
+    bands = models.JSONField(null=True, blank=True, help_text="The `Bands` of score that are its strata, if any.")
     notes = models.JSONField(default=list)
     fitted_patients = models.ManyToManyField(Patient, related_name="+")
     model = models.OneToOneField(ReportModel, models.SET_NULL, null=True, blank=True, related_name="run")

@@ -4,6 +4,7 @@ import pytest
 from django.core.management import CommandError
 
 from inference.models import ReportModel
+from tests.detectors import stored_detector
 from tests.factories import make_dataset, make_label_set, make_study
 from tests.training.wards import SILENT, add_studies, labelled
 from training.methods import Method
@@ -66,6 +67,21 @@ def test_strata_and_natural_weighting_reach_the_trainer(train):
     recipe = Run.objects.get().folder.recipe()
     assert recipe.hidden_rates == {"cardiomegaly": {"AP": 0.2, "PA": 0.2}}
     assert recipe.prevalence == {"cardiomegaly": {"AP": 3 / 8, "PA": 4 / 8}}
+
+
+def test_bands_of_score_reach_the_trainer_with_their_own_shares_of_labeled_pairs(train, ward):
+    detector, studies = stored_detector(ward), list(ward.studies.select_related("frontal_image").order_by("pk"))
+    for study in studies:
+        scores = {"cardiomegaly": float(study.view == "AP"), "edema": 0}
+        detector.detections.create(study=study, image_digest=study.frontal_image.digest, scores=scores)
+    truth = {study: {"cardiomegaly": ("absent", "present")[index % 2]} for index, study in enumerate(studies)}
+    make_label_set(ward, "readers", "image", truth, ["cardiomegaly"])
+    train("pu-dpo", "--subtypes", "cardiomegaly", "--rate-reference", "readers", "--stratify-by", "score-band")
+    folder = Run.objects.get().folder
+    band_of = {each.frontal_image.digest: f"band {1 + (each.view == 'AP')} of 2" for each in studies}
+    assert all(pair.stratum == band_of[pair.digest] for pair in folder.examples("train"))
+    assert folder.recipe().hidden_rates["cardiomegaly"].keys() == {"", "band 1 of 2", "band 2 of 2"}
+    assert folder.recipe().settings.natural_batches
 
 
 def test_pairs_judged_unusable_are_left_out_and_counted(train):

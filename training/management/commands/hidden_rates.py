@@ -17,12 +17,14 @@ class Command(JobCommand):
     help = "Estimates how often each subtype is there when the report does not state it."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        add_target_arguments(parser, "the model whose frozen encoder BBE uses")
+        add_target_arguments(parser, "have BBE use this model's frozen encoder (default: the dataset's detector)")
         source = parser.add_mutually_exclusive_group()
         source.add_argument("--reference", metavar="SET", help="take them from these radiologists, not from BBE")
         source.add_argument("--set", nargs="+", metavar="SLUG=RATE", help="store rates of your own")
-        parser.add_argument("--stratify-by", default="", metavar="ATTRIBUTE", help="view, age, sex or another column")
-        parser.add_argument("--limit", type=int, metavar="N", help="the most studies that BBE takes for a subtype")
+        parser.add_argument(
+            "--stratify-by", default="", metavar="ATTRIBUTE", help="view, age, sex, a column, score-band"
+        )
+        parser.add_argument("--limit", type=int, metavar="N", help="the most images that BBE looks at for a subtype")
 
     def run(self, **options: Any) -> Any:
         if not options["set"]:
@@ -44,6 +46,7 @@ class Command(JobCommand):
             options["stratify_by"],
             options["limit"],
             options["seed"],
+            by_detector=not options["model"],
         )
 
     def describe(self, result: Any) -> str:
@@ -52,12 +55,15 @@ class Command(JobCommand):
                 " ".join((each["subtype"], each["stratum"])),
                 Estimate(**each["rate"]),
                 Estimate(**each["auc"]) if each["auc"] else "",
+                each.get("scorer", ""),
                 f"{rates[each['stratum']]:.3f}" if (rates := result["rates"].get(each["subtype"])) else "none",
             )
             for each in result.get("estimates", [])
         ]
         return (
-            text_table(("subtype", "estimate", "classifier AUC", "for training"), rows) if rows else result["summary"]
+            text_table(("subtype", "estimate", "classifier AUC", "by", "for training"), rows)
+            if rows
+            else result["summary"]
         )
 
 

@@ -34,7 +34,7 @@ class Command(JobCommand):
         add("--rate-source", choices=RATE_SOURCES, default="")
         add("--rate-reference", metavar="SET", help="take hidden rates from these radiologists' labels")
         add("--hidden-rates", nargs="+", default=[], metavar="[SUBTYPE=]RATE")
-        add("--stratify-by", default="", metavar="ATTRIBUTE", help="hidden rates per stratum: view, age, ...")
+        add("--stratify-by", default="", metavar="ATTRIBUTE", help="hidden rates per stratum: view, score-band, ...")
         add("--sweep", action="store_true", help="also train at hidden rates 0.03 lower and higher")
         add("--reward", choices=["radcliq", "f1"], default="", help="GRPO's (default: RadCliQ if available)")
         add("--gpus", type=int, default=1, help="processes, one a card")
