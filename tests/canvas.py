@@ -22,7 +22,7 @@ def shown_pane(page, index=0):
 
 def canvas_pixels(page, index=0):
     """The grey levels of one pane's canvas, rows by columns, once its image is there."""
-    address = shown_pane(page, index).locator("canvas").evaluate(READ_CANVAS)
+    address = shown_pane(page, index).locator(".viewer-image canvas").evaluate(READ_CANVAS)
     return np.asarray(Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))).convert("L"))
 
 

@@ -1,8 +1,16 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.urls import reverse
 
 from studies.models import Study
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    caption: str
+    cells: str
+    """A square grid over the whole image: a byte for each cell, row by row, in base64."""
 
 
 @dataclass(frozen=True)
@@ -12,6 +20,7 @@ class Pane:
     name: str
     url: str
     """Of a view that answers with `studies.images.responses.pixels_response`."""
+    heat_maps: Sequence[HeatMap] = ()
 
 
 def panes_of(study: Study) -> list[Pane]:

@@ -34,7 +34,8 @@ def viewer_assets() -> str:
 @register.inclusion_tag("images/viewer.html")
 def viewer(shown: Shown, linked: bool = False) -> dict[str, Any]:
     """Linked panes share window, zoom, pan and orientation."""
-    return {"panes": _panes(shown), "linked": linked}
+    panes = _panes(shown)
+    return {"panes": panes, "linked": linked, "has_heat_maps": any(pane.heat_maps for pane in panes)}
 
 
 @register.simple_tag

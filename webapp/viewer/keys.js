@@ -11,6 +11,7 @@ const KEYS = {
   "=": "fit",
   " ": "reset",
   f: "full-screen",
+  m: "heat-map",
   "?": "keys",
   ".": "next-preset",
   ",": "previous-preset",

@@ -3,6 +3,7 @@ import { cache, Enums, imageLoader } from "@cornerstonejs/core";
 import { cancelActiveManipulations, Enums as ToolEnums, ToolGroupManager } from "@cornerstonejs/tools";
 import { Camera } from "./camera.js";
 import { TOOLS } from "./engine.js";
+import { HeatMaps } from "./heat.js";
 import { cardiothoracic, eraseMeasurements, lengthLabel, ratioLabel } from "./measurements.js";
 import { fetchImage } from "./pixels.js";
 import { presetWindow } from "./presets.js";
@@ -28,6 +29,7 @@ export class Pane {
     this.box = box;
     this.element = box.querySelector(".viewer-image");
     this.signal = signal;
+    this.heatMaps = new HeatMaps(this);
   }
 
   async load(engine) {
@@ -86,7 +88,13 @@ export class Pane {
   reset() {
     this.inverted = false;
     this.preset = "Default";
+    this.heatMaps.hide();
     this.camera.reset();
+  }
+
+  nextHeatMap() {
+    this.heatMaps.next();
+    this.#describe();
   }
 
   erase() {
@@ -153,6 +161,7 @@ export class Pane {
     on(ToolEnums.Events.ANNOTATION_RENDERED, () => this.#describe());
     on(Enums.Events.IMAGE_RENDERED, () => {
       this.say("");
+      this.heatMaps.place();
       this.#describe();
     });
     on("contextmenu", (event) => event.preventDefault());
@@ -175,6 +184,7 @@ export class Pane {
       camera.flipped && "Flipped",
       camera.rotation && (camera.rotation === 180 ? "Upside down" : `Rotated ${camera.rotation === 90 ? "right" : "left"}`),
     );
+    this.#write("caption", this.heatMaps.caption);
     const widths = cardiothoracic(this.element);
     this.#write(
       "measure",

@@ -40,6 +40,7 @@ const VIEWER_ACTIONS = {
   "next-view": (viewer) => viewer.stepView(1),
   "previous-view": (viewer) => viewer.stepView(-1),
   layout: (viewer) => (viewer.single = !viewer.single),
+  "heat-map": (viewer) => viewer.nextHeatMap(),
   keys: (viewer) => toggleKeyList(viewer.querySelector("dialog")),
   // The whole page, because the viewer itself is swapped out between cases.
   "full-screen": () => (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen()),
@@ -93,6 +94,13 @@ export class Viewer extends HTMLElement {
 
   stepView(step) {
     this.#activate(this.#panes.at((this.#panes.indexOf(this.#active) + step) % this.#panes.length));
+  }
+
+  nextHeatMap() {
+    const pane = this.#shown.find(({ heatMaps }) => heatMaps.any);
+    if (!pane) return;
+    this.#activate(pane);
+    pane.nextHeatMap();
   }
 
   get #shown() {
