@@ -1,6 +1,10 @@
 from collections.abc import Sequence
 
 from evaluation.omitted.job_kinds import checked_findings, plan_first_calibration
+from inference.best_scores import whose
+from inference.detectors.detecting import detect_studies
+from inference.detectors.models import Detector, DetectorQuerySet
+from inference.detectors.stored import best_detector
 from inference.drafts import draft_studies, some_of
 from inference.models import ReportModel, active_model
 from jobs.errors import UserError
@@ -20,10 +24,21 @@ def plan_overread(
     reports: LabelSet | None = None,
     split: str = "all",
     limit: int | None = None,
+    detector: Detector | None = None,
+    usable: DetectorQuerySet | None = None,
 ) -> Plan:
-    """By default the active model ranks, or else the dataset's newest."""
-    if (model := model or active_model(dataset) or dataset.models.first()) is None:
-        raise UserError(f"{dataset} has no model yet. Name one, or make one with `pipeline`.")
+    """By default each finding goes by the better of the dataset's detector and its active, or else newest, model.
+
+    A dataset with neither goes by the latest of the `usable` detectors, which by default are all.
+    """
+    if not (model or detector):
+        model, detector = active_model(dataset) or dataset.models.first(), best_detector(dataset)
+    if not (model or detector):
+        detector = (
+            (Detector.objects.finished() if usable is None else usable).filter(calibrations__skilled=True).first()
+        )
+    if not (model or detector):
+        raise UserError(f"{dataset} has no model yet, and no detector. Name one, or make one with `train_detector`.")
     if limit is not None and not 1 <= limit <= 10**9:
         raise UserError("The limit must be at least 1. Leave it out to rank every report.")
     if reports and (reports.dataset != dataset or reports.source != Source.REPORT):
@@ -31,12 +46,13 @@ def plan_overread(
     if not (reports or report_label_set(dataset) or needs_labelling(dataset)):
         raise UserError(f"{dataset} has neither reports nor labels of reports to overread. Import them first.")
     findings = checked_findings(findings)
-    if _uncalibrated(model, findings):
-        plan_first_calibration(model, dataset, findings)  # Refuses before any job exists.
+    if model and (lacking := _uncalibrated(model, detector, findings)):
+        plan_first_calibration(model, dataset, lacking)  # Refuses before any job exists.
     return overread.plan(
-        f"Overread {dataset} with {model}",
+        f"Overread {dataset} with {' and '.join(str(each) for each in (detector, model) if each)}",
         dataset_id=dataset.pk,
-        model_id=model.pk,
+        model_id=model.pk if model else None,
+        detector_id=detector.pk if detector else None,
         findings=findings,
         reports_id=reports.pk if reports else None,
         split=split,
@@ -48,40 +64,50 @@ def plan_overread(
 def overread(
     job: RunningJob,
     dataset_id: int,
-    model_id: int,
+    model_id: int | None,
     findings: list[str],
     reports_id: int | None,
     split: str,
     limit: int | None,
+    detector_id: int | None = None,
 ) -> Result:
-    from annotation.overread.ranking import make_list, skilled_calibrations
+    from annotation.overread.ranking import make_list, usable_scores
 
-    dataset, model = Dataset.objects.get(pk=dataset_id), ReportModel.objects.get(pk=model_id)
+    dataset = Dataset.objects.get(pk=dataset_id)
+    model = ReportModel.objects.get(pk=model_id) if model_id else None
+    detector = Detector.objects.get(pk=detector_id) if detector_id else None
     if reports_id is None and needs_labelling(dataset):
         job.stage(plan_labelling(dataset))
-    if lacking := _uncalibrated(model, findings):
+    if model and (lacking := _uncalibrated(model, detector, findings)):
         job.stage(plan_first_calibration(model, dataset, lacking))
     reports = LabelSet.objects.get(pk=reports_id) if reports_id else report_label_set(dataset)
     assert reports
     reports = current_labels(job, reports.pk)
-    calibrations = skilled_calibrations(job, model, reports, findings)
+    scores = usable_scores(job, detector, model, reports, findings)
     studies = some_of(
         dataset.studies.all().in_split(split).with_frontal().filter(labels__label_set=reports, labels__outdated=False),
         limit,
     )
     if not studies.exists():
         raise UserError(f"No study of {dataset} in the split “{split}” has a frontal image and labels in {reports}.")
-    if model.backbone:
-        draft_studies(job, model, studies, [each.finding for each in calibrations], drafts=False)
-    made = make_list(job, model, reports, studies, calibrations)
+    for scorer in dict.fromkeys(score.scorer for score in scores):
+        if isinstance(scorer, Detector):
+            detect_studies(job, scorer, studies)
+        elif scorer.backbone:
+            draft_studies(
+                job, scorer, studies, [each.finding for each in scores if each.scorer == scorer], drafts=False
+            )
+    made = make_list(job, reports, studies, scores)
     return {
         "list": made.pk,
         "reports": made.size,
-        "summary": f"Ranked {made.size:,} reports.",
+        "scorers": {score.finding: score.whose for score in scores},
+        "summary": f"Ranked {made.size:,} reports by {' and '.join(map(whose, made.scorers))}.",
         "url": made.get_absolute_url(),
     }
 
 
-def _uncalibrated(model: ReportModel, findings: Sequence[str]) -> list[str]:
+def _uncalibrated(model: ReportModel, detector: Detector | None, findings: Sequence[str]) -> list[str]:
+    """Beside a detector, a model competes as it stands."""
     calibrated = set(model.calibrations.values_list("finding", flat=True))
-    return [finding for finding in findings if finding not in calibrated]
+    return [] if detector or model.detector else [finding for finding in findings if finding not in calibrated]

@@ -1,6 +1,7 @@
 from django.db import models
 from django.urls import reverse
 
+from inference.detectors.models import Detector
 from inference.models import ReportModel
 from studies.derived import FromStudy
 from studies.findings.store import site_vocabulary
@@ -8,10 +9,11 @@ from studies.models import Dataset, LabelSet, Study
 
 
 class OverreadList(models.Model):
-    """A dataset's reports, ranked by one model by the chance that they omit any of some findings."""
+    """A dataset's reports, ranked by the chance that they omit any of some findings, by a detector, a model or both."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="overread_lists")
-    model = models.ForeignKey(ReportModel, models.CASCADE, related_name="overread_lists")
+    model = models.ForeignKey(ReportModel, models.CASCADE, null=True, related_name="overread_lists")
+    detector = models.ForeignKey(Detector, models.CASCADE, null=True, related_name="overread_lists")
     report_labels = models.ForeignKey(LabelSet, models.CASCADE, related_name="overread_lists")
     findings = models.JSONField()
     calibrations = models.JSONField(help_text="{finding: its calibration when the list was made}")
@@ -23,10 +25,14 @@ class OverreadList(models.Model):
         ordering = ["-pk"]
 
     def __str__(self) -> str:
-        return f"{self.model} on {site_vocabulary().listed(self.findings)}"
+        return f"{' and '.join(map(str, self.scorers))} on {site_vocabulary().listed(self.findings)}"
 
     def get_absolute_url(self) -> str:
         return reverse("overread:list", args=[self.dataset_id], query={"list": self.pk})
+
+    @property
+    def scorers(self) -> list[Detector | ReportModel]:
+        return [each for each in (self.detector, self.model) if each]
 
     def references(self) -> list[str]:
         return sorted({each["reference"] for each in self.calibrations.values()})

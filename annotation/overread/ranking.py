@@ -1,4 +1,4 @@
-"""Making an overread list from stored preferences and the labels of the reports."""
+"""Making an overread list from stored scores and the labels of the reports."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,10 @@ from evaluation.omitted.chances import any_of, given_silence
 from evaluation.omitted.job_kinds import as_json
 from evaluation.omitted.suggestions import states
 from evaluation.reports.leakage import leaked_patients
-from inference.models import Calibration, ReportModel
+from inference.best_scores import BestScores, Score
+from inference.calibrations import BaseCalibration
+from inference.detectors.models import Detector
+from inference.models import ReportModel
 from jobs.batching import batches
 from jobs.errors import UserError
 from jobs.running import RunningJob
@@ -24,39 +27,47 @@ from studies.models import LabelSet, Study
 STUDIES_PER_COMMIT = 2000
 
 
-def skilled_calibrations(
-    job: RunningJob, model: ReportModel, reports: LabelSet, findings: Sequence[str]
-) -> list[Calibration]:
-    usable, doubts = [], []
-    for each in model.calibrations.filter(finding__in=findings):
-        if each.skilled and each.finding in reports.findings:
-            usable.append(each)
+def usable_scores(
+    job: RunningJob, detector: Detector | None, model: ReportModel | None, reports: LabelSet, findings: Sequence[str]
+) -> list[Score]:
+    """The best for each finding that has one. A list has one detector, so a guided model's gives way to another."""
+    scorers = [each for each in (detector, model) if each]
+    ranked, usable, doubts = BestScores(detector, model).ranked, [], []
+    for finding in findings:
+        score = next((each for each in ranked.get(finding, ()) if not detector or each.scorer in scorers), None)
+        if score and finding in reports.findings:
+            usable.append(score)
         else:
-            doubt = (
-                f"{reports} has no opinion on it" if each.skilled else each.evidence.get("doubt", "no skill is shown")
-            )
-            doubts.append(f"{site_vocabulary().name(each.finding)} is left out: {doubt}.")
+            doubt = f"{reports} has no opinion on it" if score else _doubt(scorers[0], finding)
+            doubts.append(f"{site_vocabulary().name(finding)} is left out: {doubt}.")
     if not usable:
         raise UserError(
-            f"{model} can rank nothing. {' '.join(doubts)} Calibrate it on more studies, or choose another."
+            f"{scorers[0]} can rank nothing. {' '.join(doubts)} Calibrate it on more studies, or choose another."
         )
     for doubt in doubts:
         job.note(doubt)
     return usable
 
 
-def make_list(
-    job: RunningJob, model: ReportModel, reports: LabelSet, studies: StudyQuerySet, calibrations: list[Calibration]
-) -> OverreadList:
-    """Nobody sees it until it is whole. It then takes the place of the same model's list for the same findings."""
-    dataset, findings = reports.dataset, [each.finding for each in calibrations]
-    for note in _notes(model, reports, studies, calibrations):
+def _doubt(scorer: Detector | ReportModel, finding: str) -> str:
+    if calibration := scorer.calibrations.filter(finding=finding).first():
+        return str(calibration.evidence.get("doubt") or "no skill is shown")
+    return f"{scorer} has no score for it"
+
+
+def make_list(job: RunningJob, reports: LabelSet, studies: StudyQuerySet, scores: Sequence[Score]) -> OverreadList:
+    """Nobody sees it until it is whole. It then takes the place of the same scorers' list for the same findings."""
+    dataset, findings = reports.dataset, [score.finding for score in scores]
+    detector = next((score.detector for score in scores if score.detector), None)
+    model = next((score.scorer for score in scores if isinstance(score.scorer, ReportModel)), None)
+    for note in _notes(model, reports, studies, scores):
         job.note(note)
     made = dataset.overread_lists.create(
         model=model,
+        detector=detector,
         report_labels=reports,
         findings=findings,
-        calibrations={each.finding: as_json(each) for each in calibrations},
+        calibrations={score.finding: as_json(score.calibration) | {"whose": score.whose} for score in scores},
         notes=job.row.notes,
     )
     study_ids = list(studies.order_by("pk").values_list("pk", flat=True))
@@ -64,21 +75,22 @@ def make_list(
         job.progress("Ranking reports", number * STUDIES_PER_COMMIT, len(study_ids))
         sources = dict(Study.objects.filter(pk__in=ids).values_list("pk", study_digest("")))
         said = dict(reports.rows.filter(study__in=ids).values_list("study", "labels"))
-        stored = model.preferences.current().filter(study__in=said).order_by("study").values_list("study", "scores")
-        scored = {study: scores for study, scores in stored if scores.keys() >= set(findings)}
-        Suspect.objects.bulk_create(_suspects(made, calibrations, scored, said, sources))
+        stored = {score.finding: score.stored(list(said)) for score in scores}
+        complete = sorted(study for study in said if all(study in own for own in stored.values()))
+        scored = {study: {finding: own[study] for finding, own in stored.items()} for study in complete}
+        Suspect.objects.bulk_create(_suspects(made, [score.calibration for score in scores], scored, said, sources))
         made.size += len(scored)
     with transaction.atomic():
         flag_outdated(made.suspects.all())
         made.finished = timezone.now()
         made.save()
-        dataset.overread_lists.filter(model=model, findings=findings, pk__lt=made.pk).delete()
+        dataset.overread_lists.filter(model=model, detector=detector, findings=findings, pk__lt=made.pk).delete()
     return made
 
 
 def _suspects(
     made: OverreadList,
-    calibrations: list[Calibration],
+    calibrations: Sequence[BaseCalibration],
     scored: dict[int, dict[str, float]],
     said: dict[int, dict[str, str]],
     sources: dict[int, str],
@@ -105,13 +117,14 @@ def _suspects(
 
 
 def _notes(
-    model: ReportModel, reports: LabelSet, studies: StudyQuerySet, calibrations: list[Calibration]
+    model: ReportModel | None, reports: LabelSet, studies: StudyQuerySet, scores: Sequence[Score]
 ) -> Iterator[str]:
-    if any(each.omission_rate is None for each in calibrations):
+    """A detector needs no word on leakage: it scores the patients that it learned from out of fold."""
+    if any(score.calibration.omission_rate is None for score in scores):
         yield (
             "No image reference on validation says how often reports omit these findings. Read the chances as scores."
         )
-    if patients := leaked_patients(model, reports.dataset, studies):
+    if model and (patients := leaked_patients(model, reports.dataset, studies)):
         yield (
             f"{model} was fitted on {patients:,} of these patients. It may have learnt their reports' silence, and "
             "rank their omissions too low."

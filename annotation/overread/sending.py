@@ -25,7 +25,7 @@ def chosen_list(dataset: Dataset, number: int | None) -> OverreadList:
     lists = dataset.overread_lists.exclude(finished=None)
     if found := (lists if number is None else lists.filter(pk=number)).first():
         return found
-    known = ", ".join(f"{each.pk} ({each})" for each in lists.select_related("model")[:20])
+    known = ", ".join(f"{each.pk} ({each})" for each in lists.select_related("model", "detector")[:20])
     remedy = f"Choose from {known}." if known else "Make one with `overread`."
     raise UserError(f"{dataset} has no {'such ' * bool(known)}overread list. {remedy}")
 

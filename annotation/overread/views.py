@@ -5,7 +5,6 @@ from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from annotation.overread.sending import cases_sent
 from annotation.reader_study.models import Purpose, ReaderStudy
-from inference.models import active_model
 from studies.access import blinded_count, blindings_of, dataset_or_404
 
 REPORTS_PER_PAGE = 20
@@ -15,11 +14,12 @@ REPORTS_PER_PAGE = 20
 def overread_list(request: UserRequest, dataset_id: int) -> HttpResponse:
     """A list that has been replaced gives way to the latest."""
     dataset = dataset_or_404(request.user, dataset_id)
-    lists = {str(each.pk): each for each in dataset.overread_lists.exclude(finished=None).select_related("model")}
+    finished = dataset.overread_lists.exclude(finished=None).select_related("model", "detector")
+    lists = {str(each.pk): each for each in finished}
     shown = lists.get(request.GET.get("list", "")) or next(iter(lists.values()), None)
     context = {"dataset": dataset, "lists": list(lists.values()), "shown": shown}
     if shown is None:
-        return render(request, "overread/list.html", context | {"model": active_model(dataset)})
+        return render(request, "overread/list.html", context)
     hidden = blindings_of(request.user).filter(study__dataset=dataset).values("study")
     page = page_of(request, shown.ranked().exclude(study__in=hidden).select_related("study__report"), REPORTS_PER_PAGE)
     sent = cases_sent(dataset).filter(study__in=[each.study_id for each in page])
@@ -28,7 +28,6 @@ def overread_list(request: UserRequest, dataset_id: int) -> HttpResponse:
         "overread/list.html",
         context
         | {
-            "model": shown.model,
             "page": page,
             "sent": set(sent.values_list("study", flat=True)),
             "blinded": blinded_count(request.user, dataset),

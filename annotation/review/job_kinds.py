@@ -1,17 +1,28 @@
-"""Keeping the worklist in step with the vocabulary and the labeler."""
+"""Keeping the worklist in step with the vocabulary, the labeler and the scores."""
 
-from django.db import transaction
+import traceback
+from functools import cache
+
+from django.db import DatabaseError, transaction
 from django.db.models import Q, QuerySet
 
 from annotation.review.models import TRIAGE_FIELDS, UNSIGNED, Review
 from annotation.review.urgency import triage_version
+from inference.best_scores import BestScores
+from inference.detectors.detecting import detect_studies
+from inference.detectors.models import Detector
+from inference.detectors.stored import best_detector
 from jobs.batching import batches
+from jobs.errors import known_cause
 from jobs.kinds import Result, job_kind
 from jobs.lifecycle import create_unless_active
+from jobs.models import Queue
 from jobs.running import RunningJob
 from jobs.schedule import every
+from studies.datasets.models import StudyQuerySet
 from studies.findings import Vocabulary
 from studies.findings.store import site_vocabulary
+from studies.models import Dataset
 
 REVIEWS_PER_BATCH = 200
 
@@ -25,16 +36,19 @@ def rank_again_when_due() -> None:
 @job_kind("rank_worklist")
 def rank_again(job: RunningJob) -> Result:
     """Those that wait for a report come first."""
-    vocabulary = site_vocabulary()
+    if any(_unscored(dataset, each).exists() for dataset, each in _waiting_with_detectors()):
+        job.stage(score_worklist.plan("Score the waiting studies"))
+    vocabulary, scores_for = site_vocabulary(), cache(BestScores.at_hand)
     due = _out_of_date(vocabulary).order_by("pk").values_list("pk", flat=True)
     ids = [*due.filter(UNSIGNED), *due.exclude(UNSIGNED)]
     for batch in batches(job.track("Reading reports", ids, len(ids)), REVIEWS_PER_BATCH):
-        reviews = list(Review.objects.filter(pk__in=batch).select_related("draft", "study__signed_report"))
+        reviews = list(
+            Review.objects.filter(pk__in=batch).select_related("dataset", "draft__model", "study__signed_report")
+        )
         for review in reviews:
-            if text := review.study.signed_report if review.is_signed else review.draft:
-                review.rank_by(text.findings, text.impression, vocabulary)
-            else:
-                review.rank_by("", "", vocabulary)
+            text = review.study.signed_report if review.is_signed else review.draft
+            sections = (text.findings, text.impression) if text else ("", "")
+            review.rank_by(*sections, vocabulary, scores_for(review.dataset, review.model))
         with transaction.atomic():
             for review in reviews:
                 # One that was signed or drafted meanwhile has been ranked by its new text.
@@ -43,7 +57,39 @@ def rank_again(job: RunningJob) -> Result:
     return {"reviews": len(ids), "summary": f"Ranked {len(ids):,} studies again."}
 
 
+@job_kind("score_worklist", Queue.GPU)
+def score_worklist(job: RunningJob) -> Result:
+    """A new detector has not seen the studies that were drafted before it."""
+    for dataset, detector in _waiting_with_detectors():
+        detect_if_possible(job, detector, _unscored(dataset, detector))
+    return {"summary": "The waiting studies have their scores."}
+
+
+def detect_if_possible(job: RunningJob, detector: Detector, studies: StudyQuerySet) -> None:
+    """A study is reported without its scores sooner than not at all."""
+    try:
+        detect_studies(job, detector, studies)
+    except DatabaseError:
+        raise
+    except Exception as error:
+        traceback.print_exception(error)
+        cause = known_cause(error) or "The job's log has the cause."
+        job.note(f"The detector {detector} failed, so urgency and suggestions go without its scores. {cause}")
+
+
+def _waiting_with_detectors() -> list[tuple[Dataset, Detector]]:
+    datasets = (each for each in Dataset.objects.all() if each.reviews.filter(UNSIGNED).exists())
+    return [(dataset, detector) for dataset in datasets if (detector := best_detector(dataset))]
+
+
+def _unscored(dataset: Dataset, detector: Detector) -> StudyQuerySet:
+    waiting = dataset.studies.all().with_frontal().filter(pk__in=dataset.reviews.filter(UNSIGNED).values("study"))
+    return waiting.exclude(pk__in=detector.detections.current().values("study"))
+
+
 def _out_of_date(vocabulary: Vocabulary) -> QuerySet[Review]:
-    """Two ranges, which an index can answer where it could not answer "is not"."""
-    current = triage_version(vocabulary)
-    return Review.objects.filter(Q(ranked_by__gt="", ranked_by__lt=current) | Q(ranked_by__gt=current))
+    """Ranges, which an index can answer where it could not answer "is neither"."""
+    signed, waiting = triage_version(vocabulary), triage_version(vocabulary, by_scores=True)
+    low, high = sorted((signed, waiting))
+    other = Q(ranked_by__gt="", ranked_by__lt=low) | Q(ranked_by__gt=low, ranked_by__lt=high) | Q(ranked_by__gt=high)
+    return Review.objects.filter(other)

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from accounts.models import User
 from annotation.review import urgency
+from inference.best_scores import BestScores
 from inference.models import Draft, ReportModel
 from inference.responses import Response
 from studies.findings import Vocabulary
@@ -31,7 +32,7 @@ class Priority(models.IntegerChoices):
 
 
 UNSIGNED = models.Q(status__lt=Status.SIGNED)
-TRIAGE_FIELDS = ("priority", "stated", "acuity", "ranked_by")
+TRIAGE_FIELDS = ("priority", "stated", "suspected", "acuity", "ranked_by")
 
 
 def _worklist_index(name: str, *order: str) -> models.Index:
@@ -56,6 +57,7 @@ class Review(models.Model):
     stated = models.TextField(
         blank=True, help_text="The findings of its draft or signed report, as `urgency.as_words`."
     )
+    suspected = models.JSONField(null=True, help_text="{urgent finding that no draft states: whose score it passes}")
     acuity = models.PositiveSmallIntegerField(
         default=urgency.LEAST_ACUTE, help_text="The rank of the most pressing of those."
     )
@@ -94,6 +96,10 @@ class Review(models.Model):
         return image if image and self.draft and self.draft.image_digest in ("", image.digest) else None
 
     @property
+    def model(self) -> ReportModel | None:
+        return self.draft.model if self.draft else None
+
+    @property
     def urgent(self) -> bool:
         return self.priority == Priority.URGENT
 
@@ -106,12 +112,20 @@ class Review(models.Model):
     def stated_findings(self) -> list[str]:
         return self.stated.split()
 
-    def rank_by(self, findings: str, impression: str, vocabulary: Vocabulary | None = None) -> None:
+    def rank_by(
+        self, findings: str, impression: str, vocabulary: Vocabulary | None = None, scores: BestScores | None = None
+    ) -> None:
         vocabulary = vocabulary or site_vocabulary()
         found = urgency.triage(Response(findings, impression).report, vocabulary)
+        self.suspected = None
+        if not self.is_signed:
+            scores = scores or BestScores.at_hand(self.dataset, self.model)
+            scored = scores.of([self.study_id]).get(self.study_id, {})
+            found, suspected = urgency.with_scores(found, scored, vocabulary)
+            self.suspected = {finding: scored[finding].score.scorer.name for finding in suspected} or None
         self.stated, self.acuity = urgency.as_words(found.stated), found.acuity
         self.priority = Priority.URGENT if found.urgent else Priority.ROUTINE
-        self.ranked_by = urgency.triage_version(vocabulary)
+        self.ranked_by = urgency.triage_version(vocabulary, by_scores=not self.is_signed)
 
 
 class Rejection(models.Model):

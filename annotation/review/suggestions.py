@@ -7,7 +7,7 @@ from django.db import transaction
 from accounts.models import User
 from annotation.review.editing import Edit, Overtaken, hold, hold_as_shown, replace_text
 from annotation.review.models import Decision, Review, Status
-from evaluation.omitted.suggestions import PossibleOmission, possibly_omitted
+from evaluation.omitted.suggestions import PossibleOmission, as_percent, possibly_omitted
 from inference.responses import Response
 from jobs.errors import UserError
 from studies.findings import Subtype, Vocabulary
@@ -31,7 +31,7 @@ class Suggestion:
 
     @property
     def percent(self) -> str:
-        return "over 99%" if self.omission.probability > 0.99 else f"{self.omission.probability:.0%}"
+        return as_percent(self.omission.probability)
 
 
 def open_suggestions(review: Review) -> list[Suggestion]:

@@ -1,9 +1,10 @@
-"""How pressing a report's findings are."""
+"""How pressing a study is, by its report's findings and its image's scores."""
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
+from inference.best_scores import Scored, thresholds_in_force
 from studies.findings import NO_FINDING, STATING, Urgency, Vocabulary
 from studies.labelers.rules import RuleLabeler, read_report
 
@@ -36,10 +37,20 @@ def triage(report: str, vocabulary: Vocabulary) -> Triage:
     return Triage(stated[:MOST_LISTED], bool(urgent), order.index(stated[0] if stated else NO_FINDING))
 
 
-def triage_version(vocabulary: Vocabulary) -> str:
-    """It changes with whatever can change a report's place on the worklist."""
+def with_scores(found: Triage, scores: Mapping[str, Scored], vocabulary: Vocabulary) -> tuple[Triage, list[str]]:
+    """An urgent finding that passes its operating point cannot wait, though the draft omits it. Also returns those."""
+    order = most_pressing_first(vocabulary)
+    passing = (slug for slug in order if slug in scores and scores[slug].passes and slug not in found.stated)
+    if suspected := [slug for slug in passing if vocabulary[slug].is_urgent(scores[slug].subtype.grade)]:
+        found = replace(found, urgent=True, acuity=min(found.acuity, order.index(suspected[0])))
+    return found, suspected
+
+
+def triage_version(vocabulary: Vocabulary, by_scores: bool = False) -> str:
+    """It changes with whatever can change a report's place on the worklist. Scores count only while it is unsigned."""
     sources = (RuleLabeler(vocabulary).version, [finding.urgency.value for finding in vocabulary])
-    return hashlib.sha256(repr(sources).encode()).hexdigest()[:8]
+    thresholds = [thresholds_in_force()] if by_scores else []
+    return hashlib.sha256(repr((*sources, *thresholds)).encode()).hexdigest()[:8]
 
 
 def as_words(findings: Iterable[str]) -> str:

@@ -3,6 +3,7 @@ from typing import Any
 
 from annotation.overread.job_kinds import plan_overread
 from annotation.overread.models import OverreadList
+from inference.detectors.models import Detector
 from inference.job_kinds import SPLITS
 from inference.registry import model_or_backbone
 from jobs.commands import JobCommand, add_dataset_argument, text_table
@@ -17,7 +18,8 @@ class Command(JobCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_dataset_argument(parser)
-        parser.add_argument("--model", help="default: the active one, else the dataset's newest")
+        parser.add_argument("--model", help="rank by this model (default: for each finding, the best score at hand)")
+        parser.add_argument("--detector", help="rank by this detector")
         parser.add_argument("--findings", nargs="+", default=TARGET_FINDINGS, metavar="FINDING")
         parser.add_argument("--reports", metavar="SET", help="the label set of the reports (default: rules)")
         parser.add_argument("--split", choices=SPLITS, default="all")
@@ -30,7 +32,8 @@ class Command(JobCommand):
         dataset = Dataset.objects.named(options["dataset"])
         model = model_or_backbone(options["model"]) if options["model"] else None
         reports = LabelSet.objects.named(dataset, options["reports"]) if options["reports"] else None
-        return plan_overread(dataset, model, options["findings"], reports, options["split"], options["limit"])
+        detector = Detector.objects.named(options["detector"]) if options["detector"] else None
+        return plan_overread(dataset, model, options["findings"], reports, options["split"], options["limit"], detector)
 
     def run(self, **options: Any) -> Any:
         result = super().run(**options)

@@ -2,11 +2,13 @@ import pytest
 from django.core.management import CommandError
 from django.db import IntegrityError, connection, transaction
 from django.test.utils import CaptureQueriesContext
+from django.utils.html import strip_tags
 
 from annotation.models import Assignment, OverreadList, ReaderStudy
 from studies.models import LabelSet
 from tests.annotation.readers import BIG_HEART, NORMAL, answer, radiologists
 from tests.archives import DENIED, SILENT, STATED, make_archive, scored
+from tests.detectors import stored_detector
 from tests.factories import make_study
 from tests.hospital import run_jobs
 from training.pairs.targets import learnable_studies
@@ -87,3 +89,22 @@ def test_the_top_is_read_blind_and_never_feeds_a_rate(archive, command, research
     assert [each.study.key for each in client.get(listed["url"]).context["page"]] == ["t1"]
     case = client.get(Assignment.objects.filter(reader__user=first).first().get_absolute_url())
     assert "overread list" not in case.text.lower()
+
+
+def test_each_finding_goes_by_the_best_score_at_hand_unless_one_is_named(archive, command, researcher_client):
+    command("calibrate", "reader", "--dataset", archive)
+    detector = stored_detector(archive)
+    for study in archive.studies.filter(split="train").select_related("frontal_image"):
+        scores = {"cardiomegaly": float(study.key[1:]), "edema": 0}
+        detector.detections.create(study=study, image_digest=study.frontal_image.digest, scores=scores)
+
+    def first(*flags):
+        result = command("overread", "--dataset", archive, "--split", "train", *flags)
+        assert result["scorers"]["cardiomegaly"].capitalize() in strip_tags(researcher_client.get(result["url"]).text)
+        return result["top"][0]["study"], result["scorers"]["cardiomegaly"]
+
+    by_model, by_detector = ("t0", "the model reader"), ("t7", "the detector finder")
+    assert (first(), first("--detector", "finder")) == (by_model, by_detector)
+    detector.calibrations.update(evidence={"auc": {"value": 0.99, "low": 0.98, "high": 1}})
+    assert (first(), first("--model", "reader")) == (by_detector, by_model)
+    assert OverreadList.objects.count() == 2
