@@ -5,6 +5,7 @@ from django.db.models import F, Q, QuerySet
 
 from annotation.review.editing import as_typed, replace_text
 from annotation.review.models import Review, Status
+from inference.best_scores import BestScores
 from inference.models import Draft
 from studies.derived import frontal_digest
 from studies.models import Study
@@ -42,5 +43,7 @@ def enlist(study: Study, draft: Draft | None = None, reason: str = "") -> Review
         review.rank_by(draft.findings, draft.impression)
         if not is_new:
             review.version, review.tab = review.version + 1, ""
+    elif (scores := BestScores.at_hand(study.dataset)).ranked:
+        review.rank_by("", "", scores=scores)
     review.save()
     return review

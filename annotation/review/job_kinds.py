@@ -72,7 +72,7 @@ def detect_if_possible(job: RunningJob, detector: Detector, studies: StudyQueryS
     except DatabaseError:
         raise
     except Exception as error:
-        traceback.print_exception(error)
+        job.log(traceback.format_exc())
         cause = known_cause(error) or "The job's log has the cause."
         job.note(f"The detector {detector} failed, so urgency and suggestions go without its scores. {cause}")
 

@@ -95,7 +95,10 @@ class Candidate(models.Model):
 
 
 class Judgement(models.Model):
-    """What a labeler or a scorer made of one section of a draft or, without a model, of the report."""
+    """What a labeler or a scorer made of one section of a draft.
+
+    Without a model, a labeler's row is about the report, and a scorer's about the constant normal report.
+    """
 
     evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="judgements")
     study = models.ForeignKey(Study, models.CASCADE, related_name="+")

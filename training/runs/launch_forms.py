@@ -64,7 +64,7 @@ class TrainForm(DatasetLaunchForm):
         required=False, label="Typed hidden rates", help_text="0.12, or cardiomegaly/mild=0.12, atelectasis=0.2"
     )
     stratify_by = forms.CharField(
-        required=False, label="Hidden rates per stratum of", help_text="view, age, sex or any attribute of the studies."
+        required=False, label="Hidden rates per stratum of", help_text="view, age, sex, any attribute, or score-band."
     )
     sweep = forms.BooleanField(required=False, label="Also train at hidden rates 0.03 lower and higher")
     reward = forms.ChoiceField(choices=REWARDS, required=False, label="GRPO's reward")

@@ -14,6 +14,7 @@ from studies.findings import TARGET_FINDINGS, Subtype
 from studies.findings.store import site_vocabulary
 from studies.llm_endpoint import require_llm
 from studies.models import Dataset, LabelSet, Source
+from training.hidden_rates.bands import SCORE_BAND
 from training.hidden_rates.strata import check_attribute
 from training.methods import Method
 from training.pairs.models import PairSet
@@ -213,7 +214,7 @@ def _check_hidden_rates(order: Order, dataset: Dataset, reference: LabelSet | No
     if reference and reference.caution:
         raise UserError(f"{reference.caution} Take hidden rates from another.")
     if not method.uses_hidden_rates:
-        if order.sweep or order.typed_rates:
+        if order.sweep or order.typed_rates or order.stratify_by == SCORE_BAND:
             raise UserError(f"{method.label} uses no hidden rates. Leave them out, or choose PU-DPO or PU-SFT.")
     elif (order.rate_source == "typed") != bool(order.typed_rates):
         raise UserError("Typed hidden rates and their source go together. Give both, or neither.")

@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING, Any
 from django.db import DatabaseError, transaction
 
 from annotation.review.enlisting import enlist
+from annotation.review.job_kinds import detect_if_possible
 from clients.errors import EndpointError
 from inference import registry
+from inference.detectors.stored import best_detector
 from inference.drafts import store_answers
 from inference.guidance.guide import Guide
 from inference.models import Draft, ReportModel
 from jobs.batching import batches
 from jobs.errors import known_cause
 from jobs.running import RunningJob
+from studies.datasets.models import StudyQuerySet
 from studies.findings import TARGET_FINDINGS
 from studies.images.screening import Screening
 from studies.models import Study
@@ -50,6 +53,7 @@ class Drafter(ExitStack):
         for ids in batches(study_ids, STUDIES_AT_ONCE):
             self.job.progress("Drafting", done, len(study_ids))
             studies = Study.objects.filter(pk__in=ids).select_related("frontal_image")
+            self._detect(studies)
             if self.guide:
                 self.guide.store(ids)  # Those that have the language model's draft and their scores need no more.
             pending = [study for study in studies if not self._settle_without_writing(study)]
@@ -62,6 +66,15 @@ class Drafter(ExitStack):
                 self._write_or_explain(pending)
             done += len(ids)
         self._screening.conclude(self.job.note)
+
+    def _detect(self, studies: StudyQuerySet) -> None:
+        """Urgency, suggestions and heat maps go by the dataset's detector, whichever model drafts, if any.
+
+        Not after the worker has died: the image that killed it is then found by drafting one at a time.
+        """
+        first = studies.first()
+        if first and not self.job.row.deaths and (detector := best_detector(first.dataset)):
+            detect_if_possible(self.job, detector, studies)
 
     def _settle_without_writing(self, study: Study) -> bool:
         if reason := obstacle(study):

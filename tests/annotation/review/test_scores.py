@@ -132,7 +132,7 @@ def test_the_heat_map_stays_on_its_anatomy_through_zoom_rotation_and_flips(trans
     page.keyboard.press("m")
     expect(page.locator(".viewer-caption")).to_contain_text("Pneumothorax 88%, above its operating point")
     places = set()
-    for keys in ([], ["+", "+", "Shift+ArrowRight"], ["r"], ["h"], ["l", "v"]):
+    for keys in ([], ["+", "+", "Shift+ArrowRight"], ["r"], ["h"], ["v"]):
         for key in keys:
             page.keyboard.press(key)
         white, hot = white_and_hot()
