@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from studies.models import Image
 from tests.factories import make_dataset, make_study
 
 SPLITS = ["train"] * 16 + ["validation"] * 4 + ["test"] * 6
@@ -21,4 +22,5 @@ def ward(db, tiny_model, monkeypatch):
         pixels = (np.random.default_rng(index).integers(0, 100, (64, 64)) + 150 * enlarged).astype(np.uint8)
         findings = ENLARGED if enlarged and index % 10 != 9 else NORMAL
         make_study(dataset, findings, image=pixels, split=split, view="AP" if index % 4 < 2 else "PA")
+    Image.objects.filter(study__view="AP").update(view="AP")
     return dataset
