@@ -83,7 +83,7 @@ _JOINTS = {
     ),
     Link.WITHOUT: rf",?\s+(?:(?:and|but)\s+)?{_ADVERBS}(?:without|with no|(?:clear|free) of)\s+",
     Link.WITH: (
-        r",?\s+(?:(?:associated|accompanied|along|together) (?:with|by)|with|causing|given|in the setting of|by)\s+"
+        r",?\s+(?:(?:associated|accompanied|along|together) (?:with|by)|with|causing|in the setting of|by)\s+"
         r"|,?\s+(?:except for|aside from|apart from|other than)\s+"
         r"|,?\s+(?=status post\b|s/p\b|post\s|after\b|following\b)"
     ),
@@ -258,7 +258,9 @@ class _Parser:
         assert lead and own_lead
         verb = ahead[0].joint if ahead and ahead[0].link in (Link.VERB, Link.OBJECT) else ""
         if clause.link == Link.VERB:
-            is_a_state = bool(_STATE.fullmatch(text)) or not set(words_of(text)[-1:]) - GRADES
+            is_a_state = (
+                bool(_STATE.fullmatch(text) or re.match(rf"{_BE}\b", text)) or not set(words_of(text)[-1:]) - GRADES
+            )
             return (is_a_state and not (said or verb)) or text.lower().endswith("clear")
         if own_lead["there"] or own_lead["no"] or ("but" in item.joint and not text.startswith("clear ")):
             return False

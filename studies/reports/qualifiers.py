@@ -41,7 +41,8 @@ _OTHERS = _words(
     " especially particularly notably only definite significant significantly obvious visible visualized demonstrated"
     " evident appreciated detected best view views image radiograph radiographic finding findings evidence sign signs"
     " appearance contour contours shape configuration caliber degree normal unremarkable limit limits top enlarged"
-    " enlargement prominent nonspecific favored last negative increase decrease either associated adjacent volume xxxx"
+    " enlargement prominent nonspecific favored given technique last negative increase decrease"
+    " either associated adjacent volume xxxx"
 )
 QUALIFIERS = SIDES | SITES | PREPOSITIONS | GRADES | PATTERNS | HEDGES | FRAME | _CHANGES | _OTHERS
 MEASURE = re.compile(r"\d[\d.]*|x|[cm]m|measur\w+|approximately|about|up")

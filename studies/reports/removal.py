@@ -19,7 +19,9 @@ LONGEST_SENTENCE = 1000
 PRONOUN = re.compile(r"(?:this|these|it|they)(?= (?:is|are|has|have|appears?|may|could|was|were|\w+ly|most)\b)", re.I)
 _SPECIFICALLY = re.compile(r"specifically,?", re.I)
 _DANGLING = re.compile(
-    r"\b(?:is|are|be|of|to|the|an?|no|due|represents?|includes?|shows?)(?:[,;]|\W*$| and | or )", re.I
+    r"\b(?:is|are|be|of|to|the|an?|no|due|represents?|includes?|shows?)(?:[,;]|\W*$| and | or )"
+    r"|^(?:given|allowing for) [^,;]*$",
+    re.I,
 )
 _CARDIO = re.compile(r"cardio[ -]?(?=mediastin)", re.I)
 _SHARED_NOUN = re.compile(r"\bpleural(?= ?(?:and|or|/))|(?<=and )pleural|(?<=or )pleural", re.I)

@@ -129,7 +129,12 @@ def is_phrase(sentence: str) -> bool:
 
 def _takes_a_hedge(sentence: str) -> bool:
     words = words_of(sentence)
-    return is_phrase(sentence) and words[0] not in FRAME and words[-1] != "enlarged"
+    return (
+        is_phrase(sentence)
+        and words[0] not in FRAME
+        and words[-1] not in ("enlarged", "large")
+        and "borderline" not in words
+    )
 
 
 def _details(text: str, statement: Statement, vocabulary: Vocabulary) -> frozenset[str]:

@@ -78,6 +78,7 @@ def test_a_statement_takes_the_place_of_what_it_contradicts(subtype, before, aft
         ("No effusion (limited by rotation).", "(limited by rotation)."),
         ("No effusion, 8 mm nodule.", "8 mm nodule."),
         ("No effusion 8 mm nodule right apex", "8 mm nodule right apex"),
+        ("No effusion given the technique. Clips.", "Clips."),
         ("Sternotomy wires no effusion", "Sternotomy wires"),
         ("No adenopathy, effusion or foreign body.", "No adenopathy or foreign body."),
         ("No effusion, discussed with Dr. Wexcombe at 10:30.", "Discussed with Dr. Wexcombe at 10:30."),
@@ -147,6 +148,7 @@ def test_a_denial_on_the_other_side_is_no_contradiction():
         ("atelectasis", "Opacity represents a combination of fat and atelectasis.", "Opacity represents fat."),
         ("pleural_effusion", "The effusion is deep to the fracture.", "The effusion is deep to the fracture."),
         ("atelectasis", "Basal opacity relates to atelectasis.", "Basal opacity."),
+        ("pleural_effusion", "The effusion is small but is loculated posteriorly. No edema.", "No edema."),
         ("pleural_effusion", "Large hydropneumothorax.", "Large hydropneumothorax."),
     ],
 )
