@@ -109,9 +109,9 @@ def carry_over(study_id: int, former_digest: str, digest: str) -> None:
     study = apps.get_model("studies", "Study").objects.filter(pk=study_id)
     for kind in apps.get_models():
         if issubclass(kind, FromImage):
-            kind._base_manager.filter(study=study_id, image_digest=former_digest).update(image_digest=digest)
+            _rows_of(kind).filter(study=study_id, image_digest=former_digest).update(image_digest=digest)
         elif issubclass(kind, FromStudy):
-            current = kind._base_manager.filter(study=study_id, outdated=False).exclude(source_digest="")
+            current = _rows_of(kind).filter(study=study_id, outdated=False).exclude(source_digest="")
             current.update(source_digest=study.values_list(study_digest("")))
     labels = apps.get_model("studies", "StudyLabels").objects
     labels.filter(study=study_id, source_digest=former_digest).update(source_digest=digest)
@@ -121,4 +121,8 @@ def carry_over(study_id: int, former_digest: str, digest: str) -> None:
 def _flag_every_kind(studies: list[int], **_: Any) -> None:
     for kind in apps.get_models():
         if issubclass(kind, FromStudy):
-            flag_outdated(kind._base_manager.filter(study__in=studies))
+            flag_outdated(_rows_of(kind).filter(study__in=studies))
+
+
+def _rows_of(kind: type[models.Model]) -> models.QuerySet[Any]:
+    return kind._base_manager.all()

@@ -27,7 +27,7 @@ def bits_to_slugs(apps: Any, editor: Any) -> None:
 
 
 def slugs_to_bits(apps: Any, editor: Any) -> None:
-    bits = sum(Case(When(stated__contains=f" {slug} ", then=1 << bit), default=0) for slug, bit in BITS.items())
+    bits: Any = sum(Case(When(stated__contains=f" {slug} ", then=1 << bit), default=0) for slug, bit in BITS.items())
     reviews = apps.get_model("annotation", "Review").objects.using(editor.connection.alias)
     reviews.update(stated=Cast(bits, models.TextField()))
 

@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import Any
 
 from django.db.models import Case, Exists, F, OuterRef, Q, When
 
@@ -46,7 +47,7 @@ def priors_of(study: Study, user: User) -> list[Prior]:
     own = viewable_studies(user).filter(has_chest, patient=study.patient_id).exclude(pk=study.pk)
     found = own.annotate(is_earlier=Case(When(earlier, then=True), default=False))
     latest_first = (F("date").desc(nulls_last=True), F("time").desc(nulls_last=True), "-pk")
-    studies = list(
+    studies: list[Any] = list(
         found.filter(earlier | undecided if study.date else Q())
         .select_related("report", "signed_report")
         .prefetch_related("signed_report__addenda", "report_versions")

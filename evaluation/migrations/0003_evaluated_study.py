@@ -1,10 +1,12 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 from django.db.models import OuterRef, Subquery, Value
 from django.db.models.functions import MD5, Coalesce, Concat
 
 
-def record_sources(apps, schema_editor):
+def record_sources(apps: Any, schema_editor: Any) -> None:
     """A stored evaluation is taken to be of its studies as they are now."""
     sources = (MD5("report__text"), "frontal_image__digest")
     report, image = (Coalesce(each, Value(""), output_field=models.CharField()) for each in sources)

@@ -25,7 +25,9 @@ class Evaluation(models.Model):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="evaluations")
     split = models.CharField(max_length=10)
     limit = models.PositiveIntegerField(null=True, blank=True)
-    studies = models.ManyToManyField(Study, related_name="evaluations", through="EvaluatedStudy")
+    studies: "models.ManyToManyField[Study, EvaluatedStudy]" = models.ManyToManyField(
+        Study, related_name="evaluations", through="EvaluatedStudy"
+    )
     labelers = models.JSONField(default=dict, help_text="{name: version} of those that have read every text.")
     findings_read = models.JSONField(default=dict, help_text="{labeler: the findings that it looked for}")
     missing_scorers = models.JSONField(default=dict, help_text="{metric: why it is missing, and how to get it}")

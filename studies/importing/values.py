@@ -59,13 +59,13 @@ def date_in(text: str) -> datetime.date | None:
 
 def dates_in(text: str, day_first: bool | None = None) -> tuple[datetime.date, ...]:
     """Each way to read it. `day_first` is what other dates of its column have shown."""
-    text, readings = text.strip().lower(), []
+    text, readings = text.strip().lower(), list[tuple[str, ...]]()
     if match := re.match(r"(\d{4})([/.-])(\d{1,2})\2(\d{1,2})(?!\d)|(\d{4})(\d\d)(\d\d)(?:\d{4,6})?(?!\d)", text):
         readings = [tuple(part for part in match.groups() if part and part.isdigit())]
     elif match := YEAR_LAST.match(text):
         first, mark, second, year = match.groups()
         day_first = day_first if is_day_first(text) is None else is_day_first(text)
-        readings = [(year, second, first)] * (day_first is not False) + [(year, first, second)] * (not day_first)
+        readings += [(year, second, first)] * (day_first is not False) + [(year, first, second)] * (not day_first)
         if mark == "-" and len(year) == len(first) == 2:
             readings.append((first, second, year))
     elif match := MONTH_IN_WORDS.match(text):

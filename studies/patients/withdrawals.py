@@ -35,8 +35,10 @@ def withdraw(patient: Patient, dataset_name: str) -> None:
 
 def withdraw_unstored(claim: Claim, dataset_name: str) -> None:
     """For somebody of whom the dataset has no study, since their files were held back or their import failed."""
-    own = {"digest": alias_digest(claim.keys[0]), "dataset_name": dataset_name, "issuer": claim.person.issuer}
-    Withdrawal.objects.update_or_create(**own, defaults={"handle": claim.person.handle})
+    digest, issuer = alias_digest(claim.keys[0]), claim.person.issuer
+    Withdrawal.objects.update_or_create(
+        digest=digest, dataset_name=dataset_name, issuer=issuer, defaults={"handle": claim.person.handle}
+    )
 
 
 def withdrawals_of(claim: Claim) -> QuerySet[Withdrawal]:

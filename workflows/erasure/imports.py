@@ -97,7 +97,7 @@ def forget(found: InImport) -> None:
 
 def _own_rows(found: InImport, image_ids: set[int], patient: Recogniser) -> tuple[set[str], set[str]]:
     """The paths of their images, and the folders that hold another patient's: "." for any at all."""
-    theirs, others_folders = set(), set()
+    theirs, others_folders = set[str](), set[str]()
     for path, outcome, image, handle in found.run.files.values_list("path", "outcome", "image", "handle").iterator():
         by_header = patient.is_their_dicom(_file(found.run, path)) if outcome in DECIDED_BY_A_PERSON else None
         if image in image_ids or (not image and (handle in patient.handles if by_header is None else by_header)):

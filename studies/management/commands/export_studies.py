@@ -42,9 +42,9 @@ def _exported(study: Study) -> dict[str, Any]:
 
 
 def _described(image: Image, study: Study) -> dict[str, Any]:
-    described = {"view": image.view, "rows": None, "columns": None, "seen_by_model": image.pk == study.frontal_image_id}
+    described: dict[str, Any] = {"view": image.view, "rows": None, "columns": None}
     try:
         described["rows"], described["columns"] = stored_shape(image.path)
     except UserError as error:
         described["unreadable"] = str(error)
-    return described
+    return described | {"seen_by_model": image.pk == study.frontal_image_id}
