@@ -97,7 +97,7 @@ class Draft(FromImage):
     guidance = models.CharField(max_length=32, blank=True, help_text="Its model's, when it was written.")
     created = models.DateTimeField(auto_now_add=True)
 
-    objects = DraftQuerySet.as_manager()
+    objects = DraftQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         constraints = [

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -36,7 +38,7 @@ def model_page(request: UserRequest, model_id: int) -> HttpResponse:
     fitted = FITTED_PATIENTS.of_each(ancestry := model.ancestry())
     counted_on = [model.dataset_id, *model.calibrations.values_list("dataset", flat=True)]
     counted_on += model.detector.datasets.values_list("pk", flat=True) if model.detector else []
-    context = {
+    context: dict[str, Any] = {
         "model": model,
         "detector": detectors_for(request.user).filter(guided_models=model).first(),
         "ancestry": [(each, fitted[each.pk].total) for each in reversed(ancestry)],
