@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -78,12 +79,13 @@ class BestScores:
     def best(self, finding: str) -> Score | None:
         return next(iter(self.ranked.get(finding, ())), None)
 
-    def detectors(self) -> list[Detector]:
-        return list(dict.fromkeys(score.detector for own in self.ranked.values() for score in own if score.detector))
-
     def of(self, studies: Studies, detectors_only: bool = False) -> dict[int, dict[str, Scored]]:
         """By study and finding, from what is stored. An image that the best has not scored gets the next best's."""
-        stored = cache(lambda scorer: list(_rows(scorer, studies)))
+
+        @cache
+        def stored(scorer: Detector | ReportModel) -> list[Detection | Preference]:
+            return [*_rows(scorer, studies)]
+
         found: dict[int, dict[str, Scored]] = {}
         for finding, scores in self.ranked.items():
             for score in reversed(scores):
@@ -104,7 +106,8 @@ def whose(scorer: Detector | ReportModel) -> str:
     return f"the {'detector' if isinstance(scorer, Detector) else 'model'} {scorer}"
 
 
-def _rows(scorer: Detector | ReportModel, studies: Studies) -> QuerySet[Detection] | QuerySet[Preference]:
+def _rows(scorer: Detector | ReportModel, studies: Studies) -> QuerySet[Any]:
+    """Detections or preferences."""
     if isinstance(scorer, Detector):
         return scorer.detections.current().filter(study__in=studies).defer("heat_maps")
     return scorer.preferences.current().filter(study__in=studies)

@@ -1,8 +1,10 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 
-def scorer_field(to):
+def scorer_field(to: str) -> "models.ForeignKey[Any]":
     return models.ForeignKey(
         null=True, on_delete=django.db.models.deletion.CASCADE, related_name="overread_lists", to=to
     )

@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from evaluation.omitted.references import SPECIFICITY, references_to_calibrate_by, validation_studies
+from inference.calibrations import BaseCalibration
 from inference.drafts import draft_studies, some_of
 from inference.models import Calibration, ReportModel
 from jobs.errors import UserError
@@ -91,7 +92,7 @@ def calibrate_model(
     }
 
 
-def as_json(calibration: Calibration) -> dict[str, Any]:
+def as_json(calibration: BaseCalibration) -> dict[str, Any]:
     fields = ("skilled", "slope", "intercept", "threshold", "specificity", "omission_rate", "reference")
     return {name: getattr(calibration, name) for name in fields} | dict(calibration.evidence)
 

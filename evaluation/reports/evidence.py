@@ -80,8 +80,9 @@ class Evidence:
 
     def floor(self) -> Output:
         """Of one constant normal report, for every study."""
-        labels = np.full((len(self), len(self.findings)), UNMENTIONED, dtype=np.int8)
-        return Output(labels, np.full(labels.shape, np.nan), self._scores(None, np.ones(len(self), dtype=bool)))
+        scores = self._scores(None, np.ones(len(self), dtype=bool))
+        labels = np.full((len(self), len(self.findings)), UNMENTIONED if scores else NO_OPINION, dtype=np.int8)
+        return Output(labels, np.full(labels.shape, np.nan), scores, "not scored: evaluate again, with reports")
 
     def label_of(self, votes: Votes, study_id: int, finding: str) -> str:
         words = LABEL_OF | {UNMENTIONED: "unmentioned", NO_OPINION: "no label"}

@@ -12,6 +12,7 @@ from inference.writing import Answer
 from jobs.models import Job, State
 from studies.importing.frontal import choose_frontal_images
 from studies.models import Image
+from tests.detectors import stored_detector
 from tests.factories import make_dataset, make_image, make_study
 from tests.hospital import run_jobs
 from workflows.drafting import job_kinds
@@ -169,3 +170,10 @@ def test_without_a_model_studies_come_by_hand_and_are_drafted_once_there_is_one(
     command("activate", "--undo", "--dataset", ward)
     run_jobs()
     assert reasons() == {"s1": ""}
+
+
+def test_the_datasets_detector_sees_new_studies_first_and_its_failure_costs_no_draft(command, ward, server):
+    make_study(ward)
+    stored_detector(ward)  # It has no weights.
+    result = command("draft_new", "--dataset", ward)
+    assert result["drafted"] == 1 and "The detector finder failed" in result["notes"][0]

@@ -36,8 +36,8 @@ class Bands:
         return self.names(finding)[bisect(self.cuts[finding], score)]
 
     def among(self, studies: StudyQuerySet, finding: str) -> dict[str, StudyQuerySet]:
-        scored = Detection.objects.current().filter(detector=self.detector_id)
-        scored = scored.alias(score=Cast(KeyTextTransform(finding, "scores"), FloatField()))
+        score = Cast(KeyTextTransform(finding, "scores"), FloatField())
+        scored = Detection.objects.current().filter(detector=self.detector_id).annotate(score=score)
         edges = [-1e30, *self.cuts[finding], 1e30]
         return {
             name: studies.filter(pk__in=scored.filter(score__gte=low, score__lt=high).values("study"))

@@ -1,8 +1,10 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 
-def detector_field():
+def detector_field() -> "models.ForeignKey[Any]":
     return models.ForeignKey(
         help_text="Whose scores it rests on.",
         null=True,

@@ -75,7 +75,7 @@ def test_allowed_leakage_is_marked_on_every_figure(ward, model, evaluate, resear
     }
     assert marks == {"sft": {None}, "pu-dpo": {True}, "difference": {True}}
     url = f"/evaluations/{result['evaluation']}/text/"
-    assert researcher_client.get(url).text.count('class="leaked"') == 2 * 5
+    assert researcher_client.get(url).text.count('class="leaked"') == 3 * 5  # Its line, and two differences.
     assert "pu-dpo (leaked) $-$ sft &" in researcher_client.get(url, {"latex": "overlap"}).text
 
 
