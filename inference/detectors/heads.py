@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import avg_pool2d
 
 from inference.detectors.encoders import GRID
 
@@ -14,6 +15,7 @@ REGIONS = 4
 QUALIFIERS, VALUES = 2, 3
 """Side and grade, each with at most three values."""
 CLUES = 3
+LOCAL_SHARE = 0.25
 
 
 def soft_maximum(evidence: Tensor) -> Tensor:
@@ -36,7 +38,7 @@ class Reading:
 
     @property
     def scores(self) -> Tensor:
-        return (self.template_scores + self.local_scores) / 2
+        return (1 - LOCAL_SHARE) * self.template_scores + LOCAL_SHARE * self.local_scores
 
     @property
     def clues(self) -> Tensor:
@@ -74,10 +76,10 @@ class Heads(nn.Module):
         return (grids.float() - self.mean) @ self.projection
 
     def forward(self, cells: Tensor) -> Reading:
-        regions = cells.unflatten(2, (REGIONS, -1)).unflatten(1, (REGIONS, -1)).mean(dim=(2, 4))
+        regions = avg_pool2d(cells.permute(0, 3, 1, 2), GRID // REGIONS).permute(0, 2, 3, 1)
         template_scores = torch.einsum("nyxc,kfyxc->nkf", regions, self.template) + self.bias[0]
-        evidence = torch.einsum("nyxc,kfc->nkfyx", cells, self.look) + self.place + self.bias[1, ..., None, None]
-        return Reading(template_scores, evidence)
+        looks = (cells @ self.look.flatten(0, 1).T).permute(0, 3, 1, 2).unflatten(1, self.look.shape[:2])
+        return Reading(template_scores, looks + (self.place + self.bias[1, ..., None, None]))
 
     def qualifiers(self, reading: Reading) -> Tensor:
         """The probability of each side and grade, were the finding there: [images, folds, findings, 2, 3]."""

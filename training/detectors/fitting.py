@@ -36,8 +36,8 @@ from training.detectors.head_fitting import fit_heads, new_heads
 from training.detectors.recipe import Recipe
 from training.detectors.tuning import IMAGES_PER_STEP, Checkpoint, fine_tune
 
-MOST_FOR_HEADS = 30_000
-"""Images, which take 32 kB of memory each. A fine-tuned network sees them all."""
+MOST_FOR_HEADS = 20_000
+"""Images, which take 64 kB of memory each. A fine-tuned network sees them all."""
 MOST_FOR_COMPONENTS = 1000
 
 

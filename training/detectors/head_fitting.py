@@ -11,13 +11,13 @@ from inference.detectors.heads import FOLDS, QUALIFIERS, Heads
 from training.detectors.objective import pu_loss
 from training.detectors.targets import Said, Targets
 
-COMPONENTS = 128
+COMPONENTS = 256
 WHITENING = 0.25
 """Components are divided by their variance to this power."""
-PENALTIES = {"template": 1000.0, "look": 30.0, "place": 3.0}
+PENALTIES = {"template": 1200.0, "look": 300.0, "place": 30.0}
 """The precision of each weight's normal prior. They weigh less as the data grow."""
-ITERATIONS = 40
-IMAGES_PER_CHUNK = 128
+ITERATIONS = 20
+IMAGES_PER_CHUNK = 64
 FEWEST_OF_A_VALUE = 5
 NEVER = -30.0
 
@@ -50,7 +50,7 @@ def fit_heads(heads: Heads, cells: Tensor, targets: Targets, progress: Callable[
         penalty = sum(precision * heads.get_parameter(name).square().sum() for name, precision in PENALTIES.items())
         total = (penalty + offsets.square().sum()) / 2
         total.backward()
-        for rows in torch.arange(len(cells)).split(IMAGES_PER_CHUNK):
+        for rows in (slice(start, start + IMAGES_PER_CHUNK) for start in range(0, len(cells), IMAGES_PER_CHUNK)):
             reading = heads(cells[rows])
             logits = torch.stack([reading.template_scores, reading.local_scores], dim=1) + offsets[sources[rows]]
             loss = (pu_loss(logits, said[rows, None]) * weights[rows, None]).sum()
