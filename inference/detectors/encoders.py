@@ -154,7 +154,8 @@ class TrunkEncoder:
                 stored[image.digest] = packed = save({"grid": grid.contiguous(), "box": torch.tensor(box).float()})
                 self.cache.put(self.key(image), packed)
         entries = [load(stored[image.digest] or b"") for image in images]
-        return Encoded(torch.stack([each["grid"] for each in entries]), [each["box"].tolist() for each in entries])
+        grids, corners = (torch.stack([each[name] for each in entries]) for name in ("grid", "box"))
+        return Encoded(grids, corners.tolist())
 
     def key(self, image: ImageFile) -> str:
         return cache_key("grid", self.identity, image.digest)

@@ -29,6 +29,8 @@ MOST_STUDIES = 5000
 AMPLE_POSITIVES = 30
 """With fewer in the validation splits, the train splits' out-of-fold scores join them."""
 LEAST_DEFAULT_SPECIFICITY, SPECIFICITY_OF_OTHER_FINDINGS = 0.75, 0.98
+LEAST_AUC_OF_OTHER_FINDINGS = 0.8
+"""At that specificity a weaker score misses nine cases in ten, and nearly all that it states of a rare one is false."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ def calibrate_detector(job: RunningJob, detector: Detector, datasets: Sequence[D
         readings.append([_cases(job, detector, each) for each in fair])
         reports += _cases(job, detector, label_set) if (label_set := report_label_set(dataset)) else []
     earlier = dict(detector.calibrations.values_list("finding", "chosen_specificity"))
-    calibrations, patients = [], set()
+    calibrations = []
+    patients: set[int] = set()
     for finding in job.track("Calibrating", detector.lineage["findings"], len(detector.lineage["findings"])):
         # Of each dataset, the best reference that has an opinion.
         read = [case for own in readings for case in next(filter(None, (_on(finding, each) for each in own)), [])]
@@ -140,7 +143,9 @@ def _fit(calibration: DetectorCalibration, cases: Sequence[Case], reported: Sequ
     scores, weights = np.array([case.scores[finding] for case in cases]), np.array([case.weight for case in cases])
     present, patients = _arrays(finding, cases)
     fit = fit_calibration(scores, present, patients, weights=weights if cases else None)
-    calibration.slope, calibration.intercept, calibration.skilled = fit.slope, fit.intercept, not fit.doubt
+    is_weak = finding not in TARGET_FINDINGS and (fit.auc.low or 0) <= LEAST_AUC_OF_OTHER_FINDINGS
+    doubt = fit.doubt or (f"its AUC is not shown to be above {LEAST_AUC_OF_OTHER_FINDINGS}" if is_weak else "")
+    calibration.slope, calibration.intercept, calibration.skilled = fit.slope, fit.intercept, not doubt
     calibration.reference = "; ".join(f"{described(each)} of {each.dataset}" for each in references)
     calibration.against_reports = any(each.source != Source.IMAGE for each in references)
     calibration.evidence = {
@@ -149,7 +154,7 @@ def _fit(calibration: DetectorCalibration, cases: Sequence[Case], reported: Sequ
         "positives": int(present.sum()),
         "negatives": int((~present).sum()),
         "from_train": sum(not case.in_validation for case in cases),
-        "doubt": fit.doubt,
+        "doubt": doubt,
     }
     if calibration.skilled:
         sample = (np.array([calibration.probability(score) for score in scores]), present, Resamples(patients, weights))

@@ -1,10 +1,12 @@
+from typing import Any
+
 from matplotlib.ticker import PercentFormatter
 
 from evaluation.charts import COLOURS, Chart, drawing
 from inference.detectors.models import DetectorCalibration
 from inference.detectors.operating_points import Point, points_of, present_point
 
-CHANCE = {"color": "#aab3bf", "linewidth": 1, "linestyle": "--"}
+CHANCE: dict[str, Any] = {"color": "#aab3bf", "linewidth": 1, "linestyle": "--"}
 
 
 def roc_chart(calibration: DetectorCalibration, tried: Point) -> Chart:

@@ -59,7 +59,7 @@ class TrainDetectorForm(DatasetsLaunchForm):
     seed = forms.IntegerField(initial=0)
 
     def plan(self) -> Plan:
-        chosen = self.cleaned_data | {"layers": list(map(int, self.cleaned_data["layers"].split()))}
+        chosen: dict[str, Any] = self.cleaned_data | {"layers": list(map(int, self.cleaned_data["layers"].split()))}
         if Detector.objects.finished().filter(name=chosen["name"]).exists():
             raise UserError(f"There is a detector {chosen['name']!r} already. Choose another name.")
         if ReportModel.objects.filter(name=chosen["encoder"]).exists():

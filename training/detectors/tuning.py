@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -34,11 +35,11 @@ class Checkpoint:
     cache: DiskCache
     key: str
 
-    def write(self, state: dict[str, object]) -> None:
+    def write(self, state: dict[str, Any]) -> None:
         torch.save(state, stream := io.BytesIO())
         self.cache.put(self.key, stream.getvalue())
 
-    def read(self) -> dict[str, object] | None:
+    def read(self) -> dict[str, Any] | None:
         stored = self.cache.get(self.key)
         return torch.load(io.BytesIO(stored), map_location="cpu", weights_only=True) if stored else None
 

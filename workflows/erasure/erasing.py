@@ -107,11 +107,10 @@ def _remove_rows(erasure: Erasure, jobs: list[Job]) -> None:
 def _record(erasure: Erasure, user: User | None) -> None:
     note = f"A patient whom it learned from was erased on {timezone.localdate()}. Only training anew removes that."
     for model in erasure.models:
-        model.refresh_from_db(from_queryset=type(model).objects.select_for_update())
-        if note not in model.notes:
-            model.notes.append(note)
-            model.save(update_fields=["notes"])
+        row = type(model).objects.filter(pk=model.pk)
+        if note not in (notes := row.select_for_update().values_list("notes", flat=True).get()):
+            row.update(notes=[*notes, note])
     trained = ", ".join(model.name for model in erasure.models) or "none"
     what = f"Erased a patient who withdrew. Models trained on them: {trained}"
-    for dataset in erasure.datasets or [""]:
-        record(user, Action.CHANGED, what, dataset=dataset)
+    for name in [dataset.name for dataset in erasure.datasets] or [""]:
+        record(user, Action.CHANGED, what, dataset=name)
