@@ -9,7 +9,9 @@ from accounts.models import User
 from annotation.exchange.models import Delivery, SendOnSigning
 from annotation.review.models import SignedReport
 from jobs.errors import UserError
-from studies.models import Dataset, Identity, Study
+from studies.models import Conflict, Dataset, Identity, Study
+
+IN_QUESTION = "Its identity is in question until its conflict is settled on the dataset's Imports tab."
 
 
 def dataset_obstacle(dataset: Dataset) -> str:
@@ -22,6 +24,8 @@ def dataset_obstacle(dataset: Dataset) -> str:
 def study_obstacle(study: Study) -> str:
     if obstacle := dataset_obstacle(study.dataset):
         return obstacle
+    if Conflict.objects.disputing([study]):
+        return IN_QUESTION
     has_uid = Identity.objects.filter(study=study).exclude(study_uid="").exists()
     return "" if has_uid else "This study came without a DICOM study UID, so its original cannot be found."
 

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Any
 
 from django.db.models import QuerySet
 
 from jobs.batching import batches
-from studies.datasets.models import Alias, Dataset
+from studies.datasets.models import Alias, Dataset, Study
 from studies.datasets.names import DICOM_UID, bare_name, path_endings, public_keys
 from studies.datasets.pseudonyms import alias_digest, is_patient_pseudonym, study_pseudonym
 from studies.images.models import Image
@@ -16,6 +16,8 @@ from studies.patients.claims import aliases_of_number
 from studies.patients.person import LONG_NUMBER
 
 NAMES_PER_QUERY = 500
+CROWD = 20
+"""A name that so many studies have, such as `1` or `IM0001`, is kept for further ones only within their patient."""
 PUBLISHED_NUMBER = re.compile(r"5\d{7}|\d{30,}")
 """The study ids of MIMIC-CXR and PadChest."""
 
@@ -65,6 +67,40 @@ def studies_by_digest(dataset: Dataset, kind: Alias.Kind, digests: Iterable[str]
     for digest, pk in _within(dataset, Alias.objects.filter(kind=kind, digest__in=set(digests)), "digest"):
         ids[digest].append(pk)
     return dict(ids)
+
+
+def is_crowd(ids: Sized) -> bool:
+    return len(ids) >= CROWD
+
+
+def patients_own(dataset: Dataset, ids: list[int], name: str, handle: str) -> list[int]:
+    """Of a crowd of studies that the name fits, those of the patient with this handle, if there are any."""
+    if not (handle and is_crowd(ids)):
+        return ids
+    further = Alias.objects.filter(digest__in=[_patients_digest(handle, one) for one in aliases_of_number(name)])
+    first = (pk for pk, own in Study.objects.filter(pk__in=ids).values_list("pk", "patient__handle") if own == handle)
+    return sorted({*first, *(pk for (pk,) in _within(dataset, further))}) or ids
+
+
+def save_aliases(dataset: Dataset, aliases: Iterable[Alias]) -> None:
+    """Their studies' patients must be loaded. No name gets more than a crowd, so that looking one up stays quick."""
+    aliases, holders = list(aliases), defaultdict(set)
+    stored = Alias.objects.filter(digest__in={alias.digest for alias in aliases})
+    for kind, digest, pk in _within(dataset, stored, "kind", "digest"):
+        holders[kind, digest].add(pk)
+    kept = []
+    for alias in aliases:
+        own, handle = holders[alias.kind, alias.digest], alias.study.patient.handle
+        if not is_crowd(own):
+            own.add(alias.study.pk)
+            kept.append(alias)
+        elif handle and alias.study.pk not in own:
+            kept.append(Alias(study=alias.study, kind=Alias.Kind.NAME, digest=_patients_digest(handle, alias.digest)))
+    Alias.objects.bulk_create(kept, ignore_conflicts=True)
+
+
+def _patients_digest(handle: str, digest: str) -> str:
+    return alias_digest(f"{handle}/{digest}")
 
 
 def _by_key(dataset: Dataset, names: list[str]) -> dict[str, list[int]]:

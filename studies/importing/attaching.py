@@ -1,5 +1,6 @@
 """Giving a table's reports, notes and attributes to studies that are already imported."""
 
+import datetime
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from django.db import transaction
 
 from jobs.batching import batches
 from jobs.errors import UserError
-from studies.datasets.lookup import studies_by_alias, studies_named
+from studies.datasets.lookup import is_crowd, patients_own, studies_by_alias, studies_named
 from studies.importing.disk_index import DiskIndex
 from studies.importing.joining import Joins, lock
 from studies.importing.models import Import
@@ -29,6 +30,7 @@ ABOUT_THE_ROW = {
     *IDS, "issuer", "name", "last name", "first name", "date", "time", "admission date", "status", "report date",
     "image", "view", "split",
 }  # fmt: skip
+ByDay = dict[datetime.date | None, list[Study]]
 
 
 @dataclass(frozen=True)
@@ -74,22 +76,22 @@ class Attachment:
                 "accession number": studies_by_alias(self.dataset, Alias.Kind.ACCESSION, ids["accession number"]),
                 "study": studies_named(self.dataset, ids["study"]),
             }
-            named = Study.objects.in_bulk([pk for by_id in found.values() for pks in by_id.values() for pk in pks])
             claims = [Claim.of(self.table.identifiers(cells)) for _, cells in rows]
+            fits = {row[0]: self._named(found, row[1], claim) for row, claim in zip(rows, claims, strict=True)}
+            named = Study.objects.in_bulk({pk for pks in fits.values() for pk in pks})
             registry = Registry(self.dataset, claims, named.values())
             by_patient = [claim for (_, cells), claim in zip(rows, claims, strict=True) if not cells.keys() & STUDY_IDS]
-            of_patient = defaultdict(list)
+            of_patient: dict[int, ByDay] = defaultdict(lambda: defaultdict(list))
             patients = [patient for claim in by_patient for patient in registry.with_id(claim)]
             for study in Study.objects.filter(patient__in=patients).select_related("patient"):
-                of_patient[study.patient_id].append(study)
+                of_patient[study.patient_id][true_date(study)].append(study)
             unmatched = []
             for (number, cells), claim in zip(rows, claims, strict=True):
                 try:
                     if registry.is_withdrawn(claim):
                         raise UserError(WITHDRAWN)
                     if stated := [meaning for meaning in STUDY_IDS if meaning in cells]:
-                        pks = next(filter(None, (found[meaning].get(cells[meaning]) for meaning in stated)), [])
-                        studies = [_named_study(registry, claim, [named[pk] for pk in pks], stated)]
+                        studies = [_named_study(registry, claim, [named[pk] for pk in fits[number]], stated)]
                     else:
                         studies = _patients_studies(registry, claim, of_patient, bool(cells.keys() & REPORT_COLUMNS))
                 except UserError as error:
@@ -98,6 +100,13 @@ class Attachment:
                 for study in studies:
                     self._by_study.add(str(study.pk), (number, cells, not stated))
             yield unmatched
+
+    def _named(self, found: dict[str, dict[str, list[int]]], cells: Cells, claim: Claim) -> list[int]:
+        """The studies that the best of its ids fits."""
+        for meaning in STUDY_IDS:
+            if pks := found[meaning].get(cells.get(meaning, "")):
+                return patients_own(self.dataset, pks, cells[meaning], claim.person.handle)
+        return []
 
     def apply(self, run: Import) -> Iterator[list[Skipped]]:
         """Writes to the studies. Yields the rows whose report was not taken, batch by batch."""
@@ -164,14 +173,13 @@ def _named_study(registry: Registry, claim: Claim, studies: list[Study], stated:
     """A row that names a study is never spread over its patient's others, even where that study is not found."""
     if not studies:
         raise UserError(f"No study has its {' or '.join(stated)}.")
-    if len(fitting := [study for study in studies if not registry.differences(claim, study)] or studies) > 1:
+    fitting = [study for study in studies if not registry.differences(claim, study)] or studies
+    if len(fitting) > 1 or (is_crowd(studies) and not claim.person.handle):
         raise UserError(f"Several studies have its {stated[0]}. Add a column with the study UID.")
     return fitting[0]
 
 
-def _patients_studies(
-    registry: Registry, claim: Claim, of_patient: dict[int, list[Study]], has_report: bool
-) -> list[Study]:
+def _patients_studies(registry: Registry, claim: Claim, of_patient: dict[int, ByDay], has_report: bool) -> list[Study]:
     if not claim.person.id:
         raise UserError("It names no study and no patient.")
     if not (patients := registry.fitting(claim) or registry.with_id(claim)):
@@ -180,12 +188,11 @@ def _patients_studies(
         raise UserError(
             "Several patients have its patient id. Add a column with the issuer, the name or the birth date."
         )
-    own = of_patient[patients[0].pk]
-    if has_report:
-        if claim.dates:
-            own = [study for study in own if true_date(study) in claim.dates or (study.date is None and len(own) == 1)]
-        if len(own) != 1:
-            raise UserError("Its patient id and date do not single out a study. Add the accession number.")
+    by_day = of_patient[patients[0].pk]
+    is_dated = has_report and claim.dates and by_day.keys() != {None}
+    own = [study for day in (claim.dates if is_dated else by_day) for study in by_day.get(day, ())]
+    if has_report and len(own) != 1:
+        raise UserError("Its patient id and date do not single out a study. Add the accession number.")
     return own
 
 

@@ -35,6 +35,13 @@ class KnownPixels:
     def has(self, image: Image) -> bool:
         return image.pixel_digest in self._studies
 
+    def shows(self, one: Admitted, key: str) -> bool:
+        """Whether that study has any of the record's pixels."""
+        return any(key in self._studies.get(digest, ()) for _, digest in _pixels_of(one))
+
+    def has_images(self, key: str) -> bool:
+        return key in self._with_images
+
     def claim(self, one: Admitted) -> None:
         """Once the record has its final key. A file whose pixels another study has is marked as skipped."""
         for file, digest in _pixels_of(one):

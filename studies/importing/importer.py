@@ -84,7 +84,11 @@ class Importer:
                 one.refuse(WITHDRAWN)
             if one.disputed and registry.is_withdrawn(one.disputed[0].claim):
                 one.disputed = None
-        return [registry.enrol(one.claim).patient.key if one.claim.keys else one.record.patient_key for one in admitted]
+        keys = []
+        for one in admitted:
+            one.claim = registry.without_placeholder(one.claim)
+            keys.append(registry.enrol(one.claim).patient.key if one.claim.keys else one.record.patient_key)
+        return keys
 
     def _save(self, admitted: list[Admitted]) -> None:
         self._refuse_erased_studies(admitted)

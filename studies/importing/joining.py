@@ -3,7 +3,10 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any
 
 from django.db.models import F
@@ -11,11 +14,12 @@ from django.db.models import F
 from studies.datasets.pseudonyms import alias_digest, date_shift, is_patient_pseudonym
 from studies.importing.models import Import
 from studies.importing.records import Contribution, Skipped
-from studies.importing.stored_texts import clean_texts_of, save_versions, update_studies
+from studies.importing.report_text import identifiers_in
+from studies.importing.stored_texts import clean_texts, save_versions, update_studies
 from studies.models import Conflict, Dataset, Identity, Patient, ReportVersion, Study
 from studies.patients.claims import Claim
 from studies.patients.identifiers import Identifiers
-from studies.patients.person import Difference, Person
+from studies.patients.person import Difference, Person, number_digest
 from studies.patients.registry import Registry, fitted_on
 
 STUDY_FIELDS = [
@@ -23,7 +27,11 @@ STUDY_FIELDS = [
 ]  # fmt: skip
 PATIENT_FIELDS = ["patient_name", "patient_id", "issuer", "birth_date"]
 IDENTITY_FIELDS = [*PATIENT_FIELDS, "accession", "study_uid", "date"]
-SUPERSEDED = "It is kept as a version, but its study has a report that is final, later, or from an attached table."
+SUPERSEDED = (
+    "It is kept as a version, but its study has a report that is final, later, or from an attached table. "
+    "To replace that, attach a table with the status Corrected."
+)
+MOST_CLEANED_AGAIN = 300
 IN_TWO_SPLITS = "Studies that stay in another split than the patient whose they turned out to be"
 LONE_ADDENDUM = "An addendum, which is kept until its study's report arrives."
 
@@ -53,19 +61,42 @@ class Joins:
 
     def join(self, study: Study, contribution: Contribution) -> None:
         """A study that named nobody, or gave no id, goes to the patient whom the contribution names."""
-        claim, known = contribution.claim, self.registry.person(study.patient)
+        claim, known = self.registry.without_placeholder(contribution.claim), self.registry.person(study.patient)
         is_anonymous = study.patient.key == study.key and is_patient_pseudonym(study.key)
         if claim.keys and not known.id and (claim.person.id if known.handle else is_anonymous):
             self.give(study, self.enrol(study, claim, contribution.origin))
             self.registry.learn(study.patient, known)
-            self._share_split(study)
+            self.share_split(study)
         is_comparable = known.handle or is_anonymous
         self.registry.learn(study.patient, claim.person if is_comparable else claim.person.for_cleaning())
         self.registry.learn_names(study, claim)
         day = claim.dates[0] + date_shift(study.patient.key) if len(claim.dates) == 1 else None
         if day and study.date in (None, day):
             study.date, study.time = day, study.time or claim.time
-        self._joined.append((study, contribution))
+        self._joined.append((study, self._with_own_reports(study, contribution)))
+
+    def head_of(self, text: str, study: Study) -> Claim:
+        """Whom a report's first lines name. Its id may lack a prefix, or be another of the patient's."""
+        known = identifiers_in(text)
+        is_theirs = number_digest(known.patient_id) in self.registry.person(study.patient).numbers
+        return Claim.of(replace(known, patient_id="") if is_theirs else known)
+
+    def _with_own_reports(self, study: Study, contribution: Contribution) -> Contribution:
+        """A row may be the study's while the report in it, by its head, is another patient's.
+
+        An id alone does not show that, since a table may number its patients in its own way.
+        """
+        own = []
+        for version in contribution.versions:
+            is_in_row = self.run and version.source in (ReportVersion.Source.MANIFEST, ReportVersion.Source.TABLE)
+            head = self.head_of(version.text, study) if is_in_row else Claim()
+            differences = self.registry.person(study.patient).differences(head.person)
+            if Difference.NAME in differences or Difference.BIRTH_DATE in differences:
+                self.hold(study, Contribution(contribution.origin, head, [version]), differences)
+            else:
+                self.registry.learn(study.patient, head.person.for_cleaning())
+                own.append(version)
+        return replace(contribution, versions=own)
 
     def enrol(self, study: Study, claim: Claim, origin: str) -> Patient:
         enrolment = self.registry.enrol(claim)
@@ -81,7 +112,7 @@ class Joins:
         if study.pk:
             self._moved.append((study, former))
 
-    def _share_split(self, study: Study) -> None:
+    def share_split(self, study: Study) -> None:
         """It was split by itself, before its patient was known. It may follow them until a model has been fitted."""
         if study.split and (split := self.registry.split_of(study.patient, study.split)) != study.split:
             if "own split" in study.attributes or self._is_trained_on:
@@ -150,7 +181,7 @@ class Joins:
             self._finish_move(study, former)
         if self.registry.dataset.clinical:
             _complete_identities([(study, one.identifiers) for study, one in joined if one.identifiers])
-        clean_texts_of([*better_known, *(study.patient for study, _ in self._moved)])
+        clean_texts({*_to_clean(better_known, studies), *(study.pk for study, _ in self._moved)})
         self._save_conflicts()
         return self._save_versions(joined)
 
@@ -168,8 +199,9 @@ class Joins:
         earlier = Conflict.objects.open().filter(
             study__in={pk for pk, _ in joined}, run=self.run, kind=Conflict.Kind.RECORD
         )
-        if mended := [one.pk for one in earlier if (one.study_id, one.origin) in joined and self.run]:
-            Conflict.objects.filter(pk__in=mended).delete()
+        again = {conflict.digest for conflict in self._conflicts}
+        if self.run and (mended := [one.pk for one in earlier if (one.study_id, one.origin) in joined]):
+            Conflict.objects.filter(pk__in=mended).exclude(digest__in=again).delete()
         Conflict.objects.bulk_create(
             {(conflict.study.pk, conflict.digest): conflict for conflict in self._conflicts}.values(),
             update_conflicts=True,
@@ -189,6 +221,14 @@ class Joins:
             for study, contribution in joined
             if contribution.versions and not any(_is_among(one, current[study.pk]) for one in contribution.versions)
         ]
+
+
+def _to_clean(better_known: dict[Patient, bool], joined: Iterable[Study]) -> list[int]:
+    """Staff's names and visits' numbers keep coming with every study, so they reach a patient's latest ones only."""
+    limits = {patient.pk: None if is_own else MOST_CLEANED_AGAIN for patient, is_own in better_known.items()}
+    rows = Study.objects.filter(patient__in=limits).order_by("patient", "-pk").values_list("patient", "pk")
+    latest = (pk for patient, own in groupby(rows, itemgetter(0)) for _, pk in islice(own, limits[patient]))
+    return [*latest, *(study.pk for study in joined if study.patient_id in limits)]
 
 
 def correction_digest(person: Person) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from django.db import transaction
@@ -24,7 +24,6 @@ from studies.importing.waiting_reports import offer_structured
 from studies.models import Alias, ReportVersion, Study
 from studies.patients.claims import Claim
 from studies.patients.identifiers import Identifiers
-from studies.patients.person import number_digest
 from studies.patients.registry import Registry
 from studies.patients.withdrawals import WITHDRAWN
 from studies.reports.versions import new_version
@@ -128,19 +127,18 @@ class LooseReports:
                     if file.closeness < closest and not _marks(file.path):
                         raise UserError(LESS_CLOSE)
                     text = read_report_file(self.tree.file(file.path))
-                    read.append((pk, file, _version(file.path, text), identifiers_in(text)))
+                    read.append((pk, file, _version(file.path, text)))
                 except UserError as error:
                     skipped.append(Skipped(file.path, str(error)))
         with transaction.atomic():
             lock(self.dataset)
             studies = Study.objects.in_bulk(list(files))
-            registry = Registry(self.dataset, [Claim.of(known) for *_, known in read], studies.values())
+            heads = [Claim.of(identifiers_in(version.text)) for *_, version in read]
+            registry = Registry(self.dataset, heads, studies.values())
             joins = Joins(registry, self.run, self.remarks)
-            for pk, file, version, known in read:
+            for pk, file, version in read:
                 study = studies[pk]
-                if number_digest(known.patient_id) in registry.person(study.patient).numbers:
-                    known = replace(known, patient_id="")  # Their id with or without its prefix, or another of theirs.
-                contribution = Contribution(file.path, Claim.of(known), [version])
+                contribution = Contribution(file.path, joins.head_of(version.text, study), [version])
                 if registry.is_withdrawn(contribution.claim):
                     skipped.append(Skipped(file.path, WITHDRAWN))
                 elif file.is_contested:

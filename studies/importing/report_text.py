@@ -13,16 +13,18 @@ from studies.reports.sections import MAX_REPORT_CHARACTERS
 from studies.tables.encodings import decoded
 
 HEAD = 1000
-_NUMBER, _DATE = r"[ \t]*[:#][ \t:]*([A-Za-z-]{0,6}\d[\w-]*)", r"[ \t]*:[ \t]*(.{6,20})"
+_NUMBER, _DATE = r"[ \t:#]{1,30}([A-Za-z-]{0,6}\d[\w-]*)", r"[ \t:]{1,30}(.{6,20})"
+_NEXT_LABEL = r"(?i:mrn?|dob|id|sex|age|acc|accession|date|born)\b"
 HEAD_LINES = {
     "id": re.compile(rf"\b(?:MRN|patient id|medical record (?:number|no\.?)){_NUMBER}", re.IGNORECASE),
     "name": re.compile(
-        r"(?:^|  |\t)(?i:patient(?:'s)?(?: name)?|name)[ \t]*:[ \t]*((?:[^\W\da-z][\w'’-]*+(?!:| #)[,^.]? ?){2,4})",
+        r"(?:^|  |\t)(?i:(?:patient(?:'s)?|pt\.?)(?: name)?|name)[ \t]*:[ \t]*"
+        rf"((?:(?!{_NEXT_LABEL})[^\W\da-z][^\W\d]*+(?:['’-][^\W\d]++)*+(?![:\d]| #)[,^.]? ?){{2,4}})",
         re.MULTILINE,
     ),
     "birth": re.compile(rf"\b(?:DOB|date of birth|birth ?date){_DATE}", re.IGNORECASE),
     "sex": re.compile(r"\b(?:sex|gender)[ \t]*:[ \t]*(\w+)", re.IGNORECASE),
-    "accession": re.compile(rf"(?<!prior )\bacc(?:ession)?(?: number| no\.?)?{_NUMBER}", re.IGNORECASE),
+    "accession": re.compile(rf"(?<!prior )\bacc(?:ession)?(?: number| no\.?)?(?= ?[:#]){_NUMBER}", re.IGNORECASE),
     "date": re.compile(rf"(?:^|  |\t)(?:(?:exam|study) date|date of (?:exam|examination|study)){_DATE}", re.I | re.M),
 }
 

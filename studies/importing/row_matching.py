@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from studies.datasets.lookup import studies_by_alias, studies_named, study_key
+from studies.datasets.lookup import is_crowd, patients_own, studies_by_alias, studies_named, study_key
 from studies.datasets.names import plain_id
 from studies.importing.row_subjects import (
     IDS,
@@ -59,6 +59,10 @@ def _by_ids(dataset: Dataset, subjects: Sequence[Subject]) -> list[Match]:
         named = {meaning: ids for meaning in IDS if (ids := found[meaning].get(subject.get(meaning, "")))}
         if has_small_number(subject) and plain_id(subject["study"]) not in keys:
             named.pop("study", None)  # It would also fit the file 1.png, whichever image the row names.
+        if any(map(is_crowd, named.values())):
+            handle = claim_of(subject).person.handle
+            named = {meaning: patients_own(dataset, ids, subject[meaning], handle) for meaning, ids in named.items()}
+            named = {meaning: ids for meaning, ids in named.items() if not is_crowd(ids)} or named
         matches.append(_agreed(named))
     return matches
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from studies.datasets.lookup import hidden_key
+from studies.datasets.lookup import hidden_key, may_identify, save_aliases
 from studies.datasets.lookup import study_key as key_in_label_table
 from studies.datasets.names import bare_name, path_endings, public_keys
 from studies.datasets.pseudonyms import alias_digest, study_pseudonym
@@ -17,6 +17,7 @@ from studies.importing.image_rows import save_images
 from studies.importing.joining import Joins, lock
 from studies.importing.models import Import, Outcome
 from studies.importing.records import Skipped
+from studies.labels.held_rows import hold_labels_of
 from studies.models import Alias, Dataset, Image, Report, Study
 from studies.patients.claims import aliases_of_number
 from studies.patients.registry import Registry
@@ -42,7 +43,7 @@ def save_studies(run: Import, batch: list[Admitted], own_split: bool, remarks: C
     skipped = placement.joins.save()
     save_images([(study, file) for study, one in placed for file in one.imported], remarks)
     aliases = [Alias(study=study, kind=kind, digest=digest) for study, one in placed for kind, digest in _aliases(one)]
-    Alias.objects.bulk_create(aliases, ignore_conflicts=True)
+    save_aliases(run.dataset, aliases)
     return Saved({study.key: study for study, _ in placed}, skipped)
 
 
@@ -70,24 +71,31 @@ class Placement:
 
     def place(self, one: Admitted) -> Study | None:
         """The study that the record went to. None if it is held."""
-        same = self._stored(self._same(one))
+        same, suggested = self._stored(self._same(one)), []
         study = next((each for each in same if not self.registry.patient_differences(one.claim, each)), None)
         if not same:
-            similar = self._stored(self._similar(one))
-            study = next((each for each in similar if self._may_be(one, each)), None)
+            suggested = self._suggested(one)
+            study = next((each for each in suggested if not self.registry.differences(one.claim, each)), None)
             if original := self.pixels.original_of(one) if not study or study.key in self.only_labelled else "":
                 same = self._stored([original])
                 study = None if self.registry.patient_differences(one.claim, same[0]) else same[0]
         if same and not study:
             return self._hold(one, same[0])
-        return self._join(one, study or self._new_study(one))
+        if study:
+            return self._join(one, study)
+        labelled = [each for each in suggested if each.pk and each.key in self.only_labelled]
+        differences = [self.registry.differences(one.claim, each) for each in labelled]
+        study = self._join(one, self._new_study(one))
+        for each, parts in zip(labelled, differences, strict=True):
+            hold_labels_of(each, study, parts, self.joins)
+        return study
 
     def _same(self, one: Admitted) -> Iterator[str]:
         yield from (file.previous.study.key for file in one.imported if file.previous and not file.image)
         for alias in _numbers(one):
             yield from self.keys_of_alias[alias] if alias[0] == Alias.Kind.UID else ()
         if one.is_published or one.known.study_uid:
-            yield one.record.key
+            yield from (one.record.key, _other_key(one))
 
     def _similar(self, one: Admitted) -> Iterator[str]:
         if not study_key(one.known):  # A picture that was saved again under its name.
@@ -100,18 +108,27 @@ class Placement:
     def _stored(self, keys: Iterator[str] | list[str]) -> list[Study]:
         return [self.studies[key] for key in dict.fromkeys(keys) if key in self.studies]
 
-    def _may_be(self, one: Admitted, study: Study) -> bool:
+    def _suggested(self, one: Admitted) -> list[Study]:
         """A file's name or a study's number is enough only for one that waits with its labels."""
         numbered = {
             key for alias in _numbers(one) if alias[0] == Alias.Kind.ACCESSION for key in self.keys_of_alias[alias]
         }
         replaced = {file.previous.study.key for file in one.imported if file.previous}
         own = {one.record.key, study_key(one.record.identifiers), _other_key(one), *numbered, *replaced}
-        return (study.key in own or study.key in self.only_labelled) and not self.registry.differences(one.claim, study)
+        if self._has_only_a_count(one):
+            own = {
+                key for key in own if key in replaced or self.pixels.shows(one, key) or not self.pixels.has_images(key)
+            }
+        return [each for each in self._stored(self._similar(one)) if each.key in own or each.key in self.only_labelled]
+
+    def _has_only_a_count(self, one: Admitted) -> bool:
+        """The next export may number its studies from 1 again, and without a patient nothing would contradict that."""
+        is_known = one.claim.person.handle or one.known.accession or may_identify(one.known.study_name)
+        return bool(one.imported and one.known.study_name and not is_known)
 
     def _new_study(self, one: Admitted) -> Study:
         key = _other_key(one) if one.record.key in self.studies else one.record.key
-        while key in self.studies:
+        while key in self.studies or (key != one.record.key and self.dataset.studies.filter(key=key).exists()):
             key = study_pseudonym(key)
         study = self.studies[key] = Study(dataset=self.dataset, key=key)
         self.only_labelled.add(key)
@@ -180,7 +197,8 @@ class Placement:
 
 def _other_key(one: Admitted) -> str:
     """For a study whose number another patient, or another day, has taken."""
-    return study_pseudonym(f"{one.record.key}/{one.claim.person.handle}/{one.known.date}")
+    whose = one.claim.person.handle or next((file.image.pixel_digest for file in one.files if file.image), "")
+    return study_pseudonym(f"{one.record.key}/{whose}/{one.known.date}")
 
 
 def _keys_of_aliases(dataset: Dataset, aliases: set[tuple[str, str]]) -> dict[tuple[str, str], list[str]]:

@@ -21,7 +21,7 @@ from studies.importing.records import Contribution
 from studies.labels.held_rows import join_held_labels
 from studies.models import Conflict, Identity, Image, Patient, Study
 from studies.patients.claims import Claim
-from studies.patients.person import Difference
+from studies.patients.person import Difference, Person
 from studies.patients.registry import Registry
 
 Kind, State = Conflict.Kind, Conflict.State
@@ -70,7 +70,7 @@ def _joins(conflict: Conflict, claims: list[Claim], studies: list[Study], *keys:
 def _join_record(conflict: Conflict) -> None:
     """The row was wrong about whose it is, so its names only serve to clean text."""
     held, joins = _held(conflict), _joins(conflict, [], [conflict.study])
-    joins.join(conflict.study, replace(held, claim=Claim(held.claim.person.for_cleaning())))
+    joins.join(conflict.study, replace(held, claim=Claim(Person(other_words=held.claim.person.words))))
     joins.save()
 
 
@@ -82,6 +82,7 @@ def _join_namesakes(conflict: Conflict) -> None:
     joins.registry.learn(patient, joins.registry.person(former))
     for study in studies:
         joins.give(study, patient)
+        joins.share_split(study)
     joins.save()
 
 

@@ -1,17 +1,22 @@
 """Writing studies' report versions, the report that follows from them, and their notes."""
 
+import datetime
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from django.apps import apps
+
+from jobs.batching import batches
 from studies.derived import announce_changes
-from studies.importing.records import Details
+from studies.importing.records import Contribution, Details
 from studies.labels.outdating import keeping_labels
-from studies.models import Patient, Report, ReportVersion, Study
+from studies.models import Conflict, Patient, Report, ReportVersion, Study
 from studies.patients.person import Person
 from studies.patients.redaction import without_identifiers
 from studies.reports.sections import MAX_REPORT_CHARACTERS, split_sections
 from studies.reports.versions import current_text, current_versions, is_repeat
 
+STUDIES_PER_BATCH = 500
 TEXT_FIELDS = ["race", "insurance", "clinical_notes", "attributes"]
 CHANGED_REPORTS = "Reports that changed, and whose earlier versions are kept"
 
@@ -71,10 +76,15 @@ def write_reports(versions: Mapping[int, Sequence[ReportVersion]]) -> int:
     return len(stored.keys() & indications.keys())
 
 
-def clean_texts_of(patients: Collection[Patient]) -> None:
-    """Takes what is now known of these patients out of the texts that came before it."""
+def clean_texts(study_ids: Collection[int]) -> None:
+    """Takes what is now known of these studies' patients out of the texts that came before it."""
+    for batch in batches(study_ids, STUDIES_PER_BATCH):
+        _clean(list(Study.objects.filter(pk__in=batch)))
+
+
+def _clean(studies: list[Study]) -> None:
+    patients = Patient.objects.filter(pk__in={study.patient_id for study in studies})
     persons = {patient.pk: Person.from_json(patient.person) for patient in patients}
-    studies = list(Study.objects.filter(patient__in=persons))
     versions, changed = versions_of(study.pk for study in studies), []
     for study in studies:
         person = persons[study.patient_id]
@@ -89,3 +99,22 @@ def clean_texts_of(patients: Collection[Patient]) -> None:
     cleaned = {version.study_id: versions[version.study_id] for version in changed}
     with keeping_labels(cleaned.keys()):
         write_reports(cleaned)
+    person_of = {study.pk: persons[study.patient_id] for study in studies}
+    _clean_copies({pk: person_of[pk] for pk in cleaned})
+    _clean_held(person_of)
+
+
+def _clean_copies(person_of: Mapping[int, Person]) -> None:
+    """A model of a higher layer that quotes its study's report names those fields in `quoting`."""
+    for model in apps.get_models():
+        fields = getattr(model, "quoting", ())
+        for row in model._base_manager.filter(study__in=person_of).values("pk", "study", *fields) if fields else ():
+            texts = {name: without_identifiers(row[name], person_of[row["study"]]) for name in fields}
+            model._base_manager.filter(pk=row["pk"]).update(**texts)
+
+
+def _clean_held(person_of: Mapping[int, Person]) -> None:
+    for conflict in Conflict.objects.open().filter(study__in=person_of, held__has_key="versions"):
+        held, no_shift = conflict.held, datetime.timedelta()
+        contribution = Contribution.from_json("", held, no_shift).cleaned(person_of[conflict.study_id])
+        Conflict.objects.filter(pk=conflict.pk).update(held=held | contribution.as_json(no_shift))

@@ -2,6 +2,11 @@
 
 import re
 
+
+def _patients(*names: str) -> tuple[str, ...]:
+    return tuple(f"{whose}{name}" for whose in ("patient ", "patients ", "pt ", "pat ", "") for name in names)
+
+
 COLUMN_NAMES = {
     "image": (
         "image", "image path", "image file", "image filename", "image name", "path to image", "dicom", "dicom path",
@@ -12,32 +17,36 @@ COLUMN_NAMES = {
     "findings": ("findings", "section findings"),
     "impression": ("impression", "impressions", "conclusion", "section impression"),
     "addendum": ("addendum", "addendum text", "addenda"),
-    "status": ("report status", "result status", "status"),
+    "status": ("report status", "result status", "rpt status", "status", "report state", "report type"),
     "report date": (
         "report date", "report datetime", "report time", "result date", "signed", "signed date", "signed at",
         "finalized", "finalised", "verified", "verified date",
     ),
     "patient": (
-        "patient id", "subject id", "mrn", "medical record number", "pid", "pat id", "patient mrn", "patient number",
-        "mr", "mr no", "med rec", "med rec no", "hospital number", "patient", "subject",
+        "patient id", "subject id", "mrn", "medical record number", "pid", "pat id", "pt id", "patient number",
+        "patient no", *_patients("mrn", "mr", "mr no", "mrn no", "med rec", "med rec no", "medical record no"),
+        "medical record", "hospital number", "hospital no", "hosp no", "chart number", "chart no", "patient", "subject",
     ),
     "issuer": ("issuer of patient id", "issuer", "assigning authority"),
     "accession number": (
         "accession number", "accession", "accession no", "accession nr", "accession num", "accession id", "acc no",
-        "acc",
+        "acc", "acc num", "acc number", "acc nbr", "accession nbr",
     ),
     "study UID": ("study instance uid", "study uid"),
     "study": ("study", "study id", "study key", "exam", "exam id", "case", "case id", "uid"),
-    "name": ("patient name", "patients name", "pt name", "name", "full name", "patient", "pt"),
-    "last name": ("last name", "surname", "family name"),
-    "first name": ("first name", "given name"),
-    "birth date": ("birth date", "date of birth", "dob", "patient birth date"),
-    "date": ("study date", "exam date", "examination date", "date", "study datetime"),
+    "name": (*_patients("name", "full name"), "patient", "pt"),
+    "last name": _patients("last name", "surname", "family name"),
+    "first name": _patients("first name", "given name", "given names", "forename", "forenames"),
+    "birth date": _patients("birth date", "date of birth", "dob", "birthday", "born", "birth dt"),
+    "date": (
+        "study date", "exam date", "examination date", "date of exam", "date of study", "date of service", "dos",
+        "service date", "date", "study datetime", "exam datetime", "exam dt",
+    ),
     "time": ("study time", "exam time"),
     "admission date": ("admittime",),
     "age": ("age", "patient age", "age years", "anchor age"),
     "year of that age": ("anchor year",),
-    "sex": ("sex", "gender", "patient sex", "patient gender"),
+    "sex": _patients("sex", "gender"),
     "race": ("race", "ethnicity", "ethnic group"),
     "insurance": ("insurance", "insurance type", "payer"),
     "clinical notes": (
@@ -59,6 +68,9 @@ SAFE_COLUMNS = (
 """Beside those with a meaning, only these are kept unasked. No list of unsafe names could be complete."""
 
 NAMES_SOMEBODY = re.compile(
-    r"name|attending|resident|ordering|referr|physician|doctor|radiologist|provider|author|tech|nurse|kin\b|\bmd\b|by\b",
+    r"^(?!(exam|proc|study|test|order |protocol|file|dep)).*name|attending|resident|ordering|referr|physician|"
+    r"doctor|radiologist|provider|author|tech|nurse|consultant|registrar|fellow|surgeon|clinician|radiographer|"
+    r"operator|reader|reporter|signer|request[eo]r|contact|spouse|guardian|guarantor|patient$|arzt|nom\b|nombre|"
+    r"kin\b|\bmd\b|\bgp\b|\bdr\b|by\b",
     re.IGNORECASE,
 )

@@ -23,7 +23,7 @@ from studies.importing.values import (
     time_in,
 )
 from studies.models import ReportVersion
-from studies.patients.identifiers import Identifiers, name_words
+from studies.patients.identifiers import Identifiers
 from studies.reports.markup import plain_text
 from studies.reports.sections import MAX_REPORT_CHARACTERS
 from studies.reports.versions import are_rivals, new_version
@@ -31,13 +31,17 @@ from studies.tables.reading import plain_name, read_table, with_whole_ids
 
 Status = ReportVersion.Status
 STATUSES = {
-    Status.PRELIMINARY: r"p|r|prelim.*|provisional|draft|un(verified|signed)|dictated|transcribed|partial|wet read",
+    Status.PRELIMINARY: (
+        r"p|r|prelim.*|provisional|draft|(un|not )(verified|signed|authori[sz]ed|approved)|dictated|transcribed|"
+        r"partial|wet read|pending.*|awaiting.*|in progress"
+    ),
     Status.FINAL: r"f|final.*|verified|signed|approved|authori[sz]ed",
     Status.CORRECTED: r"c|a|corrected|correction|amended|revised|addend.*|appended",
 }
 """With HL7's letters."""
 RETRACTED = re.compile(r"x|d|w|cancel+ed|deleted|void(ed)?|retracted|(entered.in.)?error", re.IGNORECASE)
-FILE_NAME = re.compile(r"[^\n]{1,500}\.(txt|rtf|html?|pdf|docx?|odt|xml|hl7|dcm)|(https?|file)://\S+", re.IGNORECASE)
+FILE_NAME = re.compile(r"[^\n]{1,500}\.(txt|rtf|html?|pdf|docx?|odt|xml|hl7|dcm)", re.IGNORECASE)
+PATH = re.compile(r"(\\\\\w|[a-z]:[\\/]|\.{0,2}/[\w.-]+/|\.{1,2}\\|\w+://)[^\n]{1,500}", re.IGNORECASE)
 DATES = ("date", "birth date", "report date", "admission date")
 AMBIGUOUS_DATES = "Dates left out because they can be read two ways, such as 01/02/2024 (write them as 2024-02-01)"
 DIFFERENT_REPORTS = (
@@ -99,11 +103,10 @@ class StudyTable:
         is_uid = bool(DICOM_UID.fullmatch(study))
         name = cells.get("name") or f"{cells.get('last name', '')}^{cells.get('first name', '')}".strip("^")
         time = time_in(cells.get("time") or cells.get("date", ""))
-        is_a_name = len(name_words(patient)) > 1 and not re.search(r"\d", patient)
         return Identifiers(
             patient_id=patient,
             issuer=cells.get("issuer", ""),
-            patient_name="" if re.search(r"\d{3}", name) else name or patient * is_a_name,
+            patient_name="" if re.search(r"\d{3}", name) else name,
             birth_dates=self.dates(cells, "birth date"),
             sex=sex_in(cells.get("sex", "")),
             accession=cells.get("accession number", ""),
@@ -156,8 +159,9 @@ class StudyTable:
 def _text_in(cells: Cells, read_file: Callable[[str], str]) -> str:
     text = cells.get("report") or report_from((name, cells.get(name, "")) for name in ("findings", "impression"))
     path = text or cells.get("report file", "")
-    is_file = FILE_NAME.fullmatch(path) and ". " not in path if text else path and not re.search(r"\. |: |\.$", path)
-    return read_file(path) if is_file else checked_report(path)
+    is_named = FILE_NAME.fullmatch(path) and (". " not in path or re.match(r"[\w.-]+[\\/]", path))
+    is_no_prose = path and not text and not re.search(r"\. |: |\.$", path)
+    return read_file(path) if is_named or is_no_prose or PATH.fullmatch(path) else checked_report(path)
 
 
 def agreed(rows: Iterable[Cells]) -> tuple[Cells, list[str]]:

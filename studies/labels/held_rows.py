@@ -18,6 +18,7 @@ from studies.importing.row_subjects import claim_of
 from studies.labels.store import put_rows
 from studies.labels.tables import LabelTable, Opinion
 from studies.models import Conflict, Dataset, LabelSet, Study
+from studies.patients.claims import Claim
 from studies.patients.person import Difference
 from studies.patients.registry import Registry
 
@@ -63,6 +64,16 @@ def _hold(table: LabelTable, label_sets: Mapping[str, LabelSet], groups: list[tu
             join_held_labels(conflict)
     waiting = (conflict for conflict in conflicts if conflict.state == Conflict.State.OPEN)
     return [Skipped(conflict.origin, f"Held as conflict {conflict.pk}. {conflict.reason}") for conflict in waiting]
+
+
+def hold_labels_of(waiting: Study, study: Study, differences: Sequence[Difference], joins: Joins) -> None:
+    """They came first, under the name of a study whose images turn out to be about another patient or day."""
+    claim = Claim(joins.registry.person(waiting.patient))
+    for row in waiting.labels.select_related("label_set"):
+        said = {"label_set": row.label_set_id, "labels": row.labels, "scores": row.scores}
+        digest, held = alias_digest(json.dumps([waiting.key, said])), said | {"version": row.label_set.labeler_version}
+        origin = f"label set {row.label_set.name}, study {waiting.key}"
+        joins.raise_conflict(study, Conflict.Kind.LABELS, differences, origin, claim, digest, held=held)
 
 
 def join_held_labels(conflict: Conflict) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from django.db import transaction
 
 from jobs.batching import batches
-from studies.datasets.lookup import NAMES_PER_QUERY, hidden_key, may_identify, study_key
+from studies.datasets.lookup import NAMES_PER_QUERY, hidden_key, may_identify, save_aliases, study_key
 from studies.datasets.names import bare_name
 from studies.datasets.pseudonyms import alias_digest
 from studies.importing.joining import Joins, lock
@@ -36,7 +36,7 @@ def create_studies(dataset: Dataset, rows: Mapping[str, tuple[str, Subject]]) ->
         made.append(study)
     joins.save()
     aliases = (alias for study in made for alias in _aliases(study, rows[study.key][1], claims[study.key]))
-    Alias.objects.bulk_create(aliases, ignore_conflicts=True)
+    save_aliases(dataset, aliases)
     return stored | {study.key: study.pk for study in made}
 
 

@@ -1,7 +1,7 @@
 """Whose study a source says that it is about, in a form that may be stored in a research dataset."""
 
 import datetime
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from studies.datasets.names import bare_name
@@ -46,6 +46,11 @@ class Claim:
         }
         differing = [part for part, (own, others) in about_the_study.items() if own and others and not own & others]
         return self.person.differences(other.person) + differing
+
+    def without_id(self) -> "Claim":
+        person = replace(self.person, id="")
+        keys = (patient_pseudonym(person.handle),) if person.handle else ()
+        return replace(self, person=person, keys=keys, public_key="")
 
     def as_json(self, shift: datetime.timedelta) -> dict[str, Any]:
         dates = [(date + shift).isoformat() for date in self.dates]

@@ -43,6 +43,8 @@ class Identifiers:
     def __post_init__(self) -> None:
         if self.patient_id.casefold() in PLACEHOLDERS:
             self.patient_id = ""
+        if is_name(self.patient_id):
+            self.patient_name = self.patient_name or self.patient_id
 
     @property
     def birth_date(self) -> datetime.date | None:
@@ -76,6 +78,18 @@ def name_words(name: str) -> set[str]:
     """In any order, and without titles and initials."""
     words = (word for word in WORD.findall(name) if len(word) > 1 or not word.isascii())
     return {folded(word) for word in words if word.casefold() not in TITLES | PLACEHOLDERS}
+
+
+def compounds(name: str) -> set[str]:
+    """Neighbouring words as one, since systems differ on where a name has spaces: Mary Ann, O Brien, van der Berg."""
+    parts = [WORD.findall(part) for part in re.split("[,^=]", name)]
+    runs = (words[start : start + size] for words in parts for size in (2, 3) for start in range(len(words) - size + 1))
+    return {folded("".join(run)) for run in runs if len(run[-1]) > 1}
+
+
+def is_name(patient_id: str) -> bool:
+    """A table's column "Patient" may hold either."""
+    return bool(re.fullmatch(r"\D*[ ,^]\D*", patient_id[:200])) and len(name_words(patient_id)) > 1
 
 
 def without_zeros(number: str) -> str:

@@ -6,16 +6,26 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from jobs.batching import batches
 from studies.models import Dataset, Image, Import, Patient, Study
+from studies.patients.person import Person
+
+PAIRS_PER_QUERY = 500
 
 
 def same_patients(dataset: Dataset, studies: QuerySet[Study], others: QuerySet[Patient]) -> set[tuple[int, int]]:
     """The ids of each patient of these studies and each of the others who is the same person.
 
-    In whichever dataset, a patient is known by their key. Under another key, they are known by an image's pixels.
+    In whichever dataset, a patient is known by their key, or by their id in any spelling. Otherwise, they are
+    known by an image's pixels.
     """
     own = dataset.patients.filter(pk__in=Study.objects.filter(pk__in=studies.values("pk")).values("patient"))
     pairs = set(_sharing("key", own, _known_by_key_in(dataset, others), "pk"))
+    same_id = set(_sharing("handle", own, others.exclude(handle=""), "pk")) - pairs
+    for batch in batches(same_id, PAIRS_PER_QUERY):
+        known = Patient.objects.in_bulk({pk for pair in batch for pk in pair})
+        persons = {pk: Person.from_json(patient.person) for pk, patient in known.items()}
+        pairs.update((one, other) for one, other in batch if not persons[one].differences(persons[other]))
     images = [Image.objects.filter(study__patient__in=patients) for patients in (own, others)]
     for digest in ("pixel_digest", "digest"):
         pairs.update(_sharing(digest, images[0], images[1].exclude(**{digest: ""}), "study__patient"))

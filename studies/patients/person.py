@@ -7,10 +7,12 @@ from enum import StrEnum
 from typing import Any
 
 from studies.datasets.pseudonyms import trait_digest
-from studies.patients.identifiers import Identifiers, name_words, without_zeros
+from studies.patients.identifiers import WORD, Identifiers, compounds, folded, is_name, name_words, without_zeros
 
 LONG_NUMBER = re.compile(r"\d{5}")
 """No finding is written with five digits in a row, so such a number is removed from text whoever's it is."""
+NAME_FOR_ID = "n"
+"""Begins the digest of a name that stands in for an id. It groups a table's rows, but contradicts no true id."""
 
 
 class Difference(StrEnum):
@@ -37,6 +39,7 @@ class Person:
     sex: frozenset[str] = frozenset()
     other_words: frozenset[str] = frozenset()
     numbers: frozenset[str] = frozenset()
+    compounds: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, known: Identifiers) -> "Person":
@@ -49,6 +52,7 @@ class Person:
             sex=frozenset({known.sex} & {"female", "male"}),  # DICOM's "other" often means unknown.
             other_words=frozenset(map(trait_digest, name_words(" ".join(known.other_names)))),
             numbers=frozenset(filter(None, map(number_digest, (known.patient_id, *short)))),
+            compounds=frozenset(map(trait_digest, compounds(known.patient_name))),
         )
 
     @classmethod
@@ -69,7 +73,7 @@ class Person:
 
     @property
     def words(self) -> frozenset[str]:
-        return self.name | self.other_words
+        return self.name | self.compounds | self.other_words
 
     def for_cleaning(self) -> "Person":
         """Its names and numbers, with nothing that would be compared."""
@@ -92,9 +96,9 @@ class Person:
     def _compared(self, other: "Person") -> dict[Difference, bool]:
         """Whether each part that both know agrees. One name may have a middle name more than the other."""
         agreement = {
-            Difference.PATIENT_ID: self.id == other.id,
+            Difference.PATIENT_ID: self.id == other.id or NAME_FOR_ID in (self.id[:1], other.id[:1]),
             Difference.ISSUER: self.issuer == other.issuer,
-            Difference.NAME: self.name <= other.name or self.name >= other.name,
+            Difference.NAME: self.name <= other.name | other.compounds or other.name <= self.name | self.compounds,
             Difference.BIRTH_DATE: bool(self.birth & other.birth),
             Difference.SEX: bool(self.sex & other.sex),
         }
@@ -103,6 +107,8 @@ class Person:
 
 
 def id_digest(patient_id: str) -> str:
+    if is_name(patient_id):
+        return NAME_FOR_ID + trait_digest(" ".join(sorted(map(folded, WORD.findall(patient_id)))))[1:]
     return trait_digest(f"id {without_zeros(patient_id).casefold()}") if patient_id else ""
 
 

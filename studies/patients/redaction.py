@@ -9,7 +9,7 @@ from pathlib import Path
 
 from studies.datasets.pseudonyms import trait_digest
 from studies.labelers.rules.lexicon import current_lexicon
-from studies.patients.identifiers import TITLES, WORD, folded
+from studies.patients.identifiers import TITLES, WORD, folded, name_words
 from studies.patients.patterns import IMPERSONAL, NOT_MEASURED
 from studies.patients.person import Person, number_digest
 
@@ -39,8 +39,11 @@ _ROLE = re.compile(
     r"|(?:communicated|called|telephoned|phoned|conveyed|relayed|reported|faxed|spoke|spoken)(?: \w+){0,3}? to"
     r"|nurse|sister|radiographer|technologist|(?-i:RN|NP)"
     r"|(?:patient|pt|name|attending|resident|fellow|radiologist|physician|provider|consultant|registrar|author|tech|"
-    r"by|referrer|referring|ordering|md|cc|signed|kin|contact):)(?![\w'’])[ \t:]{0,12}\n?[ \t]{0,12}",
+    r"by|referrer|referring|ordering|md|cc|re|signed|kin|contact):)(?![\w'’])[ \t:]{0,12}\n?[ \t]{0,12}",
     re.IGNORECASE | re.MULTILINE,
+)
+_NAME_LINE = re.compile(
+    r"(?:^|\b(?:patient|pt) )name[ \t]*:[ \t]*([^\W\d]++(?:[,'’-]? ?[^\W\d]++(?!:)){0,3})", re.I | re.M
 )
 _DEGREE = re.compile(r",? ?\b(?:M\.?D|D\.O|(?<=, )DO|R\.?N|NP|PA-C|APRN|MBBS|MBChB|FRCR|FRCPC|Ph\.?D)\b")
 
@@ -78,7 +81,11 @@ def without_identifiers(text: str, person: Person) -> str:
         return text
     words = [Word(found[0], *found.span()) for found in WORD.finditer(text)]
     spans = [found.span("value") for pattern in IMPERSONAL for found in pattern.finditer(text)]
-    spans += [*_known_numbers(text, person), *_known_names(text, words, person), *_introduced_names(text, words)]
+    introduced = list(_introduced_names(text, words))
+    # Whom the text has introduced, it may name again without a title. XXXX is an earlier cleaner's mark.
+    names = (word for start, end in introduced for word in WORD.findall(text, start, end) if not is_ordinary(word))
+    digests = person.words | {trait_digest(word) for word in name_words(" ".join(names)) if word.strip("x")}
+    spans += [*_known_numbers(text, person), *_known_names(text, words, digests), *introduced]
     pieces, done = [], 0
     for start, end in sorted(spans):
         if start >= done:
@@ -92,9 +99,9 @@ def _known_numbers(text: str, person: Person) -> Iterator[Span]:
         yield from (found.span() for found in pattern.finditer(text) if number_digest(found[0]) in person.numbers)
 
 
-def _known_names(text: str, words: list[Word], person: Person) -> Iterator[Span]:
+def _known_names(text: str, words: list[Word], digests: frozenset[str]) -> Iterator[Span]:
     """Two parts of a name together; or one, unless the report may mean it as a word: Small, Long, a Hickman line."""
-    if not (digests := person.words):
+    if not digests:
         return
     spellings = {spelling for spelling in {word.text for word in words} if trait_digest(folded(spelling)) in digests}
     runs: list[list[int]] = []
@@ -159,6 +166,9 @@ def _introduced_names(text: str, words: list[Word]) -> Iterator[Span]:
         for found in pattern.finditer(text):
             if (place := starts.get(found.end())) is not None:
                 yield from _name_in(text, words[place : place + LONGEST_NAME + 1], is_sure=pattern is _TITLE)
+    for found in _NAME_LINE.finditer(text):
+        if found[1].islower() and not any(map(is_ordinary, WORD.findall(found[1]))):
+            yield found.span(1)
     for found in _DEGREE.finditer(text):
         if (place := ends.get(found.start())) is not None:
             backwards = words[max(place - LONGEST_NAME + 1, 0) : place + 1][::-1]

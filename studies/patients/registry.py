@@ -13,8 +13,11 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from studies.datasets.models import Alias, Dataset, Identity, Patient, Study
 from studies.datasets.pseudonyms import date_shift, patient_pseudonym
 from studies.patients.claims import Claim
-from studies.patients.person import Difference, Person
+from studies.patients.person import NAME_FOR_ID, Difference, Person
 from studies.patients.withdrawals import withdrawn_among
+
+MOST_NAMESAKES = 10
+"""An id that more people have is an anonymiser's or a clerk's placeholder."""
 
 
 @dataclass
@@ -60,6 +63,10 @@ class Registry:
         """Not where only a namesake was erased."""
         return claim in self._withdrawn and not self.fitting(claim)
 
+    def without_placeholder(self, claim: Claim) -> Claim:
+        is_placeholder = claim.person.id and len(self.namesakes(claim)) >= MOST_NAMESAKES and not self.fitting(claim)
+        return claim.without_id() if is_placeholder else claim
+
     def fitting(self, claim: Claim) -> list[Patient]:
         """The patients of its id who agree with it, and of whom it confirms the most."""
         agreeing = [one for one in self.namesakes(claim) if not claim.person.differences(self.person(one))]
@@ -78,6 +85,7 @@ class Registry:
         differences = claim.person.differences(stored)
         # Of a published collection's patient, or one whom no import has named since an upgrade, only the key is known.
         has_other_key = not stored.handle and patient.key not in (study.key, claim.public_key, *claim.keys)
+        has_other_key &= not claim.person.id.startswith(NAME_FOR_ID)
         return [Difference.PATIENT_ID, *differences] if claim.person.id and has_other_key else differences
 
     def differences(self, claim: Claim, study: Study) -> list[Difference]:
@@ -125,13 +133,13 @@ class Registry:
         """That of their first study, which their later ones share however their id is spelled."""
         return self._splits.setdefault(patient.key, if_new)
 
-    def save(self) -> list[Patient]:
-        """Returns the stored patients of whom more names or numbers are known now."""
-        changed, better_known = [], []
+    def save(self) -> dict[Patient, bool]:
+        """Returns the stored patients of whom more names or numbers are known now, and whether any is their own."""
+        changed, better_known = [], {}
         for key, patient in self._own.items():
             before, person = Person.from_json(patient.person), self._persons[key]
             if patient.pk and (person.words, person.numbers) != (before.words, before.numbers):
-                better_known.append(patient)
+                better_known[patient] = (person.name, person.id) != (before.name, before.id)
             if person != before or not patient.pk:
                 patient.person, patient.handle = person.as_json(), person.id or patient.handle or person.handle
                 changed.append(patient)

@@ -14,13 +14,18 @@ STANDING = {Status.PRELIMINARY: 0, Status.UNSTATED: 1, Status.FINAL: 2, Status.C
 AUTHORITY = {Source.TABLE: 2, Source.SR: 1}
 """Where no status is stated: a table that someone attached is meant to replace what came with the images."""
 
-_ADDENDUM = re.compile(r"\W{0,20}(?:(?:final|report) )?(?:addendum|nachtrag)\b[ \t]*:?\s*", re.IGNORECASE)
+_HEAD_LINE = r"(?:patient|pt|name|mrn|dob|sex|acc|exam|study|date)[\w .#]{0,20}:[^\n]{0,200}\n\s*+"
+_ADDENDUM = re.compile(
+    rf"(?:findings: )?(?:{_HEAD_LINE}){{0,12}}\W{{0,20}}(?:(?:final|report) )?(?:addendum|nachtrag)\b[ \t*=#-]*:?\s*",
+    re.IGNORECASE,
+)
+_OWN_SECTION = re.compile(r"(?:findings|impression)\b", re.IGNORECASE)
 _PRELIMINARY = re.compile(
     r"^\W{0,20}(?:status: *)?(?:preliminary|provisional|unverified|wet read)\b"
-    r"(?: report| result| read)?[^\w\n]*(?::|$)",
+    r"(?: report| result| read)?[^\w\n]*(?::|$|(?<=[-–,.(] )final)",
     re.IGNORECASE | re.MULTILINE,
 )
-_FINAL = re.compile(r"\bfinal report\b", re.IGNORECASE)
+_FINAL = re.compile(r"\bfinal report\b(?! (?:to|will|is|follows|pending)\b)", re.IGNORECASE)
 
 
 def new_version(
@@ -30,13 +35,21 @@ def new_version(
     if not status:
         says_so = _PRELIMINARY.search(text, 0, 400) and not _FINAL.search(text)
         status = Status.PRELIMINARY if says_so else Status.UNSTATED
-    if (is_addendum or _ADDENDUM.match(text)) and source != Source.COLLECTION:
-        sections = split_sections(text)
-        # Some systems send the whole report again, with its addendum above or below.
-        is_addendum = not (sections.findings or (sections.body and "addendum" in text.lower()))
+    if source != Source.COLLECTION and (is_addendum or _ADDENDUM.match(text)):
+        is_addendum = not _includes_report(text)
     return ReportVersion(
         text=text, digest=alias_digest(text), source=source, status=status, written=written, is_addendum=is_addendum
     )
+
+
+def _includes_report(text: str) -> bool:
+    """Some systems send the whole report again, with its addendum above or below."""
+    if heading := _ADDENDUM.match(text):
+        if _OWN_SECTION.match(text, heading.end()):
+            return False
+        text = f"ADDENDUM: {text[heading.end() :]}"[: len(text)]
+    sections = split_sections(text)
+    return bool(sections.findings or (sections.body and "addendum" in text.lower()))
 
 
 def is_repeat(version: ReportVersion, earlier: ReportVersion) -> bool:

@@ -8,7 +8,7 @@ from django.core.management import CommandError
 from annotation.models import Review
 from inference.models import ReportModel
 from studies.derived import announce_changes, carry_over
-from studies.importing.stored_texts import clean_texts_of
+from studies.importing.stored_texts import clean_texts
 from studies.labels.staging import staging
 from studies.models import LabelSet, Report, ReportVersion, Study, StudyLabels
 from tests.annotation.review.drafts import clinicians, send
@@ -101,9 +101,18 @@ def test_taking_a_name_out_of_a_report_outdates_no_label(archive):
     for model in (Report, ReportVersion):
         model.objects.filter(study=study).update(text=f"{BIG} Patient MRN0002.")
     theirs = make_label_set(archive, "theirs", "report", {study: {"cardiomegaly": "present"}})
-    clean_texts_of([study.patient])
+    clean_texts([study.pk])
     assert "MRN0002" not in Report.objects.get(study=study).text
     assert not LabelSet.objects.get(pk=theirs.pk).is_outdated
+
+
+def test_a_name_that_is_learned_later_leaves_the_pairs_too(archive, command, correct, tmp_path):
+    correct(2, f"{BIG} The ribs of Quillfeather are intact.")
+    command(*PAIRS)
+    assert Pair.objects.filter(with_finding__contains="Quillfeather")
+    names = table(tmp_path / "names.csv", ("accession", "name", "ward"), ("ACC0002", "Odalys Quillfeather", "4B"))
+    command("attach_table", names, "--dataset", "ward")
+    assert "Quillfeather" not in str(list(Pair.objects.values()))
 
 
 def test_a_withdrawn_report_takes_its_labels_and_pairs_along(archive, command):

@@ -86,6 +86,8 @@ class Attempt(models.Model):
     with_finding = models.TextField()
     without_finding = models.TextField()
 
+    quoting = ("base", "with_finding", "without_finding")
+
     class Meta:
         abstract = True
         constraints = [

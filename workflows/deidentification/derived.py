@@ -12,10 +12,9 @@ from training.batches import Example
 from training.models import Drop, Pair, Rollouts, Run, Sample
 from training.trainer.folder import PARTS
 
-EDITED = ("base", "with_finding", "without_finding")
 TEXTS: dict[Any, tuple[str, ...]] = {
-    Pair: EDITED,
-    Drop: EDITED,
+    Pair: Pair.quoting,
+    Drop: Drop.quoting,
     Sample: ("text",),
     Draft: ("findings", "impression", "trace"),
     SignedText: ("text", "findings", "impression"),

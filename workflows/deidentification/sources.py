@@ -15,7 +15,7 @@ from studies.images.dicom_files import is_dicom, read_header
 from studies.importing.dicom import headers
 from studies.importing.joining import Joins, lock
 from studies.importing.records import Contribution, Details
-from studies.importing.stored_texts import clean_texts_of, versions_of, write_reports
+from studies.importing.stored_texts import clean_texts, versions_of, write_reports
 from studies.importing.study_columns import NAMES_SOMEBODY, SAFE_COLUMNS
 from studies.importing.tree import real_path
 from studies.models import Dataset, Image, ReportVersion, SourceFile, Study
@@ -59,7 +59,7 @@ def clean_patients(dataset: Dataset, patient_ids: Sequence[int], unsafe: Collect
         for version in (version for own_versions in versions.values() for version in own_versions):
             if (text := plain_text(version.text)) != version.text:
                 ReportVersion.objects.filter(pk=version.pk).update(text=text)
-        clean_texts_of({study.patient for study in studies.values()})
+        clean_texts(studies.keys())
         write_reports(versions_of(studies))
 
 

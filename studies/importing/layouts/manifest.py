@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from jobs.errors import UserError
+from studies.datasets.lookup import CROWD
 from studies.images.dicom_files import is_dicom, read_header
 from studies.importing.descriptions import view_in
 from studies.importing.dicom.headers import identifiers_of
@@ -81,7 +82,7 @@ def _read(tree: Tree, remarks: Counter[str], keep: Sequence[str] = ()) -> Iterat
 
 def _by_person(tree: Tree, table: StudyTable, path: str, rows: Rows) -> list[Rows]:
     """Rows of one name are no one study where they, or their headers, are about different people or days."""
-    groups: dict[str, list[tuple[Identifiers, Rows]]] = {}
+    groups: dict[str, list[tuple[Claim, Rows]]] = {}
     for number, cells in rows:
         known = table.identifiers(cells)
         with suppress(UserError):  # Its file is listed when it is read.
@@ -90,9 +91,9 @@ def _by_person(tree: Tree, table: StudyTable, path: str, rows: Rows) -> list[Row
                 known.fill_from(replace(identifiers_of(read_header(tree.file(image))), study_uid=""))
         claim = Claim.of(known)
         alike = groups.setdefault(claim.person.id, [])
-        group = next((one for one in alike if not claim.differences(Claim.of(one[0]))), None)
+        group = next((one for one in alike[-CROWD:] if not claim.differences(one[0])), None)
         if group is None:
-            alike.append(group := (known, []))
+            alike.append(group := (claim, []))
         group[1].append((number, cells))
     return [own for alike in groups.values() for _, own in alike]
 

@@ -8,7 +8,7 @@ from annotation.exchange.job_kinds import send_due_reports
 from annotation.exchange.models import Delivery
 from annotation.review.enlisting import enlist
 from annotation.review.signing import add_addendum
-from studies.models import Report
+from studies.models import Conflict, Report
 from tests.factories import make_dataset, make_study
 from tests.hospital import SINCE, run_jobs, signed, study_numbered
 
@@ -69,6 +69,19 @@ def test_a_report_goes_nowhere_but_under_its_own_study_and_patient(command, clin
     assert "no study with this UID" in page
     assert "another patient id" in page
     assert reports[2].study.key not in page
+
+
+def test_a_report_waits_while_its_studys_identity_is_in_question(command, clinic, clinician, pacs, client):
+    study = signed(study_numbered(1), clinician).study
+    conflict = Conflict.objects.create(dataset=study.dataset, study=study, kind="correction", differences=["name"])
+    client.force_login(clinician)
+    assert (
+        "cannot go to the PACS. Its identity is in question"
+        in client.get(reverse("exchange:exits", args=[study.pk])).text
+    )
+    assert (command("send_reports", "--dataset", "clinic")["unsent"], reports_in(pacs)) == (1, [])
+    command("conflicts", "--dataset", "clinic", "--dismiss", conflict.pk)
+    assert (command("send_reports", "--dataset", "clinic")["unsent"], reports_in(pacs)) == (0, [("ACC0001", 1)])
 
 
 def test_the_page_says_before_signing_whether_the_report_can_go_back(command, clinic, clinician, client):

@@ -158,3 +158,12 @@ def test_a_cell_formatted_with_zeros_finds_its_study(command, tmp_path, in_manif
     book.save(tmp_path / "zeros.xlsx")
     command("attach_table", tmp_path / "zeros.xlsx", "--dataset", "ward")
     assert Dataset.objects.get().studies.get().report.findings == "Clear."
+
+
+def test_labels_that_came_first_for_another_patient_are_held_for_the_images(labels, images):
+    labels(HEADER, ("ACC0001", "MRN0002", 1))
+    assert "the patient id differs" in images()["skipped"][0]["reason"]
+    imaged = StudyLabels.objects.filter(study__images__isnull=False)
+    assert not imaged.exists()
+    settle(Conflict.objects.get(), True, None)
+    assert imaged.get().labels == {"edema": "present"}

@@ -10,7 +10,7 @@ from jobs.inline import run_inline
 from jobs.models import Job, LogLine
 from studies.importing.job_kinds import plan_decisions
 from studies.importing.sources import incoming_folder
-from studies.models import Image, Import, Report, Schedule, Study
+from studies.models import Conflict, Image, Import, Report, Schedule, Study
 from studies.pacs import job_kinds, pulling
 from studies.pacs.job_kinds import start_due_pulls
 from tests.hospital import SINCE, run_jobs, study_numbered, xray
@@ -49,6 +49,16 @@ def test_a_pull_goes_through_the_importer_and_a_second_fetches_only_what_is_new(
     pacs.objects.append(xray(2, "LL"))
     assert (pull()["pulled"], retrievals(pacs)) == (1, 4)
     assert (Study.objects.count(), Image.objects.count()) == (2, 3)
+
+
+def test_a_study_that_the_pacs_gives_to_another_patient_is_fetched_again_and_held(pull, pacs, command):
+    pacs.objects.append(xray(1))
+    pull("--clinical")
+    pacs.objects[0].update({"PatientID": "MRN0002", "PatientName": "Brambleton^Tobiah"})
+    assert "under another patient" in pull()["skipped"][0]["reason"]
+    assert Study.objects.get().identity.patient_id == "MRN0001"
+    command("conflicts", "--dataset", "ward", "--apply", Conflict.objects.get().pk)
+    assert (pull()["pulled"], Study.objects.get().identity.patient_id, Image.objects.count()) == (0, "MRN0002", 1)
 
 
 def test_an_outage_keeps_whole_studies_and_the_same_command_goes_on(pull, pacs, monkeypatch):

@@ -191,3 +191,51 @@ def test_a_held_report_outlives_its_source_and_a_wrong_number_is_refused(hospita
     with pytest.raises(CommandError, match="no open conflict 999999"):
         command("conflicts", "--dataset", "ward", "--apply", Conflict.objects.first().pk, 999999)
     assert hospital.settle("--apply") == [] and hospital.reports() == ["Left mastectomy.", "Clear."]
+
+
+@pytest.mark.parametrize(
+    ("column", "same", "other"),
+    [
+        ("Patient", "O'Brien-Vale, Mary Ann", "Tobiah Brambleton"),
+        ("Pt Name", "OBRIEN VALE, MARYANN", "Amy O'Brien-Vale"),
+        ("Pt MRN", "MRN70001", "MRN70002"),
+        ("Patient DOB", "1961-03-04", "1995-07-12"),
+        ("Date of Service", "3/14/2024", "3/15/2024"),
+    ],
+)
+def test_a_hospitals_own_columns_and_spellings_are_compared(hospital, column, same, other):
+    hospital.take_image(PatientName="O'Brien-Vale^Mary Ann")
+    assert hospital.attach(("Acc #", column, "report"), ("ACC0001", same, "Hers."))["skipped"] == []
+    hospital.attach(("Acc #", column, "report"), ("ACC0001", other, "Another's."))
+    assert (hospital.reports(), len(hospital.conflicts())) == (["Hers."], 1)
+
+
+@pytest.mark.parametrize(
+    ("head", "is_held"),
+    [
+        ("Patient: Odalys Quillfeather MRN 70001 DOB 03/04/1961", False),
+        ("Pt: BRAMBLETON, TOBIAH", True),
+        ("MRN 70002 DOB 7/12/95", True),
+    ],
+)
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_a_reports_head_is_compared_whether_it_lies_loose_or_in_a_row(hospital, head, is_held, is_listed):
+    export = hospital.export()
+    hospital.image(export, PatientName="Quillfeather^Odalys^Maria")
+    text(export / "1.txt", f"{head}\nFINDINGS: Clear.")
+    if is_listed:
+        table(export / "manifest.csv", ("image", "mrn", "report"), ("1.dcm", "MRN70001", "1.txt"))
+    for _ in range(2):
+        hospital.take(export)
+        assert (hospital.reports() == [None], len(hospital.conflicts())) == (is_held, is_held)
+    if is_held:
+        hospital.settle("--apply")
+        hospital.take(export)
+    assert "Clear." in hospital.reports()[0] and hospital.conflicts() == []
+
+
+def test_a_held_report_loses_a_name_that_is_learned_later(hospital):
+    hospital.take_image(PatientName="")
+    hospital.attach(("accession", "sex", "report"), ("ACC0001", "M", "Odalys fell."))
+    hospital.take_image(study=2)
+    assert "___ fell." in str(Conflict.objects.get().held)

@@ -86,3 +86,19 @@ def test_on_open_i_no_label_changes(shared_data):
     assert len(changed) < len(reports) / 20
     for before, after in (map(read_report, pair) for pair in changed):
         assert (after.labels, after.subtypes) == (before.labels, before.subtypes)
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("RE: Søren Müller\nHISTORY: Soeren fell.", "RE: ___\nHISTORY: ___ fell."),
+        ("Name: odalys quillfeather\nToday odalys fell.", "Name: ___\nToday ___ fell."),
+        (
+            "Told Dr. Hickman. Hickman line in place.",
+            "Told Dr. ___. Hickman line in place.",
+        ),
+        ("Told Dr. Small. Small effusion.", "Told Dr. ___. Small effusion."),
+    ],
+)
+def test_whom_a_text_introduces_is_known_throughout_it(text, left):
+    assert cleaned(text) == left

@@ -143,3 +143,36 @@ def test_markup_in_a_manifest_or_an_sr_gives_the_plain_reports_labels(hospital):
     hospital.take(hospital.sr(hospital.export(), [item("TEXT", "Report", TextValue=page)]))
     labels = {"pneumothorax": "absent", "pleural_effusion": "present", "cardiomegaly": "present"}
     assert [read_report(report).labels for report in hospital.reports()] == [labels] * 6
+
+
+@pytest.mark.parametrize(
+    "addendum",
+    [
+        "*** ADDENDUM ***\nAlso a nodule.",
+        "Addendum to the report above: Also a nodule.",
+        "ADDENDUM:\nFINDINGS: Also a nodule.",
+        "Patient: Odalys Quillfeather\nADDENDUM: Also a nodule.",
+    ],
+)
+def test_an_addendum_joins_its_report_however_it_is_headed(hospital, addendum):
+    export = hospital.export()
+    for study in (1, 2):
+        hospital.image(export, study)
+        text(export / f"{study}.txt", "FINDINGS: Large heart.")
+    hospital.sr(export, addendum, **FINAL)
+    hospital.take(export)
+    hospital.attach(("accession", "report"), ("ACC0002", addendum))
+    for report in hospital.reports():
+        assert report.startswith("FINDINGS: Large heart.\n\nADDENDUM: ") and "*" not in report
+        assert report.endswith("Also a nodule.")
+
+
+@pytest.mark.parametrize(
+    ("column", "status", "heading"),
+    [("Rpt Status", "Prelim", ""), ("Status", "Pending", ""), ("Status", "", "PRELIMINARY - final report to follow\n")],
+)
+def test_a_preliminary_row_replaces_no_report(hospital, column, status, heading):
+    hospital.take_image()
+    hospital.attach(("accession", "report"), ("ACC0001", "Right pneumothorax."))
+    hospital.attach(("accession", column, "report"), ("ACC0001", status, f"{heading}No pneumothorax."))
+    assert hospital.reports() == ["Right pneumothorax."]

@@ -52,11 +52,12 @@ def test_a_name_that_is_learned_later_is_taken_out_of_earlier_texts(hospital):
 def test_a_path_is_no_report(hospital):
     export = hospital.export()
     rows = [("1.png", "reports/Quillfeather_Odalys_70001234.pdf"), ("2.png", "reports/Quillfeather Odalys.rtf")]
+    rows += [("3.png", r"\\ris\out\Quillfeather\12"), ("4.png", r"out\Quillfeather, O. 2024.PDF")]
     for name, _ in rows:
         picture(export / name)
     for column in ("report path", "report"):
         result = hospital.take(table(export / "list.csv", ("image", column), *rows))
-        assert (hospital.reports(), list(reasons(result))) == ([None, None], ["list.csv, row 2", "list.csv, row 3"])
+        assert (hospital.reports(), list(reasons(result))) == ([None] * 4, [f"list.csv, row {n}" for n in range(2, 6)])
 
 
 def test_only_safe_columns_are_kept_and_those_that_are_asked_for(hospital):
