@@ -7,7 +7,7 @@ from accounts.log import Action, record
 from annotation.exchange import storing
 from annotation.exchange.exporting import FORMATS
 from annotation.exchange.models import Delivery
-from annotation.exchange.outbox import IN_QUESTION, undelivered
+from annotation.exchange.outbox import IN_QUESTION, awaits_correction, undelivered
 from annotation.review.models import SignedReport
 from clients.dicomweb import Refusal
 from clients.errors import EndpointError
@@ -18,7 +18,7 @@ from jobs.lifecycle import create_unless_active
 from jobs.models import Queue
 from jobs.running import RunningJob
 from jobs.schedule import every
-from studies.models import Conflict, Dataset
+from studies.models import Dataset
 from studies.pacs.endpoint import configured_pacs
 
 MOST_BESIDE_DRAFTS = 200
@@ -57,7 +57,7 @@ def send_reports(job: RunningJob, dataset: str, limit: int | None) -> Result:
     waiting, pacs = undelivered(Dataset.objects.named(dataset)), configured_pacs()
     due, stored = list(waiting.filter(next_try__lte=timezone.now())[:limit]), 0
     for place, delivery in enumerate(job.track("Storing reports", due, len(due))):
-        if Conflict.objects.disputing([delivery.report.study]):
+        if awaits_correction(delivery.report.study):
             storing.postpone(delivery, IN_QUESTION)
             continue
         try:

@@ -11,7 +11,7 @@ from annotation.review.models import SignedReport
 from jobs.errors import UserError
 from studies.models import Conflict, Dataset, Identity, Study
 
-IN_QUESTION = "Its identity is in question until its conflict is settled on the dataset's Imports tab."
+IN_QUESTION = "Its study has arrived again under another patient. Have that settled on the dataset's Imports tab."
 
 
 def dataset_obstacle(dataset: Dataset) -> str:
@@ -21,10 +21,15 @@ def dataset_obstacle(dataset: Dataset) -> str:
     return "" if settings.PACS_URL else "The operator has set no PACS (OVERREAD_PACS_URL)."
 
 
+def awaits_correction(study: Study) -> bool:
+    """The report would name a patient whose study it may not be. A stray row, though, must not delay a report."""
+    return Conflict.objects.open().filter(study=study, kind=Conflict.Kind.CORRECTION).exists()
+
+
 def study_obstacle(study: Study) -> str:
     if obstacle := dataset_obstacle(study.dataset):
         return obstacle
-    if Conflict.objects.disputing([study]):
+    if awaits_correction(study):
         return IN_QUESTION
     has_uid = Identity.objects.filter(study=study).exclude(study_uid="").exists()
     return "" if has_uid else "This study came without a DICOM study UID, so its original cannot be found."

@@ -84,10 +84,9 @@ class Placement:
         if study:
             return self._join(one, study)
         labelled = [each for each in suggested if each.pk and each.key in self.only_labelled]
-        differences = [self.registry.differences(one.claim, each) for each in labelled]
         study = self._join(one, self._new_study(one))
-        for each, parts in zip(labelled, differences, strict=True):
-            hold_labels_of(each, study, parts, self.joins)
+        if len(labelled) == 1:
+            hold_labels_of(labelled[0], study, self.registry.differences(one.claim, labelled[0]), self.joins)
         return study
 
     def _same(self, one: Admitted) -> Iterator[str]:

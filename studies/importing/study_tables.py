@@ -140,7 +140,7 @@ class StudyTable:
         """Of one study. `read_file` is given a cell that names a file in place of holding the text."""
         versions: dict[tuple[object, ...], ReportVersion] = {}
         for cells in rows:
-            stated, days = cells.get("status", "").lower(), self.dates(cells, "report date")
+            stated, days = cells.get("status", "").lower().rstrip("."), self.dates(cells, "report date")
             if RETRACTED.fullmatch(stated) and cells.keys() & REPORT_COLUMNS:
                 self.remarks["Reports left out because their status says that they were cancelled"] += 1
                 continue

@@ -85,9 +85,9 @@ class Conflict(models.Model):
         if self.kind == self.Kind.CORRECTION:
             return f"Its study is already in the dataset, under another patient: {differ}."
         if not last:
-            return "Its name fits the studies of several patients."
+            return "A report's file name fits the studies of several patients."
         whose = "study" if set(self.differences) <= ABOUT_THE_STUDY else "patient"
-        return f"It may be about another {whose} than its study's images are: {differ}."
+        return f"A row or report may be about another {whose} than the images: {differ}."
 
     @property
     def other_identity(self) -> Identity | None:

@@ -71,12 +71,15 @@ def test_a_report_goes_nowhere_but_under_its_own_study_and_patient(command, clin
     assert reports[2].study.key not in page
 
 
-def test_a_report_waits_while_its_studys_identity_is_in_question(command, clinic, clinician, pacs, client):
+def test_a_report_waits_for_a_correction_of_its_patient_but_not_for_a_stray_row(
+    command, clinic, clinician, pacs, client
+):
     study = signed(study_numbered(1), clinician).study
     conflict = Conflict.objects.create(dataset=study.dataset, study=study, kind="correction", differences=["name"])
+    Conflict.objects.create(dataset=study.dataset, study=study, kind="record", differences=["day"], digest="row")
     client.force_login(clinician)
     assert (
-        "cannot go to the PACS. Its identity is in question"
+        "cannot go to the PACS. Its study has arrived again"
         in client.get(reverse("exchange:exits", args=[study.pk])).text
     )
     assert (command("send_reports", "--dataset", "clinic")["unsent"], reports_in(pacs)) == (1, [])
