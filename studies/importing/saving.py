@@ -61,9 +61,10 @@ class Placement:
         has_content = Exists(Image.objects.filter(study=OuterRef("pk"))) | Exists(
             Report.objects.filter(pk=OuterRef("pk"))
         )
-        stored = list(self.dataset.studies.filter(key__in=keys).annotate(has_content=has_content))
+        annotated = list(self.dataset.studies.filter(key__in=keys).annotate(has_content=has_content))
+        stored: list[Study] = list(annotated)
         self.studies: dict[str, Study] = {study.key: study for study in stored}
-        self.only_labelled = {study.key for study in stored if not study.has_content}
+        self.only_labelled = {study.key for study in annotated if not study.has_content}
         claims = [one.claim for one in batch] + [one.disputed[0].claim for one in batch if one.disputed]
         published = {one.record.patient_key or one.record.key for one in batch}
         self.registry = Registry(self.dataset, claims, stored, published | {_other_key(one) for one in batch})

@@ -47,7 +47,7 @@ def settle(conflict: Conflict, apply: bool, user: User | None) -> None:
     Patient.objects.filter(pk=former.pk, studies=None).delete()
 
 
-def _close(conflicts: list[Conflict], state: State, user: User | None) -> None:
+def _close(conflicts: list[Conflict], state: Conflict.State, user: User | None) -> None:
     Conflict.objects.filter(pk__in=[one.pk for one in conflicts]).update(state=state, settled_by=user, held={})
 
 
@@ -126,7 +126,12 @@ def _name_patient_in(image: Image, study: Study) -> None:
     image.digest, image.location = store(content.getvalue(), ".dcm")
     image.save(update_fields=["digest", "location"])
     carry_over(study.pk, former_digest, image.digest)
-    transaction.on_commit(lambda: Image.objects.filter(digest=old.stem).exists() or old.unlink(missing_ok=True))
+    transaction.on_commit(lambda: _remove_unless_shared(old))
+
+
+def _remove_unless_shared(file: Path) -> None:
+    if not Image.objects.filter(digest=file.stem).exists():
+        file.unlink(missing_ok=True)
 
 
 APPLY = {

@@ -1,46 +1,59 @@
-"""Recognising a patient in another dataset, or under another key."""
+"""Recognising a patient in another dataset, or under another key.
+
+Lists of ids are compared here and not in SQL: right after an import, Postgres plans nested subqueries as nested loops.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from jobs.batching import batches
 from studies.models import Dataset, Image, Import, Patient, Study
 from studies.patients.person import Person
 
-PAIRS_PER_QUERY = 500
+IDS_PER_QUERY = 500
+Marks = Iterable[tuple[int, str]]
+"""Patients' ids, each with something that they are known by."""
 
 
 def same_patients(dataset: Dataset, studies: QuerySet[Study], others: QuerySet[Patient]) -> set[tuple[int, int]]:
     """The ids of each patient of these studies and each of the others who is the same person.
 
-    In whichever dataset, a patient is known by their key, or by their id in any spelling. Otherwise, they are
-    known by an image's pixels.
+    In whichever dataset, a patient is known by their key, by their id in any spelling, or by an image's pixels.
     """
-    own = dataset.patients.filter(pk__in=Study.objects.filter(pk__in=studies.values("pk")).values("patient"))
-    pairs = set(_sharing("key", own, _known_by_key_in(dataset, others), "pk"))
-    same_id = set(_sharing("handle", own, others.exclude(handle=""), "pk")) - pairs
-    for batch in batches(same_id, PAIRS_PER_QUERY):
-        known = Patient.objects.in_bulk({pk for pair in batch for pk in pair})
-        persons = {pk: Person.from_json(patient.person) for pk, patient in known.items()}
-        pairs.update((one, other) for one, other in batch if not persons[one].differences(persons[other]))
-    images = [Image.objects.filter(study__patient__in=patients) for patients in (own, others)]
-    for digest in ("pixel_digest", "digest"):
-        pairs.update(_sharing(digest, images[0], images[1].exclude(**{digest: ""}), "study__patient"))
-    return pairs
+    if not (theirs := list(others.values_list("pk", "key", "handle", "dataset"))):
+        return set()
+    ids = {patient for patient, home in studies.values_list("patient", "dataset") if home == dataset.pk}
+    own = [row for row in dataset.patients.values_list("pk", "key", "handle") if row[0] in ids]
+    # A plain number holds within its public collection alone: NIH's patient 211 is not Open-i's.
+    layouts = set(dataset.imports.values_list("layout", flat=True))
+    alike = {dataset.pk, *Import.objects.filter(layout__in=layouts).values_list("dataset", flat=True)}
+    keys = ((pk, key) for pk, key, _, home in theirs if home in alike or not key.isdecimal())
+    pairs = _sharing(((pk, key) for pk, key, _ in own), keys)
+    namesakes = _sharing(((pk, handle) for pk, _, handle in own), ((pk, handle) for pk, _, handle, _ in theirs))
+    return {*pairs, *_agreeing(namesakes - pairs), *_sharing(_digests(ids), _digests(row[0] for row in theirs))}
 
 
-def _sharing(field: str, own: QuerySet[Any], others: QuerySet[Any], patient: str) -> Iterator[tuple[int, int]]:
-    holders = defaultdict(set)
-    for value, other in others.filter(**{f"{field}__in": own.values(field)}).values_list(field, patient):
-        holders[value].add(other)
-    for value, one in own.values_list(field, patient) if holders else ():
-        yield from ((one, other) for other in holders.get(value, ()))
+def _sharing(own: Marks, others: Marks) -> set[tuple[int, int]]:
+    holders = defaultdict(list)
+    for pk, mark in own:
+        holders[mark].append(pk)
+    return {(one, other) for other, mark in others if mark for one in holders.get(mark, ())}
 
 
-def _known_by_key_in(dataset: Dataset, patients: QuerySet[Patient]) -> QuerySet[Patient]:
-    """A plain number holds within its public collection alone: NIH's patient 211 is not Open-i's."""
-    alike = Import.objects.filter(layout__in=dataset.imports.values("layout")).values_list("dataset", flat=True)
-    return patients.filter(Q(dataset__in={dataset.pk, *alike}) | ~Q(key__regex=r"^[0-9]+$"))
+def _agreeing(pairs: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    for batch in batches(pairs, IDS_PER_QUERY):
+        stored = Patient.objects.filter(pk__in={pk for pair in batch for pk in pair}).values_list("pk", "person")
+        persons = {pk: Person.from_json(person) for pk, person in stored}
+        yield from ((one, other) for one, other in batch if not persons[one].differences(persons[other]))
+
+
+def _digests(patient_ids: Iterable[int]) -> Marks:
+    for batch in batches(patient_ids, IDS_PER_QUERY):
+        patient_of = dict(Study.objects.filter(patient__in=batch).values_list("pk", "patient"))
+        for study_ids in batches(patient_of, IDS_PER_QUERY):
+            for pk, *digests in Image.objects.filter(study__in=study_ids).values_list(
+                "study", "pixel_digest", "digest"
+            ):
+                yield from ((patient_of[pk], digest) for digest in digests)

@@ -210,5 +210,5 @@ def patients_with(claim: Claim) -> QuerySet[Patient]:
 def fitted_on(patients: QuerySet[Patient]) -> Iterator[tuple[QuerySet[Any], str]]:
     """The models and runs of higher layers that have learned from these patients, with the field that says so."""
     for relation in (one for one in Patient._meta.related_objects if one.many_to_many):
-        field = relation.field.name
-        yield relation.related_model._default_manager.filter(**{f"{field}__in": patients}), field
+        field, model = relation.field.name, relation.field.model
+        yield model._default_manager.filter(**{f"{field}__in": patients}), field
