@@ -1,3 +1,5 @@
+from studies.derived import report_digest
+from studies.labels.store import skipped_digest
 from studies.models import Dataset, LabelSet, Source
 
 
@@ -14,8 +16,18 @@ def report_label_set(dataset: Dataset) -> LabelSet | None:
 
 
 def needs_labelling(dataset: Dataset) -> bool:
-    """Whether its reports were never labelled, or the rules' labels lack some or are out of date."""
+    """Whether its reports were never labelled, or the rules' labels are out of date or lack some.
+
+    Reports that the rules have tried and left unread do not count, while they stay as they were.
+    """
     label_set, reports = report_label_set(dataset), dataset.studies.all().with_report()
     if label_set is None:
         return reports.exists()
-    return label_set.name == "rules" and (label_set.is_outdated or label_set.rows.count() < reports.count())
+    if label_set.name != "rules":
+        return False
+    if label_set.is_outdated:
+        return True
+    if label_set.rows.count() >= reports.count():
+        return False
+    lacking = reports.exclude(labels__label_set=label_set).values_list("pk", report_digest(""))
+    return not label_set.skipped_digest or label_set.skipped_digest != skipped_digest(lacking)

@@ -11,6 +11,7 @@ from studies.counted import REPORTS
 from studies.derived import text_digest
 from studies.labelers.interface import Labeler, ReportLabels
 from studies.labels.staging import staging
+from studies.labels.store import skipped_digest
 from studies.models import Dataset, Report, Source, StudyLabels
 from studies.reports.sections import split_sections
 
@@ -24,17 +25,22 @@ def label_set_name(labeler: str, section: str) -> str:
 def label_dataset(job: RunningJob, dataset: Dataset, labeler: Labeler, section: str) -> Result:
     """The set is replaced in one go at the end. Slow labelers keep their answers, so a second run skips them."""
     name, total, outcomes = label_set_name(labeler.name, section), REPORTS.of(dataset).total, Counter[str]()
+    skipped: dict[int, str] = {}
     with staging() as staged:
         for reports in _reports_of(dataset):
             readable = _with_section(reports, section)
             outcomes["empty"] += len(reports) - len(readable)
+            skipped |= {pk: text_digest(text) for pk, text in reports}
             for batch in batches(readable, labeler.batch_size):
                 answers = labeler.label([text for _, text in batch], section)
-                staged.add(name, _rows(batch, answers))
+                staged.add(name, rows := _rows(batch, answers))
+                for row in rows:
+                    del skipped[row.study_id]
                 outcomes.update(map(_outcome, answers))
                 job.progress("Labelling reports", outcomes.total(), max(total, outcomes.total()))
         _account_for(job, dataset, section, outcomes)
         fields = {"labeler": labeler.name, "labeler_version": labeler.version, "section": section}
+        fields["skipped_digest"] = skipped_digest(skipped.items()) if skipped else ""
         label_set = staged.save(dataset, name, Source.REPORT, findings=list(labeler.findings), **fields)
     return {
         "label_set": label_set.pk,

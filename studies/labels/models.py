@@ -51,6 +51,7 @@ class LabelSet(models.Model):
     draft_in_view = models.BooleanField(default=False, help_text="It rests on reports signed with a draft in view.")
     chosen_sample = models.BooleanField(default=False, help_text="Its studies were picked as likely omissions.")
     has_outdated_rows = models.BooleanField(default=False)
+    skipped_digest = models.CharField(max_length=64, blank=True, help_text="Of the reports that got no row.")
     created = models.DateTimeField(auto_now_add=True)
 
     objects = LabelSetQuerySet.as_manager()

@@ -1,3 +1,4 @@
+import hashlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -60,6 +61,11 @@ def source_digests(label_set: LabelSet) -> QuerySet[Study, tuple[int, str]]:
     digest = report_digest("") if label_set.source == Source.REPORT else frontal_digest("")
     studies = Study.objects.annotate(study_id=F("pk"), digest=Value("") if label_set.draft_in_view else digest)
     return studies.values_list("study_id", "digest")
+
+
+def skipped_digest(reports: Iterable[tuple[int, str]]) -> str:
+    """Of reports that a labeler could not read, each given as its study's id and its `text_digest`."""
+    return hashlib.sha256(repr(sorted(reports)).encode()).hexdigest()
 
 
 def update_marks(label_sets: Sequence[LabelSet]) -> None:

@@ -2,7 +2,7 @@ import pytest
 from django.core.management import CommandError
 
 from studies.labelers.rules import RuleLabeler
-from studies.labels.defaults import report_label_set
+from studies.labels.defaults import needs_labelling, report_label_set
 from studies.templatetags.labels import highlighted
 from tests.factories import make_dataset, make_label_set, make_study
 
@@ -64,6 +64,21 @@ def test_highlighting_marks_each_span_once_and_keeps_text_as_text(db):
         'title="Small left pleural effusion: present; Large right pleural effusion: present">effusions</mark>'
         '&lt;/b&gt;. No <mark class="mention absent" title="Edema: absent">edema</mark>'
     )
+
+
+def test_an_unread_report_needs_no_more_labelling_until_it_changes(command):
+    ward = make_dataset()
+    foreign = make_study(ward, "Kein Pneumothorax.", image=False)
+    make_study(ward, "No pneumothorax.", image=False)
+    command("label", "--dataset", "ward")
+    assert not needs_labelling(ward)
+
+    newer = make_study(ward, "Mild edema.", image=False)
+    assert needs_labelling(ward)
+    newer.delete()
+    foreign.report.text = "No pneumothorax."
+    foreign.report.save()
+    assert needs_labelling(ward)
 
 
 def test_a_report_in_another_language_gets_no_row_and_is_counted(command):
