@@ -43,6 +43,7 @@ _MARKDOWN_SIGN = re.compile(
 _PLACEHOLDER = re.compile(r"_{3,}|\[\*\*|\*\*\]|(?<=\d)\*(?=\d)")
 _QUOTE_MARK = re.compile(r"^> (?!\d)", re.M)
 _BOLD_HEADING = re.compile(r"^( *(?:\d+\. +)?\*\*[A-Z][\w /&]{2,40})(\*\*) *$(?=\n+ *(?!\*\*)\S)", re.M)
+_SIGNS = {"+": "Present", "-": "Absent", "–": "Absent", "−": "Absent"}
 _ANSWER = re.compile(r"yes|no|none|present|absent|positive|negative", re.I)
 _SIDE = re.compile(r"(?:left|right)\b", re.I)
 
@@ -154,6 +155,8 @@ def _as_heading(words: str) -> str:
 
 def _table(header: list[str], rows: list[list[str]]) -> list[str]:
     """A row names its finding first. Where it starts with an answer instead, the findings are the columns."""
+    if any(cell.strip() == "+" for row in rows for cell in row):  # Otherwise a dash is an empty cell.
+        rows = [[_SIGNS.get(cell.strip(), cell) if n < 2 else cell for n, cell in enumerate(row)] for row in rows]
     lines = []
     for row in rows:
         cells = list(zip(header + [""] * len(row), row, strict=False))

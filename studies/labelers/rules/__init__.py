@@ -18,7 +18,7 @@ from studies.labelers.rules.statements import Reading, read_passage
 from studies.reports.sections import split_sections
 from studies.reports.sentences import Span
 
-RULES_VERSION = 4
+RULES_VERSION = 5
 """Raised whenever a change to the code changes labels. The phrases and the vocabulary add a digest of their own."""
 
 

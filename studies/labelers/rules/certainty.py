@@ -259,7 +259,15 @@ def _choices(earlier: list[Clause], last: Clause) -> list[Term]:
             return listed + choices
         if clause.link != "comma":
             break
+    *before, first = earlier
+    if before and first.link == "comma" and first.terms == first.things and _ends_in_a_diagnosis(before[-1]):
+        return before[-1].things[-1:] + choices  # "Atelectasis, infiltrate or effusion"
     return choices
+
+
+def _ends_in_a_diagnosis(clause: Clause) -> bool:
+    """An opacity or an effusion is seen, whatever follows it. Atelectasis is one more reading of a shadow."""
+    return clause.terms[-1].key("findings") in ("atelectasis", "pneumonia") and not _grades(clause)
 
 
 def _lead_lists(clauses: list[Clause], said: Certainties, lead: Lead | None, definite: set[Term]) -> None:
@@ -286,6 +294,9 @@ def _settle_devices(clause: Clause, said: Certainties) -> None:
     for index, term in enumerate(clause.things):
         if term.has("parts", "anew"):
             said.of[term] = PRESENT
+            has_successor = any(map(_is_device, clause.things[index + 1 : index + REACH]))
+            if term.word in ("replaced", "exchanged") and has_successor:
+                said.of.update(dict.fromkeys(filter(_is_device, clause.things[max(0, index - REACH) : index]), ABSENT))
         elif term.has("parts", "gone"):
             said.of[term] = {PRESENT: ABSENT, ABSENT: PRESENT}.get(said.of[term], said.of[term])
         elif index and clause.things[index - 1].has("findings", "misplaced_device") and said.of[term] == ABSENT:

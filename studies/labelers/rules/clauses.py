@@ -44,7 +44,7 @@ class Clause:
 def split_clauses(text: str, terms: list[Term], sentence: Span) -> list[Clause]:
     """Those of a gloss in brackets come last, so that the sentence around it reads as if it were not there."""
     terms = with_answers(terms) if any(term.has("grammar", "colon") for term in terms) else list(terms)
-    for previous, term in pairwise(terms):
+    for previous, term in pairwise(term for term in terms if term.word != "xxxx"):
         if term.word == "post" and (previous.cue("before") or previous.word in ("or", "and")):
             term.read_as()  # "No post-procedure pneumothorax" is one clause.
     find_compounds(terms)

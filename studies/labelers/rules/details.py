@@ -2,10 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from studies.findings import SEVERITIES, SIZES, Finding
 from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, Clause
 from studies.labelers.rules.lexicon import REACH, Term
+
+_CHAMBERS = ("atrium", "ventricle")
+"""A lead in the right ventricle is on neither side of the chest."""
 
 
 @dataclass(slots=True)
@@ -81,7 +85,7 @@ def _describe_within(clause: Clause) -> dict[Term, Description]:
         own[term] = _before(words, term, is_first=previous is None)
         if previous and not words:
             own[term].fill(previous)  # "Mild left atelectasis scarring"
-        elif previous:
+        elif previous and term.word not in _CHAMBERS:
             previous.fill(_after(words, noun_follows=True))
         previous, words = own[term], []
     if previous:
@@ -108,7 +112,10 @@ def _after(words: list[Term], noun_follows: bool = False, of_organ: bool = False
         (index for index, word in enumerate(words) if not word.meanings and index and words[index - 1].is_grade), None
     )
     own = words if stranger is None else words[: stranger - 1]
-    changed = not of_organ and any("changes" in word.meanings for word in own[-2:-1])  # "Has decreased slightly"
+    changed = not of_organ and any(  # "Has decreased slightly"
+        "changes" in word.meanings and grade.is_grade and (grade is own[-1] or grade.word.endswith("ly"))
+        for word, grade in pairwise(own)
+    )
     return Description([] if changed else _grades(own, of_organ), _sides(words))
 
 

@@ -1,6 +1,6 @@
 """What a sentence takes for granted. "No air around the chest tube" denies the air, and has a tube."""
 
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from studies.labelers.rules.clauses import LIST_LINKS, Clause
 from studies.labelers.rules.lexicon import Term
@@ -11,13 +11,16 @@ def landmarks(clauses: list[Clause]) -> tuple[set[Term], set[Term]]:
     fixed: set[Term] = set()
     definite: set[Term] = set()
     is_fixed = False
-    for clause in clauses:
+    for clause, successor in zip_longest(clauses, clauses[1:]):
+        has_rival = successor is not None and successor.link == "versus"  # "Due to a small effusion versus scarring"
         is_fixed &= clause.link in LIST_LINKS and _is_definite(clause.terms[0]) and not clause.has_verb
         is_definite, head, determiner = False, None, ""
         for index, term in enumerate(clause.terms):
             if _ends_noun_phrase(term):
                 following = clause.terms[index + 1 : index + 2]
                 is_fixed, is_definite = bool(following) and _opens_landmark(head, term, following[0], is_fixed), False
+                if is_fixed and has_rival and term.has("grammar", "cause"):
+                    is_fixed = _is_definite(following[0])
                 if term.cue("before"):
                     head, determiner = None, term.word
                 continue

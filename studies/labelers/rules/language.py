@@ -1,5 +1,6 @@
 """Telling a report in another language, in which "Kein Pneumothorax" would be read as a pneumothorax."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -11,6 +12,11 @@ _LANGUAGES = "de es it fr nl pt sv da no fi pl cs hu ro tr id vi ru uk el ar he 
 _ENGLISH = ("en", "la")
 """Diseases have Latin names in English reports too."""
 _ONLY_ENGLISH = frozenset({"and", "with", "without", "there", "left", "right", "chest", "lung", "lungs", "heart"})
+_FOREIGN_DENIAL = re.compile(
+    r"kein(?:en?)?|ohne|sin|hay|sem|não|ningún|ninguna|sans|pas|aucune?|senza|nessun[ao]?|geen|zonder|inge[nt]|inga|"
+    r"utan|uden|bez|brak|fără|yok|tidak"
+)
+"""Two words are too few to identify, and these are the ones that would turn a denial into a finding."""
 _LOG_ODDS = 8.0
 """By which another language must beat English. A word or two of medical English scores up to about this."""
 
@@ -23,10 +29,13 @@ def why_unread(terms: list[Term], lexicon: Lexicon) -> str:
     words = [term for term in terms if term.word.isalpha()]
     unknown = [term.word for term in words if not (term.meanings or term.role)]
     looks_english = any(map(_is_only_english, words))
-    if not unknown or len(unknown) < (0.7 if looks_english else 0.4) * len(words):
+    denies = not looks_english and len(unknown) >= 0.25 * len(words) and any(map(_FOREIGN_DENIAL.fullmatch, unknown))
+    if not denies and (not unknown or len(unknown) < (0.7 if looks_english else 0.4) * len(words)):
         return ""
     if any(term.word in lexicon.own_words for term in words):
         return ""
+    if denies:
+        return UNREAD
     scores = dict(_identifier().rank(f" {' '.join(unknown)} "))
     best = max(scores, key=scores.__getitem__)
     needed = _LOG_ODDS

@@ -15,6 +15,8 @@ def size_words(clauses: list[Clause]) -> dict[Term, Term]:
                 continue
             if noun := _noun_after(term, clause.terms[position + 1 : position + 6]):
                 subjects = [noun, *_list_after(clauses[index + 1 : index + REACH])]
+            elif not index and len(clause.terms) == 1:
+                subjects = _shared_noun(clauses[1:REACH])
             else:
                 subjects = _subjects_before(clauses[max(0, index - REACH) : index + 1], position)
             for subject in subjects:
@@ -37,6 +39,13 @@ def _noun_after(size: Term, terms: list[Term]) -> Term | None:
         if term.is_verb or leads_away or term.key("cues") not in ("", "asserts"):
             break
     return None
+
+
+def _shared_noun(clauses: list[Clause]) -> list[Term]:
+    """The contours in "normal and stable mediastinal contours"."""
+    if not clauses or clauses[0].link != "and" or clauses[0].terms[0].role != "sameness":
+        return []
+    return clauses[0].things[:1] + _list_after(clauses[1:])
 
 
 def _list_after(clauses: list[Clause]) -> list[Term]:

@@ -67,7 +67,7 @@ def test_mentions_point_into_the_whole_text():
 
 
 def test_a_department_adds_phrases_and_the_version_shows_it(tmp_path, monkeypatch):
-    text, version = "Kein Pleuraerguss. Vascular congestion.", RuleLabeler().version
+    text, version = "Kein Pleuraerguss. There is vascular congestion.", RuleLabeler().version
     (tmp_path / "own.toml").write_text(
         '[findings]\npleural_effusion = ["[pleura]erguss"]\n[cues]\nabsent_before = ["kein[e]"]\n'
         '[other]\nabnormal = ["vascular congestion"]'
