@@ -82,7 +82,7 @@ def with_addenda(findings: str, impression: str, addenda: list[str], vocabulary:
             edits |= dict.fromkeys(_words(text, old, _SIDE), side)
     news = []
     corrects = bool(_CORRECTS.search(" ".join(addenda)))
-    for sentence in dict.fromkeys(_news(text, sections.addenda, standing)):
+    for sentence in dict.fromkeys(_news(text, sections.addenda, standing, vocabulary)):
         mended = _mended(text, olds, sentence, vocabulary) if corrects else {}
         edits |= mended
         news += [] if mended else [sentence]
@@ -109,7 +109,7 @@ def with_addenda(findings: str, impression: str, addenda: list[str], vocabulary:
     return (f"{new_findings}\n{added}".strip() if findings or not impression else ""), new_impression
 
 
-def _news(text: str, addenda: list[Span], standing: list[Statement]) -> list[str]:
+def _news(text: str, addenda: list[Span], standing: list[Statement], vocabulary: Vocabulary) -> list[str]:
     """The addenda's sentences about the chest, without the words about the report itself."""
     news = []
     for offset, limit in addenda:
@@ -117,9 +117,10 @@ def _news(text: str, addenda: list[Span], standing: list[Statement]) -> list[str
             sentence = text[offset + start : offset + end]
             words = finished(rewritten(sentence.rstrip("."), _EDITORIAL), like="A")
             says_more = any(offset + start <= each.start < offset + end for each in standing)
-            is_overruled = not says_more and any(each.finding != OTHER for each in read_statements(sentence))
+            named = (each.finding for each in read_statements(sentence, vocabulary=vocabulary))
+            is_overruled = not says_more and any(finding != OTHER for finding in named)
             is_call = bool(COMMUNICATION.search(sentence)) and not says_more
-            if describes_the_chest(words) and not (is_overruled or is_call or _RETRACTION.search(words)):
+            if describes_the_chest(words, vocabulary) and not (is_overruled or is_call or _RETRACTION.search(words)):
                 news.append(f"{words}.")
     return news
 

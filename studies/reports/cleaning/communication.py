@@ -2,22 +2,20 @@
 
 import re
 
+from studies.findings import Vocabulary
 from studies.reports.cleaning.earlier_studies import WHEN
-from studies.reports.cleaning.placeholders import BLANK
-from studies.reports.cleaning.remnants import GAP, clauses_of, describes_the_chest, sentence_of
+from studies.reports.cleaning.remnants import BLANK, GAP, clauses_of, describes_the_chest, sentence_of
 
 _TOLD = (
     r"(?:discuss(?:ed|ion)(?! (?:above|below))|communicat(?:ed|ion)(?! between| with the (?:pleura|bronch|airway))|"
     r"notif(?:ied|ication)|(?:tele)?phoned?|paged?r?|conveyed|relayed|informed|alerted|contacted|"
     r"(?<!so-)(?<!so )called|"
     r"told|advised(?= of)|(?:reported|given|sent|faxed|emailed|delivered|provided|transmitted|escalated)(?= to)|"
-    r"spoken?|"
-    r"flagged|aware|acknowledg\w+|read[- ]back|wet read(?:ing)?|voicemail|dictat(?:ed|ion)|(?:co-?)?signed|verified|"
+    r"spoken?|flagged|aware|acknowledg\w+|read[- ]back|wet read(?:ing)?|voicemail|dictat(?:ed|ion)|"
+    r"(?:co-?)?signed|verified|authenticated|validated|"
     r"transcribed|(?:reviewed|read|reported|interpreted|finali[sz]ed|authori[sz]ed)(?= with| by)|approved|attest\w*|"
-    r"critical (?:result|value)s?|agrees?|concurs?|(?<=I )reviewed|(?<=have )reviewed|personally|message sent|"
-    r"entered into|"
-    r"thank you|"
-    r"please (?:call|contact|page))\b"
+    r"critical (?:result|value)s?|agrees?|concurs?|(?<=I )reviewed|(?<=have )reviewed|personally|messages?|"
+    r"(?<=was )left(?= for| with)|entered into|thank you|please (?:call|contact|page))\b"
 )
 _ROLE = (
     r"(?:team|physician|resident|attending|nurse|doctor|radiologist|surgeon|clinician|provider|fellow|intern|registrar|"
@@ -50,7 +48,7 @@ _OF_THE_NOTE = re.compile(
 _ADVICE = re.compile(r"(?:should|must|needs?|recommend)\b", re.I)
 
 
-def without_communication(sentence: str) -> str:
+def without_communication(sentence: str, vocabulary: Vocabulary) -> str:
     if not COMMUNICATION.search(sentence):
         return sentence
     sentence = re.sub(r" ?\(([^()]*)\)", lambda aside: GAP if COMMUNICATION.search(aside[1]) else aside[0], sentence)
@@ -62,6 +60,6 @@ def without_communication(sentence: str) -> str:
         pieces = _NOTE.split(clause.words)
         if len(pieces) > 1 or re.match(r"including|regarding", clause.words, re.I):
             told = (_LEAD.sub("", piece).strip() for piece in pieces)
-            clause.words = ", ".join(filter(describes_the_chest, told))
-        clause.is_dropped = not (describes_the_chest(clause.words) or _ADVICE.match(clause.words))
+            clause.words = ", ".join(each for each in told if describes_the_chest(each, vocabulary))
+        clause.is_dropped = not (describes_the_chest(clause.words, vocabulary) or _ADVICE.match(clause.words))
     return sentence_of(clauses)

@@ -7,8 +7,7 @@ be new. Every other way to say "changed" or "unchanged" becomes one sign, so tha
 import re
 
 from studies.reports.cleaning.earlier_studies import ANY_STUDY, CHANGED, EARLIER, EARLIER_STUDIES, SEEN, THEN, TODAY
-from studies.reports.cleaning.placeholders import BLANK
-from studies.reports.cleaning.remnants import GAP, MEASUREMENT, VERB, VOID, rewritten, rules
+from studies.reports.cleaning.remnants import BLANK, GAP, MEASUREMENT, VERB, VOID, rewritten, rules
 
 _HOW = (
     r"(?:\b(?:slightly|mildly|minimally|markedly|moderately|significantly|substantially|considerably|marginally|"
@@ -18,7 +17,7 @@ _HOW = (
     r"completely|fully|greatly|steadily|modestly) ){0,3}"
 )
 _HOW_MUCH = (
-    r"(?:\b(?:an?|any|some|very|slight|mild|minimal|marked|moderate|significant|substantial|considerable|appreciable|"
+    r"(?:\b(?:an?|any|some|very|slight|small|mild|minimal|marked|moderate|significant|substantial|considerable|appreciable|"
     r"further|continued|overall|gross|definite|relevant|major|rapid|gradual|progressive|partial|little|interval|"
     r"interim|(?:evidence|suggestion|signs?|findings) of|adverse|dramatic|apparent|short|modest|subsequent)[ -]){0,4}"
 )
@@ -45,9 +44,9 @@ _MORE = r"(?:increased|decreased|diminished|reduced)"
 _CHANGE_WORD = (
     r"(?:stable|unchanged|persistent(?:ly)?|persisting|continued|continuing|ongoing|improv(?:ed|ing)|worsen(?:ed|ing)|"
     r"resolving|progress(?:ed|ing|ive)(?! massive)|newly(?: (?:appeared|developed|apparent|seen|placed|inserted|"
-    r"visible|identified))?|new(?:[- ]onset)?|re-?demonstrated|re-?accumulat(?:ed|ing)|recurr(?:ent|ed)|"
+    r"visible|identified))?|new(?:[- ]onset)?|re-?demonstrated|re-?accumulat(?:ed|ing)|"
     r"regress(?:ed|ing)|enlarging|growing|grown|shrunk|developing|evolving|increasing(?:ly)?|decreasing|diminishing|"
-    r"unaltered|constant|evolved|deteriorated|clearing(?! of))(?:[- ]appearing)?"
+    r"(?<!residual or )recurr(?:ent|ed)|unaltered|constant|evolved|deteriorated|clearing(?! of))(?:[- ]appearing)?"
 )
 _COMPARATIVE = (
     r"(?:larger|smaller|bigger|worse|better|similar|the same|denser|greater|"
@@ -79,6 +78,8 @@ _STATE = (
 _REST = rf"(?:(?! there | {VERB}| with | and (?:the|there|no|an?) )[^,;])*"
 
 _NOT_ON_THIS_IMAGE = rules(
+    (rf"\bno {BLANK}(?=[^,;]* {THEN})", "no new"),
+    (rf"^{BLANK}(?= change\b(?! of))", "no"),
     # What has partly resolved is still there.
     (rf"{_THERE}{_HOW_MUCH}{_PARTLY} (?:interval )?(?:resolution|clearing|clearance) of (?:the )?", f"{GAP} "),
     (rf"{_PARTLY} (?:resolved|cleared)\b", CHANGED),
@@ -102,6 +103,7 @@ _NOT_ON_THIS_IMAGE = rules(
     (rf"\bno longer (?:\w+ly |well )?(?:{SEEN}|in place|in situ)(?: {TODAY})?|\bresolved\b|\bremoved$", VOID),
     (rf"{VOID} (?:after|following) (?:placement of ([^,;]+)|([^,;]+) (?:placement|insertion))", rf"{VOID}; \1\2"),
     (r"\bno longer\b", "not"),
+    (rf"{THEN},? (?=[^;]* (?:have|are|were) {VOID})", ""),  # The whole list has gone, from its first item on.
     # "No new consolidation" denies a change, and says nothing of consolidation. The rest of its list is still denied.
     (rf"({_NO} {_NEW})(?:,? (?:or )?(?:{_NEW}|increased)(?! of | in ))+", r"\1"),
     (rf"({_NO}) {_NEW} [^,;]+, or (?=[^,;]+$)", r"\1 "),
@@ -117,6 +119,7 @@ _NOT_ON_THIS_IMAGE = rules(
     (r"\bha(?:s|ve) not (?:developed|recurred|re-?accumulated)|\bnothing new\b", VOID),
 )
 
+_RIVAL = r"(?:scar|fibro|thicken|atelecta|infiltrat|consolidat|pneumoni|infect|aspirat)"
 _A_CHANGE = "¬"
 _NOUNS = rules(
     (rf"{_THERE}{_HOW_MUCH}(?<!no )\bincreased? (?:in )?(?:the )?size of the (?=heart|cardiac)", "enlargement of the "),
@@ -141,15 +144,12 @@ _NOUNS = rules(
         rf"(?!{_ASPECTS}{_END})(?:{_ASPECTS} of )?(?:the )?",
         f"{GAP} ",
     ),
-    (
-        rf"^((?:{THEN},? )?{GAP} [^,;]+) or (?=(?:the )?(?:mild|moderate|severe|small|large|left|right)\b|"
-        r"[^,;]*\bthe )",
-        r"\1 and ",
-    ),
+    # "No change in A or B" has both, unless they are two readings of one shadow.
+    (rf"^((?:{THEN},? )?{GAP} [^,;]+) or (?!(?:\w+ )?(?<!the ){_RIVAL})", r"\1 and "),
     (rf"{_THERE}(?:\bwith )?{_A_CHANGE}(?: (?:is|has been) (?:{SEEN}|found))?", CHANGED),
     (
         rf"{_THERE}(?:\bnew )?{_HOW_MUCH}\b(?:{_ARRIVAL}|re-?demonstration|persistence|"
-        r"(?<=interval )(?:placement|insertion|"
+        r"(?<=interval )(?:placement|insertion|performance|"
         rf"advancement|retraction|withdrawal|repositioning))(?: and (?:stable|unchanged) appearance)? of "
         rf"(?!(?:about |approximately )?{MEASUREMENT}$)(?:the )?",
         f"{GAP} ",
@@ -165,12 +165,12 @@ _VERBS = rules(
     ),
     (
         r"\b(?:persists|continues to (?:improve|worsen|increase|decrease|resolve|enlarge|progress|evolve))\b|"
-        rf"\bremains{_END}(?! without)",
+        rf"\b(?:remains|continues){_END}(?! without)",
         f"is {CHANGED}",
     ),
     (
         r"\b(?:persist|continue to (?:improve|worsen|increase|decrease|resolve|enlarge|progress|evolve))\b|"
-        rf"\bremain{_END}(?! without)",
+        rf"\b(?:remain|continue){_END}(?! without)",
         f"are {CHANGED}",
     ),
     (r"\b(?:continues to be|(?<!the )remains|has remained|has become|has been(?= (?:re-?)?intubated))\b", "is"),
@@ -229,7 +229,8 @@ _ADJECTIVES = rules(
 _GRAMMAR = rules(
     (
         rf"{CHANGED}(?:,? {THEN})?{_IN_ASPECT}(?: {TODAY})?(?: (?:slightly|somewhat|minimally|significantly|markedly|"
-        rf"further|overall|substantially)(?! [a-z]+(?<! in)(?<! and)(?<! with)\b)\b)?{_IN_ASPECT}(?:,? {THEN})?",
+        rf"considerably|further|overall|substantially)(?! [a-z]+(?<! in)(?<! and)(?<! with)\b)\b)?"
+        rf"{_IN_ASPECT}(?:,? {THEN})?",
         CHANGED,
     ),
     (rf"{_HOW}{CHANGED}(?:(?:,| to| or| and| but|/|, if not)? ?{_HOW}{CHANGED})*", CHANGED),
@@ -271,6 +272,9 @@ _GRAMMAR = rules(
     # As the only predicate it becomes "present": "the left PICC is unchanged".
     (rf"(?:^|(?<=, ))(?:the )?{_ASPECT} of (?=[^,;]* (?:is|are) {CHANGED})", ""),
     (rf"(?<!there )(?:\balso )?\b(is|are) {CHANGED}", rf"\1 {GAP}present"),
+    (rf"\b(may|might|could|to) (?:is|are)(?= {GAP})", r"\1 be"),
+    (rf"{GAP}present into\b", f"{GAP}present in"),
+    (rf"\b(consistent|compatible) (?=[{GAP}{CHANGED}] (?!with))", r"\1 with "),
     # Before or after a noun it leaves a gap: "stable appearance of the nodule", "cardiomegaly, unchanged".
     (rf"(?:\ban? )?{CHANGED} {_ASPECTS} of (?:the )?|{CHANGED} position(?= (?:right|left) )", f"{GAP} "),
     (rf"(^(?:normal|mild|small)(?:,| and)|\b(?:residual|chronic|acute) (?:or|and)) {CHANGED}(?= \w)", rf"\1{GAP}{GAP}"),

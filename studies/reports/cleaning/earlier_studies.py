@@ -2,8 +2,7 @@
 
 import re
 
-from studies.reports.cleaning.placeholders import BLANK
-from studies.reports.cleaning.remnants import MEASUREMENT, VERB, VOID, rules
+from studies.reports.cleaning.remnants import BLANK, MEASUREMENT, VERB, VOID, rules
 
 THEN = "«"
 """Stands where an earlier study was mentioned. Beside it, "larger" compares with that, not with the other side."""
@@ -85,6 +84,7 @@ EARLIER_STUDIES = rules(
         rf"(?:to|with) {ANY_STUDY}",
         THEN,
     ),
+    (rf"\b(?:in the absence of|given the lack of) {_EARLIER_STUDY}", THEN),
     (rf"\b(?:since|dating back to)(?: at least| at)? (?:{ANY_STUDY}|then\b)|\bas before\b", THEN),
     (rf"\b(?:which|that) (?:was|were|has|have|does|do|seems?) (?:\w+ ){{0,4}}{_SEEN_THEN}", THEN),
     (rf"(\bpreviously {SEEN} [^,;]* (?:is|are) not {SEEN}) (?:on|in) (?:the )?{BLANK} {_STUDY}", r"\1"),
@@ -100,7 +100,8 @@ EARLIER_STUDIES = rules(
     ),
     (rf"\b(?:than|as(?= it| they))(?: it was| they were)?(?: on| in| at)? {WHEN}", THEN),
     (
-        rf"\b(similar(?: in \w+)?|identical|comparable|unchanged|stable) (?:to|with|on|in) (?:{_EARLIER_STUDY}|{WHEN})",
+        rf"\b(similar(?: in \w+)?|identical|comparable|unchanged|stable) (?:to|with|on|in) "
+        rf"(?:{_EARLIER_STUDY}|(?:the {BLANK} from )?{WHEN})",
         rf"\1 {THEN}",
     ),
     (

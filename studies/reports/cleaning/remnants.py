@@ -8,9 +8,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from studies.findings import BUILT_IN, Vocabulary
 from studies.labelers.rules.lexicon import current_lexicon
 from studies.reports.words import drop_spans, finished
 
+BLANK = "▯"
+"""A word is missing here, and what it was is not known."""
 GAP = "¤"
 """Words went from here. The clause stays if it still says something."""
 VOID = "†"
@@ -20,6 +23,14 @@ VERB = (
     r"(?:is|are|was|were|has|have|appears?|seems?|shows?|demonstrates?|may|might|can|could|should|would|measures?|"
     r"projects?|terminates?|ends?|lies?|overlies?|courses?|extends?|represents?|reflects?|suggests?|indicates?|"
     r"contains?|reach(?:es)?|sits?|continues?)\b"
+)
+PREPOSITION = (
+    r"(?:of|in|at|on|to|over|for|from|within|by|along|near|above|below|beneath|under|into|overlying|through|involving|"
+    r"around|throughout)"
+)
+FUNCTION_WORD = (
+    rf"(?:{PREPOSITION}|{VERB}|and|or|with|without|which|that|but|as|versus|if|be|than|seen|noted|identified|"
+    r"projecting|terminating|measuring|compatible|consistent|suggesting|there|otherwise|bilaterally|considering)\b"
 )
 MEASUREMENT = r"\d+(?:\.\d+)?(?: ?(?:x|by|to|-) ?\d+(?:\.\d+)?){0,2}[ -]?(?:[cm]m\b|(?:centi|milli)met(?:er|re)s?)"
 
@@ -37,12 +48,16 @@ _EMPTY = re.compile(
     r"soft|left|right|both|bilateral(?:ly)?|upper|lower|mid|superior|sided?|region|findings?|exam(?:ination)?|study|"
     r"radiograph(?:s|ic|ically)?|x-rays?|films?|images?|views?|frontal|lateral|pa|ap|portable|single|status|"
     r"the|an?|of|in|at|on|to|as|for|from|it|its|this|that|these|they|there|which|all|other|otherwise|overall|also|else|"
-    r"remainder|remaining|rest|visualized|grossly|present|seen|noted|been|be|since|when|however|patient(?:'s)?|"
+    r"see|remainder|remaining|rest|visualized|grossly|present|seen|noted|been|be|since|when|however|patient(?:'s)?|"
     r"allowing|given|accounting|differences?|technique|projection|rotation|slight|little|very|most|recently|"
-    r"described|above|date|considering|technical|factors|cardiopulmonary",
+    r"identified|described|above|date|considering|technical|factors|cardiopulmonary",
     re.I,
 )
 _CHEST = re.compile(rf"\b(?:{_ANATOMY})\b|{MEASUREMENT}", re.I)
+DISEASE = re.compile(
+    r"\b(?:\w{3,20}(?:(?<!gn)osis|itis|(?<!ipl)oma|pathy|listhesis|ectasia)|prominence|fullness)\b", re.I
+)
+_ASIDE = re.compile(r"(?:overlying )?(?:external )?(?:cardiac )?monitor leads|on two cassettes|as well$", re.I)
 _JOINT = re.compile(
     r"(,? (?:and|or|but|with(?:out)?|(?:al)?though|while|whereas|however,?|as well as|except(?: for)?|"
     r"(?:aside|apart) from|leaving|revealing) "
@@ -76,14 +91,15 @@ def rewritten(sentence: str, table: Rules) -> str:
     return sentence
 
 
-def names_a_finding(words: str) -> bool:
-    """Whether they hold a term that the labeler knows for a finding, whatever they say of it."""
-    terms = current_lexicon().terms(words, 0, len(words))
-    return any(term.has("findings") or term.has("organs") or term.has("other", "abnormal") for term in terms)
+def names_a_finding(words: str, vocabulary: Vocabulary = BUILT_IN) -> bool:
+    """Whether they hold a term for a finding, or a word that ends as diseases do, whatever they say of it."""
+    terms = current_lexicon(vocabulary).terms(words, 0, len(words))
+    is_known = any(term.has("findings") or term.has("organs") or term.has("other", "abnormal") for term in terms)
+    return is_known or bool(DISEASE.search(words))
 
 
-def describes_the_chest(words: str) -> bool:
-    return bool(_CHEST.search(words)) or names_a_finding(words)
+def describes_the_chest(words: str, vocabulary: Vocabulary = BUILT_IN) -> bool:
+    return bool(_CHEST.search(words)) or names_a_finding(words, vocabulary)
 
 
 @dataclass
@@ -96,7 +112,7 @@ class Clause:
 
     @property
     def is_empty(self) -> bool:
-        return all(_EMPTY.fullmatch(word) for word in re.findall(r"\w[\w'-]*", self.words))
+        return all(_EMPTY.fullmatch(word) for word in re.findall(r"\w[\w'-]*", _ASIDE.sub("", self.words)))
 
     @property
     def has_verb(self) -> bool:

@@ -2,21 +2,31 @@
 
 import re
 
-from studies.findings import BUILT_IN, STATING, Vocabulary
-from studies.labelers.interface import OTHER
-from studies.labelers.rules import read_statements
+from studies.findings import BUILT_IN, Vocabulary
 from studies.reports.cleaning.communication import without_communication
 from studies.reports.cleaning.comparisons import without_comparisons
+from studies.reports.cleaning.damage import with_damage_marked, without_damage
 from studies.reports.cleaning.earlier_studies import NAMES_EARLIER_STUDY
-from studies.reports.cleaning.placeholders import BLANK, findings_in, with_blanks, with_holes, without_blanks
+from studies.reports.cleaning.meaning import labels_in, stated_in, with_hedges
+from studies.reports.cleaning.placeholders import (
+    ALL_GUESSES,
+    SAFE_GUESSES,
+    in_agreement,
+    with_bare_blanks,
+    with_blanks,
+    with_holes_closed,
+)
 from studies.reports.cleaning.remnants import (
+    BLANK,
     GAP,
+    Rules,
     clauses_of,
     describes_the_chest,
     names_a_finding,
     sentence_of,
     without_remnants,
 )
+from studies.reports.words import finished
 
 LONGEST_SENTENCE = 1000
 """The rules' work grows faster than a sentence's length, so a longer one is cleaned in pieces."""
@@ -26,7 +36,7 @@ _ADVICE = re.compile(
     r"\b(?:recommend\w*|consider|follow[- ]?up|further (?:eval|charac)\w+|would be|correlat\w+)\b",
     re.I,
 )
-_PLAIN_COMPARISON = re.compile(rf"\b(?<!no )(?:stable|unchanged|persistent|new|again) (?=\w)|{BLANK}", re.I)
+_PLAIN_COMPARISON = re.compile(r"\b(?<!no )(?:stable|unchanged|persistent|new|again) (?=\w)", re.I)
 _FOR_CORRELATION = re.compile(rf"with (?:{NAMES_EARLIER_STUDY.pattern})", re.I)
 _PIECE = re.compile(rf"\S.{{0,{LONGEST_SENTENCE - 1}}}(?:[,;] |$)|\S.{{0,{LONGEST_SENTENCE - 1}}}(?: |$)|\S+")
 
@@ -45,48 +55,53 @@ def cleaned_sentence(sentence: str, vocabulary: Vocabulary = BUILT_IN) -> str:
 
 
 def _checked(words: str, vocabulary: Vocabulary) -> str:
-    if len(words) > LONGEST_SENTENCE + 1 or (edited := _edited(words)) == words:
+    if len(words) > LONGEST_SENTENCE + 1:
         return words
-    blanked = without_communication(with_blanks(words))
-    if _stated(blanked.replace(BLANK, "XXXX").replace(GAP, ""), vocabulary) - _stated(edited, vocabulary):
+    blanked, bare = with_blanks(words), with_bare_blanks(words)
+    if (edited := _edited(blanked, vocabulary, ALL_GUESSES)) == words:
+        return words
+    if BLANK in bare and labels_in(edited, vocabulary) != (labels := labels_in(words, vocabulary)):
+        # Mending a hole takes a guess, which must not change how the sentence is read.
+        rougher = _edited(bare, vocabulary, SAFE_GUESSES)
+        if labels_in(rougher, vocabulary) == labels:
+            blanked, edited = bare, rougher
+    told = without_communication(blanked, vocabulary)
+    if stated_in(told, vocabulary) - stated_in(edited, vocabulary):
         # A word of comparison that stays does less harm than a finding that goes.
-        edited = without_remnants(_PLAIN_COMPARISON.sub(GAP, blanked))
-    elif (rough := with_holes(words)) != words and _changes_findings(words, edited):
-        rough = without_remnants(without_comparisons(without_communication(rough)))
-        edited = edited if _changes_findings(words, rough) else rough
+        edited = _well_formed(_PLAIN_COMPARISON.sub(GAP, told), blanked, vocabulary, ALL_GUESSES)
+    edited = finished(with_hedges(edited, words, vocabulary), like="A")
     return edited.upper() if re.sub("X{3,}", "", words).isupper() else edited
 
 
-def _edited(words: str) -> str:
-    blanked = with_blanks(words)
-    if _ADVICE.match(blanked) or (_ADVICE.search(blanked) and not describes_the_chest(blanked)):
-        is_whole = BLANK not in blanked and not NAMES_EARLIER_STUDY.search(blanked)
-        edited = without_communication(blanked) if is_whole or _stated(words, BUILT_IN) else ""
-        edited = without_blanks(edited)
-    else:
-        edited = without_blanks(without_comparisons(without_communication(blanked)))
+def _edited(blanked: str, vocabulary: Vocabulary, guesses: Rules) -> str:
+    edited = without_communication(blanked, vocabulary)
+    if not (_ADVICE.match(blanked) or (_ADVICE.search(blanked) and not describes_the_chest(blanked, vocabulary))):
+        edited = without_comparisons(edited)
+    elif (BLANK in blanked or NAMES_EARLIER_STUDY.search(blanked)) and not stated_in(blanked, vocabulary):
+        return ""
     if NAMES_EARLIER_STUDY.search(edited):
-        edited = _without_talk_of_earlier_studies(edited)
-    if edited == words:
-        return words
-    edited = without_remnants(edited)
-    return "" if BLANK in blanked and len(edited.split()) < 3 and not describes_the_chest(edited) else edited
+        edited = _without_talk_of_earlier_studies(edited, vocabulary)
+    if edited == blanked and BLANK not in edited:
+        return edited
+    edited = _well_formed(edited, blanked, vocabulary, guesses)
+    is_scrap = BLANK in blanked and len(edited.split()) < 3 and not describes_the_chest(edited, vocabulary)
+    return "" if is_scrap else edited
 
 
-def _without_talk_of_earlier_studies(words: str) -> str:
+def _well_formed(marked: str, original: str, vocabulary: Vocabulary, guesses: Rules) -> str:
+    """Without marks and blanks, and without the words that their going leaves dangling."""
+    words = without_damage(with_holes_closed(marked, guesses), vocabulary)
+    words = without_remnants(in_agreement(words) if BLANK in original else words)
+    if BLANK in (damaged := with_damage_marked(words, original)):
+        words = without_remnants(without_damage(damaged, vocabulary))
+    return words
+
+
+def _without_talk_of_earlier_studies(words: str, vocabulary: Vocabulary) -> str:
     """Such as "no prior study is available", which compares nothing."""
     clauses = clauses_of(words)
     for clause in clauses:
-        clause.is_dropped = bool(NAMES_EARLIER_STUDY.search(clause.words)) and not names_a_finding(clause.words)
+        is_talk = bool(NAMES_EARLIER_STUDY.search(clause.words))
+        clause.is_dropped = is_talk and not names_a_finding(clause.words, vocabulary)
     rest = sentence_of(clauses)
-    return _FOR_CORRELATION.sub("with other imaging", rest) if describes_the_chest(rest) else ""
-
-
-def _changes_findings(words: str, edited: str) -> bool:
-    """Mending a hole takes a guess, which must not change how the sentence is read."""
-    return findings_in(words)[0] != findings_in(edited)[0]
-
-
-def _stated(words: str, vocabulary: Vocabulary) -> set[str]:
-    statements = read_statements(words, vocabulary=vocabulary)
-    return {each.finding for each in statements if each.certainty in STATING and each.change != "resolved"} - {OTHER}
+    return _FOR_CORRELATION.sub("with other imaging", rest) if describes_the_chest(rest, vocabulary) else ""

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from benchmarks.cleaning import cleaned, condensed, differences, measure
 from inference.responses import target_text
+from studies.findings import BUILT_IN, Finding, Vocabulary
 from studies.labelers.lines import label_lines
 from studies.labelers.rules import RuleLabeler
 from studies.reports.cleaning import cleaned_report
@@ -69,6 +70,19 @@ def test_a_section_that_says_nothing_is_left_out():
 def test_an_addendums_correction_is_in_the_target(addendum, findings, impression):
     text = f"FINDINGS: Small left effusion. A 5 mm nodule.\nIMPRESSION: Left effusion.\n\nADDENDUM: {addendum}"
     assert cleaned_report(text) == f"Findings: {findings}\nImpression: {impression}"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Dr. Lee was told of the dextrocardia at 10:30.", "Dextrocardia."),
+        ("The XXXX of the XXXX suggests dextrocardia.", "Possible dextrocardia."),
+        ("FINDINGS: No edema.\nADDENDUM: There is also dextrocardia.", "Findings: No edema. There is dextrocardia."),
+    ],
+)
+def test_a_sites_own_finding_is_kept_as_a_built_in_one_is(text, expected):
+    vocabulary = Vocabulary((*BUILT_IN, Finding("dextrocardia", "Dextrocardia")))
+    assert cleaned_report(text, vocabulary) == expected
 
 
 def test_an_added_finding_displaces_the_all_clear():
