@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
@@ -61,10 +62,9 @@ class Placement:
         has_content = Exists(Image.objects.filter(study=OuterRef("pk"))) | Exists(
             Report.objects.filter(pk=OuterRef("pk"))
         )
-        annotated = list(self.dataset.studies.filter(key__in=keys).annotate(has_content=has_content))
-        stored: list[Study] = list(annotated)
+        stored: list[Any] = list(self.dataset.studies.filter(key__in=keys).annotate(has_content=has_content))
         self.studies: dict[str, Study] = {study.key: study for study in stored}
-        self.only_labelled = {study.key for study in annotated if not study.has_content}
+        self.only_labelled = {study.key for study in stored if not study.has_content}
         claims = [one.claim for one in batch] + [one.disputed[0].claim for one in batch if one.disputed]
         published = {one.record.patient_key or one.record.key for one in batch}
         self.registry = Registry(self.dataset, claims, stored, published | {_other_key(one) for one in batch})

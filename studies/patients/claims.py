@@ -39,7 +39,7 @@ class Claim:
 
     def differences(self, other: "Claim") -> list[Difference]:
         """In all that both know."""
-        about_the_study: dict[Difference, tuple[set[object], set[object]]] = {
+        about_the_study: dict[Difference, tuple[set[Any], set[Any]]] = {
             Difference.ACCESSION_NUMBER: (set(self.accession), set(other.accession)),
             Difference.STUDY_UID: ({self.study_uid} - {""}, {other.study_uid} - {""}),
             Difference.DAY: (set(self.dates), set(other.dates)),

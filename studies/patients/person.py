@@ -88,7 +88,8 @@ class Person:
 
     def __or__(self, other: "Person") -> "Person":
         both = ((part.name, getattr(self, part.name), getattr(other, part.name)) for part in fields(self))
-        return Person(**{name: own or new if isinstance(own, str) else own | new for name, own, new in both})
+        parts: dict[str, Any] = {name: own or new if isinstance(own, str) else own | new for name, own, new in both}
+        return Person(**parts)
 
     def _traits(self) -> tuple[Any, ...]:
         return self.id, self.issuer, self.name, self.birth, self.sex
