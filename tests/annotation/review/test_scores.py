@@ -105,6 +105,7 @@ def test_a_heat_map_is_offered_only_for_the_image_that_it_is_of(ada, dataset):
     assert captions() == []
 
 
+@pytest.mark.system
 def test_the_heat_map_stays_on_its_anatomy_through_zoom_rotation_and_flips(transactional_db, sign_in):
     dataset, heat = make_dataset(), np.zeros((20, 20))
     heat[6:8, 7:9] = 1
