@@ -97,7 +97,7 @@ def _too_few(labeled: NDArray[np.bool_], patients: NDArray) -> BestBin | None:
 def _doubt(rate: Estimate, auc: Estimate) -> str:
     assert auc.value is not None and rate.low is not None and rate.high is not None
     if auc.value < LOWEST_AUC:
-        return f"the classifier is too weak (AUC {auc.value:.2f}, under {LOWEST_AUC})"
+        return f"the classifier is too weak (AUC {auc.value:.3f}, under {LOWEST_AUC})"
     if rate.high - rate.low > WIDEST_INTERVAL:
         return f"its interval, {rate.low:.2f} to {rate.high:.2f}, is too wide"
     return ""
