@@ -26,7 +26,7 @@ def labels_digest(label_set: LabelSet, reference: LabelSet | None) -> str:
     columns = ("study", "study__split", "labels", "subtypes", "weight", "outdated", frontal_digest())
     stamps = [counts.stamp for counts in LABELS.of_each(sets).values()]
     stamps += [counted.of(label_set.dataset).stamp for counted in (STUDIES, IMAGES)]
-    key = ["labels digest", [each.pk for each in sets], stamps]
+    key: list[object] = ["labels digest", [each.pk for each in sets], stamps]
     return remembered(key, lambda: digest_of(rows.values_list(*columns)).encode()).decode()
 
 

@@ -48,8 +48,9 @@ def with_damage_marked(edited: str, original: str) -> str:
     """With a blank wherever a word is missing now. The author's own slips are left alone."""
 
     def marked(broken: re.Match[str]) -> str:
-        following = re.match(r" \w+|[,;)]|$", edited[broken.end() :].rstrip())
-        pair = re.escape(broken[0] + following[0]) + (r"\b" if following[0][1:] else "" if following[0] else "$")
+        found = re.match(r" \w+|[,;)]", edited[broken.end() :])
+        following = found[0] if found else ""
+        pair = re.escape(broken[0] + following) + (r"\b" if following[1:] else "" if following else "$")
         return broken[0] if re.search(rf"\b{pair}", original, re.I) else f"{broken[0]} {BLANK}"
 
     return _BROKEN.sub(marked, edited)
