@@ -74,7 +74,7 @@ def dial(request: UserRequest, detector_id: int, finding: str) -> HttpResponse:
         messages.success(request, f"The operating point now has a specificity of {point.specificity:.1%}.")
     except UserError as error:
         messages.error(request, str(error))
-    return redirect(reverse("detectors:detector", args=[detector.pk], query={"finding": finding}, fragment="dial"))
+    return redirect(reverse("detectors:detector", args=[detector.pk], query={"finding": finding}))
 
 
 def _is_withheld(request: UserRequest, detector: Detector) -> bool:
