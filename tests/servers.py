@@ -50,7 +50,9 @@ class Postgres:
         subprocess.run(command, user=self.USER, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
 
     def start(self):
-        self.run("pg_ctl", "start", "--log=log", "-o", f"-h 127.0.0.1 -p {self.port} -k '' -c fsync=off")
+        # Tests never commit, so autovacuum would tell the planner that every table is empty, and joins would crawl.
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync=off -c autovacuum=off"
+        self.run("pg_ctl", "start", "--log=log", "-o", options)
 
     def crash(self):
         self.run("pg_ctl", "stop", "--mode=immediate")

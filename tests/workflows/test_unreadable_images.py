@@ -51,7 +51,10 @@ def test_a_job_names_the_study_and_goes_on(ward, command, tiny_model, job):
     assert any("its image cannot be read: study cut short." in note for note in result["notes"])
 
 
-def test_an_experiment_draws_its_cohorts_without_the_study(ward, tiny_model):
+def test_an_experiment_draws_its_cohorts_without_the_study(ward, command, tiny_model):
+    for number in range(40):  # So that each fold has both kinds, whichever ids its patients got.
+        make_study(ward, (STATING, DENYING)[number % 2])
+    command("label", "--dataset", ward)
     lost, labels = Study.objects.get(key="s1"), ward.label_sets.get(name="rules")
     lost.frontal_image.path.unlink()
     design, job = make_design(ward, "cardiomegaly", folds=2, labels=labels), Mock(track=lambda _, items, total: items)
