@@ -1,8 +1,9 @@
 """Guided drafts beside the labels of the reports, by their agreement with radiologists.
 
-python -m benchmarks.guided_drafts DETECTOR DATASET REFERENCE REPORT_LABELS --words-from DATASET, in the detector's home.
+python -m benchmarks.guided_drafts DETECTOR DATASET REFERENCE REPORT_LABELS --words-from DATASET
 
-Other patients' reports stand in for a language model's drafts. They know nothing of the image, and are harder to edit.
+Run it in the detector's home. Other patients' reports stand in for a language model's drafts: they know nothing of the
+image, and are harder to edit.
 """
 
 import argparse
