@@ -51,8 +51,9 @@ def tiny_network(tmp_path_factory):
 
 
 def chest(seed, effusion=""):
-    """Noise, with a bright corner for an effusion. The patient's left is the image's right."""
+    """Noise beside a bright spine, with a bright corner for an effusion. The patient's left is the image's right."""
     pixels = np.random.default_rng(seed).integers(20, 90, (SIZE, SIZE)).astype(np.uint8)
+    pixels[:, 12:20] += 160  # As in a real chest, the anatomy sets the contrast, and no finding does.
     if effusion:
         pixels[20:28, slice(20, 28) if effusion == "left" else slice(4, 12)] += 150
     return pixels

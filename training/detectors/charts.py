@@ -14,8 +14,8 @@ def roc_chart(calibration: DetectorCalibration, tried: Point) -> Chart:
     alarms = [1 - point.specificity for point in points]
     with drawing("ROC curve, with the operating point", width=4.4, height=3.5) as (chart, axes):
         axes.plot([0, 1], [0, 1], **CHANCE)
-        band = zip(*(point.intervals["sensitivity"] for point in points), strict=True)
-        axes.fill_between(alarms, *band, color=COLOURS[0], alpha=0.15, linewidth=0, label="95% interval")
+        lows, highs = zip(*(point.intervals["sensitivity"] for point in points), strict=True)
+        axes.fill_between(alarms, lows, highs, color=COLOURS[0], alpha=0.15, linewidth=0, label="95% interval")
         axes.plot([1, *alarms, 0], [1, *(point.sensitivity for point in points), 0], color=COLOURS[0])
         axes.plot(1 - present.specificity, present.sensitivity, "o", color="black", label="Operating point")
         if tried != present:
