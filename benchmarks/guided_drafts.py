@@ -1,4 +1,4 @@
-"""Guided drafts beside the labels of the reports, by their agreement with radiologists.
+"""Guided drafts beside the labels of the reports, by their agreement with a reference.
 
 python -m benchmarks.guided_drafts DETECTOR DATASET REFERENCE REPORT_LABELS --words-from DATASET
 
@@ -24,7 +24,7 @@ from inference.guidance.editing import guided_draft  # noqa: E402
 from inference.responses import Response, target_text  # noqa: E402
 from studies.findings import STATING, TARGET_FINDINGS, Label  # noqa: E402
 from studies.labelers.rules import read_report  # noqa: E402
-from studies.models import Dataset, LabelSet, Report  # noqa: E402
+from studies.models import Dataset, LabelSet, Report, Source  # noqa: E402
 from studies.splits import Split  # noqa: E402
 
 
@@ -35,6 +35,7 @@ def agreement(resamples: Resamples, stated: np.ndarray, present: np.ndarray) -> 
     return {
         "sensitivity": ratio(found, positive),
         "specificity": ratio(cleared, negative),
+        "their mean": (ratio(found, positive) + ratio(cleared, negative)) / 2,
         "f1": ratio(2 * found, called + positive),
     }
 
@@ -48,7 +49,7 @@ def main() -> None:
     options = parser.parse_args()
     dataset = Dataset.objects.named(options.dataset)
     reference = LabelSet.objects.named(dataset, options.reference)
-    rows = reference.rows.filter(study__in=dataset.studies.in_split(options.split)).order_by("study")
+    rows = reference.rows.filter(study__in=dataset.studies.in_split(options.split).with_frontal()).order_by("study")
     studies, patients, truth = zip(*rows.values_list("study", "study__patient", "labels"), strict=True)
     reported = dict(LabelSet.objects.named(dataset, options.report_labels).rows.values_list("study", "labels"))
     detected = detected_in(Detector.objects.named(options.detector), studies)
@@ -62,8 +63,9 @@ def main() -> None:
         disobeying += any((labels.get(each) in STATING) != bool(decisions[each]) for each in TARGET_FINDINGS)
         guided.append(labels)
     resamples, figures = Resamples(patients), {}
+    positive = (Label.PRESENT,) if reference.source == Source.IMAGE else STATING
     for finding in TARGET_FINDINGS:
-        present = np.array([labels.get(finding) == Label.PRESENT for labels in truth])
+        present = np.array([labels.get(finding) in positive for labels in truth])
         ours, theirs = (
             agreement(resamples, np.array([labels.get(finding) in STATING for labels in said]), present)
             for said in (guided, [reported[study] for study in studies])
