@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 
 from inference.adapters import WEIGHTS
 from jobs.errors import UserError, known_cause
+from studies.findings import BUILT_IN
 from tests.training.trainer.folders import Watcher, make_folder, trainer_for
 from tests.training.trainer.gradients import first_batch
 from training.methods import Method
@@ -22,6 +23,7 @@ from training.trainer.folder import read_json
 KILLED_IN_STEP_6 = """
 import os, signal, sys
 from pathlib import Path
+from studies.findings import BUILT_IN
 from tests.training.trainer.folders import Watcher, trainer_for
 from training.trainer.folder import RunFolder
 
@@ -137,7 +139,8 @@ def test_the_learning_rate_warms_up_and_follows_a_cosine():
 
 def test_f1_counts_only_the_findings_that_it_is_asked_about():
     examples = [SimpleNamespace(stated=["cardiomegaly"]), SimpleNamespace(stated=["no_finding"])]
-    writer = SimpleNamespace(write=lambda _: [["Findings: There is cardiomegaly."], ["Findings: The lungs are clear."]])
+    drafts = [["Findings: There is cardiomegaly."], ["Findings: The lungs are clear."]]
+    writer = SimpleNamespace(write=lambda _: drafts, vocabulary=BUILT_IN)
     assert micro_f1(writer, examples, ["cardiomegaly"], lambda *_: None) == 1
 
 
