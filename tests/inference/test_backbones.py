@@ -127,7 +127,7 @@ def test_a_special_token_in_a_report_stays_text(backbone):
 
 
 def test_a_reply_is_read_back_as_the_response_that_it_was_made_of(backbone):
-    response = Response("There is mild cardiomegaly. Naïve <b> text, 5 cm.", "Cardiomegaly.")
+    response = Response("There is mild cardiomegaly. Naïve text, <5 cm.", "Cardiomegaly.")
     assert backbone.read(backbone.reply(response.text).ids) == response
 
 

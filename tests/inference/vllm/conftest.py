@@ -8,6 +8,11 @@ from tests.inference.vllm.models import with_random_adapter
 from tests.vllm_server import vllm_server
 
 
+@pytest.fixture(autouse=True)
+def site(db):
+    """A loaded model reads the site's vocabulary."""
+
+
 @pytest.fixture
 def short_responses(monkeypatch):
     for kind in (Backbone, SmolVLM, NVReason):
