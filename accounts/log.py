@@ -1,11 +1,12 @@
 """The access log. The database refuses to change or delete an entry, so no entry may identify a patient."""
 
 from datetime import timedelta
+from ipaddress import ip_address
 
+from django.conf import settings
 from django.http import HttpRequest
 from django.utils import timezone
 
-from accounts.addresses import address_of
 from accounts.models import Action, Entry, User
 
 __all__ = ["Action", "record", "was_recorded_lately"]
@@ -36,3 +37,12 @@ def was_recorded_lately(user: User, action: Action, what: str) -> bool:
 
 def _one_line(text: object) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in str(text or "")[:LONGEST_TEXT])
+
+
+def address_of(request: HttpRequest) -> str | None:
+    """Behind the proxy, the address that the proxy appended. Those before it are the caller's own word."""
+    forwarded = request.headers.get("X-Forwarded-For", "") if settings.SECURE_PROXY_SSL_HEADER else ""
+    try:
+        return str(ip_address(forwarded.rpartition(",")[2].strip() or request.META.get("REMOTE_ADDR", "")))
+    except ValueError:
+        return None

@@ -19,11 +19,11 @@ from statistics import mean
 from typing import Any, TypeVar
 from unittest.mock import Mock
 
-from jobs.disk_cache import DiskCache
+from storage.disk_cache import DiskCache
 from training.batches import Batch, Example, batches
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.presets import Settings
-from training.trainer.folder import Recipe, RunFolder
+from training.trainer.folder import RunConfig, RunFolder
 
 T = TypeVar("T")
 PASSES = 3
@@ -107,7 +107,7 @@ def write_run(
     folder, rates = RunFolder(path), {pairs[0].subtype: {"": hidden_rate}}
     folder.write_examples("train", pairs)
     folder.write_examples("validation", [])
-    folder.write_recipe(Recipe(path.name, Method.PU_DPO, backbone, image_size, settings, rates))
+    folder.write_recipe(RunConfig(path.name, TrainingMethod.PU_DPO, backbone, image_size, settings, rates))
     return folder
 
 

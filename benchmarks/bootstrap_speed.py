@@ -17,7 +17,7 @@ from sklearn.metrics import multilabel_confusion_matrix
 from evaluation.reports.metrics.comparison import compare
 from evaluation.reports.metrics.figures import Key
 from evaluation.reports.metrics.labels import label_figures
-from evaluation.reports.metrics.sample import AVERAGES, Output, Sample
+from evaluation.reports.metrics.sample import AVERAGES, EvaluationSet, Output
 from evaluation.votes import ABSENT, PRESENT
 from studies.findings import CHEXPERT_FINDINGS
 
@@ -28,21 +28,21 @@ TARGET = 20
 Intervals = dict[Key, list[float]]
 
 
-def synthetic_case(studies: int) -> tuple[Sample, Output]:
+def synthetic_case(studies: int) -> tuple[EvaluationSet, Output]:
     random = np.random.default_rng(0)
     truth = random.random((studies, len(CHEXPERT_FINDINGS))) < np.linspace(0.02, 0.4, len(CHEXPERT_FINDINGS))
     stated = random.random(truth.shape) < np.where(truth, 0.65, 0.08)
     reference, labels = (np.where(mask, PRESENT, ABSENT).astype(np.int8) for mask in (truth, stated))
     patients = random.integers(studies // 2, size=studies)
-    return Sample(patients, reference, reference), Output(labels, np.full(truth.shape, np.nan))
+    return EvaluationSet(patients, reference, reference), Output(labels, np.full(truth.shape, np.nan))
 
 
-def by_overread(sample: Sample, output: Output) -> Intervals:
+def by_overread(sample: EvaluationSet, output: Output) -> Intervals:
     (estimates,) = compare(sample, [output], label_figures).estimates
     return {key: [each.low, each.high] for key, each in estimates.items() if key[1] in METRICS}
 
 
-def by_scikit_learn(sample: Sample, output: Output) -> Intervals:
+def by_scikit_learn(sample: EvaluationSet, output: Output) -> Intervals:
     truth, stated, values = sample.reference == PRESENT, output.labels == PRESENT, []
     for counts in sample.resamples.counts[1:]:
         drawn = np.repeat(np.arange(len(truth)), counts[sample.resamples.patient_of])

@@ -14,10 +14,10 @@ from benchmarks.worklist_speed import copy_row, main, show
 
 def fill(count: int) -> None:
     """One in four reports is edited."""
-    from annotation.review.editing import Edit
-    from annotation.review.enlisting import enlist
-    from annotation.review.signing import sign
     from inference.models import ReportModel
+    from reporting.review.editing import ReportEdit
+    from reporting.review.enlisting import enlist
+    from reporting.review.signing import sign
     from tests.archives import SILENT, STATED, scored
     from tests.factories import make_dataset, make_label_set, make_study, make_user
 
@@ -27,7 +27,7 @@ def fill(count: int) -> None:
     dataset.activations.create(model=model)
     labels = make_label_set(dataset, "rules", "report", {study: {}}).rows.get()
     review = enlist(study, model.drafts.create(study=study, findings=SILENT))
-    report = sign(review, make_user("ada", is_clinician=True), Edit(STATED, "", review.version, seconds=30))
+    report = sign(review, make_user("ada", is_clinician=True), ReportEdit(STATED, "", review.version, seconds=30))
     study.labels.exclude(pk=labels.pk).delete()
 
     on_postgres = connection.vendor == "postgresql"
@@ -53,10 +53,10 @@ def fill(count: int) -> None:
 
 
 def measure(count: int) -> None:
-    from accounts.paging import page_of
     from annotation.models import OverreadList
+    from reporting.drafting.job_kinds import draft_whatever_waits
+    from storage.paging import page_of
     from tests.factories import make_user
-    from workflows.drafting.job_kinds import draft_whatever_waits
 
     call_command("migrate", verbosity=0)
     fill(count)

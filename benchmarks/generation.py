@@ -22,8 +22,8 @@ from PIL import Image
 from transformers import AutoModelForImageTextToText
 
 from inference.backbones.smolvlm import SmolVLM
-from inference.writer import Writer
-from jobs.disk_cache import DiskCache
+from inference.local_generator import LocalGenerator
+from storage.disk_cache import DiskCache
 from studies.findings import TARGET_FINDINGS
 from studies.images.decoding import decode
 
@@ -39,8 +39,8 @@ class File:
 class Peer:
     """The library's own model and loop, with SDPA, its cache of keys and values, and the adapter merged."""
 
-    def __init__(self, writer: Writer, adapter: Path | None) -> None:
-        self.backbone = backbone = writer.backbone
+    def __init__(self, generator: LocalGenerator, adapter: Path | None) -> None:
+        self.backbone = backbone = generator.backbone
         network = AutoModelForImageTextToText.from_pretrained(backbone.folder, dtype=torch.float32)
         self.network = (PeftModel.from_pretrained(network, adapter).merge_and_unload() if adapter else network).eval()
         self.prompt = backbone.processor.apply_chat_template(list(backbone.messages), add_generation_prompt=True)
@@ -74,14 +74,14 @@ def shares_of_time(work: Callable[[], Any]) -> dict[str, float]:
     return {name: round(spent / sum(each for each, _ in own), 3) for spent, name in own[:5]}
 
 
-def measure(writer: Writer, peer: Peer, files: list[File], warm_up: File) -> dict[str, Any]:
-    writer.write([warm_up])
+def measure(generator: LocalGenerator, peer: Peer, files: list[File], warm_up: File) -> dict[str, Any]:
+    generator.write([warm_up])
     peer.write(warm_up)
     peer_seconds, tokens = timed("generate", lambda: [peer.write(file) for file in files])
-    cold_seconds, cold = timed("nothing cached", lambda: writer.write(files))
-    seconds, texts = timed("features cached", lambda: writer.write(files))
+    cold_seconds, cold = timed("nothing cached", lambda: generator.write(files))
+    seconds, texts = timed("features cached", lambda: generator.write(files))
     scoring_seconds, answers = timed(
-        "with preferences", lambda: writer.answer_in_order(files, findings=TARGET_FINDINGS)
+        "with preferences", lambda: generator.answer_in_order(files, findings=TARGET_FINDINGS)
     )
     ours = zip(cold, texts, (answer.texts for answer in answers), strict=True)
     lengths = sorted(map(len, tokens))
@@ -89,7 +89,7 @@ def measure(writer: Writer, peer: Peer, files: list[File], warm_up: File) -> dic
         "images": len(files),
         "threads": torch.get_num_threads(),
         "tokens": {"fewest": lengths[0], "mean": round(sum(lengths) / len(files), 1), "most": lengths[-1]},
-        "same_texts": sum(own == ([writer.text_of(theirs)],) * 3 for own, theirs in zip(ours, tokens, strict=True)),
+        "same_texts": sum(own == ([generator.text_of(theirs)],) * 3 for own, theirs in zip(ours, tokens, strict=True)),
         "drafts_per_second": {
             "generate": round(len(files) / peer_seconds, 3),
             "nothing_cached": round(len(files) / cold_seconds, 3),
@@ -120,10 +120,10 @@ def main() -> None:
     SmolVLM.max_response_tokens = options.longest
     os.environ |= {"OVERREAD_PRECISION": "fp32", "CUDA_VISIBLE_DEVICES": ""}
     with tempfile.TemporaryDirectory() as cache:
-        writer = Writer.load(SMOLVLM, options.image_size, options.adapter, DiskCache(Path(cache), 2**30))
-        figures = measure(writer, Peer(writer, options.adapter), files, warm_up)
+        generator = LocalGenerator.load(SMOLVLM, options.image_size, options.adapter, DiskCache(Path(cache), 2**30))
+        figures = measure(generator, Peer(generator, options.adapter), files, warm_up)
         if options.profile:
-            figures["profile"] = shares_of_time(lambda: writer.write(files))
+            figures["profile"] = shares_of_time(lambda: generator.write(files))
     print(json.dumps(figures) if options.json else "\n".join(f"{name}: {value}" for name, value in figures.items()))
     if figures["same_texts"] != len(files):
         sys.exit("Some texts differ.")

@@ -43,11 +43,11 @@ def save_model(folder: Path) -> None:
 
 
 def random_pair(folder: Path, index: int) -> Example:
-    dice, path = random.Random(index), folder / f"{index}.png"
-    Image.frombytes("L", (IMAGE_SIDE, IMAGE_SIDE), dice.randbytes(IMAGE_SIDE**2)).save(path, compress_level=1)
-    words = dice.choices(WORDS, k=dice.randint(*RESPONSE_TOKENS) - SENTENCE_TOKENS)
-    place = dice.randint(0, len(words))
-    sentences = ([first, *dice.choices(WORDS, k=SENTENCE_TOKENS - 1)] for first in ("cardiomegaly", "no"))
+    rng, path = random.Random(index), folder / f"{index}.png"
+    Image.frombytes("L", (IMAGE_SIDE, IMAGE_SIDE), rng.randbytes(IMAGE_SIDE**2)).save(path, compress_level=1)
+    words = rng.choices(WORDS, k=rng.randint(*RESPONSE_TOKENS) - SENTENCE_TOKENS)
+    place = rng.randint(0, len(words))
+    sentences = ([first, *rng.choices(WORDS, k=SENTENCE_TOKENS - 1)] for first in ("cardiomegaly", "no"))
     responses = [" ".join([*words[:place], *sentence, *words[place:]]) for sentence in sentences]
     return Example(path, str(index), responses, subtype="cardiomegaly", labeled=index % 2 == 0)
 

@@ -50,10 +50,10 @@ def copy_row(row: models.Model, count: int, **expressions: str) -> None:
 
 def fill(count: int) -> None:
     """A study a minute, one in 50 urgent, and none with a fracture: the worst case for that filter."""
-    from annotation.review.urgency import as_words
+    from reporting.review.urgency import as_words
     from studies.datasets.models import Identity
-    from tests.annotation.review.drafts import drafted
     from tests.factories import make_dataset
+    from tests.reporting.review.drafts import drafted
 
     review = drafted(make_dataset(clinical=True), "Mild cardiomegaly.", suggesting=["atelectasis"])
     identity = Identity.objects.create(study=review.study, patient_name="Doe^Jo")
@@ -90,10 +90,10 @@ def show(name: str, request: Callable[[], Any]) -> None:
 
 
 def measure(count: int) -> None:
-    from accounts.paging import page_of
-    from annotation.models import Review
-    from annotation.review.worklist import Worklist
-    from tests.annotation.review.drafts import clinicians, send
+    from reporting.models import Review
+    from reporting.review.worklist import Worklist
+    from storage.paging import page_of
+    from tests.reporting.review.drafts import clinicians, send
 
     call_command("migrate", verbosity=0)
     fill(count)

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
-from clients.errors import EndpointError
+from errors import EndpointError
 
 Messages = list[dict[str, Any]]
 

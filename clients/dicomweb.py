@@ -15,7 +15,7 @@ from pydicom.datadict import keyword_for_tag
 from pydicom.dataset import Dataset
 from retrying import RetryError
 
-from clients.errors import EndpointError
+from errors import EndpointError
 
 Match = dict[str, str]
 """A search result's attributes by keyword. Several values are parted by a backslash, as in a DICOM file."""

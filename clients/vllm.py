@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from clients.errors import EndpointError
+from errors import EndpointError
 
 SECONDS_TO_CONNECT = 10
 SECONDS_TO_LIST = 30

@@ -9,14 +9,14 @@ from inference.models import Draft, Preference, ReportModel
 from inference.registry import load
 from inference.responses import Response
 from inference.sampling import GREEDY
-from jobs.batching import batches
 from jobs.running import RunningJob
+from storage.batching import batches
 from studies.datasets.models import Dataset, Study, StudyQuerySet
 from studies.images.models import Image
 from studies.images.screening import readable_studies
 
 if TYPE_CHECKING:
-    from inference.writing import Answer
+    from inference.generator import Answer
 
 STUDIES_PER_QUERY = 500
 
@@ -52,11 +52,11 @@ def draft_studies(
     activity = "Writing drafts" if drafts else "Scoring preferences"
     done, total = 0, sum(map(len, pending.values()))
     job.progress("Loading the model")
-    with load(model) as writer:
+    with load(model) as generator:
         job.progress(activity, done, total)
         for (lacks_draft, lacks_preference), ids in pending.items():
             sampling, to_score = GREEDY if lacks_draft else None, findings if lacks_preference else ()
-            for answers in writer.answer(_frontal_images(ids), sampling, to_score):
+            for answers in generator.answer(_frontal_images(ids), sampling, to_score):
                 store_answers(model, answers)
                 done += len(answers)
                 job.progress(activity, done, total)

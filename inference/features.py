@@ -11,7 +11,7 @@ from torch import Tensor
 
 from inference.backbones.base import Backbone
 from inference.backbones.location import fingerprint
-from jobs.disk_cache import DiskCache, cache_key
+from storage.disk_cache import DiskCache, cache_key
 from studies.images.decoding import DECODING_VERSION, decode
 
 THREADS_FOR_A_GPU = 4

@@ -8,15 +8,15 @@ import torch
 from torch import Tensor
 
 from inference.backbones.base import Backbone
-from inference.context import Context
+from inference.decoding import DecodeState
 from inference.sampling import Sampling
 
 LIKELIEST = 256
 
 
 @dataclass
-class Row:
-    dice: random.Random
+class Hypothesis:
+    rng: random.Random
     written: list[int] = field(default_factory=list)
     given: list[int] = field(default_factory=list)
     """What is left of a follow-up question, which is fed to the model in place of its own choices."""
@@ -39,15 +39,17 @@ def generate(
     backbone: Backbone, features: Sequence[Tensor], sampling: Sampling, seeds: Sequence[str]
 ) -> list[list[int]]:
     """The tokens of `sampling.count` responses to each image, in a row. With a seed each, batching changes none."""
-    return decode(Context(backbone, features), sampling, seeds, [[] for _ in seeds])
+    return decode(DecodeState(backbone, features), sampling, seeds, [[] for _ in seeds])
 
 
-def decode(context: Context, sampling: Sampling, seeds: Sequence[str], begun: Sequence[list[int]]) -> list[list[int]]:
+def decode(
+    context: DecodeState, sampling: Sampling, seeds: Sequence[str], begun: Sequence[list[int]]
+) -> list[list[int]]:
     """As `generate`, from a context whose rows have written `begun` already."""
     backbone = context.backbone
     context.keep([row for row in range(len(seeds)) for _ in range(sampling.count)])
     rows = [
-        Row(random.Random(f"{sampling.seed}/{seed}/{k}"), list(written))
+        Hypothesis(random.Random(f"{sampling.seed}/{seed}/{k}"), list(written))
         for seed, written in zip(seeds, begun, strict=True)
         for k in range(sampling.count)
     ]
@@ -55,7 +57,7 @@ def decode(context: Context, sampling: Sampling, seeds: Sequence[str], begun: Se
     while True:
         logits = head(context.hidden).float()
         logits[:, backbone.image_token_id : backbone.image_token_id + 1] = -torch.inf
-        for row, choice in zip(active, choose(logits, sampling, [row.dice.random() for row in active]), strict=True):
+        for row, choice in zip(active, choose(logits, sampling, [row.rng.random() for row in active]), strict=True):
             row.advance(backbone, choice)
         going = [index for index, row in enumerate(active) if not row.finished]
         if not going:
@@ -65,14 +67,14 @@ def decode(context: Context, sampling: Sampling, seeds: Sequence[str], begun: Se
         context.read([row.written[-1] for row in active])
 
 
-def choose(logits: Tensor, sampling: Sampling, throws: list[float]) -> list[int]:
+def choose(logits: Tensor, sampling: Sampling, uniforms: list[float]) -> list[int]:
     """Nucleus sampling by inverting the distribution at one uniform number a row."""
     if not sampling.temperature:
         return logits.max(dim=1).indices.tolist()
     likeliest, tokens = _ranked((logits / sampling.temperature).softmax(dim=1), sampling.top_p)
     outside = likeliest.cumsum(dim=1) - likeliest >= sampling.top_p
     cumulative = likeliest.masked_fill(outside, 0).cumsum(dim=1)
-    picks = torch.searchsorted(cumulative, cumulative[:, -1:] * cumulative.new_tensor(throws)[:, None])
+    picks = torch.searchsorted(cumulative, cumulative[:, -1:] * cumulative.new_tensor(uniforms)[:, None])
     return tokens.gather(1, picks)[:, 0].tolist()
 
 

@@ -1,10 +1,10 @@
 from collections.abc import Sequence
 
+from errors import UserError
 from inference.drafts import draft_studies, studies_to_draft
 from inference.models import ReportModel
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
-from jobs.models import Queue
+from jobs.kinds import job_kind
+from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
 from studies.findings import TARGET_FINDINGS
 from studies.models import Dataset

@@ -6,9 +6,9 @@ from accounts.models import User
 from inference.job_kinds import SPLITS, plan_drafts
 from inference.models import ReportModel
 from inference.registry import models_offered_to
-from jobs.kinds import Plan
-from jobs.launch import register
+from jobs.models import Plan
 from studies.datasets.forms import DatasetLaunchForm
+from usecases.forms import register
 
 
 @register

@@ -4,8 +4,8 @@ import io
 import json
 import zipfile
 
+from errors import UserError
 from inference.models import ReportModel
-from jobs.errors import UserError
 
 CARD = """\
 ---

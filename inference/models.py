@@ -5,9 +5,9 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from errors import UserError
 from inference.calibrations import BaseCalibration
 from inference.detectors import models as detector_models  # noqa: F401 (Django looks for models here.)
-from jobs.errors import UserError
 from studies.derived import FromImage, FromImageQuerySet
 from studies.models import Dataset, LabelSet, Patient, Study
 

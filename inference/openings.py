@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from inference.context import Context
+from inference.decoding import DecodeState
 
 LOGITS_PER_CHUNK = 2**23
 
@@ -28,7 +28,7 @@ class OpeningTree:
             self.visible[node] = self.visible[parent]
             self.visible[node, node] = True
 
-    def score(self, context: Context, follow: bool) -> tuple[Tensor, list[list[int]]]:
+    def score(self, context: DecodeState, follow: bool) -> tuple[Tensor, list[list[int]]]:
         """The log-probability of each opening, [rows, openings], and what each row has written meanwhile.
 
         With `follow`, a row moves along the tree for as long as greedy decoding would: a draft that starts as an
@@ -45,7 +45,7 @@ class OpeningTree:
         context.stand_at(hidden, visible, [node for node, _ in walks])
         return totals, [written for _, written in walks]
 
-    def _read_off(self, context: Context, hidden: Tensor) -> tuple[Tensor, Tensor]:
+    def _read_off(self, context: DecodeState, hidden: Tensor) -> tuple[Tensor, Tensor]:
         head = context.backbone.network.get_output_embeddings()
         totals, likeliest = [], []
         for chunk in hidden.split(max(1, LOGITS_PER_CHUNK // (hidden.shape[1] * len(head.weight)))):

@@ -7,18 +7,18 @@ from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.models import User
+from errors import UserError
 from inference.backbones.location import architecture_of, is_llava_rad, refuse_unconverted
 from inference.models import Draft, Preference, ReportModel, ReportModelQuerySet
-from jobs.errors import UserError
-from jobs.gpus import local_gpus
 from jobs.models import Queue, Worker
-from jobs.shared_cache import shared_cache
+from jobs.processes import local_gpus
+from storage.shared_cache import shared_cache
 from studies.access import datasets_for
 from studies.findings.store import site_vocabulary
 
 if TYPE_CHECKING:
-    from inference.writer import Writer
-    from inference.writing import BaseWriter
+    from inference.generator import Generator
+    from inference.local_generator import LocalGenerator
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 MEDGEMMA = "google/medgemma-4b-it"
@@ -96,23 +96,25 @@ def is_served(model: ReportModel) -> bool:
     return has_vllm() and bool(model.backbone) and not is_llava_rad(model.backbone)
 
 
-def load(model: ReportModel) -> "BaseWriter":
+def load(model: ReportModel) -> "Generator":
     """Through vLLM where the operator has set that up. Use it in a `with`, which stops a server that it started."""
-    writer: BaseWriter
+    generator: Generator
     if is_served(model):
         from inference.vllm.loading import load_served
 
-        writer = load_served(model)
+        generator = load_served(model)
     else:
-        writer = load_here(model)
+        generator = load_here(model)
     if model.backbone == SMOLVLM and not model.adapter:
-        writer.backbone.max_response_tokens = min(writer.backbone.max_response_tokens, UNTRAINED_SMOLVLM_TOKENS)
-    return writer
+        generator.backbone.max_response_tokens = min(generator.backbone.max_response_tokens, UNTRAINED_SMOLVLM_TOKENS)
+    return generator
 
 
-def load_here(model: ReportModel) -> "Writer":
+def load_here(model: ReportModel) -> "LocalGenerator":
     if not model.backbone:
         raise UserError(f"{model} has only drafts that were made elsewhere. Import more of them, or choose another.")
-    from inference.writer import Writer
+    from inference.local_generator import LocalGenerator
 
-    return Writer.load(model.backbone, model.image_size, model.adapter_folder, shared_cache(), site_vocabulary())
+    return LocalGenerator.load(
+        model.backbone, model.image_size, model.adapter_folder, shared_cache(), site_vocabulary()
+    )

@@ -24,7 +24,7 @@ GPU_ROW_MULTIPLE = 128
 
 
 @dataclass(frozen=True)
-class Question:
+class ScoringInput:
     features: Tensor
     replies: Sequence[Reply]
     start: int = 0
@@ -41,7 +41,7 @@ def scored_indices(reply: Reply, start: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Tree:
+class TokenTree:
     ids: Tensor
     positions: Tensor
     visible: Tensor
@@ -49,7 +49,7 @@ class Tree:
     """For each reply, the place in the row of the token that predicts each of its tokens."""
 
 
-def grow_tree(backbone: Backbone, features: Tensor, replies: Sequence[Reply]) -> Tree:
+def grow_tree(backbone: Backbone, features: Tensor, replies: Sequence[Reply]) -> TokenTree:
     prompt = backbone.prompt(*features.shape[:2])
     ids, depths, paths = list(prompt.ids), [], []
     places: dict[tuple[int, int], int] = {}
@@ -72,10 +72,10 @@ def grow_tree(backbone: Backbone, features: Tensor, replies: Sequence[Reply]) ->
         is_image = row == backbone.image_token_id
         visible |= is_image[:, None] & is_image
     onward = (prompt.positions.max() + 1 + torch.tensor(depths, dtype=torch.long)).expand(len(prompt.positions), -1)
-    return Tree(row, torch.cat([prompt.positions, onward], dim=1), visible, paths)
+    return TokenTree(row, torch.cat([prompt.positions, onward], dim=1), visible, paths)
 
 
-def stack_trees(backbone: Backbone, trees: Sequence[Tree], multiple: int = 1) -> tuple[Tensor, Tensor, Tensor]:
+def stack_trees(backbone: Backbone, trees: Sequence[TokenTree], multiple: int = 1) -> tuple[Tensor, Tensor, Tensor]:
     """Ids, positions and mask of a batch, padded on the right. Padding sees itself, and nothing sees it."""
     ids = pad_sequence([tree.ids for tree in trees], batch_first=True, padding_value=backbone.end_id)
     positions = pad_sequence([tree.positions.T for tree in trees], batch_first=True).permute(2, 0, 1)
@@ -87,7 +87,7 @@ def stack_trees(backbone: Backbone, trees: Sequence[Tree], multiple: int = 1) ->
     return ids.to(backbone.device), positions.to(backbone.device), visible.to(backbone.device)
 
 
-def log_probabilities(backbone: Backbone, questions: Sequence[Question]) -> list[list[Tensor]]:
+def log_probabilities(backbone: Backbone, questions: Sequence[ScoringInput]) -> list[list[Tensor]]:
     """For each question and reply, the log-probability of each scored token, on the CPU.
 
     Questions that hold the very same tensor of features share one tree.
@@ -115,7 +115,7 @@ def log_probabilities(backbone: Backbone, questions: Sequence[Question]) -> list
     return [[next(scores) for _ in question.replies] for question in questions]
 
 
-def _hidden_states(backbone: Backbone, trees: Sequence[Tree], features: list[Tensor]) -> Tensor:
+def _hidden_states(backbone: Backbone, trees: Sequence[TokenTree], features: list[Tensor]) -> Tensor:
     ids, positions, visible = stack_trees(backbone, trees, 1 if backbone.device.type == "cpu" else GPU_ROW_MULTIPLE)
     before_image = trees[0].ids.tolist().index(backbone.image_token_id)
     packing = Packing([len(tree.ids) for tree in trees], ids.shape[1], before_image, backbone.device)
@@ -131,18 +131,18 @@ class FrozenHead(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, hidden: Tensor, head: Tensor, targets: Tensor) -> Tensor:
         rows = max(1, LOGITS_PER_CHUNK[head.device.type] // len(head))
-        values, slopes = [], []
+        values, gradients = [], []
         for chunk, wanted in zip(hidden.split(rows), targets.split(rows), strict=True):
             log_softmax = product(chunk, head).log_softmax(dim=1, dtype=torch.float32)
             values.append(log_softmax.gather(1, wanted[:, None])[:, 0])
             if context.needs_input_grad[0]:
                 excess = log_softmax.exp_().scatter_(1, wanted[:, None], values[-1].expm1()[:, None])
-                slopes.append(-product(excess.to(head.dtype), head.T))
-        if slopes:
-            context.save_for_backward(torch.cat(slopes))
+                gradients.append(-product(excess.to(head.dtype), head.T))
+        if gradients:
+            context.save_for_backward(torch.cat(gradients))
         return torch.cat(values)
 
     @staticmethod
     def backward(context: Any, *upstream: Tensor) -> tuple[Tensor, None, None]:
-        (slopes,) = context.saved_tensors
-        return (upstream[0][:, None] * slopes).to(slopes.dtype), None, None
+        (gradients,) = context.saved_tensors
+        return (upstream[0][:, None] * gradients).to(gradients.dtype), None, None

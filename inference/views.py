@@ -3,15 +3,16 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import path
 from django.utils.text import slugify
 
-from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from inference.counted import DRAFTS, FITTED_PATIENTS
 from inference.detectors.stored import detectors_for
 from inference.model_card import exported_zip
 from inference.models import active_model
 from inference.registry import models_for, models_offered_to
+from storage.paging import page_of
 from studies.access import blindings_of, datasets_for, identities_for, is_blinded_in, open_studies, open_study_or_404
 from studies.models import Conflict
 from studies.reports.versions import current_versions
@@ -84,3 +85,12 @@ def study_page(request: UserRequest, study_id: int) -> HttpResponse:
         "next": siblings.filter(pk__gt=study.pk).first(),
     }
     return render(request, "studies/study.html", context)
+
+
+app_name = "inference"
+urlpatterns = [
+    path("models/", model_list, name="models"),
+    path("models/<int:model_id>/", model_page, name="model"),
+    path("models/<int:model_id>/adapter.zip", adapter, name="adapter"),
+    path("studies/<int:study_id>/", study_page, name="study"),
+]

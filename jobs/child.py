@@ -23,11 +23,12 @@ def live_on_lease(seconds: float) -> None:
 def main(job_id: str, attempt: str, lease_seconds: str) -> None:
     threading.Thread(target=live_on_lease, args=[float(lease_seconds)], daemon=True).start()
     django.setup()
+    from jobs.kinds import execute
     from jobs.models import Job
-    from jobs.outages import patiently
-    from jobs.running import RunningJob, execute
+    from jobs.running import RunningJob
+    from storage.outages import with_retries
 
-    if job := patiently(Job.objects.filter(pk=job_id, attempt=int(attempt)).first):
+    if job := with_retries(Job.objects.filter(pk=job_id, attempt=int(attempt)).first):
         execute(RunningJob(job))
 
 

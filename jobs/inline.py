@@ -7,13 +7,13 @@ from django.db import transaction
 from django.utils import timezone
 from tqdm import tqdm
 
+from errors import UserError
 from jobs import lifecycle
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result
-from jobs.models import ACTIVE, Job, State
-from jobs.pulse import repeating
+from jobs.kinds import execute
+from jobs.models import ACTIVE, Job, Plan, Result, State
+from jobs.processes import repeating
 from jobs.recovery import is_abandoned
-from jobs.running import RunningJob, execute
+from jobs.running import RunningJob
 
 
 class JobOnTerminal(RunningJob):

@@ -3,9 +3,9 @@
 from django.conf import settings
 
 from jobs.broker import forget_delivered_messages
-from jobs.files import remove_abandoned_partials
 from jobs.recovery import recover_lost_work
 from jobs.schedule import every
+from storage.files import remove_abandoned_partials
 
 HOUR = 3600
 

@@ -1,39 +1,28 @@
 """Declaring work. A kind of job lives in a module named `job_kinds`, beside the code that it runs."""
 
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec
+from typing import Concatenate, Generic, ParamSpec
 
+from errors import UserError, known_cause, one_line
+from jobs import lifecycle
 from jobs.discovery import import_from_every_app
-from jobs.errors import UserError
-from jobs.models import Queue
-
-if TYPE_CHECKING:
-    from jobs.running import RunningJob
+from jobs.models import Plan, Queue, Result
+from jobs.recovery import recover_from_death
+from jobs.running import ClaimLost, RunningJob, StagesPending
+from storage.outages import is_outage, with_retries
 
 P = ParamSpec("P")
-Result = dict[str, Any]
-"""JSON. A job's page shows the keys `summary` (a sentence) and `url` (where to go next), if they are there."""
 
 _kinds: dict[str, "JobKind[...]"] = {}
-
-
-@dataclass(frozen=True)
-class Plan:
-    """A job that has not been recorded yet."""
-
-    kind: str
-    title: str
-    queue: str
-    arguments: dict[str, Any]
-    gpus: int = 1
 
 
 @dataclass(frozen=True)
 class JobKind(Generic[P]):
     name: str
     queue: Queue
-    function: Callable[Concatenate["RunningJob", P], Result]
+    function: Callable[Concatenate[RunningJob, P], Result]
 
     def plan(self, title: str, /, *args: P.args, **kwargs: P.kwargs) -> Plan:
         if args:
@@ -43,10 +32,10 @@ class JobKind(Generic[P]):
 
 def job_kind(
     name: str, queue: Queue = Queue.CPU
-) -> Callable[[Callable[Concatenate["RunningJob", P], Result]], JobKind[P]]:
+) -> Callable[[Callable[Concatenate[RunningJob, P], Result]], JobKind[P]]:
     """Makes a function a kind of job. It must be safe to run again: that is how jobs retry and resume."""
 
-    def register(function: Callable[Concatenate["RunningJob", P], Result]) -> JobKind[P]:
+    def register(function: Callable[Concatenate[RunningJob, P], Result]) -> JobKind[P]:
         kind = JobKind(name, queue, function)
         _kinds[name] = kind
         return kind
@@ -60,3 +49,25 @@ def kind_named(name: str) -> "JobKind[...]":
     if name not in _kinds:
         raise UserError(f"This worker does not know jobs of the kind {name!r}. Upgrade it to the web's version.")
     return _kinds[name]
+
+
+def execute(job: RunningJob) -> None:
+    """Runs a claimed job's function in this process, and records how it ended."""
+    try:
+        result = kind_named(job.row.kind).function(job, **job.row.arguments)
+        with_retries(lambda: lifecycle.succeed(job.row, result))
+    except StagesPending:
+        with_retries(lambda: lifecycle.wait_for_stages(job.row))
+    except ClaimLost:
+        pass
+    except Exception as error:
+        if is_outage(error):
+            with_retries(lambda: recover_from_death(job.row, "the database went away"))
+        else:
+            cause = known_cause(error) or _log_fault(job, error)
+            with_retries(lambda: lifecycle.fail(job.row, cause))
+
+
+def _log_fault(job: RunningJob, error: Exception) -> str:
+    job.log("".join(traceback.format_exception(error)))
+    return f"{one_line(error)} (a fault in Overread: the log of job {job.row.pk} has the traceback)"

@@ -12,8 +12,7 @@ from kombu.exceptions import OperationalError as BrokerError
 
 from accounts.models import User
 from jobs.celery import RUN_JOB, app
-from jobs.kinds import Plan, Result
-from jobs.models import ACTIVE, STOPPED, Job, State
+from jobs.models import ACTIVE, STOPPED, Job, Plan, Result, State
 
 logger = logging.getLogger(__name__)
 

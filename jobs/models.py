@@ -1,9 +1,14 @@
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+
+Result = dict[str, Any]
+"""JSON. A job's page shows the keys `summary` (a sentence) and `url` (where to go next), if they are there."""
 
 
 class State(models.TextChoices):
@@ -136,3 +141,14 @@ class Routine(models.Model):
     name = models.CharField(max_length=200, unique=True)
     last_run = models.DateTimeField(null=True, blank=True)
     error = models.TextField(blank=True)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A job that has not been recorded yet."""
+
+    kind: str
+    title: str
+    queue: str
+    arguments: dict[str, Any]
+    gpus: int = 1

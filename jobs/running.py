@@ -1,7 +1,6 @@
-"""What a job's function is handed, and how its outcome is recorded."""
+"""What a job's function is handed."""
 
 import time
-import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import TypeVar
@@ -9,12 +8,10 @@ from typing import TypeVar
 from django.db import transaction
 from django.utils import timezone
 
+from errors import UserError
 from jobs import lifecycle
-from jobs.errors import UserError, known_cause, one_line
-from jobs.kinds import Plan, Result, kind_named
-from jobs.models import Job, State
-from jobs.outages import is_outage, patiently
-from jobs.recovery import recover_from_death
+from jobs.models import Job, Plan, Result, State
+from storage.outages import with_retries
 
 T = TypeVar("T")
 SECONDS_BETWEEN_WRITES = 0.5
@@ -56,7 +53,7 @@ class RunningJob:
             self.progress(activity, done, total)
 
     def log(self, text: str) -> None:
-        patiently(lambda: self.row.log.create(text=text.replace("\0", "")))
+        with_retries(lambda: self.row.log.create(text=text.replace("\0", "")))
 
     def note(self, text: str) -> None:
         """Something that whoever reads the result must know, such as a default that stood in for an estimate."""
@@ -98,27 +95,5 @@ class RunningJob:
         return stage
 
     def _update(self, **fields: object) -> None:
-        if not patiently(lambda: lifecycle.held(self.row).update(**fields)):
+        if not with_retries(lambda: lifecycle.held(self.row).update(**fields)):
             raise ClaimLost
-
-
-def execute(job: RunningJob) -> None:
-    """Runs a claimed job's function in this process, and records how it ended."""
-    try:
-        result = kind_named(job.row.kind).function(job, **job.row.arguments)
-        patiently(lambda: lifecycle.succeed(job.row, result))
-    except StagesPending:
-        patiently(lambda: lifecycle.wait_for_stages(job.row))
-    except ClaimLost:
-        pass
-    except Exception as error:
-        if is_outage(error):
-            patiently(lambda: recover_from_death(job.row, "the database went away"))
-        else:
-            cause = known_cause(error) or _log_fault(job, error)
-            patiently(lambda: lifecycle.fail(job.row, cause))
-
-
-def _log_fault(job: RunningJob, error: Exception) -> str:
-    job.log("".join(traceback.format_exception(error)))
-    return f"{one_line(error)} (a fault in Overread: the log of job {job.row.pk} has the traceback)"

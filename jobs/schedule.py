@@ -9,10 +9,10 @@ from pathlib import Path
 from django.db.models import Q
 from django.utils import timezone
 
+from errors import one_line
 from jobs.discovery import import_from_every_app
-from jobs.errors import one_line
 from jobs.models import Routine
-from jobs.pulse import repeating
+from jobs.processes import repeating
 
 logger = logging.getLogger(__name__)
 

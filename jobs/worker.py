@@ -17,10 +17,9 @@ from jobs import lifecycle
 from jobs.broker import prepare_broker
 from jobs.celery import RUN_JOB, app
 from jobs.models import Job, State, Worker
-from jobs.outages import patiently
-from jobs.processes import start_module
-from jobs.pulse import repeating
+from jobs.processes import repeating, start_module
 from jobs.recovery import connection_name, recover_from_death, recover_lost_work
+from storage.outages import with_retries
 
 BEATS_PER_LAPSE = 8
 LEASE_SHARE_OF_LAPSE = 0.75
@@ -36,7 +35,7 @@ def work(queues: Sequence[str], gpus: Sequence[str], alive_file: Path | None = N
 
     @app.task(name=RUN_JOB)
     def run_job(job_id: int) -> None:
-        if job := patiently(lambda: lifecycle.claim(job_id)):
+        if job := with_retries(lambda: lifecycle.claim(job_id)):
             supervise(job, gpus, stopping)
 
     def report() -> None:
@@ -64,9 +63,9 @@ def supervise(job: Job, gpus: Sequence[str], stopping: threading.Event) -> None:
         return
     status = _run_child(job, gpus[: job.gpus], stopping)
     if stopping.is_set():
-        patiently(lambda: lifecycle.requeue(lifecycle.held(job)))  # Stopped on purpose: the job is not to blame.
-    elif patiently(lifecycle.held(job).exists):
-        patiently(lambda: recover_from_death(job, f"its process {_how_it_ended(status)}"))
+        with_retries(lambda: lifecycle.requeue(lifecycle.held(job)))  # Stopped on purpose: the job is not to blame.
+    elif with_retries(lifecycle.held(job).exists):
+        with_retries(lambda: recover_from_death(job, f"its process {_how_it_ended(status)}"))
 
 
 def _run_child(job: Job, gpus: Sequence[str], stopping: threading.Event) -> int:

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from accounts.log import Action, record
 from accounts.models import User
-from jobs.errors import UserError
+from errors import UserError
 from studies.access import datasets_for
 from studies.models import Dataset, Grant
 

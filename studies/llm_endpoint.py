@@ -1,7 +1,7 @@
 from django.conf import settings
 
 from clients.chat import ChatClient
-from jobs.errors import UserError
+from errors import UserError
 
 
 def require_llm() -> None:

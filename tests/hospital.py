@@ -5,12 +5,13 @@ from datetime import date
 
 import numpy as np
 
-from annotation.review.editing import Edit
-from annotation.review.enlisting import enlist
-from annotation.review.signing import sign
+from jobs.kinds import execute
 from jobs.lifecycle import claim
 from jobs.models import Job, State
-from jobs.running import RunningJob, execute
+from jobs.running import RunningJob
+from reporting.review.editing import ReportEdit
+from reporting.review.enlisting import enlist
+from reporting.review.signing import sign
 from studies.models import Study
 from tests.studies.images.dicom_factory import dicom
 
@@ -48,7 +49,7 @@ def study_numbered(number):
 
 def signed(study, signer, findings="Épanchement pleural à gauche.", impression="Small effusion.", draft=None, **how):
     review = enlist(study, draft)
-    return sign(review, signer, Edit(findings, impression, base=review.version), **how)
+    return sign(review, signer, ReportEdit(findings, impression, base=review.version), **how)
 
 
 def run_jobs():

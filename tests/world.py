@@ -13,12 +13,11 @@ from annotation.campaigns.membership import add_readers, invite
 from annotation.models import Assignment, Campaign, ReaderStudy
 from annotation.pair_audit.design import AuditDesign, set_up_audit
 from annotation.quality_rating.design import RatingDesign, set_up_rating
-from annotation.review.enlisting import enlist
-from annotation.review.signing import sign
 from evaluation.reports.models import Evaluation, Judgement
 from inference.models import Draft, Preference, ReportModel
-from jobs.launch import forms_by_group
 from jobs.models import Job, State
+from reporting.review.enlisting import enlist
+from reporting.review.signing import sign
 from studies.grants import grant
 from studies.labels.store import save_label_set
 from studies.models import Dataset, Identity, Import, Report, StudyLabels
@@ -29,6 +28,7 @@ from tests.studies.importing.files import picture
 from tests.workflows.experiment.outcomes import finished_experiment
 from training.models import Pair, PairSet
 from training.runs.models import Run
+from usecases.forms import forms_by_group
 
 SECRET = "zeppelin"
 """It stands in every text that the reader must not see, and nowhere else."""

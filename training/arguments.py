@@ -3,13 +3,13 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from errors import UserError
 from inference.models import ReportModel
 from inference.registry import model_or_backbone
-from jobs.commands import add_dataset_argument
-from jobs.errors import UserError
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet
 from training.runs.orders import default_start
+from usecases.commands import add_dataset_argument
 
 
 def add_target_arguments(parser: ArgumentParser, model_help: str) -> None:

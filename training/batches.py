@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.presets import Settings
 
 HiddenRates = Mapping[str, Mapping[str, float]]
@@ -41,22 +41,22 @@ class Batch:
 
 
 def batches(
-    method: Method, examples: Sequence[Example], settings: Settings, rates: HiddenRates, prevalence: HiddenRates
+    method: TrainingMethod, examples: Sequence[Example], settings: Settings, rates: HiddenRates, prevalence: HiddenRates
 ) -> Iterator[Batch]:
     """Without end. `prevalence` is the share of studies whose report states a subtype.
 
     Only the examples' indices are kept, so they may lie in a file.
     """
-    dice = random.Random(settings.seed)
+    rng = random.Random(settings.seed)
     if not examples:
         return iter(())
     if method.uses_pairs:
-        return _of_one_subtype(examples, settings, rates, prevalence, dice)
+        return _of_one_subtype(examples, settings, rates, prevalence, rng)
     stating = [index for index, example in enumerate(examples) if example.stated] if settings.balanced else []
     if 0 < len(stating) < len(examples):
-        drawn = _half_stating(examples, stating, settings.batch, dice)
+        drawn = _half_stating(examples, stating, settings.batch, rng)
     else:
-        stream = _reshuffled(examples, range(len(examples)), dice)
+        stream = _reshuffled(examples, range(len(examples)), rng)
         drawn = iter(lambda: list(islice(stream, settings.batch)), None)
     return (
         Batch([_to_first_word(each) if index % settings.whole_every else each for index, each in enumerate(batch)])
@@ -70,16 +70,16 @@ def _to_first_word(report: Example) -> Example:
     return replace(report, responses=[start], opening=start, finished=False) if start else report
 
 
-def _reshuffled(examples: Sequence[Example], indices: Sequence[int], dice: random.Random) -> Iterator[Example]:
+def _reshuffled(examples: Sequence[Example], indices: Sequence[int], rng: random.Random) -> Iterator[Example]:
     while True:
-        yield from (examples[index] for index in dice.sample(indices, len(indices)))
+        yield from (examples[index] for index in rng.sample(indices, len(indices)))
 
 
 def _half_stating(
-    examples: Sequence[Example], stating: Sequence[int], size: int, dice: random.Random
+    examples: Sequence[Example], stating: Sequence[int], size: int, rng: random.Random
 ) -> Iterator[list[Example]]:
     others = sorted(set(range(len(examples))).difference(stating))
-    first, second = _reshuffled(examples, stating, dice), _reshuffled(examples, others, dice)
+    first, second = _reshuffled(examples, stating, rng), _reshuffled(examples, others, rng)
     while True:
         yield [*islice(first, size // 2), *islice(second, size - size // 2)]
 
@@ -97,19 +97,19 @@ def two_sided(pairs: Iterable[Example]) -> dict[str, dict[str, dict[bool, list[i
 
 
 def _of_one_subtype(
-    pairs: Sequence[Example], settings: Settings, rates: HiddenRates, prevalence: HiddenRates, dice: random.Random
+    pairs: Sequence[Example], settings: Settings, rates: HiddenRates, prevalence: HiddenRates, rng: random.Random
 ) -> Iterator[Batch]:
     groups = two_sided(pairs)
     streams = {
-        (subtype, stratum, labeled): _reshuffled(pairs, indices, dice)
+        (subtype, stratum, labeled): _reshuffled(pairs, indices, rng)
         for subtype, strata in groups.items()
         for stratum, sides in strata.items()
         for labeled, indices in sides.items()
     }
     while groups:
-        subtype = dice.choice(list(groups))
+        subtype = rng.choice(list(groups))
         sizes = {stratum: len(sides[True]) + len(sides[False]) for stratum, sides in groups[subtype].items()}
-        (stratum,) = dice.choices(list(sizes), weights=list(sizes.values()))
+        (stratum,) = rng.choices(list(sizes), weights=list(sizes.values()))
         count, share = settings.batch // 2, None
         if settings.natural_batches:
             share = len(groups[subtype][stratum][True]) / sizes[stratum]  # As a weight too, since the count is rounded.

@@ -1,7 +1,7 @@
 from enum import StrEnum
 
 
-class Method(StrEnum):
+class TrainingMethod(StrEnum):
     SFT = "sft"
     PU_SFT = "pu-sft"
     DPO = "dpo"
@@ -11,12 +11,12 @@ class Method(StrEnum):
 
     @property
     def label(self) -> str:
-        return "Dr-DPO" if self is Method.DR_DPO else self.upper()
+        return "Dr-DPO" if self is TrainingMethod.DR_DPO else self.upper()
 
     @property
     def uses_pairs(self) -> bool:
-        return self not in (Method.SFT, Method.GRPO)
+        return self not in (TrainingMethod.SFT, TrainingMethod.GRPO)
 
     @property
     def uses_hidden_rates(self) -> bool:
-        return self in (Method.PU_SFT, Method.PU_DPO)
+        return self in (TrainingMethod.PU_SFT, TrainingMethod.PU_DPO)

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from jobs.errors import UserError
-from training.methods import Method
+from errors import UserError
+from training.methods import TrainingMethod
 
 PRESETS = {"machine": "This machine", "paper": "Paper"}
 
@@ -79,14 +79,14 @@ CPU_SFT_ON_FEW, CPU_PAIRS_ON_FEW = replace(CPU_SFT, steps=40), replace(CPU_PAIRS
 
 
 def preset(
-    name: str, method: Method, *, gpu: bool, llava_rad: bool, studies: int
+    name: str, method: TrainingMethod, *, gpu: bool, llava_rad: bool, studies: int
 ) -> tuple[Settings, tuple[float, ...]]:
     """The settings, and the learning rates to try."""
     if name == "machine" and not gpu:
         sft, pairs = (CPU_SFT_ON_FEW, CPU_PAIRS_ON_FEW) if studies < FEW_STUDIES else (CPU_SFT, CPU_PAIRS)
-        settings = {Method.SFT: sft, Method.GRPO: CPU_GRPO}.get(method, pairs)
-    elif method is not Method.SFT:
-        settings = PAPER_GRPO if method is Method.GRPO else PAPER_PAIRS
+        settings = {TrainingMethod.SFT: sft, TrainingMethod.GRPO: CPU_GRPO}.get(method, pairs)
+    elif method is not TrainingMethod.SFT:
+        settings = PAPER_GRPO if method is TrainingMethod.GRPO else PAPER_PAIRS
     else:
         settings = PAPER_LLAVA_RAD_SFT if llava_rad else PAPER_SFT
         if name == "paper":

@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.urls import path
 
 from accounts.roles import Role, UserRequest, role_required
-from jobs import launch
+from usecases import forms as launch
 from webapp import log_pages, people
 
 for_researchers = role_required(Role.RESEARCHER)

@@ -4,8 +4,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from accounts.roles import Role, UserRequest, holds, role_required
+from errors import UserError
 from evaluation.reports.models import Evaluation
-from jobs.errors import UserError
 from jobs.lifecycle import take_up_or_create
 from studies.access import datasets_for, jobs_for
 from studies.grants import own_dataset

@@ -3,10 +3,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from jobs import lifecycle
 from jobs.models import Job, State, Worker
+from storage.paging import page_of
 from studies.access import is_blinded_in, jobs_for
 
 LOG_LINES_SHOWN = 300

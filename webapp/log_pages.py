@@ -9,8 +9,8 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from accounts.models import Action, Entry
-from accounts.paging import page_of, tally
 from accounts.roles import UserRequest, administrator_required
+from storage.paging import page_of, tally
 from studies.tables.writing import csv_response
 
 COLUMNS = ("time", "username", "action", "what", "dataset", "study", "address")

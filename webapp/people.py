@@ -11,11 +11,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from accounts.models import User
-from accounts.paging import page_of
 from accounts.passwords import reset_link
 from accounts.roles import UserRequest, administrator_required
 from accounts.users import save_user
 from annotation.campaigns.membership import readmit
+from storage.paging import page_of
 from studies.grants import grant, revoke
 from studies.models import Dataset
 

@@ -16,7 +16,7 @@ SUBJECTS = {
     "study_id": ("studies.Study", "dataset__name", "key"),
     "image_id": ("studies.Image", "study__dataset__name", "study__key"),
     "assignment_id": ("annotation.Assignment", "case__study__dataset__name", "case__study__key"),
-    "review_id": ("annotation.Review", "dataset__name", "study__key"),
+    "review_id": ("reporting.Review", "dataset__name", "study__key"),
     "dataset_id": ("studies.Dataset", "name"),
     "import_id": ("studies.Import", "dataset__name"),
     "label_set_id": ("studies.LabelSet", "dataset__name"),

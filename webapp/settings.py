@@ -104,6 +104,7 @@ if env.bool("OVERREAD_HTTPS", False):
 OVERREAD_APPS = [
     "webapp",
     "workflows",
+    "reporting",
     "annotation",
     "training",
     "evaluation",
@@ -181,7 +182,7 @@ SESSION_EXPIRE_AT_BROWSER_CLOSE = True
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AXES_FAILURE_LIMIT, AXES_COOLOFF_TIME = 5, timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # Together, so that nobody can lock a colleague out.
-AXES_CLIENT_IP_CALLABLE = "accounts.addresses.address_of"
+AXES_CLIENT_IP_CALLABLE = "accounts.log.address_of"
 AXES_LOCKOUT_TEMPLATE = "accounts/throttled.html"
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = AXES_VERBOSE = False

@@ -9,11 +9,11 @@ from django.db.models import QuerySet
 from annotation.campaigns.models import Assignment, Reader, Reading
 from annotation.campaigns.protocols import protocol_of
 from annotation.campaigns.questions import SKIP, Answers, Question, checked, require_complete, standing
-from jobs.errors import UserError
+from errors import UserError
 
 
 @dataclass(frozen=True)
-class Edit:
+class AnswerEdit:
     """What a page sends. Only the `changed` answers are stored, so a second tab cannot undo the first one's work."""
 
     shown: Mapping[str, str]
@@ -43,7 +43,7 @@ def questions_of(assignment: Assignment) -> list[Question]:
 
 
 @transaction.atomic
-def save_answers(assignment: Assignment, edit: Edit) -> None:
+def save_answers(assignment: Assignment, edit: AnswerEdit) -> None:
     """Waits for no other reader. Only an adjudication's cases can be changed by what others submit."""
     _hold(assignment, whole_campaign=assignment.reader.campaign.parent_id is not None)
     questions = questions_of(assignment)
@@ -92,8 +92,8 @@ def store_reading(assignment: Assignment, answers: Answers) -> bool:
 def _hold(assignment: Assignment, whole_campaign: bool) -> None:
     reader = assignment.reader
     if whole_campaign:
-        reader.campaign.hold()
-    reader.hold()
+        reader.campaign.lock()
+    reader.lock()
     if not reader.may_answer:
         ended = f"{reader.campaign} has closed" if reader.campaign.closed else "Your answers are locked"
         raise UserError(f"{ended}, so nothing more can be changed.")

@@ -10,7 +10,7 @@ from accounts.models import User
 from accounts.signing_in import sign_in
 from annotation.campaigns.membership import accept
 from annotation.campaigns.models import Invitation
-from jobs.errors import UserError
+from errors import UserError
 
 
 class AccountForm(UserCreationForm):

@@ -15,7 +15,7 @@ from accounts.users import save_user
 from annotation.campaigns.allocation import allocate
 from annotation.campaigns.models import Assignment, Campaign, Case, Invitation, Reader
 from annotation.campaigns.protocols import protocol_of
-from jobs.errors import UserError
+from errors import UserError
 from studies.grants import admit_reader, grant_images
 from studies.models import Blinding, Dataset
 
@@ -104,7 +104,7 @@ def accept(invitation: Invitation, user: User) -> None:
 def lock_answers(reader: Reader) -> None:
     """For good: the reader's blinding lifts, and the cases that they did not submit go to the others."""
     campaign, protocol = reader.campaign, protocol_of(reader.campaign)
-    campaign.hold()
+    campaign.lock()
     if campaign.closed or not Reader.objects.filter(pk=reader.pk, locked=None).update(locked=timezone.now()):
         return
     reader.assignments.filter(reading=None, answers={}).delete()
@@ -116,7 +116,7 @@ def lock_answers(reader: Reader) -> None:
 @transaction.atomic
 def close(campaign: Campaign) -> None:
     """For good, since it lifts every reader's blinding."""
-    campaign.hold()
+    campaign.lock()
     if campaign.closed:
         return
     list(campaign.readers.select_for_update(no_key=True))  # Answers that are being saved land first.
@@ -171,6 +171,6 @@ def _append(reader: Reader, cases: list[int], seed: int) -> None:
 
 
 def _hold_open(campaign: Campaign) -> None:
-    campaign.hold()
+    campaign.lock()
     if campaign.closed:
         raise UserError(f"{campaign} is closed, and takes no more readers.")

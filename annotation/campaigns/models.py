@@ -8,7 +8,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.models import Dataset, Study
 from training.models import Pair
 
@@ -59,7 +59,7 @@ class Campaign(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("campaigns:progress", args=[self.pk])
 
-    def hold(self) -> None:
+    def lock(self) -> None:
         """Makes this transaction the only one that changes the campaign, and reads whether it has closed meanwhile.
 
         A reader study and its adjudication write to each other, so they share one lock.
@@ -90,7 +90,7 @@ class Reader(models.Model):
     def may_answer(self) -> bool:
         return not (self.locked or self.campaign.closed)
 
-    def hold(self) -> None:
+    def lock(self) -> None:
         """Makes this transaction the only one that changes their cases, and reads whether they still may answer.
 
         Whoever needs the campaign too holds that first.

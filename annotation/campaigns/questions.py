@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from jobs.errors import UserError
+from errors import UserError
 
 LONGEST_TEXT = 20_000
 Answers = dict[str, str]

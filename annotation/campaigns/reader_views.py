@@ -10,15 +10,15 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from annotation.campaigns.access import own_assignment_or_404, own_reader_or_404, own_readers
-from annotation.campaigns.answering import Edit, cases_of, next_case, questions_of, save_answers, submit
+from annotation.campaigns.answering import AnswerEdit, cases_of, next_case, questions_of, save_answers, submit
 from annotation.campaigns.membership import lock_answers
 from annotation.campaigns.models import Assignment, Reader
 from annotation.campaigns.protocols import protocol_of
 from annotation.campaigns.questions import LONGEST_TEXT, in_words
-from jobs.errors import UserError
+from errors import UserError
+from storage.paging import page_of
 
 LIST_FILTERS = {"waiting": Q(done=False), "flagged": Q(flagged=True)}
 
@@ -85,7 +85,9 @@ def save(request: UserRequest, assignment_id: int) -> HttpResponse:
         return JsonResponse({"problem": "The page sent something unexpected. Reload it."}, status=400)
     shown, sent, outcome = request.POST.dict(), form.cleaned_data, {}
     try:
-        save_answers(assignment, Edit(shown, request.POST.getlist("changed"), sent["flagged"], sent["seconds"] or 0))
+        save_answers(
+            assignment, AnswerEdit(shown, request.POST.getlist("changed"), sent["flagged"], sent["seconds"] or 0)
+        )
     except UserError as error:
         return JsonResponse({"problem": str(error)}, status=409)
     if sent["submit"]:

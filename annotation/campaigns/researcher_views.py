@@ -12,7 +12,6 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from annotation.campaigns import membership
 from annotation.campaigns.access import campaign_or_404, campaigns_for, require_unblinded
@@ -20,7 +19,8 @@ from annotation.campaigns.forms import radiologists_field
 from annotation.campaigns.models import Campaign, Reader, Reading
 from annotation.campaigns.progress import progress_of
 from annotation.campaigns.protocols import protocol_of
-from jobs.errors import UserError
+from errors import UserError
+from storage.paging import page_of
 from studies.tables.writing import csv_response
 
 

@@ -1,15 +1,15 @@
 from collections.abc import Sequence
 
-from evaluation.omitted.job_kinds import checked_findings, plan_first_calibration
+from errors import UserError
+from evaluation.calibration.job_kinds import checked_findings, plan_first_calibration
 from inference.best_scores import whose
 from inference.detectors.detecting import detect_studies
 from inference.detectors.models import Detector, DetectorQuerySet
 from inference.detectors.stored import best_detector
 from inference.drafts import draft_studies, some_of
 from inference.models import ReportModel, active_model
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
-from jobs.models import Queue
+from jobs.kinds import job_kind
+from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
 from studies.findings import TARGET_FINDINGS
 from studies.labels.defaults import needs_labelling, report_label_set

@@ -7,17 +7,17 @@ from annotation.campaigns.forms import CampaignFields, adjudicators_field
 from annotation.overread.job_kinds import plan_overread
 from annotation.overread.models import OverreadList
 from annotation.overread.sending import CASES, MOST_CASES, send_top
-from annotation.reader_study.design import Design
-from evaluation.omitted.launch_forms import SuggestingForm
+from annotation.reader_study.design import ReaderStudyDesign
+from evaluation.calibration.launch_forms import SuggestingForm
 from inference.detectors.models import Detector
 from inference.detectors.stored import detectors_for
 from inference.job_kinds import SPLITS
 from inference.models import ReportModel
-from jobs.kinds import Plan
-from jobs.launch import LaunchForm, register
+from jobs.models import Plan
 from studies.access import datasets_for
 from studies.models import LabelSet
 from training.forms import InDatasetChoiceField
+from usecases.forms import LaunchForm, register
 
 BEST = "The best score at hand"
 
@@ -78,7 +78,7 @@ class SendTopForm(CampaignFields, LaunchForm):
         super().__init__(*args, user=user, **kwargs)
         lists = OverreadList.objects.filter(dataset__in=datasets_for(user)).exclude(finished=None)
         self.fields["overread_list"].queryset = lists.select_related("dataset", "model", "detector")  # type: ignore[attr-defined]
-        self.fields["readers_per_case"].initial = Design.readers_per_case
+        self.fields["readers_per_case"].initial = ReaderStudyDesign.readers_per_case
         self.fields["name"].help_text = "Readers see it, so let it not hint at omissions. Left empty, it is numbered."
 
     def launch(self) -> str:

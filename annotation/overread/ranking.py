@@ -7,17 +7,17 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotation.overread.models import OverreadList, Suspect
-from evaluation.omitted.chances import any_of, given_silence
-from evaluation.omitted.job_kinds import as_json
-from evaluation.omitted.suggestions import states
+from errors import UserError
+from evaluation.calibration.chances import any_of, given_silence
+from evaluation.calibration.job_kinds import as_json
+from evaluation.calibration.suggestions import states
 from evaluation.reports.leakage import leaked_patients
 from inference.best_scores import BestScores, Score
 from inference.calibrations import BaseCalibration
 from inference.detectors.models import Detector
 from inference.models import ReportModel
-from jobs.batching import batches
-from jobs.errors import UserError
 from jobs.running import RunningJob
+from storage.batching import batches
 from studies.datasets.models import StudyQuerySet
 from studies.derived import flag_outdated, study_digest
 from studies.findings import Label

@@ -8,10 +8,10 @@ from django.db.models import QuerySet
 from accounts.models import User
 from annotation.campaigns.models import Case
 from annotation.overread.models import OverreadList
-from annotation.reader_study.design import Design, Sample, set_up
+from annotation.reader_study.design import DrawnCases, ReaderStudyDesign, set_up
 from annotation.reader_study.models import Purpose, ReaderStudy
-from annotation.reader_study.sampling import Candidate, Stratum
-from jobs.errors import UserError
+from annotation.reader_study.sampling import EligibleStudy, StratumSize
+from errors import UserError
 from studies.findings import TARGET_FINDINGS
 from studies.models import Dataset
 
@@ -46,26 +46,26 @@ def send_top(
         raise UserError(f"Send between 1 and {MOST_CASES:,} cases.")
     if not (top := _top(overread_list, size)):
         raise UserError("Every report on this list has been sent to radiologists already.")
-    chosen = Design(
+    chosen = ReaderStudyDesign(
         overread_list.dataset,
         findings=list(dict.fromkeys([*TARGET_FINDINGS, *overread_list.findings])),
         purpose=Purpose.OVERREAD,
         **design,
     )
-    sample = Sample({STRATUM: Stratum(len(top), top)}, [], set(), overread_list.report_labels, {})
+    sample = DrawnCases({STRATUM: StratumSize(len(top), top)}, [], set(), overread_list.report_labels, {})
     return set_up(chosen, readers, adjudicators, sample=sample)
 
 
-def _top(overread_list: OverreadList, size: int) -> list[Candidate]:
+def _top(overread_list: OverreadList, size: int) -> list[EligibleStudy]:
     """One study a patient, as in any reader study, and none that was sent before or has changed since it was ranked."""
     unsent = (
         overread_list.ranked()
         .filter(outdated=False)
         .exclude(study__in=cases_sent(overread_list.dataset).values("study"))
     )
-    by_patient: dict[int, Candidate] = {}
+    by_patient: dict[int, EligibleStudy] = {}
     for study, patient in unsent.values_list("study", "study__patient").iterator():
         if len(by_patient) == size:
             break
-        by_patient.setdefault(patient, Candidate(study, patient, STRATUM))
+        by_patient.setdefault(patient, EligibleStudy(study, patient, STRATUM))
     return list(by_patient.values())

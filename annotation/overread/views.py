@@ -1,10 +1,11 @@
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import path
 
-from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from annotation.overread.sending import cases_sent
 from annotation.reader_study.models import Purpose, ReaderStudy
+from storage.paging import page_of
 from studies.access import blinded_count, blindings_of, dataset_or_404
 
 REPORTS_PER_PAGE = 20
@@ -34,3 +35,7 @@ def overread_list(request: UserRequest, dataset_id: int) -> HttpResponse:
             "reader_studies": ReaderStudy.objects.filter(dataset=dataset, purpose=Purpose.OVERREAD),
         },
     )
+
+
+app_name = "overread"
+urlpatterns = [path("datasets/<int:dataset_id>/overread/", overread_list, name="list")]

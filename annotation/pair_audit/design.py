@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from accounts.models import User
 from annotation.campaigns.membership import check_settings, open_campaign, unused_name
 from annotation.campaigns.models import Campaign, Case, Kind
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings.store import site_vocabulary
 from studies.models import Dataset
 from training.models import PairSet
@@ -30,7 +30,7 @@ class AuditDesign:
 
 
 @dataclass(frozen=True)
-class Cell:
+class AuditCell:
     finding: str
     stratum: str
     available: int
@@ -48,7 +48,7 @@ def auditable_pair_set(dataset: Dataset, pair_set_id: int | None = None) -> Pair
     raise UserError(f"{dataset} has no pairs yet. Make some from the admin, or by training on it.")
 
 
-def draw_pairs(design: AuditDesign) -> list[Cell]:
+def draw_pairs(design: AuditDesign) -> list[AuditCell]:
     if min(design.sizes.values()) < 0:
         raise UserError("A stratum cannot have fewer than no pairs. Give 0 to leave it out.")
     pools = defaultdict(list)
@@ -62,7 +62,7 @@ def draw_pairs(design: AuditDesign) -> list[Cell]:
             pool = pools[finding, stratum]
             drawn = random.Random(f"{design.seed}/{finding}/{stratum}").sample(pool, min(size, len(pool)))
             cases = [Case(pair_id=pair, study_id=study, stratum=stratum) for pair, study in drawn]
-            cells.append(Cell(finding, stratum, len(pool), cases))
+            cells.append(AuditCell(finding, stratum, len(pool), cases))
     if not any(cell.drawn for cell in cells):
         present = ", ".join(sorted({finding for (finding, _), pool in pools.items() if pool})) or "none"
         raise UserError(f"That samples nothing from {design.pair_set}. The findings that it has pairs of: {present}.")

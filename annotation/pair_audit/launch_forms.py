@@ -4,9 +4,9 @@ from django import forms
 
 from annotation.campaigns.forms import CampaignFields
 from annotation.pair_audit.design import PAPER_SIZES, AuditDesign, auditable_pair_set, draw_pairs, set_up_audit
-from jobs.launch import register
 from studies.datasets.forms import DatasetLaunchForm
 from studies.findings.store import statable_choices
+from usecases.forms import register
 
 
 def _size_field(stratum: str, label: str) -> forms.Field:

@@ -12,7 +12,7 @@ from training.pairs.models import Stratum
 
 
 @dataclass(frozen=True)
-class Verdict:
+class PairVerdict:
     """One reader's on one pair."""
 
     reader: str
@@ -28,7 +28,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Row:
+class AnswerCounts:
     question: Question
     yes: int
     unsure: int
@@ -44,21 +44,21 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Group:
+class AuditGroup:
     by: str
     """all, stratum or finding"""
     name: str
     size: int
-    rows: list[Row]
+    rows: list[AnswerCounts]
 
 
-def verdicts_of(audit: Campaign) -> list[Verdict]:
+def verdicts_of(audit: Campaign) -> list[PairVerdict]:
     read = Assignment.objects.filter(case__campaign=audit, reading__skipped=False).order_by("case", "reader")
     columns = ("reader__user__username", "case__study", "case__study__key", "case__pair__subtype", "case__stratum")
-    return [Verdict(*values) for values in read.values_list(*columns, "reading__answers")]
+    return [PairVerdict(*values) for values in read.values_list(*columns, "reading__answers")]
 
 
-def audit_table(verdicts: Sequence[Verdict]) -> list[Group]:
+def audit_table(verdicts: Sequence[PairVerdict]) -> list[AuditGroup]:
     findings = sorted({verdict.finding for verdict in verdicts})
     groups = [
         _group("all", "all", verdicts),
@@ -68,8 +68,11 @@ def audit_table(verdicts: Sequence[Verdict]) -> list[Group]:
     return [group for group in groups if group.size]
 
 
-def _group(by: str, name: str, verdicts: Sequence[Verdict]) -> Group:
+def _group(by: str, name: str, verdicts: Sequence[PairVerdict]) -> AuditGroup:
     counts = [(question, Counter(one.answers.get(question.name) for one in verdicts)) for question in QUESTIONS]
-    return Group(
-        by, name, len(verdicts), [Row(question, said["yes"], said["unsure"], said["no"]) for question, said in counts]
+    return AuditGroup(
+        by,
+        name,
+        len(verdicts),
+        [AnswerCounts(question, said["yes"], said["unsure"], said["no"]) for question, said in counts],
     )

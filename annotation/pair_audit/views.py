@@ -1,5 +1,6 @@
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import path
 from django.utils.text import slugify
 
 from accounts.roles import Role, UserRequest, role_required
@@ -39,3 +40,10 @@ def results_csv(request: UserRequest, campaign_id: int) -> HttpResponse:
     )
     header = ("group", "question", "answered", "yes", "unsure", "no", "rate", "low", "high")
     return csv_response(f"{slugify(audit.name)}-results.csv", header, rows)
+
+
+app_name = "pair_audit"
+urlpatterns = [
+    path("pair-audits/<int:campaign_id>/results/", results, name="results"),
+    path("pair-audits/<int:campaign_id>/results.csv", results_csv, name="results_csv"),
+]

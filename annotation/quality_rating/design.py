@@ -12,8 +12,8 @@ from accounts.models import User
 from annotation.campaigns.membership import check_settings, open_campaign, unused_name
 from annotation.campaigns.models import Campaign, Case
 from annotation.quality_rating.models import MODES, Trial
+from errors import UserError
 from evaluation.quality.models import ORIGINAL, Version
-from jobs.errors import UserError
 from studies.models import Dataset
 
 MOST_CASES = 20_000

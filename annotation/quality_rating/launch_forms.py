@@ -4,8 +4,8 @@ from django import forms
 
 from annotation.campaigns.forms import CampaignFields
 from annotation.quality_rating.design import RatingDesign, draw_trials, set_up_rating
-from jobs.launch import register
 from studies.datasets.forms import DatasetLaunchForm
+from usecases.forms import register
 
 
 @register

@@ -11,8 +11,8 @@ from annotation.quality_rating.models import Trial
 from annotation.quality_rating.protocol import CHOICE, SHARE_FOR_LEFT, USABILITY
 from evaluation.quality.measures import FEATURES
 from evaluation.quality.models import Version
-from evaluation.quality.opinions import Choices, Opinions, Ratings
-from evaluation.quality.verdict import Verdict, judge_measures
+from evaluation.quality.opinions import Opinions, PairwiseChoices, Ratings
+from evaluation.quality.verdict import QualityVerdict, judge_measures
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class RatingResults:
     answers: int
     readers: int
     images: int
-    verdict: Verdict
+    verdict: QualityVerdict
 
     def as_json(self) -> dict[str, Any]:
         def figures(estimates: dict[str, Any]) -> dict[str, Any]:
@@ -70,6 +70,6 @@ def results_of(rating: Campaign) -> RatingResults | None:
         choices = (
             (*place[left], place[right][1], SHARE_FOR_LEFT[given[CHOICE.name]]) for _, left, right, given in rows
         )
-        opinions, score = Choices.of(choices, len(images), len(methods)), "Bradley-Terry score"
+        opinions, score = PairwiseChoices.of(choices, len(images), len(methods)), "Bradley-Terry score"
     verdict = judge_measures(methods, features, np.array([patients[image] for image in images]), opinions)
     return RatingResults(score, len(rows), len({reader for reader, *_ in rows}), len(images), verdict)

@@ -5,6 +5,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Count, QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import path
 from django.utils.text import slugify
 from django.views.decorators.http import require_safe
 
@@ -132,3 +133,12 @@ def _open_rating_or_404(user: User, rating_id: int) -> Campaign:
 def _is_still_rating(user: User, rating: Campaign) -> bool:
     """Results that move with each answer would tell a reader which method they have just seen."""
     return not (user.is_superuser or rating.closed) and rating.readers.filter(user=user, locked=None).exists()
+
+
+app_name = "quality_rating"
+urlpatterns = [
+    path("reading/cases/<int:assignment_id>/pixels/<int:place>/", pixels, name="pixels"),
+    path("datasets/<int:dataset_id>/quality/", results, name="results"),
+    path("quality-ratings/<int:rating_id>/results.csv", results_csv, name="results_csv"),
+    path("quality-ratings/<int:rating_id>/answers.csv", answers_csv, name="answers_csv"),
+]

@@ -11,9 +11,9 @@ from accounts.models import User
 from annotation.campaigns.membership import add_readers, check_settings, open_campaign, unused_name
 from annotation.campaigns.models import Campaign, Case, Kind
 from annotation.reader_study.models import SPLITS_SAMPLED, Judged, Purpose, ReaderStudy
-from annotation.reader_study.sampling import Candidate, Stratum, draw
-from jobs.batching import batches
-from jobs.errors import UserError
+from annotation.reader_study.sampling import EligibleStudy, StratumSize, draw
+from errors import UserError
+from storage.batching import batches
 from studies.datasets.models import STUDY_ATTRIBUTES
 from studies.datasets.summary import attributes_of
 from studies.findings import TARGET_FINDINGS, Vocabulary, targets_first
@@ -23,7 +23,7 @@ from studies.models import Dataset, LabelSet, Source, Study, StudyLabels
 
 
 @dataclass(frozen=True)
-class Design:
+class ReaderStudyDesign:
     dataset: Dataset
     name: str = ""
     findings: Sequence[str] = TARGET_FINDINGS
@@ -42,8 +42,8 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Sample:
-    strata: dict[str, Stratum]
+class DrawnCases:
+    strata: dict[str, StratumSize]
     studies: list[Study]
     written: set[int]
     report_labels: LabelSet | None
@@ -51,7 +51,7 @@ class Sample:
     """What the report of each of them says."""
 
 
-def draw_sample(design: Design) -> Sample:
+def draw_sample(design: ReaderStudyDesign) -> DrawnCases:
     _check(design)
     report_labels = design.report_labels or report_label_set(design.dataset)
     by_report = any(name in site_vocabulary() for name in design.strata)
@@ -77,16 +77,16 @@ def draw_sample(design: Design) -> Sample:
         labels |= dict(
             StudyLabels.objects.filter(label_set=report_labels, study__in=batch).values_list("study", "labels")
         )
-    return Sample(strata, [studies[pk] for pk in drawn], written, report_labels, labels)
+    return DrawnCases(strata, [studies[pk] for pk in drawn], written, report_labels, labels)
 
 
 def set_up(
-    design: Design,
+    design: ReaderStudyDesign,
     readers: Iterable[User] = (),
     adjudicators: Iterable[User] = (),
     *,
     simulated: bool = False,
-    sample: Sample | None = None,
+    sample: DrawnCases | None = None,
 ) -> ReaderStudy:
     """On the given sample, or else on one that is drawn."""
     sample = sample or draw_sample(design)
@@ -128,7 +128,7 @@ def set_up(
     return reader_study
 
 
-def _check(design: Design) -> None:
+def _check(design: ReaderStudyDesign) -> None:
     statable = targets_first(site_vocabulary().statable)
     if unknown := [finding for finding in design.findings if finding not in statable]:
         raise UserError(f"Readers cannot rate {unknown[0]!r}. Choose from {', '.join(statable)}.")
@@ -142,13 +142,13 @@ def _check(design: Design) -> None:
         raise UserError(f"{labels} does not label the reports of {design.dataset}. Choose a label set that does.")
 
 
-def _check_strata(design: Design, report_labels: LabelSet | None) -> None:
+def _check_strata(design: ReaderStudyDesign, report_labels: LabelSet | None) -> None:
     known = [*attributes_of(design.dataset), *(report_labels.findings if report_labels else [])]
     if unknown := [name for name in design.strata if name not in known]:
         raise UserError(f"Nothing is known of {unknown[0]!r} to stratify by. Choose from {', '.join(known)}.")
 
 
-def _candidates(design: Design, report_labels: LabelSet | None) -> Iterator[Candidate]:
+def _candidates(design: ReaderStudyDesign, report_labels: LabelSet | None) -> Iterator[EligibleStudy]:
     """Only the columns that decide a stratum are read, and each combination of them is named once."""
     studies = design.dataset.studies.filter(split__in=SPLITS_SAMPLED[Purpose(design.purpose)]).order_by("key")
     studies = studies.with_frontal() if design.judged == Judged.IMAGE else studies.with_report()
@@ -167,7 +167,7 @@ def _candidates(design: Design, report_labels: LabelSet | None) -> Iterator[Cand
             labels = {finding: label for finding, label in zip(findings, values[len(columns) :], strict=True) if label}
             study = Study(**dict(zip(columns, values, strict=False)))
             names[combination] = _stratum_of(study, labels, design.strata, vocabulary)
-        yield Candidate(pk, patient, names[combination])
+        yield EligibleStudy(pk, patient, names[combination])
 
 
 def _stratum_of(study: Study, labels: dict[str, str], strata: Sequence[str], vocabulary: Vocabulary) -> str:

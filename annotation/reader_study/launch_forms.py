@@ -4,14 +4,14 @@ from typing import Any
 from django import forms
 
 from annotation.campaigns.forms import CampaignFields, adjudicators_field
-from annotation.reader_study.design import Design, draw_sample, set_up
+from annotation.reader_study.design import ReaderStudyDesign, draw_sample, set_up
 from annotation.reader_study.models import SAMPLED_PURPOSES, Judged
 from annotation.reader_study.preview import SUPPOSED_RATES, cautions, demographics, precision
-from jobs.launch import register
 from studies.datasets.forms import DatasetLaunchForm
 from studies.datasets.models import STUDY_ATTRIBUTES
 from studies.findings.store import statable_choices
 from studies.models import LabelSet
+from usecases.forms import register
 
 
 @register
@@ -30,15 +30,17 @@ class ReaderStudyForm(CampaignFields, DatasetLaunchForm):
         *("readers_per_case", "adjudicators", "fewest_readings", "seed"),
     ]
 
-    used_for = forms.ChoiceField(label="What it is for", choices=SAMPLED_PURPOSES, initial=Design.purpose)
+    used_for = forms.ChoiceField(label="What it is for", choices=SAMPLED_PURPOSES, initial=ReaderStudyDesign.purpose)
     findings = forms.MultipleChoiceField(
-        choices=statable_choices, initial=Design.findings, widget=forms.CheckboxSelectMultiple
+        choices=statable_choices, initial=ReaderStudyDesign.findings, widget=forms.CheckboxSelectMultiple
     )
-    per_stratum = forms.IntegerField(label="Patients per stratum, at most", min_value=1, initial=Design.per_stratum)
+    per_stratum = forms.IntegerField(
+        label="Patients per stratum, at most", min_value=1, initial=ReaderStudyDesign.per_stratum
+    )
     size = forms.IntegerField(
         label="Cases in all, at most", min_value=1, required=False, help_text="Shared evenly among the strata."
     )
-    judged = forms.ChoiceField(label="Readers judge", choices=Judged.choices, initial=Design.judged)
+    judged = forms.ChoiceField(label="Readers judge", choices=Judged.choices, initial=ReaderStudyDesign.judged)
     attributes = forms.MultipleChoiceField(
         label="Stratify by",
         choices=[(name, name.capitalize()) for name in STUDY_ATTRIBUTES],
@@ -57,11 +59,11 @@ class ReaderStudyForm(CampaignFields, DatasetLaunchForm):
         label="Cases that also get a written report, in percent",
         min_value=0,
         max_value=100,
-        initial=round(Design.written_share * 100),
+        initial=round(ReaderStudyDesign.written_share * 100),
     )
     adjudicators = adjudicators_field()
     fewest_readings = forms.IntegerField(
-        label="Readings that a reader needs to count", min_value=1, initial=Design.fewest_readings
+        label="Readings that a reader needs to count", min_value=1, initial=ReaderStudyDesign.fewest_readings
     )
 
     class Media:
@@ -69,9 +71,9 @@ class ReaderStudyForm(CampaignFields, DatasetLaunchForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["readers_per_case"].initial = Design.readers_per_case
+        self.fields["readers_per_case"].initial = ReaderStudyDesign.readers_per_case
 
-    def design(self) -> Design:
+    def design(self) -> ReaderStudyDesign:
         given = self.cleaned_data
         labels = LabelSet.objects.named(given["dataset"], given["report_labels"]) if given["report_labels"] else None
         values: dict[str, Any] = given | {
@@ -80,7 +82,7 @@ class ReaderStudyForm(CampaignFields, DatasetLaunchForm):
             "report_labels": labels,
             "written_share": given["written_percent"] / 100,
         }
-        return Design(**{field.name: values[field.name] for field in fields(Design)})
+        return ReaderStudyDesign(**{field.name: values[field.name] for field in fields(ReaderStudyDesign)})
 
     def preview(self) -> dict[str, Any]:
         design = self.design()

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from annotation.reader_study.design import Design, Sample
+from annotation.reader_study.design import DrawnCases, ReaderStudyDesign
 from annotation.reader_study.models import Judged
 from annotation.reader_study.sampling import effective_size
 from evaluation.estimates import Estimate, wilson_interval
@@ -30,7 +30,7 @@ def demographics(studies: Sequence[Study]) -> dict[str, list[tuple[str, int]]]:
     return {name: sorted(Counter(study.attribute(name) for study in studies).items()) for name in DEMOGRAPHICS}
 
 
-def precision(design: Design, sample: Sample) -> list[Precision]:
+def precision(design: ReaderStudyDesign, sample: DrawnCases) -> list[Precision]:
     if design.judged != Judged.IMAGE or sample.report_labels is None:
         return []
     weights = {case.study: stratum.weight for stratum in sample.strata.values() for case in stratum.drawn}
@@ -44,7 +44,7 @@ def precision(design: Design, sample: Sample) -> list[Precision]:
     return rows
 
 
-def cautions(design: Design, sample: Sample) -> list[str]:
+def cautions(design: ReaderStudyDesign, sample: DrawnCases) -> list[str]:
     notes = []
     if len(sample.studies) < design.fewest_readings:
         notes.append(f"A reader counts from {design.fewest_readings} readings on, and the sample has fewer cases.")

@@ -5,25 +5,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from jobs.errors import UserError
+from errors import UserError
 
 
-class Candidate(NamedTuple):
+class EligibleStudy(NamedTuple):
     study: int
     patient: int
     stratum: str
 
 
-class Stratum(NamedTuple):
+class StratumSize(NamedTuple):
     population: int
-    drawn: list[Candidate]
+    drawn: list[EligibleStudy]
 
     @property
     def weight(self) -> float:
         return self.population / len(self.drawn)
 
 
-def draw(candidates: Iterable[Candidate], per_stratum: int, total: int | None, seed: int) -> dict[str, Stratum]:
+def draw(candidates: Iterable[EligibleStudy], per_stratum: int, total: int | None, seed: int) -> dict[str, StratumSize]:
     """Up to `per_stratum` studies from each stratum, `total` in all, and no patient twice."""
     pools = defaultdict(list)
     for candidate in candidates:
@@ -33,13 +33,15 @@ def draw(candidates: Iterable[Candidate], per_stratum: int, total: int | None, s
     for name, pool in pools.items():
         random.Random(f"{seed}/{name}").shuffle(pool)
     drawn = _in_turns(pools, per_stratum, total)
-    return {name: Stratum(len(pools[name]), drawn[name]) for name in sorted(pools)}
+    return {name: StratumSize(len(pools[name]), drawn[name]) for name in sorted(pools)}
 
 
-def _in_turns(pools: Mapping[str, Sequence[Candidate]], turns: int, total: int | None) -> dict[str, list[Candidate]]:
+def _in_turns(
+    pools: Mapping[str, Sequence[EligibleStudy]], turns: int, total: int | None
+) -> dict[str, list[EligibleStudy]]:
     # The smallest stratum picks first, or a large one could take the only patient that it has.
     unspent = {name: iter(pools[name]) for name in sorted(pools, key=lambda name: (len(pools[name]), name))}
-    drawn: dict[str, list[Candidate]] = {name: [] for name in pools}
+    drawn: dict[str, list[EligibleStudy]] = {name: [] for name in pools}
     patients: set[int] = set()
     while unspent:
         for name, pool in list(unspent.items()):

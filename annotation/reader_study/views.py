@@ -3,8 +3,8 @@ from typing import Any
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import path
 
-from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from annotation.campaigns.access import campaigns_for, require_unblinded
 from annotation.campaigns.models import Assignment
@@ -14,6 +14,7 @@ from annotation.reader_study.models import Judged, ReaderStudy
 from annotation.reader_study.preview import demographics
 from annotation.reader_study.publishing import ADJUDICATED, OR, label_set_of, reader_part
 from annotation.reader_study.tally import counted_readers, tally
+from storage.paging import page_of
 from studies.datasets.models import STUDY_ATTRIBUTES
 from studies.labels.defaults import report_label_set
 from studies.models import Study
@@ -66,3 +67,7 @@ def _remarks(reader_study: ReaderStudy, request: UserRequest) -> dict[str, Any]:
     )
     remarks = remarks.select_related("case__study", "reader__user", "reading").order_by("case_id", "reader_id")
     return {"page": page_of(request, remarks, 8), "skip_reasons": SKIP.choices.items()}
+
+
+app_name = "reader_study"
+urlpatterns = [path("reader-studies/<int:campaign_id>/results/", results, name="results")]

@@ -1,4 +1,7 @@
-"""Triggers by which the database itself refuses to change or delete a signed report or an addendum."""
+"""Triggers by which the database itself refuses to change or delete a signed report or an addendum.
+
+They are the clinic's, and stand here because a released migration imports them from this module.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -13,7 +13,7 @@ from pydicom.dataset import FileMetaDataset
 
 from accounts.models import User
 from annotation.campaigns.models import Assignment
-from annotation.reader_study.design import Design, set_up
+from annotation.reader_study.design import ReaderStudyDesign, set_up
 from benchmarks.deployment import PASSWORD
 from studies.images.decoding import decode
 from studies.models import Dataset, Image, Patient, Study
@@ -35,7 +35,7 @@ def open_study(name: str, readers: int, cases: int, radiograph: str = "") -> dic
         User.objects.create(username=f"{name}-{number}", password=password, is_radiologist=True)
         for number in range(readers + 1)
     )
-    design = Design(dataset, name, strata=("age",), per_stratum=cases, written_share=0, fewest_readings=2)
+    design = ReaderStudyDesign(dataset, name, strata=("age",), per_stratum=cases, written_share=0, fewest_readings=2)
     return {
         reader.user.username: list(reader.assignments.order_by("position").values_list("pk", flat=True))
         for reader in set_up(design, users, [judge]).readers.all()

@@ -7,17 +7,17 @@ from django.test import RequestFactory
 from django.urls import reverse
 
 from accounts.models import Entry
-from accounts.paging import page_of
 from annotation.models import Campaign
 from annotation.overread.models import OverreadList
-from annotation.review.models import Review
 from benchmarks.scale.filling import RARE_WORD
 from evaluation.reports.models import Evaluation
 from inference.models import ReportModel
-from jobs.launch import forms_by_group
+from reporting.review.models import Review
+from storage.paging import page_of
 from studies.models import Dataset, Identity
 from training.models import PairSet
 from training.pairs.causes import EXPLANATIONS
+from usecases.forms import forms_by_group
 
 Pages = dict[str, str]
 

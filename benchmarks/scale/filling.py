@@ -10,14 +10,14 @@ from django.utils import timezone
 
 from accounts.models import Entry, User
 from annotation.overread.models import OverreadList, Suspect
-from annotation.reader_study.design import Design, set_up
-from annotation.review import urgency
-from annotation.review.models import Review, SignedReport, Status
+from annotation.reader_study.design import ReaderStudyDesign, set_up
 from benchmarks.deployment import PASSWORD
 from benchmarks.scale.reports import POOL, report_pool
 from evaluation.reports.models import Evaluation, Judgement
 from inference.models import Draft, ReportModel
 from jobs.models import Job
+from reporting.review import urgency
+from reporting.review.models import Review, SignedReport, Status
 from studies.counting.triggers import recount
 from studies.datasets.text_index import create_text_index
 from studies.findings import BUILT_IN, TARGET_FINDINGS
@@ -52,7 +52,8 @@ def fill(table: str, size: int) -> None:
     create_text_index(plan=[])
     _run("VACUUM ANALYZE")
     set_up(
-        Design(large, "trial", strata=(), per_stratum=300, report_labels=rules), User.objects.filter(username="reader")
+        ReaderStudyDesign(large, "trial", strata=(), per_stratum=300, report_labels=rules),
+        User.objects.filter(username="reader"),
     )
     _run("ANALYZE annotation_case, annotation_assignment, studies_blinding")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from jobs.errors import UserError
+from errors import UserError
 
 
 def _noise(image: np.ndarray, deviation: float, chance: np.random.Generator) -> np.ndarray:

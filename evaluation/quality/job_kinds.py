@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from errors import UserError
 from evaluation.quality.degradations import DEFAULTS, Degradation
 from evaluation.quality.matching import match
 from evaluation.quality.models import ORIGINAL, Method, Version
 from evaluation.quality.versions import brightness, store_version
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
+from jobs.kinds import job_kind
+from jobs.models import Plan, Result
 from jobs.running import RunningJob
 from studies.images.decoding import decode
 from studies.images.screening import readable_studies

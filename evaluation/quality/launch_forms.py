@@ -4,11 +4,11 @@ from django import forms
 
 from evaluation.quality.degradations import DEFAULTS, KINDS
 from evaluation.quality.job_kinds import LONGEST_METHOD_NAME, USUAL_IMAGES, plan_degrading, plan_version_import
-from jobs.kinds import Plan
-from jobs.launch import register
+from jobs.models import Plan
 from studies.datasets.forms import DatasetLaunchForm
 from studies.importing.launch_forms import SourceForm
 from studies.importing.sources import sample_of
+from usecases.forms import register
 
 
 @register

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from errors import UserError
 from evaluation.quality.degradations import resized
 from evaluation.quality.versions import brightness
-from jobs.errors import UserError
 from studies.datasets.lookup import find_studies
 from studies.images.decoding import decode
 from studies.images.dicom_files import is_dicom, read_header
@@ -20,14 +20,14 @@ SHAPE_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
-class Match:
+class VersionMatch:
     image: Image
     original: np.ndarray
     processed: np.ndarray
     """Brightness, at the original's size."""
 
 
-def match(dataset: Dataset, file: Path, name: str, same_scale: bool) -> Match:
+def match(dataset: Dataset, file: Path, name: str, same_scale: bool) -> VersionMatch:
     """The name or the header gives the study, and the pixels say which of its images."""
     names = [name, *_names_in_header(file)]
     found = find_studies(dataset, names)
@@ -44,7 +44,7 @@ def match(dataset: Dataset, file: Path, name: str, same_scale: bool) -> Match:
     if same_scale:
         processed = _in_window_of(original, processed)
     _check_fit(processed, original)
-    return Match(image, brightness(original), resized(brightness(processed), original.values.shape))
+    return VersionMatch(image, brightness(original), resized(brightness(processed), original.values.shape))
 
 
 def _names_in_header(file: Path) -> list[str]:

@@ -7,13 +7,13 @@ import numpy as np
 
 from evaluation.bootstrap import Resamples, Statistic, interval
 from evaluation.estimates import Estimate
-from evaluation.quality.fitted_score import out_of_fold_scores
 from evaluation.quality.measures import FEATURES, MEASURES, Measure
 from evaluation.quality.opinions import Opinions, mean_by_method
 from evaluation.rankings.correlation import CORRELATIONS
 
 FITTED = Measure("Fitted score", "preference, out of fold")
 FEWEST_METHODS_TO_CORRELATE = 3
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class MeasureVerdict:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class QualityVerdict:
     readers: dict[str, Estimate]
     """The readers' score of each method, best first."""
     best: list[str]
@@ -40,7 +40,9 @@ class Verdict:
     measures: dict[str, MeasureVerdict]
 
 
-def judge_measures(methods: Sequence[str], features: np.ndarray, patients: np.ndarray, opinions: Opinions) -> Verdict:
+def judge_measures(
+    methods: Sequence[str], features: np.ndarray, patients: np.ndarray, opinions: Opinions
+) -> QualityVerdict:
     """`features` is images by methods by FEATURES. Correlations are signed so that positive is agreement."""
     resamples = Resamples(patients)
     by_version, by_method = opinions.by_version(), opinions.by_method(resamples)
@@ -69,7 +71,7 @@ def judge_measures(methods: Sequence[str], features: np.ndarray, patients: np.nd
 
     measures = {name: judge(measure, features[..., FEATURES.index(name)]) for name, measure in MEASURES.items()}
     fitted = out_of_fold_scores(features, opinions.wins, patients)
-    return Verdict(
+    return QualityVerdict(
         readers={methods[index]: interval(by_method[:, index], "not rated yet") for index in order},
         best=[methods[index] for index in np.flatnonzero(readers_best[0]).tolist()],
         best_in_resamples={method: float(readers_best[1:, index].mean()) for index, method in enumerate(methods)},
@@ -91,3 +93,30 @@ def _between(correlate: Callable[..., Statistic], measured: Statistic, rated: St
     if shared.sum() < FEWEST_METHODS_TO_CORRELATE:
         return Estimate.undefined("needs three rated methods")
     return interval(correlate(measured[:, shared], rated[:, shared]), "all methods tie")
+
+
+def out_of_fold_scores(features: np.ndarray, wins: np.ndarray, patients: np.ndarray) -> np.ndarray:
+    """Images by methods: a linear score of the features, from a fit that saw no image of that patient.
+
+    It is Bradley-Terry with features: a logistic regression of each preference on the difference between two versions.
+    `features` is images by methods by features. NaN where the other folds hold no comparison.
+    """
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import GroupKFold
+
+    scores = np.full(features.shape[:2], np.nan)
+    if (folds := min(FOLDS, len(set(patients)))) < 2:
+        return scores
+    for train, test in GroupKFold(folds).split(features, groups=patients):
+        image, winner, loser = np.nonzero(wins[train])
+        if not len(image):
+            continue
+        leads = features[train[image], winner] - features[train[image], loser]
+        scale = np.sqrt((leads**2).mean(axis=0)) + 1e-12
+        model = LogisticRegression(fit_intercept=False, max_iter=1000).fit(
+            np.vstack([leads, -leads]) / scale,
+            np.repeat([1, 0], len(leads)),
+            sample_weight=np.tile(wins[train[image], winner, loser], 2) / 2,
+        )
+        scores[test] = (features[test] - np.nanmean(features[train], axis=(0, 1))) / scale @ model.coef_[0]
+    return scores

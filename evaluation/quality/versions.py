@@ -6,11 +6,11 @@ import hashlib
 import numpy as np
 from PIL import Image as Pillow
 
+from errors import UserError
 from evaluation.quality.measures import SMALLEST_SIDE, measure
 from evaluation.quality.models import ORIGINAL, Method, Version
-from jobs.errors import UserError
-from jobs.files import written_whole
-from jobs.store_lock import storing
+from storage.files import written_whole
+from storage.store_lock import storing
 from studies.images.decoding import decode
 from studies.images.radiograph import WHITE, Radiograph
 from studies.models import Image

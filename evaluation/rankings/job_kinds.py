@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 from django.urls import reverse
 
+from errors import UserError
 from evaluation.rankings import scoring
 from evaluation.reports.leakage import examine_for_leakage, leaked_patients
 from inference.classifiers.class_mapping import parse_mapping
 from inference.detectors.models import Detector
 from inference.models import ReportModel
 from inference.registry import model_or_backbone
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
-from jobs.models import Queue
+from jobs.kinds import job_kind
+from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
 from studies.datasets.models import StudyQuerySet
 from studies.findings import TARGET_FINDINGS

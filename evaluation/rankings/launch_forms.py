@@ -6,13 +6,13 @@ from evaluation.rankings.job_kinds import METHODS, PROMPTS, plan_scoring
 from inference.detectors.stored import detectors_for
 from inference.models import ReportModel
 from inference.registry import models_for
-from jobs.kinds import Plan
-from jobs.launch import register
+from jobs.models import Plan
 from studies.datasets.forms import DatasetLaunchForm
 from studies.datasets.models import SPLIT_CHOICES
 from studies.findings import TARGET_FINDINGS
 from studies.findings.store import finding_choices
 from studies.models import LabelSet
+from usecases.forms import register
 
 
 @register

@@ -7,12 +7,12 @@ import numpy as np
 from django.db.models import QuerySet
 from numpy.typing import NDArray
 
+from errors import UserError
 from evaluation.bootstrap import Resamples
 from evaluation.rankings.disagreements import Disagreement, disagreement
-from evaluation.rankings.standings import Standings, average, compare
+from evaluation.rankings.leaderboard import Leaderboard, average, compare
 from evaluation.references.opinions import read_opinions, rows_of
 from evaluation.votes import ABSENT, PRESENT, VOTE_OF, Mask, Uncertain, levels
-from jobs.errors import UserError
 from studies.counted import LABELS
 from studies.models import LabelSet, Source, Study
 
@@ -38,16 +38,18 @@ class Ranking:
             raise UserError(f"No model scores any of {known}. Choose other references, or add a model that does.")
 
     @cached_property
-    def by_finding(self) -> dict[str, Standings]:
+    def by_finding(self) -> dict[str, Leaderboard]:
         resamples = Resamples(self.opinions.patients[self.opinions.shared])
-        return {finding: self._standings(finding, resamples) for finding in self.findings}
+        return {finding: self._leaderboard(finding, resamples) for finding in self.findings}
 
     @cached_property
     def averaged_findings(self) -> list[str]:
-        return [finding for finding, standings in self.by_finding.items() if standings.is_ranked] or self.findings[:1]
+        return [finding for finding, leaderboard in self.by_finding.items() if leaderboard.is_ranked] or self.findings[
+            :1
+        ]
 
     @cached_property
-    def average(self) -> Standings:
+    def average(self) -> Leaderboard:
         return average([self.by_finding[finding] for finding in self.averaged_findings])
 
     def compared(self, finding: str) -> Mask:
@@ -66,7 +68,7 @@ class Ranking:
         pairs = [pair for other in others for pair in ((first, other), (other, first))]
         return [disagreement(self.opinions, finding, *pair, self.uncertain) for pair in pairs]
 
-    def _standings(self, finding: str, resamples: Resamples) -> Standings:
+    def _leaderboard(self, finding: str, resamples: Resamples) -> Leaderboard:
         models, compared = self._models_of(finding), self.compared(finding)
         aucs, gaps = {}, {}
         for reference in self.references:

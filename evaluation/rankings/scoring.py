@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from errors import UserError
 from inference.classifiers.class_mapping import classes_by_finding
 from inference.detectors.detecting import detect_studies
 from inference.detectors.models import Detector
 from inference.drafts import draft_studies
 from inference.models import ReportModel
 from inference.registry import load_here
-from jobs.errors import UserError
 from jobs.running import RunningJob
-from jobs.shared_cache import shared_cache
+from storage.shared_cache import shared_cache
 from studies.datasets.models import StudyQuerySet
 from studies.findings import Label
 from studies.findings.store import site_vocabulary
@@ -72,7 +72,7 @@ def by_zero_shot(subjects: Subjects, name: str, findings: Sequence[str], prompts
 
 def by_probe(subjects: Subjects, name: str, findings: Sequence[str], labels: LabelSet) -> Scores:
     """`name` may also be a report model, whose frozen vision encoder is used. Uncertain counts as present."""
-    from inference.classifiers.networks import Encoder
+    from inference.classifiers.networks import PooledEncoder
     from inference.classifiers.probes import FOLDS, can_fit, out_of_fold_scores
 
     said = subjects.in_order(dict(labels.rows.filter(outdated=False).values_list("study", "labels")))
@@ -89,7 +89,7 @@ def by_probe(subjects: Subjects, name: str, findings: Sequence[str], labels: Lab
             raise UserError(f"No probe can be fitted: {problem}. Choose other labels, findings or studies.")
         subjects.job.note(f"Not every finding has a probe: {problem}.")
     report_model = ReportModel.objects.filter(name=name).first()
-    embeddings = subjects.embedded_by(load_here(report_model) if report_model else Encoder(name, shared_cache()))
+    embeddings = subjects.embedded_by(load_here(report_model) if report_model else PooledEncoder(name, shared_cache()))
     fitted = [finding for finding in findings if finding not in scarce]
     return {
         finding: out_of_fold_scores(embeddings, positives[finding], labelled, patients)

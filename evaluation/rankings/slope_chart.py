@@ -2,22 +2,22 @@ import numpy as np
 from scipy.stats import rankdata
 
 from evaluation.charts import COLOURS, Chart, drawing
-from evaluation.rankings.standings import Standings
+from evaluation.rankings.leaderboard import Leaderboard
 
 GREY, INK = "#9aa4b1", "#3c4654"
 LONGEST_NAME = 30
 
 
-def slope_chart(standings: Standings, title: str) -> Chart:
+def slope_chart(leaderboard: Leaderboard, title: str) -> Chart:
     """Each model's place under each reference, joined by a line. Each reference's winner has its colour."""
-    references, models = list(standings.aucs), standings.models
+    references, models = list(leaderboard.aucs), leaderboard.models
     last = len(references) - 1
     colour_of = {
         model: COLOURS[index % len(COLOURS)]
         for index in reversed(range(len(references)))
-        for model in standings.best(references[index])
+        for model in leaderboard.best(references[index])
     }
-    aucs = np.array([standings.aucs[name][0] for name in references])
+    aucs = np.array([leaderboard.aucs[name][0] for name in references])
     # Tied models meet at the middle of the places that they share.
     places = rankdata(-aucs, axis=1) - 1
     description = f"{title}: the order of the models by ROC-AUC under each reference"
@@ -27,7 +27,7 @@ def slope_chart(standings: Standings, title: str) -> Chart:
             colour = colour_of.get(model, GREY)
             axes.plot(line, "o-", color=colour, linewidth=2.4 if wins else 1.1, zorder=2 + wins, clip_on=False)
         for end in (0, last):
-            for place, model in enumerate(standings.order(references[end])):
+            for place, model in enumerate(leaderboard.order(references[end])):
                 auc = f"{aucs[end, models.index(model)]:.3f}"
                 colour = colour_of.get(model, GREY)
                 axes.plot([end, end], [place, places[end, models.index(model)]], color=colour, clip_on=False)

@@ -1,15 +1,19 @@
 from typing import Any
 
+from django import forms
+from django.db.models import QuerySet
 from django.http import HttpResponse
+from django.urls import path
 
 from accounts.roles import UserRequest
 from evaluation.estimates import wilson_interval
 from evaluation.rankings.correlation import CORRELATIONS
 from evaluation.rankings.disagreements import Disagreement, disagreement
-from evaluation.rankings.forms import DisagreementForm, RankingForm
+from evaluation.rankings.leaderboard import Leaderboard
 from evaluation.rankings.ranking import Ranking
-from evaluation.rankings.standings import Standings
 from evaluation.rankings.wording import missing_note, ranking_basis, verdict
+from evaluation.references.choices import BINARY_POLICIES, ChoiceForm, image_reference
+from evaluation.references.forms import OPINIONS
 from evaluation.references.opinions import read_opinions
 from evaluation.references.pages import estimate_cells, estimate_columns, render_results, results_view
 from evaluation.references.panels import address
@@ -18,9 +22,46 @@ from evaluation.remembered import choices_in, remembered_html, remembered_ids
 from evaluation.votes import Uncertain
 from studies.access import open_studies
 from studies.counting.remembering import state_of
-from studies.findings.store import site_vocabulary
-from studies.models import Dataset, Source
+from studies.findings.store import finding_choices, site_vocabulary
+from studies.labels.defaults import report_label_set
+from studies.models import Dataset, LabelSet, Source, Study
 from studies.tables.writing import csv_response
+
+
+class RankingForm(ChoiceForm):
+    reference = forms.ModelChoiceField(OPINIONS, empty_label=None)
+    against = forms.ModelMultipleChoiceField(OPINIONS, label="Other references", widget=forms.CheckboxSelectMultiple)
+    models = forms.ModelMultipleChoiceField(
+        LabelSet.objects.filter(source=Source.MODEL),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="With none chosen, all are ranked.",
+    )
+    uncertain = forms.ChoiceField(label="Uncertain counts as", choices=BINARY_POLICIES)
+    finding = forms.ChoiceField(choices=lambda: [("", "All"), *finding_choices()], required=False)
+
+    def defaults(self, dataset: Dataset) -> dict[str, Any]:
+        return {"reference": image_reference(dataset), "against": report_label_set(dataset), "uncertain": "positive"}
+
+    def label_sets(self) -> list[LabelSet]:
+        """All that the ranking may read."""
+        chosen = self.chosen()
+        models = chosen["models"] or chosen["reference"].dataset.label_sets.filter(source=Source.MODEL)
+        return [chosen["reference"], *chosen["against"], *models]
+
+    def ranking(self, studies: QuerySet[Study]) -> Ranking:
+        chosen = self.chosen()
+        references = list(dict.fromkeys([chosen["reference"], *chosen["against"]]))
+        findings = [chosen["finding"]] if chosen["finding"] else []
+        return Ranking(references, list(chosen["models"]), studies, Uncertain(chosen["uncertain"]), findings)
+
+
+class DisagreementForm(ChoiceForm):
+    positive_in = forms.ModelChoiceField(OPINIONS)
+    negative_in = forms.ModelChoiceField(OPINIONS)
+    finding = forms.ChoiceField(choices=finding_choices)
+    uncertain = forms.ChoiceField(choices=BINARY_POLICIES)
+    disputed = forms.BooleanField(required=False)
 
 
 @results_view("rankings")
@@ -44,34 +85,34 @@ def rankings(request: UserRequest, dataset: Dataset) -> HttpResponse:
 
 def _figures(ranking: Ranking) -> dict[str, Any]:
     cards = [
-        _card(standings, site_vocabulary().name(finding), f"{ranking.compared(finding).sum():,} studies")
-        for finding, standings in ranking.by_finding.items()
+        _card(leaderboard, site_vocabulary().name(finding), f"{ranking.compared(finding).sum():,} studies")
+        for finding, leaderboard in ranking.by_finding.items()
     ]
     if len(averaged := ranking.averaged_findings) > 1:
         cards.append(_card(ranking.average, "Average", site_vocabulary().listed(averaged)))
     return {
         "ranking": ranking,
         "cards": cards,
-        "changes": sum(standings.winner_changes for standings in ranking.by_finding.values()),
+        "changes": sum(leaderboard.winner_changes for leaderboard in ranking.by_finding.values()),
         "basis": ranking_basis(ranking),
         "missing": missing_note(ranking),
         **_disagreement_table(ranking),
     }
 
 
-def _card(standings: Standings, title: str, scope: str) -> dict[str, Any]:
+def _card(leaderboard: Leaderboard, title: str, scope: str) -> dict[str, Any]:
     from evaluation.rankings.slope_chart import slope_chart
 
-    references = list(standings.aucs)
+    references = list(leaderboard.aucs)
     return {
         "title": title,
         "scope": scope,
-        "standings": standings,
-        "verdict": verdict(standings),
-        "chart": slope_chart(standings, title) if standings.is_ranked else None,
+        "leaderboard": leaderboard,
+        "verdict": verdict(leaderboard),
+        "chart": slope_chart(leaderboard, title) if leaderboard.is_ranked else None,
         "lines": [
-            (model, [(standings.rank(name, model), standings.auc(name, model)) for name in references])
-            for model in standings.order(references[0])
+            (model, [(leaderboard.rank(name, model), leaderboard.auc(name, model)) for name in references])
+            for model in leaderboard.order(references[0])
         ],
     }
 
@@ -112,16 +153,24 @@ def rankings_csv(request: UserRequest, dataset: Dataset) -> HttpResponse:
     marked = {reference.name: reference.marked_name for reference in ranking.references}
     first = ranking.references[0].marked_name
     lines: list[tuple[object, ...]] = []
-    for finding, standings in (ranking.by_finding | {"average": ranking.average}).items():
+    for finding, leaderboard in (ranking.by_finding | {"average": ranking.average}).items():
         lines += [
-            (finding, "auc", marked[reference], "", model, *estimate_cells(standings.auc(reference, model)))
-            for reference in standings.aucs
-            for model in standings.order(reference)
+            (finding, "auc", marked[reference], "", model, *estimate_cells(leaderboard.auc(reference, model)))
+            for reference in leaderboard.aucs
+            for model in leaderboard.order(reference)
         ]
         lines += [
             (finding, name, first, marked[one.reference], one.family, *estimate_cells(getattr(one, name)))
-            for one in standings.comparisons
+            for one in leaderboard.comparisons
             for name in CORRELATIONS
         ]
     header = ["uncertain", "finding", "statistic", "reference", "against", "models", *estimate_columns("value")]
     return csv_response(f"{dataset}-rankings.csv", header, ((ranking.uncertain.value, *line) for line in lines))
+
+
+app_name = "rankings"
+urlpatterns = [
+    path("datasets/<int:dataset_id>/rankings/", rankings, name="rankings"),
+    path("datasets/<int:dataset_id>/rankings/studies/", disagreements, name="disagreements"),
+    path("datasets/<int:dataset_id>/rankings.csv", rankings_csv, name="rankings_csv"),
+]

@@ -1,14 +1,14 @@
 """What a ranking says and rests on, in the same words on a page and on a terminal."""
 
+from evaluation.rankings.leaderboard import Leaderboard
 from evaluation.rankings.ranking import Ranking
-from evaluation.rankings.standings import Standings
 from evaluation.references.wording import described
 
 
-def verdict(standings: Standings) -> str:
-    if not standings.is_ranked:
-        return f"The ranking is undefined: {next(filter(None, standings.gaps.values()), 'one model only')}."
-    best = {reference: _listed(standings.best(reference)) for reference in standings.aucs}
+def verdict(leaderboard: Leaderboard) -> str:
+    if not leaderboard.is_ranked:
+        return f"The ranking is undefined: {next(filter(None, leaderboard.gaps.values()), 'one model only')}."
+    best = {reference: _listed(leaderboard.best(reference)) for reference in leaderboard.aucs}
     if len(set(best.values())) == 1:
         return f"Best under every reference: {next(iter(best.values()))}."
     return " ".join(f"Best under {reference}: {models}." for reference, models in best.items())

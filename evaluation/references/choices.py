@@ -5,8 +5,8 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from errors import UserError
 from evaluation.votes import Uncertain
-from jobs.errors import UserError
 from studies.counted import LABELS
 from studies.models import Dataset, LabelSet, Source
 

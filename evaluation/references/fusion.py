@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from django.db.models import QuerySet, Sum
 
+from errors import UserError
 from evaluation.bootstrap import Resamples
 from evaluation.estimates import Estimate
 from evaluation.references import voting
 from evaluation.references.kappa import cohen_kappa
 from evaluation.references.opinions import read_opinions
 from evaluation.votes import ABSENT, LABEL_OF, NO_OPINION, UNMENTIONED, Votes, levels
-from jobs.errors import UserError
 from studies.findings import Subtype
 from studies.labels.outdating import inherit_outdated
 from studies.labels.store import FUSED, save_label_set

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from django.db.models import QuerySet
 
+from errors import UserError
 from evaluation.bootstrap import Resamples
 from evaluation.estimates import Estimate
 from evaluation.references.opinions import Opinions, read_opinions
 from evaluation.references.rates import Omissions, classify, count_omissions
 from evaluation.votes import ABSENT, PRESENT, Mask, Uncertain, levels
-from jobs.errors import UserError
 from studies.datasets.models import STUDY_ATTRIBUTES, StudyQuerySet
 from studies.models import LabelSet, Study
 from studies.splits import Split

@@ -8,8 +8,8 @@ import numpy as np
 from django.db.models import QuerySet
 from numpy.typing import NDArray
 
+from errors import UserError
 from evaluation.votes import NO_OPINION, UNMENTIONED, VOTE_OF, Mask, Votes
-from jobs.errors import UserError
 from studies.counted import LABELS
 from studies.findings import Subtype, Vocabulary, targets_first
 from studies.findings.store import site_vocabulary

@@ -8,9 +8,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from accounts.roles import Role, UserRequest, View, role_required
+from errors import UserError
 from evaluation.estimates import Estimate
 from evaluation.reports.choices import label_sets_to_judge_by
-from jobs.errors import UserError
 from studies.access import blinded_count, dataset_or_404
 from studies.models import Dataset
 

@@ -3,8 +3,8 @@ from collections.abc import Sequence
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from accounts.paging import page_of_list
 from accounts.roles import UserRequest
+from storage.paging import page_of_list
 from studies.access import open_studies
 from studies.models import LabelSet, StudyLabels
 

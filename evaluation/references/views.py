@@ -3,9 +3,11 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.urls import path
 from django.views.decorators.http import require_POST
 
 from accounts.roles import UserRequest
+from errors import UserError
 from evaluation.references.agreement import Agreement
 from evaluation.references.cards import card
 from evaluation.references.forms import AgreementForm, FusionForm, OmissionCountForm, OmissionsForm
@@ -17,7 +19,6 @@ from evaluation.references.study_list import render_studies
 from evaluation.references.wording import kappa_form
 from evaluation.remembered import choices_in, remembered_ids
 from evaluation.votes import Uncertain
-from jobs.errors import UserError
 from studies.access import open_studies
 from studies.counting.remembering import state_of
 from studies.models import Dataset
@@ -137,3 +138,15 @@ def fuse(request: UserRequest, dataset: Dataset) -> HttpResponse:
         messages.error(request, str(error))
     query = {"sets": [reader.pk for reader in readers], "adjudication": adjudication and adjudication.pk}
     return redirect(address("references:agreement", readers[0], **query))
+
+
+app_name = "references"
+urlpatterns = [
+    path("datasets/<int:dataset_id>/omissions/", omissions, name="omissions"),
+    path("datasets/<int:dataset_id>/omissions/studies/", omission_studies, name="omission_studies"),
+    path("datasets/<int:dataset_id>/omissions.csv", omissions_csv, name="omissions_csv"),
+    path("datasets/<int:dataset_id>/agreement/", agreement, name="agreement"),
+    path("datasets/<int:dataset_id>/agreement.csv", agreement_csv, name="agreement_csv"),
+    path("datasets/<int:dataset_id>/fusion.csv", fusion_csv, name="fusion_csv"),
+    path("datasets/<int:dataset_id>/fuse/", fuse, name="fuse"),
+]

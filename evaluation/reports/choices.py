@@ -7,15 +7,15 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
-from evaluation.reports.metrics.sample import Policy, Uncertain, Unmentioned
+from errors import UserError
+from evaluation.reports.metrics.sample import Policy, UncertainPolicy, Unmentioned
 from evaluation.reports.models import Evaluation, Section
-from jobs.errors import UserError
 from studies.counted import REPORTS as REPORTS_OF_DATASET
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
 
 REPORTS = "reports"
-UNCERTAIN_CHOICES = list(zip(Uncertain, ("Counts as present", "Counts as absent", "Left out"), strict=True))
+UNCERTAIN_CHOICES = list(zip(UncertainPolicy, ("Counts as present", "Counts as absent", "Left out"), strict=True))
 UNMENTIONED_CHOICES = list(zip(Unmentioned, ("Counts as absent", "Left out"), strict=True))
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from errors import UserError
 from inference.backbones.answers import report_in
 from inference.responses import Response
-from jobs.errors import UserError
 from studies.importing.row_subjects import SUBJECT_COLUMNS, Subject, SubjectColumns, subject_columns
 from studies.reports.markup import plain_text
 from studies.reports.sections import refuse_long_report

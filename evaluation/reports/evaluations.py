@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 
 from django.db import transaction
 
+from errors import UserError
 from evaluation.reports.counted import EVALUATED_STUDIES
 from evaluation.reports.leakage import leaked_patients
 from evaluation.reports.models import EvaluatedStudy, Evaluation
 from inference.drafts import some_of, studies_to_draft
 from inference.models import ReportModel
-from jobs.errors import UserError
 from studies.datasets.models import Dataset, StudyQuerySet
 from studies.derived import flag_outdated, study_digest
 from studies.labelers import labeler_named

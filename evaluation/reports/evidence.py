@@ -10,7 +10,7 @@ import numpy as np
 from django.db.models import Q, QuerySet
 
 from evaluation.reports.choices import Choices
-from evaluation.reports.metrics.sample import Output, Sample, Values
+from evaluation.reports.metrics.sample import EvaluationSet, Output, Values
 from evaluation.reports.models import Evaluation, Section
 from evaluation.reports.scorers.scorer import LEARNED_SCORERS
 from evaluation.votes import LABEL_OF, NO_OPINION, UNMENTIONED, Mask, Votes, no_opinions, votes_of
@@ -52,10 +52,10 @@ class Evidence:
         return len(self.study_ids)
 
     @cached_property
-    def sample(self) -> Sample:
+    def sample(self) -> EvaluationSet:
         return self.sample_under(self.choices.reference)
 
-    def sample_under(self, reference: LabelSet | None) -> Sample:
+    def sample_under(self, reference: LabelSet | None) -> EvaluationSet:
         if reference is None:
             return self._read_reports
         columns = ("labels", "subtypes", "weight", "stratum")
@@ -98,7 +98,7 @@ class Evidence:
         return [values[study] for study in self._row_of]
 
     @cached_property
-    def _read_reports(self) -> Sample:
+    def _read_reports(self) -> EvaluationSet:
         results = self._judgements(None, self.choices.labeler)
         sample = self._sample([(row, result["labels"], result["subtypes"]) for row, result in results], self._read_for)
         return replace(sample, reports=sample.reference)
@@ -112,7 +112,7 @@ class Evidence:
         rows = self._placed(label_set.rows.filter(study__evaluations=self.evaluation), "labels")
         return self._votes(rows, label_set.findings)
 
-    def _sample(self, rows: list[tuple[int, dict[str, str], list[str]]], opinions_on: Sequence[str]) -> Sample:
+    def _sample(self, rows: list[tuple[int, dict[str, str], list[str]]], opinions_on: Sequence[str]) -> EvaluationSet:
         reference = self._votes(((row, labels) for row, labels, _ in rows), opinions_on)
         members: dict[str, Mask] = defaultdict(lambda: np.zeros(len(self), dtype=bool))
         for row, _, slugs in rows:
@@ -120,7 +120,7 @@ class Evidence:
                 members[slug][row] = True
         subtypes = {Subtype.parse(slug): mask for slug, mask in members.items()}
         reports = no_opinions(len(self), self.findings)
-        return Sample(self.patients, reference, reports, self.choices.policy, subtypes, findings=self.findings)
+        return EvaluationSet(self.patients, reference, reports, self.choices.policy, subtypes, findings=self.findings)
 
     def _output(self, model: ReportModel) -> Output:
         results = self._judgements(model, self.choices.labeler)

@@ -6,15 +6,15 @@ from typing import Any
 
 from django.db import transaction
 
+from errors import UserError
 from evaluation.reports.draft_files import OutsideDraft, read_drafts
 from evaluation.reports.evaluations import outdate_drafts
 from evaluation.reports.models import Judgement
 from inference.models import Draft, ReportModel
 from inference.responses import Response
-from jobs.batching import batches
-from jobs.errors import UserError
+from storage.batching import batches
 from studies.derived import frontal_digest
-from studies.importing.row_matching import Match, match_subjects
+from studies.importing.row_matching import RowMatch, match_subjects
 from studies.importing.row_subjects import name_of
 from studies.models import Dataset, Study
 from studies.patients.models import DIFFERENCES
@@ -80,7 +80,7 @@ def import_drafts(
     }
 
 
-def _objection(match: Match, name: str, dataset: Dataset) -> str:
+def _objection(match: RowMatch, name: str, dataset: Dataset) -> str:
     if match.is_withdrawn:
         return "its patient was erased"
     if match.differences:

@@ -3,17 +3,17 @@ from typing import Any
 
 from django.utils import timezone
 
+from errors import UserError
 from evaluation.reports.choices import ChoicesForm
 from evaluation.reports.evaluations import open_evaluation, studies_to_evaluate
 from evaluation.reports.judging import label_texts, score_texts
 from evaluation.reports.leakage import examine_for_leakage, refuse_leakage
 from evaluation.reports.models import Evaluation
-from evaluation.reports.scorers.scorer import LEARNED_SCORERS, Unavailable
+from evaluation.reports.scorers.scorer import LEARNED_SCORERS, ScorerUnavailable
 from inference.job_kinds import write_drafts
 from inference.models import ReportModel
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
-from jobs.models import Queue
+from jobs.kinds import job_kind
+from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
 from studies.findings import TARGET_FINDINGS
 from studies.findings.store import site_vocabulary
@@ -117,7 +117,7 @@ def score_with_models(job: RunningJob, evaluation_id: int) -> Result:
         job.progress(f"Loading {name}")
         try:
             scorer = LOADERS[name]()
-        except Unavailable as error:
+        except ScorerUnavailable as error:
             missing[name] = str(error)
         else:
             score_texts(job, evaluation, scorer)

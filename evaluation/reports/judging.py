@@ -12,8 +12,8 @@ from evaluation.reports.models import Evaluation, Judgement, Section
 from evaluation.reports.scorers.scorer import Scorer
 from inference.models import Draft
 from inference.responses import Response
-from jobs.batching import batches
 from jobs.running import RunningJob
+from storage.batching import batches
 from studies.labelers import Labeler
 from studies.labelers.interface import ReportLabels
 from studies.models import Report

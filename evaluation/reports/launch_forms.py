@@ -13,13 +13,13 @@ from evaluation.reports.job_kinds import plan_evaluation
 from evaluation.reports.leakage import leaked_patients
 from inference.models import ReportModel
 from inference.registry import bare_model, models_offered_to
-from jobs.kinds import Plan
-from jobs.launch import register
+from jobs.models import Plan
 from studies.datasets.forms import DatasetLaunchForm
 from studies.datasets.models import SPLIT_CHOICES
 from studies.findings import TARGET_FINDINGS
 from studies.findings.store import finding_choices
 from studies.labelers import LABELERS
+from usecases.forms import register
 
 
 @register

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
+from errors import UserError
 from inference.models import ReportModel
-from jobs.errors import UserError
 from jobs.running import RunningJob
 from studies.importing.stored_images import examine_older_images
 from studies.models import Dataset, Image, LabelSet, Patient, Study

@@ -1,14 +1,14 @@
-"""Loading the scorers that need weights, from where the settings say. Each may raise `Unavailable`."""
+"""Loading the scorers that need weights, from where the settings say. Each may raise `ScorerUnavailable`."""
 
 from collections.abc import Callable
 
 from django.conf import settings
 
+from errors import UserError
 from evaluation.reports.scorers.radcliq import RadCliQ
 from evaluation.reports.scorers.radgraph import RadGraph
-from evaluation.reports.scorers.scorer import Scorer, Unavailable
+from evaluation.reports.scorers.scorer import Scorer, ScorerUnavailable
 from inference.backbones.location import locate
-from jobs.errors import UserError
 
 DISTILROBERTA = "distilbert/distilroberta-base"
 
@@ -24,9 +24,9 @@ def load_bertscore() -> Scorer:
         logging.disable_progress_bar()
         return BertScore(locate(str(own_copy) if own_copy.is_dir() else DISTILROBERTA))
     except ImportError as error:
-        raise Unavailable(f"BERTScore needs {error.name}. Install Overread with its `worker` extra.") from error
+        raise ScorerUnavailable(f"BERTScore needs {error.name}. Install Overread with its `worker` extra.") from error
     except (UserError, OSError, ValueError) as error:
-        raise Unavailable(
+        raise ScorerUnavailable(
             f"BERTScore needs the hub's {DISTILROBERTA}, which cannot be downloaded or read here. "
             "Put a copy of it in distilroberta-base/ in the folder OVERREAD_SCORERS."
         ) from error
@@ -44,7 +44,7 @@ def load_radcliq() -> Scorer:
         chexbert = Chexbert(find_checkpoint(settings.CHEXBERT))
         return RadCliQ(radgraph, load_bertscore(), chexbert.vectors)
     except UserError as error:
-        raise Unavailable(f"RadCliQ is built on RadGraph, CheXbert and BERTScore. {error}") from error
+        raise ScorerUnavailable(f"RadCliQ is built on RadGraph, CheXbert and BERTScore. {error}") from error
 
 
 LOADERS: dict[str, Callable[[], Scorer]] = {

@@ -23,11 +23,11 @@ from evaluation.reports.metrics.roc import (
     equal_specificity_figures,
     gain_at_equal_specificity,
 )
-from evaluation.reports.metrics.sample import AVERAGES, Output, Sample, Values
+from evaluation.reports.metrics.sample import AVERAGES, EvaluationSet, Output, Values
 from evaluation.reports.metrics.texts import text_figures
 from evaluation.reports.models import Evaluation
 from evaluation.reports.scorers.scorer import LEARNED_SCORERS
-from evaluation.reports.tables import Group, Lineup, Table
+from evaluation.reports.tables import Group, Lineup, MetricTable
 from evaluation.reports.thresholds import GUIDED, PU_DPO, ThresholdVerdict, contests
 from evaluation.reports.verdicts import HEADLINE, Verdict
 from evaluation.votes import Mask
@@ -135,48 +135,48 @@ class Results:
             f"of {self.detection.estimates[0][HEADLINE]}. A difference is undefined: there is one model only."
         )
 
-    def targets_table(self) -> Table:
+    def targets_table(self) -> MetricTable:
         return self._by_scope(
             "targets", "The three target findings", self.detection, TARGET_FINDINGS, (*DETECTION, "auc")
         )
 
-    def averages_table(self) -> Table:
+    def averages_table(self) -> MetricTable:
         return self._by_scope("averages", "Averages", self.detection, list(AVERAGES), DETECTION)
 
-    def findings_table(self) -> Table:
+    def findings_table(self) -> MetricTable:
         return self._by_scope("findings", "Every finding", self.detection, self.sample.findings, (*DETECTION, "auc"))
 
-    def errors_table(self) -> Table:
+    def errors_table(self) -> MetricTable:
         scopes = ["micro_3", "micro_14", *self.sample.findings]
         return self._by_scope("errors", "Kinds of error", self.detection, scopes, ERRORS)
 
-    def calibration_table(self) -> Table:
+    def calibration_table(self) -> MetricTable:
         scopes = self.findings_with_preferences() or TARGET_FINDINGS
         return self._by_scope("calibration", "Calibration of σ(preference)", self.calibration, scopes, CALIBRATION)
 
-    def thresholds_table(self) -> Table:
+    def thresholds_table(self) -> MetricTable:
         scopes = [*(self.findings_with_preferences() or TARGET_FINDINGS), "macro_3"]
         title, metrics = "The drafts, and sensitivity at equal specificity", (*DETECTION[:2], *EQUAL_SPECIFICITIES)
         return self._by_scope("thresholds", title, self.at_equal_specificity, scopes, metrics)
 
-    def text_tables(self) -> list[Table]:
+    def text_tables(self) -> list[MetricTable]:
         evidence = self.evidence
         caption = f"Reference: the text of the reports. Section: {evidence.choices.section}."
         learned = [metric for metric in LEARNED_SCORERS if metric not in evidence.evaluation.missing_scorers]
         return [
-            Table(slug, title, "Scope", metrics, [self._text_group(metrics)], caption)
+            MetricTable(slug, title, "Scope", metrics, [self._text_group(metrics)], caption)
             for slug, title, metrics in (("overlap", "Word overlap", OVERLAP), ("scorers", "Learned scorers", learned))
             if metrics
         ]
 
-    def subtypes_table(self) -> Table:
+    def subtypes_table(self) -> MetricTable:
         groups = [
             self.lineup.group(self.subtypes, subtype.slug, ["sensitivity"], f"{positives:,} positive")
             for subtype, positives in self.frequent_subtypes.items()
         ]
         return self._table("subtypes", "Sensitivity by subtype", "Subtype", ["sensitivity"], groups)
 
-    def subgroups_table(self, attribute: str, scope: str) -> Table:
+    def subgroups_table(self, attribute: str, scope: str) -> MetricTable:
         metrics = [*DETECTION, *(["auc"] if (scope, "auc") in self.detection.estimates[0] else [])]
         groups = []
         for name, members in _subgroups(self.evidence.attribute(attribute)).items():
@@ -186,7 +186,7 @@ class Results:
         title = f"{self._name(scope)}, by {attribute}"
         return self._table("subgroups", title, attribute.capitalize(), metrics, groups)
 
-    def references_table(self) -> Table:
+    def references_table(self) -> MetricTable:
         groups = []
         for reference in references_of(self.evidence.evaluation.dataset):
             sample = self.evidence.sample_under(reference)
@@ -245,17 +245,17 @@ class Results:
         floor, *rest = with_floor.group(self.above_floor, TEXT, metrics).lines
         return replace(group, lines=[*group.lines[:count], floor, *group.lines[count:], *rest[count:]])
 
-    def _compare(self, sample: Sample, *measures: Measure, within: Mask | None = None) -> Comparison:
+    def _compare(self, sample: EvaluationSet, *measures: Measure, within: Mask | None = None) -> Comparison:
         return compare(*self._in_reference(sample, within), *measures)
 
-    def _in_reference(self, sample: Sample, within: Mask | None = None) -> tuple[Sample, list[Output]]:
+    def _in_reference(self, sample: EvaluationSet, within: Mask | None = None) -> tuple[EvaluationSet, list[Output]]:
         """Only the patients that the reference has seen are resampled."""
         kept = sample.in_reference if within is None else sample.in_reference & within
         return sample.subset(kept), [output.subset(kept) for output in self.evidence.outputs]
 
     def _by_scope(
         self, slug: str, title: str, comparison: Comparison, scopes: Sequence[str], metrics: Sequence[str]
-    ) -> Table:
+    ) -> MetricTable:
         groups = [
             replace(self.lineup.group(comparison, scope, metrics, _counts(self.sample, scope)), name=self._name(scope))
             for scope in scopes
@@ -268,11 +268,11 @@ class Results:
         name = scope_name(scope, self.evidence.vocabulary)
         return name + (f" (the reference has {covered.sum()})" if 0 < covered.mean() < 1 else "")
 
-    def _table(self, slug: str, title: str, heading: str, metrics: Sequence[str], groups: list[Group]) -> Table:
-        return Table(slug, title, heading, metrics, groups, str(self.evidence.choices))
+    def _table(self, slug: str, title: str, heading: str, metrics: Sequence[str], groups: list[Group]) -> MetricTable:
+        return MetricTable(slug, title, heading, metrics, groups, str(self.evidence.choices))
 
 
-def _counts(sample: Sample, scope: str) -> str:
+def _counts(sample: EvaluationSet, scope: str) -> str:
     if reference_gap(sample, scope):
         return ""
     positive, negative = (mask[:, sample.columns_of(scope)] for mask in (sample.positive, sample.negative))

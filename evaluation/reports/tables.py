@@ -9,9 +9,9 @@ from typing import Any
 from evaluation.estimates import Estimate
 from evaluation.reports.metrics.comparison import BETTER, UNSETTLED, WORSE, Comparison, outcome
 from evaluation.reports.metrics.figures import METRICS, Metric, scope_name
-from jobs.commands import text_table
 from studies.findings import Vocabulary
 from studies.tables.writing import csv_text
+from usecases.commands import text_table
 
 MOST_NAMED = 2
 LATEX_ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -64,7 +64,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Table:
+class MetricTable:
     slug: str
     title: str
     heading: str

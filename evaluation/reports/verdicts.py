@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evaluation.estimates import Estimate
 from evaluation.reports.metrics.comparison import BETTER, UNDEFINED, UNSETTLED, WORSE, outcome
-from evaluation.reports.tables import Table
+from evaluation.reports.tables import MetricTable
 
 SENTENCES = {
     BETTER: "Against {reference}, {model} is better than {baseline}.",
@@ -35,7 +35,7 @@ class Verdict:
         return f"{self.sentence} Difference in micro F1 over 3 findings: {self.difference}."
 
 
-def winner_changes(table: Table) -> str:
+def winner_changes(table: MetricTable) -> str:
     """Of a table whose groups are references: which model has the highest F1 under each."""
     column, references = table.metrics.index("f1"), defaultdict(list)
     for group in table.groups:

@@ -5,8 +5,8 @@ from django.db.models import Prefetch, QuerySet
 from django.forms import model_to_dict
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import path
 
-from accounts.paging import page_of, page_of_list
 from accounts.roles import Role, UserRequest, role_required
 from evaluation.remembered import choices_in, remembered_html, remembered_ids
 from evaluation.reports.choices import ChoicesForm, label_sets_to_judge_by
@@ -16,6 +16,7 @@ from evaluation.reports.models import Candidate, Evaluation
 from inference.counted import DRAFTS, PREFERENCES
 from inference.models import Draft
 from inference.responses import Response
+from storage.paging import page_of, page_of_list
 from studies.access import datasets_for, open_studies
 from studies.counted import REPORTS
 from studies.counting.remembering import state_of
@@ -25,6 +26,7 @@ from studies.tables.writing import download
 
 if TYPE_CHECKING:
     from evaluation.reports.evidence import Evidence
+
 
 # The figures' modules are imported inside the views: SciPy and Matplotlib would slow every start.
 
@@ -153,3 +155,16 @@ def _cases(evidence: "Evidence", study_ids: list[int], finding: str) -> list[dic
         }
         for study in Study.objects.filter(pk__in=study_ids).select_related("report").order_by("pk")
     ]
+
+
+app_name = "evaluations"
+urlpatterns = [
+    path("evaluations/", evaluations, name="list"),
+    path("evaluations/<int:evaluation_id>/", evaluation, name="evaluation"),
+    path("evaluations/<int:evaluation_id>/<slug:tab>/", evaluation, name="tab"),
+    path(
+        "evaluations/<int:evaluation_id>/errors/<int:model_id>/<slug:finding>/<slug:truth>/<slug:answer>/",
+        cell,
+        name="cell",
+    ),
+]

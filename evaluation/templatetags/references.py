@@ -7,12 +7,12 @@ from django import template
 from django.db.models import QuerySet
 from django.utils.html import format_html
 
+from errors import UserError
 from evaluation.references.agreement import Agreement
 from evaluation.references.cards import card
 from evaluation.references.fusion import Fusion
 from evaluation.references.omissions import OmissionTable
 from evaluation.references.panels import agreement_panel, fusion_panel, omission_panel
-from jobs.errors import UserError
 from studies.models import LabelSet, Study
 
 register = template.Library()

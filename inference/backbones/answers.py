@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from inference.responses import Response
 from studies.reports.cleaning.remnants import describes_the_chest
-from studies.reports.headings import READ_OUT, Kind
+from studies.reports.headings import READ_OUT, HeadingKind
 from studies.reports.markup import plain_text
 from studies.reports.sections import MAX_REPORT_CHARACTERS, parts_of, split_sections
 from studies.reports.sentences import sentence_spans
@@ -41,7 +41,7 @@ def report_in(answer: str) -> Response:
     text = plain_text(_OTHER_MARKS.sub("", _THINKING.sub("\n", answer[:MAX_REPORT_CHARACTERS])))
     text = "\n".join(_report_lines(text))[:MAX_REPORT_CHARACTERS]
     sections = split_sections(text)
-    unheaded = [text[slice(*span)] for kind, span in parts_of(text) if kind == Kind.BODY and sections.findings]
+    unheaded = [text[slice(*span)] for kind, span in parts_of(text) if kind == HeadingKind.BODY and sections.findings]
     findings = [*filter(describes_the_chest, unheaded), sections.body]
     return Response.of_report(_without_item_marks("\n".join(findings)), _without_item_marks(sections.impression))
 

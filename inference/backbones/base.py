@@ -9,9 +9,9 @@ from PIL import Image
 from torch import Tensor
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor, AutoTokenizer, GenerationConfig
 
+from errors import UserError
 from inference.packing import PACKED_ATTENTION, Packing
 from inference.responses import Response
-from jobs.errors import UserError
 
 
 @dataclass(frozen=True)

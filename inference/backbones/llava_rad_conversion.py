@@ -24,9 +24,9 @@ from transformers import (
 )
 from transformers.utils import logging
 
+from errors import UserError
 from inference.backbones.location import fetch, gist, read_config
-from jobs.errors import UserError
-from jobs.files import written_whole
+from storage.files import written_whole
 
 Weights = dict[str, Tensor]
 

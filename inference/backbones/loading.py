@@ -6,10 +6,10 @@ import torch
 from safetensors import SafetensorError
 from transformers.utils import logging
 
+from errors import UserError
 from inference.backbones.base import Backbone
 from inference.backbones.location import architecture_of, gist, locate, locate_without_weights
 from inference.cpu_speed import tune_for_cpu
-from jobs.errors import UserError
 
 ARCHITECTURES = {
     "idefics3": "smolvlm.SmolVLM",

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from jobs.disk_cache import cache_key
-from jobs.errors import UserError
+from errors import UserError
+from storage.disk_cache import cache_key
 
 # Weights and tokenizers only: nothing that is unpickled or run.
 HUB_FILES = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]

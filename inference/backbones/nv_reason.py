@@ -14,10 +14,10 @@ from PIL import Image
 from torch import Tensor
 from transformers import ProcessorMixin, Qwen2VLImageProcessorPil
 
+from errors import UserError
 from inference.backbones.answers import report_in
 from inference.backbones.base import Backbone, Prompt, Reply
 from inference.responses import Response
-from jobs.errors import UserError
 from studies.findings import BUILT_IN, CHEXPERT_FINDINGS, stated_findings
 from studies.labelers.rules import read_report
 

@@ -6,8 +6,8 @@ from PIL import Image
 from torch import Tensor
 from transformers import AutoProcessor
 
+from errors import UserError
 from inference.backbones.base import Backbone, Reply
-from jobs.errors import UserError
 
 
 class SmolVLM(Backbone):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import BUILT_IN, Vocabulary
 from studies.labels.finding_names import finding_called
 

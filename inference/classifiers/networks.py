@@ -10,11 +10,11 @@ from safetensors import SafetensorError
 from scipy.special import expit, softmax
 from torch import Tensor
 
+from errors import UserError
 from inference.backbones.loading import precision_for
 from inference.backbones.location import fingerprint, locate
 from inference.features import ImageFile, picture_of
-from jobs.disk_cache import DiskCache, cache_key
-from jobs.errors import UserError
+from storage.disk_cache import DiskCache, cache_key
 from studies.images.decoding import DECODING_VERSION
 
 
@@ -83,7 +83,7 @@ class Classifier(Network):
         return self.model(**inputs).logits
 
 
-class Encoder(Network):
+class PooledEncoder(Network):
     loader, role = "AutoModel", "image encoder"
 
     def _forward(self, inputs: dict[str, Tensor]) -> Tensor:
@@ -95,7 +95,7 @@ class Encoder(Network):
         return states.mean(dim=(2, 3) if states.ndim == 4 else 1)
 
 
-class ZeroShot(Encoder):
+class ZeroShot(PooledEncoder):
     role = "image and text encoder like CLIP"
 
     def __init__(self, name: str, cache: DiskCache) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from inference.detectors.models import Detection, Detector
-from jobs.batching import batches
 from jobs.running import RunningJob
-from jobs.shared_cache import shared_cache
+from storage.batching import batches
+from storage.shared_cache import shared_cache
 from studies.datasets.models import StudyQuerySet
 from studies.images.screening import readable_studies
 from studies.models import Dataset, Image, Patient, Study

@@ -14,12 +14,12 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d, layer_norm
 
+from errors import UserError
 from inference.backbones.loading import ARCHITECTURES, load_backbone, precision_for
 from inference.backbones.location import architecture_of, fingerprint, gist, locate, read_config
 from inference.detectors.framing import WHOLE, Box, frame
 from inference.features import THREADS_FOR_A_GPU, Features, ImageFile
-from jobs.disk_cache import DiskCache, cache_key
-from jobs.errors import UserError
+from storage.disk_cache import DiskCache, cache_key
 from studies.images.decoding import DECODING_VERSION, decode
 
 GRID = 8

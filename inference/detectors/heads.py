@@ -25,7 +25,7 @@ def soft_maximum(evidence: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Reading:
+class HeadOutputs:
     """Each is [images, folds, findings, ...]."""
 
     template_scores: Tensor
@@ -75,13 +75,13 @@ class Heads(nn.Module):
         """How each cell differs from the usual one in its place, in principal components."""
         return (grids.float() - self.mean) @ self.projection
 
-    def forward(self, cells: Tensor) -> Reading:
+    def forward(self, cells: Tensor) -> HeadOutputs:
         regions = avg_pool2d(cells.permute(0, 3, 1, 2), GRID // REGIONS).permute(0, 2, 3, 1)
         template_scores = torch.einsum("nyxc,kfyxc->nkf", regions, self.template) + self.bias[0]
         looks = (cells @ self.look.flatten(0, 1).T).permute(0, 3, 1, 2).unflatten(1, self.look.shape[:2])
-        return Reading(template_scores, looks + (self.place + self.bias[1, ..., None, None]))
+        return HeadOutputs(template_scores, looks + (self.place + self.bias[1, ..., None, None]))
 
-    def qualifiers(self, reading: Reading) -> Tensor:
+    def qualifiers(self, reading: HeadOutputs) -> Tensor:
         """The probability of each side and grade, were the finding there: [images, folds, findings, 2, 3]."""
         weights, intercepts = self.qualifier_weights[..., :-1], self.qualifier_weights[..., -1]
         return (torch.einsum("nkfc,kfqvc->nkfqv", reading.clues, weights) + intercepts).softmax(dim=-1)

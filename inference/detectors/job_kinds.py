@@ -1,8 +1,8 @@
+from errors import UserError
 from inference.detectors.detecting import detect_studies
 from inference.detectors.models import Detector
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
-from jobs.models import Queue
+from jobs.kinds import job_kind
+from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
 from studies.models import Dataset
 

@@ -4,8 +4,8 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
+from errors import UserError
 from inference.calibrations import BaseCalibration
-from jobs.errors import UserError
 from studies.derived import FromImage
 from studies.models import Dataset, Patient, Study
 

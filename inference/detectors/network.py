@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, one_hot
 
+from errors import UserError
 from inference.backbones.loading import precision_for
 from inference.backbones.location import gist
 from inference.detectors import heat_maps
@@ -19,8 +20,7 @@ from inference.detectors.encoders import Encoder, Trunk, default_device, load_en
 from inference.detectors.framing import Box
 from inference.detectors.heads import FOLDS, Heads, soft_maximum
 from inference.features import ImageFile
-from jobs.disk_cache import DiskCache
-from jobs.errors import UserError
+from storage.disk_cache import DiskCache
 from studies.findings import Subtype
 
 SURE = 0.7

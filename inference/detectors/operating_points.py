@@ -7,11 +7,11 @@ from django.db import transaction
 
 from accounts.log import Action, record
 from accounts.models import User
+from errors import UserError
 from inference.calibrations import BaseCalibration
 from inference.detectors.models import Detector, DetectorCalibration
 from inference.guidance.points import points_stored
 from inference.models import Calibration, ReportModel
-from jobs.errors import UserError
 from studies.findings import TARGET_FINDINGS
 
 LEAST_SPECIFICITY = 0.5

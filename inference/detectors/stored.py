@@ -7,9 +7,9 @@ import numpy as np
 from django.db.models import Count, Q, QuerySet
 
 from accounts.models import User
+from errors import UserError
 from inference.detectors.heat_maps import unpack
 from inference.detectors.models import Detection, Detector, DetectorCalibration, DetectorQuerySet
-from jobs.errors import UserError
 from studies.access import datasets_for
 from studies.findings import Subtype
 from studies.models import Dataset, Study

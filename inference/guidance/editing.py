@@ -11,7 +11,7 @@ from studies.findings import BUILT_IN, NO_FINDING, STATING, TARGET_FINDINGS, Lab
 from studies.labelers.interface import OTHER, Statement
 from studies.labelers.rules import read_report, read_statements
 from studies.reports.edits import contradicts, leading_sentence, room_for
-from studies.reports.passages import Passage
+from studies.reports.passages import EditableText
 from studies.reports.removal import Removal
 from studies.reports.wording import ALL_CLEAR, denial_of, phrase_for, sentence_for
 
@@ -97,9 +97,9 @@ class _Editor:
         is_free = statement.finding in (OTHER, "support_devices") and statement.finding not in self.decisions
         return not is_free and not any(claim.allows(statement) for claim in self.claims)
 
-    def _cleared(self, section: str) -> Passage:
+    def _cleared(self, section: str) -> EditableText:
         """A sentence whose wrong part cannot be cut out goes whole. What else it stated is stated anew."""
-        passage = Passage.parse(section)
+        passage = EditableText.parse(section)
         removals = [room_for(claim.subtype, self.vocabulary) for claim in self.claims]
         for removal in [Removal(self._is_wrong, self.vocabulary), *removals]:
             removal.edit(passage)
@@ -113,11 +113,11 @@ class _Editor:
             contradicts(sentence, claim.subtype, self.vocabulary) for claim in self.claims
         )
 
-    def _missing(self, claims: Sequence[_Claim], passage: Passage) -> list[_Claim]:
+    def _missing(self, claims: Sequence[_Claim], passage: EditableText) -> list[_Claim]:
         said = self._read(passage.text())
         return [claim for claim in claims if not any(map(claim.allows, said))]
 
-    def _to_deny(self, findings: Passage) -> list[str]:
+    def _to_deny(self, findings: EditableText) -> list[str]:
         """The target findings that the model spoke of and the edits left unmentioned, or all if no word is left."""
         before, after = ({each.finding for each in self._read(text)} for text in (self.findings, findings.text()))
         absent = [each for each in TARGET_FINDINGS if each in self.decisions and not self.decisions[each]]
@@ -145,7 +145,7 @@ class _Editor:
 
 def _once_each(section: str) -> str:
     """Greedy decoding can repeat a sentence until it is cut off, within that sentence."""
-    passage = Passage.parse(section)
+    passage = EditableText.parse(section)
     sentences = passage.sentences
     for index, sentence in enumerate(sentences):
         is_last = index == len(sentences) - 1

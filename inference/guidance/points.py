@@ -6,7 +6,7 @@ from django.db import transaction
 from django.dispatch import Signal
 
 from inference.models import Calibration, ReportModel
-from jobs.disk_cache import cache_key
+from storage.disk_cache import cache_key
 
 guidance_changed = Signal()
 """Its argument `model` has other operating points now, so that the drafts which it has are out of date."""

@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image
 from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import smart_resize
 
+from errors import UserError
 from inference.backbones.base import Backbone
 from inference.backbones.nv_reason import NVReason
 from inference.backbones.smolvlm import SmolVLM
 from inference.features import ImageFile, picture_of
-from jobs.errors import UserError
 
 
 def server_options(backbone: Backbone) -> list[str]:

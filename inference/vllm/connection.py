@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from clients.errors import EndpointError
 from clients.vllm import Completion, ServedModel, Unavailable, VllmClient
+from errors import EndpointError, UserError
 from inference.vllm.process import OwnServer
-from jobs.errors import UserError
 
 logger = logging.getLogger(__name__)
 

@@ -8,22 +8,22 @@ import torch
 from django.conf import settings
 
 from clients.vllm import VllmClient
+from errors import UserError
 from inference.backbones.base import Backbone
 from inference.backbones.loading import load_backbone
 from inference.backbones.location import locate, read_config
 from inference.models import ReportModel
 from inference.vllm.chats import require_servable, server_options
 from inference.vllm.connection import Adapter, Connection
+from inference.vllm.generator import VllmGenerator
 from inference.vllm.process import OwnServer
-from inference.vllm.writer import ServedWriter
-from jobs.errors import UserError
 from studies.findings.store import site_vocabulary
 
 LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 """What --max-lora-rank takes."""
 
 
-def load_served(model: ReportModel) -> ServedWriter:
+def load_served(model: ReportModel) -> VllmGenerator:
     """A server of the job's own is started only once there is something to write."""
     backbone = load_backbone(model.backbone, model.image_size, torch.device("meta"))
     if settings.VLLM_COMMAND:
@@ -39,7 +39,7 @@ def load_served(model: ReportModel) -> ServedWriter:
     if not own:
         connection.open()
     require_servable(backbone)
-    return ServedWriter(backbone, connection, settings.VLLM_CONCURRENCY, site_vocabulary())
+    return VllmGenerator(backbone, connection, settings.VLLM_CONCURRENCY, site_vocabulary())
 
 
 def _own_server(model: ReportModel, backbone: Backbone) -> OwnServer:

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from jobs.errors import UserError
+from errors import UserError
 
 MODEL = "{model}"
 KEEPER = Path(__file__).with_name("keeper.py")

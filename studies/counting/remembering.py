@@ -8,8 +8,8 @@ from django.conf import settings
 from django.forms import model_to_dict
 
 from accounts.models import User
-from jobs.disk_cache import cache_key
-from jobs.shared_cache import shared_cache
+from storage.disk_cache import cache_key
+from storage.shared_cache import shared_cache
 from studies.access import blindings_of
 from studies.counted import LABELS, STUDIES
 from studies.findings.store import site_vocabulary

@@ -4,11 +4,11 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
 from accounts.models import User
-from jobs.errors import UserError
-from jobs.launch import LaunchForm
+from errors import UserError
 from studies.access import datasets_for, is_blinded_in
 from studies.grants import own_dataset, require_free_or_own
 from studies.models import Dataset
+from usecases.forms import LaunchForm
 
 
 class DatasetLaunchForm(LaunchForm):

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from jobs.batching import batches
+from storage.batching import batches
 from studies.datasets.models import Alias, Dataset, Study
 from studies.datasets.names import DICOM_UID, bare_name, path_endings, public_keys
 from studies.datasets.pseudonyms import alias_digest, is_patient_pseudonym, study_pseudonym

@@ -2,7 +2,7 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.patients.identifiers import Identifiers
 from studies.splits import Split
 

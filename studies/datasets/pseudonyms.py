@@ -9,7 +9,7 @@ from functools import cache
 from django.conf import settings
 
 from accounts.keys import stored_key
-from jobs.files import written_whole
+from storage.files import written_whole
 from studies.datasets.names import plain_id
 
 KEY_FILE = "pseudonym_key"

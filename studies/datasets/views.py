@@ -1,9 +1,10 @@
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import path
 
-from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, holds, role_required
 from jobs.models import Job
+from storage.paging import page_of
 from studies.access import blinded_count, blindings_of, dataset_or_404, datasets_for, identities_for, open_studies
 from studies.datasets.search import StudySearch, count_matches, excerpt
 from studies.datasets.summary import breakdowns, totals, totals_of_each
@@ -86,3 +87,11 @@ def study_list(request: UserRequest, dataset_id: int) -> HttpResponse:
         "blinded": blinded_count(request.user, dataset),
     }
     return render(request, "datasets/studies.html", context)
+
+
+app_name = "datasets"
+urlpatterns = [
+    path("datasets/", dataset_list, name="list"),
+    path("datasets/<int:dataset_id>/", overview, name="dataset"),
+    path("datasets/<int:dataset_id>/studies/", study_list, name="studies"),
+]

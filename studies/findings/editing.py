@@ -8,7 +8,7 @@ from django import forms
 from django.utils import timezone
 from django.utils.text import slugify
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.models import STUDY_ATTRIBUTES
 from studies.findings import BUILT_IN, NO_FINDING, SEVERITIES, SIDES, SIZES, Finding, Urgency
 from studies.findings.models import SLUG_LENGTH, SiteFinding

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import Finding, Label, Vocabulary
 from studies.labelers.interface import Statement
 from studies.labelers.rules import read_report
@@ -17,7 +17,7 @@ WORDINGS_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Example:
+class PhraseMatch:
     study_id: int
     study: str
     subtype: str
@@ -26,7 +26,7 @@ class Example:
     after: str
 
     @classmethod
-    def of(cls, study_id: int, key: str, text: str, said: Statement) -> "Example":
+    def of(cls, study_id: int, key: str, text: str, said: Statement) -> "PhraseMatch":
         start, end = said.sentence
         parts = text[start : said.start][-200:], text[said.start : said.end], text[said.end : end][:200]
         return cls(study_id, key, said.subtype.slug, *parts)
@@ -37,17 +37,17 @@ class Example:
 
 
 @dataclass
-class Trial:
+class PhraseTrial:
     reports: int = 0
     labels: Counter[str] = field(default_factory=Counter)
     wordings: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, list[Example]] = field(default_factory=lambda: defaultdict(list))
+    examples: dict[str, list[PhraseMatch]] = field(default_factory=lambda: defaultdict(list))
 
     @property
     def mentioning(self) -> int:
         return self.labels.total()
 
-    def by_label(self) -> list[tuple[Label, int, list[Example]]]:
+    def by_label(self) -> list[tuple[Label, int, list[PhraseMatch]]]:
         return [
             (label, self.labels[label], self.examples[label])
             for label in (Label.PRESENT, Label.UNCERTAIN, Label.ABSENT)
@@ -69,9 +69,9 @@ class Trial:
         }
 
 
-def try_finding(finding: Finding, vocabulary: Vocabulary, studies: QuerySet[Study], limit: int | None) -> Trial:
+def try_finding(finding: Finding, vocabulary: Vocabulary, studies: QuerySet[Study], limit: int | None) -> PhraseTrial:
     """What the rule labeler would say of it in these studies' first reports, with each sentence shown once."""
-    vocabulary, trial = vocabulary.with_finding(finding), Trial()
+    vocabulary, trial = vocabulary.with_finding(finding), PhraseTrial()
     reports = Report.objects.filter(study__in=studies).order_by("pk").values_list("pk", "study__key", "text")
     for study_id, key, text in reports[:limit].iterator(500):
         read = read_report(text, vocabulary=vocabulary)
@@ -81,7 +81,7 @@ def try_finding(finding: Finding, vocabulary: Vocabulary, studies: QuerySet[Stud
         trial.labels[label] += 1
         own, shown = [each for each in read.statements if each.finding == finding.slug], trial.examples[label]
         trial.wordings.update({" ".join(text[each.start : each.end].lower().split()) for each in own})
-        for example in [Example.of(study_id, key, text, each) for each in own if each.certainty == label][:1]:
+        for example in [PhraseMatch.of(study_id, key, text, each) for each in own if each.certainty == label][:1]:
             if len(shown) < EXAMPLES_PER_LABEL and all(example.sentence != other.sentence for other in shown):
                 shown.append(example)
     if not trial.reports:

@@ -4,10 +4,11 @@ from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import path
 from django.views.decorators.http import require_POST
 
 from accounts.roles import Role, UserRequest, role_required
-from jobs.errors import UserError
+from errors import UserError
 from studies.access import datasets_for, open_studies
 from studies.findings import BUILT_IN, Finding
 from studies.findings.editing import URGENCIES, FindingForm
@@ -72,3 +73,12 @@ def _finding_or_404(slug: str) -> Finding | None:
     if slug and slug not in vocabulary:
         raise Http404
     return vocabulary[slug] if slug else None
+
+
+app_name = "findings"
+urlpatterns = [
+    path("findings/", findings, name="list"),
+    path("findings/new/", edit, name="new"),
+    path("findings/try/", trial, name="try"),
+    path("findings/<slug:finding>/edit/", edit, name="edit"),
+]

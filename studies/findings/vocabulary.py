@@ -8,7 +8,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from jobs.errors import UserError
+from errors import UserError
 
 NO_FINDING = "no_finding"
 SIDES = ("left", "right", "bilateral")

@@ -13,7 +13,7 @@ import numpy as np
 from pydicom.dataset import Dataset
 
 from studies.images.dicom_pixels import stored_values
-from studies.images.ocr import Line, read_lines
+from studies.images.ocr import TextLine, read_lines
 from studies.images.radiograph import Radiograph, from_numbers
 
 MARKER_WORDS = """
@@ -62,13 +62,13 @@ def revealed(image: Radiograph, dataset: Dataset | None) -> np.ndarray:
     return np.rint((image.brightness_table() + full_range.brightness_table()) * 127.5).astype(np.uint8)[image.values]
 
 
-def is_identifying(lines: Iterable[Line], names: Collection[str] = ()) -> bool:
+def is_identifying(lines: Iterable[TextLine], names: Collection[str] = ()) -> bool:
     """`names` are the patient's, where known: a short one would pass as a radiographer's initials."""
     known = {part for name in names for part in _parts(_folded(name)) if len(part) > 2}
     return any(_identifies(line, known) for line in lines)
 
 
-def _identifies(line: Line, known: set[str]) -> bool:
+def _identifies(line: TextLine, known: set[str]) -> bool:
     text = _folded(line.text)
     if (DATE.search(text) and line.confidence >= SURE) or known.intersection(_parts(text)) - MARKERS:
         return True

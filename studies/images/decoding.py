@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image as Pillow
 from pydicom.dataset import Dataset
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.images.dicom_display import as_displayed
 from studies.images.dicom_files import is_dicom, read_dicom, read_header
 from studies.images.dicom_pixels import stored_values

@@ -18,7 +18,7 @@ from pydicom.uid import (
     ImplicitVRLittleEndian,
 )
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.images import limits
 
 # pydicom's complaints quote the value at fault, which may be a patient's name.

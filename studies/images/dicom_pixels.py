@@ -8,7 +8,7 @@ from pydicom.dataset import Dataset
 from pydicom.encaps import get_frame
 from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.images import limits
 from studies.images.dicom_files import kind_of, whole_number
 from studies.images.gdcm_process import decode_with_gdcm

@@ -1,5 +1,6 @@
-from jobs.kinds import Result, job_kind
+from jobs.kinds import job_kind
 from jobs.lifecycle import create_unless_active
+from jobs.models import Result
 from jobs.running import RunningJob
 from jobs.schedule import every
 from studies.importing.stored_images import examine_older_images

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jobs.errors import UserError
+from errors import UserError
 
 MAX_PIXELS = 100_000_000
 MAX_BYTES = 512 * 2**20

@@ -28,12 +28,12 @@ SMALLEST_SIDE = 48
 
 
 @dataclass(frozen=True)
-class Line:
+class TextLine:
     text: str
     confidence: float
 
 
-def read_lines(pixels: np.ndarray) -> list[Line]:
+def read_lines(pixels: np.ndarray) -> list[TextLine]:
     """Of an 8-bit image. Several threads may call it at once."""
     if (side := max(pixels.shape)) <= SMALLEST_SIDE:
         return []
@@ -47,13 +47,13 @@ def _scaled(pixels: np.ndarray, factor: float) -> np.ndarray:
     return np.asarray(Pillow.fromarray(pixels).resize((columns, rows)))
 
 
-def _read(pixels: np.ndarray) -> list[Line]:
+def _read(pixels: np.ndarray) -> list[TextLine]:
     # The library fails on a narrow strip.
     padded = np.pad(pixels, [(0, max(max(pixels.shape) // 8 + 32 - side, 0)) for side in pixels.shape])
     read = _engine()(padded)
     if not (texts := getattr(read, "txts", None)):  # Its type depends on the stage at which it found nothing.
         return []
-    return [Line(*line) for line in zip(texts, getattr(read, "scores", ()), strict=True)]
+    return [TextLine(*line) for line in zip(texts, getattr(read, "scores", ()), strict=True)]
 
 
 @cache

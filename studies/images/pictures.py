@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.images import limits
 from studies.images.radiograph import Radiograph, from_numbers, grey
 

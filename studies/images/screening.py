@@ -9,9 +9,9 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from jobs.batching import batches
-from jobs.errors import UserError
+from errors import UserError
 from jobs.running import RunningJob
+from storage.batching import batches
 from studies.images import limits
 from studies.images.decoding import decode
 from studies.models import Image, Study

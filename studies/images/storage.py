@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from jobs.files import written_whole
+from storage.files import written_whole
 from studies.images.models import Image
 
 

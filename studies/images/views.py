@@ -1,5 +1,6 @@
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
+from django.urls import path
 from django.views.decorators.http import require_safe
 
 from accounts.models import User
@@ -28,3 +29,10 @@ def _image_or_404(user: User, image_id: int) -> Image:
     image = get_object_or_404(Image, pk=image_id)
     get_object_or_404(viewable_studies(user), pk=image.study_id)
     return image
+
+
+app_name = "images"
+urlpatterns = [
+    path("images/<int:image_id>/pixels/", pixels, name="pixels"),
+    path("images/<int:image_id>/thumbnail/", thumbnail, name="thumbnail"),
+]

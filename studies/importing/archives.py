@@ -16,8 +16,8 @@ from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, Self
 
-from jobs.errors import UserError, known_cause
-from jobs.files import MAX_UNPACKING_RATIO
+from errors import UserError, known_cause
+from storage.files import MAX_UNPACKING_RATIO
 from studies.images.limits import MAX_BYTES
 from studies.importing.records import Skipped
 from studies.importing.tree import TABLE_ENDINGS, storable
@@ -28,7 +28,7 @@ DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFE
 
 
 @dataclass(frozen=True)
-class Member:
+class ArchiveMember:
     name: str
     size: int
     stamp: int
@@ -66,14 +66,14 @@ def unpack(
         on_member(count)
 
 
-def members_of(archive: Path) -> Iterator[Member]:
+def members_of(archive: Path) -> Iterator[ArchiveMember]:
     try:
         yield from _zip_members(archive) if archive.suffix.lower() == ".zip" else _tar_members(archive)
     except DAMAGE as error:
         raise UserError("The archive is damaged, cut short or unreadable. Copy or pack it again.") from error
 
 
-def _write(member: Member, target: Path) -> str:
+def _write(member: ArchiveMember, target: Path) -> str:
     if os.path.lexists(target):
         return "The archive holds two files of this name."
     try:
@@ -90,7 +90,7 @@ def _write(member: Member, target: Path) -> str:
     return ""
 
 
-def _zip_members(archive: Path) -> Iterator[Member]:
+def _zip_members(archive: Path) -> Iterator[ArchiveMember]:
     with zipfile.ZipFile(archive) as package:
         entries = [(_checked_name(entry.filename), entry) for entry in package.infolist()]
         _check_ratio(sum(entry.file_size for _, entry in entries), archive)
@@ -99,7 +99,9 @@ def _zip_members(archive: Path) -> Iterator[Member]:
         # Tables first, so that a preview has them.
         for name, entry in sorted(entries, key=lambda pair: not pair[0].lower().endswith(TABLE_ENDINGS)):
             if not entry.is_dir() and not entry.filename.endswith("\\"):
-                yield Member(name, entry.file_size, entry.CRC // 2, _zip_objection(entry), _opener(package, entry))
+                yield ArchiveMember(
+                    name, entry.file_size, entry.CRC // 2, _zip_objection(entry), _opener(package, entry)
+                )
 
 
 def _opener(package: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Callable[[], IO[bytes]]:
@@ -143,7 +145,7 @@ class _WholeHeader(tarfile.TarInfo):
             raise tarfile.ReadError(error) from error
 
 
-def _tar_members(archive: Path) -> Iterator[Member]:
+def _tar_members(archive: Path) -> Iterator[ArchiveMember]:
     with _decompressed(archive) as stream:
         rationed, unpacked = _Rationed(stream, archive), 0
         with tarfile.open(fileobj=rationed, mode="r|", tarinfo=_WholeHeader) as package:
@@ -159,7 +161,7 @@ def _tar_members(archive: Path) -> Iterator[Member]:
                 if not entry.isdir():
                     objection = "" if entry.isreg() else "A link or device inside an archive is not unpacked."
                     stamp = min(max(int(entry.mtime), 0), 2**32)
-                    yield Member(name, entry.size, stamp, objection, lambda: package.extractfile(entry))
+                    yield ArchiveMember(name, entry.size, stamp, objection, lambda: package.extractfile(entry))
         rationed.allowed = MAX_UNPACKING_RATIO * archive.stat().st_size
         while rationed.read(2**16):  # A compressed stream's checksum comes last.
             pass

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from django.db import transaction
 
-from jobs.batching import batches
-from jobs.errors import UserError
+from errors import UserError
+from storage.batching import batches
 from studies.datasets.lookup import is_crowd, patients_own, studies_by_alias, studies_named
 from studies.importing.disk_index import DiskIndex
 from studies.importing.joining import Joins, lock
@@ -27,14 +27,14 @@ BATCH = 200
 STUDY_IDS = ("study UID", "accession number", "study")
 IDS = (*STUDY_IDS, "patient")
 ABOUT_THE_ROW = {
-    *IDS, "issuer", "name", "last name", "first name", "date", "time", "admission date", "status", "report date",
+    *IDS, "issuer", "name", "last name", "first name", "date", "time", "ingestion date", "status", "report date",
     "image", "view", "split",
 }  # fmt: skip
 ByDay = dict[datetime.date | None, list[Study]]
 
 
 @dataclass(frozen=True)
-class Match:
+class AttachedRow:
     number: int
     cells: Cells
     by_patient: bool
@@ -111,7 +111,7 @@ class Attachment:
     def apply(self, run: Import) -> Iterator[list[Skipped]]:
         """Writes to the studies. Yields the rows whose report was not taken, batch by batch."""
         for groups in batches(self._by_study.groups(), BATCH):
-            matches = {int(pk): [Match(*row) for row in rows] for pk, rows in groups}
+            matches = {int(pk): [AttachedRow(*row) for row in rows] for pk, rows in groups}
             claims = {match.number: self._claim(match) for own in matches.values() for match in own}
             skipped: list[Skipped] = []
             with transaction.atomic():
@@ -133,27 +133,27 @@ class Attachment:
                 skipped += joins.save()
             yield skipped
 
-    def _identifiers(self, match: Match) -> Identifiers:
+    def _identifiers(self, match: AttachedRow) -> Identifiers:
         """The date of a row that is about a patient is not that of each of their studies."""
         known = self.table.identifiers(match.cells)
         return replace(known, dates=(), time=None) if match.by_patient else known
 
-    def _claim(self, match: Match) -> Claim:
+    def _claim(self, match: AttachedRow) -> Claim:
         return Claim.of(self._identifiers(match))
 
-    def _nearest(self, study: Study, matches: list[Match]) -> list[Match]:
+    def _nearest(self, study: Study, matches: list[AttachedRow]) -> list[AttachedRow]:
         """Rows that name the study; else, of a patient's several admissions, the one nearest to it."""
         matches = [match for match in matches if not match.by_patient] or matches
         if not matches[0].by_patient or (own := true_date(study)) is None:
             return matches
         dates = (
-            self.table.dates(one.cells, "admission date") or self.table.dates(one.cells, "date") for one in matches
+            self.table.dates(one.cells, "ingestion date") or self.table.dates(one.cells, "date") for one in matches
         )
         distances = [abs(days[0] - own) if len(days) == 1 else None for days in dates]
         nearest = min((distance for distance in distances if distance is not None), default=None)
         return [match for match, distance in zip(matches, distances, strict=True) if distance == nearest]
 
-    def _contribution(self, study: Study, matches: list[Match], skipped: list[Skipped]) -> Contribution:
+    def _contribution(self, study: Study, matches: list[AttachedRow], skipped: list[Skipped]) -> Contribution:
         cells, differing = agreed(match.cells for match in matches)
         lost = [name for name in differing if name not in ABOUT_THE_ROW | REPORT_COLUMNS and "left out:" not in name]
         self.remarks["Values left out because a study's rows differ on them"] += len(lost)

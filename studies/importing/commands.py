@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from collections import Counter
 from typing import Any
 
-from jobs.commands import JobCommand, text_table
 from studies.importing.runs import with_skipped
+from usecases.commands import JobCommand, text_table
 
 PATHS_SHOWN = 25
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from studies.importing.admission import Admitted, AdmittedFile
-from studies.importing.models import Outcome
+from studies.importing.ingestion import Admitted, AdmittedFile
+from studies.importing.models import FileOutcome
 from studies.models import Dataset, Image
 
 IN_ANOTHER_STUDY = "Another study of the dataset has the same pixels."
@@ -48,7 +48,7 @@ class KnownPixels:
             if one.record.key in self._studies.setdefault(digest, [one.record.key]):
                 self._with_images.add(one.record.key)
             else:
-                file.outcome, file.reason = Outcome.SKIPPED, IN_ANOTHER_STUDY
+                file.outcome, file.reason = FileOutcome.SKIPPED, IN_ANOTHER_STUDY
 
 
 def _pixels_of(one: Admitted) -> list[tuple[AdmittedFile, str]]:

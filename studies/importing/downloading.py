@@ -5,7 +5,7 @@ from pathlib import Path
 
 import httpx
 
-from jobs.errors import UserError
+from errors import UserError
 
 ARCHIVES = ("NLMCXR_reports.tgz", "NLMCXR_png.tgz")
 CREDIT = "Open-i's Indiana University collection (Demner-Fushman et al. 2016, NLM) is licensed CC BY-NC-ND 4.0."

@@ -22,8 +22,8 @@ from studies.images.storage import file_digest, store
 from studies.importing.dicom import radiographs
 from studies.importing.dicom.deidentification import deidentify
 from studies.importing.dicom.headers import text_of
-from studies.importing.models import Outcome
-from studies.importing.records import ImageFile
+from studies.importing.models import FileOutcome
+from studies.importing.records import ListedImage
 from studies.importing.tree import storable
 from studies.models import Image
 
@@ -36,7 +36,7 @@ JUDGED_FIELDS = ["pixel_digest", "view", "is_chest", "rank", "frontal_score"]
 class Withheld(Exception):
     """The image waits for a person's decision, or was rejected by one. Nothing of it is stored."""
 
-    outcome: Outcome
+    outcome: FileOutcome
     reason: str
 
 
@@ -47,7 +47,7 @@ class ImageIngestion:
     released: Collection[str] = ()
     rejected: Collection[str] = ()
 
-    def picture(self, file: ImageFile, path: Path, was_rejected: bool) -> Image:
+    def picture(self, file: ListedImage, path: Path, was_rejected: bool) -> Image:
         radiograph = decode(path)
         if self._searches(file) and has_burned_in_text(radiograph):
             raise self._withheld(file, FOUND, was_rejected)
@@ -59,7 +59,7 @@ class ImageIngestion:
         image.key = file.key or image_pseudonym(bare_name(file.path))
         return image
 
-    def dicom(self, file: ImageFile, path: Path, patient_key: str, was_rejected: bool) -> Image:
+    def dicom(self, file: ListedImage, path: Path, patient_key: str, was_rejected: bool) -> Image:
         dataset = read_dicom(path)
         mark = radiographs.burned_in_mark(dataset)
         if self._may_hold(file) and mark:
@@ -77,18 +77,18 @@ class ImageIngestion:
         image.key = file.key or image_pseudonym(uid or image.digest)
         return image
 
-    def _may_hold(self, file: ImageFile) -> bool:
+    def _may_hold(self, file: ListedImage) -> bool:
         """A clinical dataset keeps its identifiers, and a held image would delay its patient's care."""
         return not self.clinical and file.path not in self.released
 
-    def _searches(self, file: ImageFile) -> bool:
+    def _searches(self, file: ListedImage) -> bool:
         """Only a published collection gives its images keys, and its makers have searched them."""
         return self._may_hold(file) and not file.key
 
-    def _withheld(self, file: ImageFile, why: str, was_rejected: bool) -> Withheld:
+    def _withheld(self, file: ListedImage, why: str, was_rejected: bool) -> Withheld:
         if was_rejected or file.path in self.rejected:
-            return Withheld(Outcome.REJECTED, REJECTED.format(why))
-        return Withheld(Outcome.HELD, HELD.format(why))
+            return Withheld(FileOutcome.REJECTED, REJECTED.format(why))
+        return Withheld(FileOutcome.HELD, HELD.format(why))
 
     def _stays(self, path: Path) -> bool:
         return self.in_place and storable(str(path)) == str(path)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from studies.images.storage import discard
-from studies.importing.admission import AdmittedFile
 from studies.importing.frontal import choose_frontal_images
 from studies.importing.image_files import JUDGED_FIELDS
-from studies.importing.models import Outcome
+from studies.importing.ingestion import AdmittedFile
+from studies.importing.models import FileOutcome
 from studies.models import Image, Study
 
 UNKNOWN_VIEWS = "Images that state no view, and look frontal"
@@ -45,7 +45,7 @@ def save_images(files: Sequence[tuple[Study, AdmittedFile]], remarks: Counter[st
                 written[study.pk, twin.key] = twin
             continue
         elif namesake:
-            file.outcome, file.reason = Outcome.SKIPPED, NAME_TAKEN
+            file.outcome, file.reason = FileOutcome.SKIPPED, NAME_TAKEN
             continue
         written[study.pk, image.key] = by_key[study.pk, image.key] = by_pixels[study.pk, image.pixel_digest] = image
         if not (image.is_chest and image.view):

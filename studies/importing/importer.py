@@ -10,13 +10,13 @@ from functools import partial
 from django.conf import settings
 from django.db import transaction
 
-from jobs.batching import batches
 from jobs.running import RunningJob
-from jobs.store_lock import storing
-from studies.importing.admission import Admission, Admitted
+from storage.batching import batches
+from storage.store_lock import storing
+from studies.importing.ingestion import Admitted, Ingestion
 from studies.importing.layouts import Layout
 from studies.importing.loose_reports import LooseReports
-from studies.importing.models import Import, Outcome, SourceFile
+from studies.importing.models import FileOutcome, Import, SourceFile
 from studies.importing.records import Item, LooseReport, Skipped, StudyRecord
 from studies.importing.runs import list_as_skipped
 from studies.importing.saving import save_studies
@@ -37,7 +37,7 @@ class Importer:
     run: Import
     tree: Tree
     layout: Layout
-    admission: Admission
+    ingestion: Ingestion
     own_split: bool
     remarks: Counter[str]
 
@@ -45,7 +45,7 @@ class Importer:
         self.reports = LooseReports(self.tree, self.run, self.remarks)
 
     def import_all(self, all_items: Iterable[Item]) -> None:
-        self.run.files.filter(outcome__in=(Outcome.SKIPPED, Outcome.HELD)).delete()
+        self.run.files.filter(outcome__in=(FileOutcome.SKIPPED, FileOutcome.HELD)).delete()
         with ThreadPoolExecutor(THREADS) as threads:
             for items in batches(all_items, BATCH):
                 with storing():
@@ -67,9 +67,9 @@ class Importer:
             if isinstance(item, LooseReport):
                 self.reports.add(item.path)
         earlier = {file.path: file for file in self.run.files.filter(path__in=paths).select_related("image__study")}
-        admitted = [one for found in threads.map(self.admission.identify, records) for one in found]
+        admitted = [one for found in threads.map(self.ingestion.identify, records) for one in found]
         keys = self._patient_keys(admitted)
-        for _ in threads.map(partial(self.admission.admit, earlier=earlier), admitted, keys):
+        for _ in threads.map(partial(self.ingestion.admit, earlier=earlier), admitted, keys):
             self.job.progress("Importing files", min(self.tree.used, self.tree.count), self.tree.count)
         return admitted
 
@@ -103,8 +103,8 @@ class Importer:
                     continue
                 if self.layout.has_loose_reports:
                     self.reports.notice_image(file.path, one.record.key or file.path)
-                if file.image or file.outcome != Outcome.IMPORTED:
-                    image = file.image if file.outcome == Outcome.IMPORTED else None
+                if file.image or file.outcome != FileOutcome.IMPORTED:
+                    image = file.image if file.outcome == FileOutcome.IMPORTED else None
                     rows[file.path] = SourceFile(
                         run=self.run,
                         path=file.path,
@@ -157,7 +157,7 @@ class Importer:
 
     def _discard_refused_copies(self, admitted: list[Admitted]) -> None:
         """A file is stored before the database can say whether it fits its study."""
-        for file in (file for one in admitted for file in one.files if file.outcome == Outcome.SKIPPED):
+        for file in (file for one in admitted for file in one.files if file.outcome == FileOutcome.SKIPPED):
             is_copy = file.image and file.image.location.startswith("images/")
             if file.image and is_copy and not Image.objects.filter(digest=file.image.digest).exists():
                 (settings.FILE_STORE / file.image.location).unlink(missing_ok=True)

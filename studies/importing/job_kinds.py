@@ -7,19 +7,20 @@ from pathlib import Path
 from django.conf import settings
 from django.db.models import Count
 
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
+from errors import UserError
+from jobs.kinds import job_kind
+from jobs.models import Plan, Result
 from jobs.running import RunningJob
 from studies.importing import sources
-from studies.importing.admission import Admission
 from studies.importing.archives import archives_in
 from studies.importing.attaching import Attachment, check_attachable
 from studies.importing.downloading import ARCHIVES, CREDIT, download
 from studies.importing.image_files import ImageIngestion
 from studies.importing.importer import Importer
+from studies.importing.ingestion import Ingestion
 from studies.importing.layouts import LAYOUTS, layout_of
 from studies.importing.layouts.manifest import keeping
-from studies.importing.models import Import, Outcome
+from studies.importing.models import FileOutcome, Import
 from studies.importing.runs import checked_dataset_name, finish_run, list_as_skipped, start_run
 from studies.importing.stored_images import examine_older_images
 from studies.importing.study_tables import StudyTable
@@ -95,9 +96,9 @@ def import_studies(
         )
         job.log(f"Layout: {found.title}.")
         examine_older_images(job, Image.objects.filter(study__dataset=run.dataset))  # So that copies are known.
-        admission = Admission(tree.root, ImageIngestion(run.dataset.clinical, in_place, set(release), set(reject)))
-        Importer(job, run, tree, found, admission, own_split, remarks).import_all(chain(first, items, not_unpacked))
-    if not run.files.filter(outcome=Outcome.HELD).exists():
+        ingestion = Ingestion(tree.root, ImageIngestion(run.dataset.clinical, in_place, set(release), set(reject)))
+        Importer(job, run, tree, found, ingestion, own_split, remarks).import_all(chain(first, items, not_unpacked))
+    if not run.files.filter(outcome=FileOutcome.HELD).exists():
         sources.remove_upload(path)
     if unknown := len({*release, *reject}) - run.files.filter(path__in={*release, *reject}).count():
         job.note(f"Decisions on paths that this import does not have (write them as it lists them): {unknown}.")

@@ -7,9 +7,8 @@ from django import forms
 from django.conf import settings
 from django.urls import reverse
 
-from jobs.errors import UserError
-from jobs.kinds import Plan
-from jobs.launch import LaunchForm, register
+from errors import UserError
+from jobs.models import Plan
 from studies.datasets.forms import DatasetLaunchForm, NewDatasetLaunchForm, SeveralFilesField
 from studies.importing.downloading import CREDIT
 from studies.importing.job_kinds import plan_attachment, plan_download, plan_import
@@ -19,6 +18,7 @@ from studies.importing.sources import sample_of, source_under_roots
 from studies.importing.study_tables import StudyTable
 from studies.importing.uploads import store_upload, uploaded_source
 from studies.models import Dataset
+from usecases.forms import LaunchForm, register
 
 
 class SourceForm(LaunchForm):

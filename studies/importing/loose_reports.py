@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 
 from django.db import transaction
 
-from jobs.batching import batches
-from jobs.errors import UserError
+from errors import UserError
+from storage.batching import batches
 from studies.datasets.lookup import studies_by_alias
 from studies.datasets.names import bare_name
 from studies.images.dicom_files import read_header

@@ -28,7 +28,7 @@ class Import(models.Model):
         return reverse("importing:import", args=[self.pk])
 
 
-class Outcome(models.TextChoices):
+class FileOutcome(models.TextChoices):
     IMPORTED = "imported"
     SKIPPED = "skipped"
     HELD = "held"
@@ -40,7 +40,7 @@ class SourceFile(models.Model):
 
     run = models.ForeignKey(Import, models.CASCADE, related_name="files", db_index=False)
     path = models.TextField()
-    outcome = models.CharField(max_length=10, choices=Outcome)
+    outcome = models.CharField(max_length=10, choices=FileOutcome)
     reason = models.TextField(blank=True)
     stamp = models.CharField(
         max_length=60, blank=True, help_text="Size and time. While they hold, it is not read again."

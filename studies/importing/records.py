@@ -16,7 +16,7 @@ VERSION_FIELDS = ("text", "digest", "is_addendum", "status", "source")
 
 
 @dataclass
-class ImageFile:
+class ListedImage:
     path: str
     """Relative to the source."""
     view: str = ""
@@ -57,7 +57,7 @@ class StudyRecord:
     key: str = ""
     patient_key: str = ""
     """Both only from a public collection; otherwise they are made from the identifiers."""
-    images: list[ImageFile] = field(default_factory=list)
+    images: list[ListedImage] = field(default_factory=list)
     report: str = ""
     """A public collection's one text. A manifest gives `versions`."""
     versions: list[ReportVersion] = field(default_factory=list)

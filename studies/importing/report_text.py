@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.importing.values import dates_in, sex_in
 from studies.patients.identifiers import WORD, Identifiers
 from studies.patients.redaction import is_ordinary

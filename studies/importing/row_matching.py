@@ -22,7 +22,7 @@ from studies.patients.withdrawals import withdrawn_names
 
 
 @dataclass
-class Match:
+class RowMatch:
     studies: list[int]
     """Those that fit every id which fits any."""
     rivals: tuple[str, str] | None = None
@@ -38,9 +38,9 @@ class Match:
         return "this name fits several studies. Give the study's key, or the whole path." if self.studies[1:] else ""
 
 
-def match_subjects(dataset: Dataset, subjects: Sequence[Subject]) -> list[Match]:
+def match_subjects(dataset: Dataset, subjects: Sequence[Subject]) -> list[RowMatch]:
     """Pass a batch of rows, not a whole table. The dataset may be unsaved."""
-    matches = _by_ids(dataset, subjects) if dataset.pk else [Match([]) for _ in subjects]
+    matches = _by_ids(dataset, subjects) if dataset.pk else [RowMatch([]) for _ in subjects]
     pairs = list(zip(subjects, matches, strict=True))
     _compare(dataset, [(subject, match) for subject, match in pairs if len(subject) > 1])
     unmatched = [(_erasable_names(subject), match) for subject, match in pairs if not match.studies]
@@ -50,7 +50,7 @@ def match_subjects(dataset: Dataset, subjects: Sequence[Subject]) -> list[Match]
     return matches
 
 
-def _by_ids(dataset: Dataset, subjects: Sequence[Subject]) -> list[Match]:
+def _by_ids(dataset: Dataset, subjects: Sequence[Subject]) -> list[RowMatch]:
     found = {meaning: _studies_by(dataset, meaning, {s[meaning] for s in subjects if meaning in s}) for meaning in IDS}
     numbers = {plain_id(subject["study"]) for subject in subjects if has_small_number(subject)}
     keys = set(dataset.studies.filter(key__in=numbers).values_list("key", flat=True)) if numbers else set()
@@ -73,16 +73,16 @@ def _studies_by(dataset: Dataset, meaning: str, names: set[str]) -> dict[str, li
     return found | studies_named(dataset, names - found.keys())
 
 
-def _agreed(named: dict[str, list[int]]) -> Match:
+def _agreed(named: dict[str, list[int]]) -> RowMatch:
     first = next(iter(named), "")
     studies = named.get(first, [])
     for meaning, ids in named.items():
         if not (studies := sorted({*studies} & {*ids})):
-            return Match([], (first, meaning))
-    return Match(studies)
+            return RowMatch([], (first, meaning))
+    return RowMatch(studies)
 
 
-def _compare(dataset: Dataset, pairs: list[tuple[Subject, Match]]) -> None:
+def _compare(dataset: Dataset, pairs: list[tuple[Subject, RowMatch]]) -> None:
     """Of several studies with one number, the row is about the one that agrees with it."""
     if not pairs:
         return

@@ -7,14 +7,14 @@ from typing import Any
 from django.db import transaction
 from django.urls import reverse
 
-from jobs.batching import batches
-from jobs.errors import UserError
-from jobs.kinds import Result
+from errors import UserError
+from jobs.models import Result
 from jobs.running import RunningJob
+from storage.batching import batches
 from studies.counted import FILES
 from studies.datasets.pseudonyms import key_fingerprint
 from studies.datasets.summary import totals as totals_of
-from studies.importing.models import Import, Outcome, SourceFile
+from studies.importing.models import FileOutcome, Import, SourceFile
 from studies.importing.records import Skipped
 from studies.models import Conflict, Dataset
 
@@ -68,7 +68,7 @@ def finish_run(job: RunningJob, run: Import, remarks: Counter[str], summary: str
     dataset = run.dataset
     totals = {name: count for name, count in totals_of(dataset).items() if name in ONE_OF}
     files = FILES.of(run)
-    left_out, held = files.total - files["outcome"][Outcome.IMPORTED], files["outcome"][Outcome.HELD]
+    left_out, held = files.total - files["outcome"][FileOutcome.IMPORTED], files["outcome"][FileOutcome.HELD]
     if held:
         job.note(f"Files held back for burned-in text, until whoever imported them decides: {held:,}.")
     if conflicts := run.conflicts.open().count():
@@ -86,7 +86,7 @@ def with_skipped(result: Result) -> Result:
     """The result for whoever imported, who may see paths."""
     if (runs := [result["import"]] if "import" in result else result.get("imports")) is None:
         return result
-    files = SourceFile.objects.filter(run__in=runs).exclude(outcome=Outcome.IMPORTED)
+    files = SourceFile.objects.filter(run__in=runs).exclude(outcome=FileOutcome.IMPORTED)
     conflicts = Conflict.objects.open().filter(run__in=runs).defer("held").order_by("pk")
     held = {one.origin: f"Held as conflict {one.pk}. {one.reason}" for one in conflicts}
     skipped = [one for one in files.order_by("pk").values("path", "reason") if one["path"] not in held]
@@ -96,6 +96,7 @@ def with_skipped(result: Result) -> Result:
 def list_as_skipped(run: Import, skipped: Iterable[Skipped]) -> None:
     for batch in batches(skipped, 1000):
         rows = (
-            SourceFile(run=run, path=s.path[-LONGEST_PATH:], outcome=Outcome.SKIPPED, reason=s.reason) for s in batch
+            SourceFile(run=run, path=s.path[-LONGEST_PATH:], outcome=FileOutcome.SKIPPED, reason=s.reason)
+            for s in batch
         )
         SourceFile.objects.bulk_create(rows, ignore_conflicts=True)

@@ -12,11 +12,11 @@ from studies.datasets.lookup import hidden_key, may_identify, save_aliases
 from studies.datasets.lookup import study_key as key_in_label_table
 from studies.datasets.names import bare_name, path_endings, public_keys
 from studies.datasets.pseudonyms import alias_digest, study_pseudonym
-from studies.importing.admission import Admitted, study_key
 from studies.importing.copies import KnownPixels
 from studies.importing.image_rows import save_images
+from studies.importing.ingestion import Admitted, study_key
 from studies.importing.joining import Joins, lock
-from studies.importing.models import Import, Outcome
+from studies.importing.models import FileOutcome, Import
 from studies.importing.records import Skipped
 from studies.labels.held_rows import hold_labels_of
 from studies.models import Alias, Dataset, Image, Report, Study
@@ -188,7 +188,7 @@ class Placement:
             twin = self._join(one, self._new_study(one))
         else:
             for file in (file for file in one.imported if file.image):
-                file.outcome, file.reason = Outcome.SKIPPED, IN_DISPUTE
+                file.outcome, file.reason = FileOutcome.SKIPPED, IN_DISPUTE
         self.joins.hold_correction(study, contribution, differences, twin)
         if not twin:
             one.record.key = ""  # So that no text file beside its images reaches the other patient's study.

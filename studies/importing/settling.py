@@ -10,8 +10,8 @@ from django.db import transaction
 
 from accounts.log import Action, record
 from accounts.models import User
-from jobs.errors import UserError
-from jobs.store_lock import storing
+from errors import UserError
+from storage.store_lock import storing
 from studies.datasets.pseudonyms import date_shift
 from studies.derived import announce_changes, carry_over
 from studies.images.dicom_files import is_dicom, read_dicom

@@ -12,13 +12,13 @@ from pathlib import Path
 
 from django.conf import settings
 
-from jobs.errors import UserError
+from errors import UserError
 from jobs.models import Job
 from jobs.running import RunningJob
-from jobs.store_lock import storing
+from storage.store_lock import storing
 from studies.importing.archives import archives_in, unpack
 from studies.importing.layouts import LAYOUTS
-from studies.importing.models import Import, Outcome
+from studies.importing.models import FileOutcome, Import
 from studies.importing.records import Skipped
 from studies.importing.tree import Tree, is_within, storable
 
@@ -78,7 +78,7 @@ def remove_upload(source: Path) -> None:
 
 def remove_unless_held(folder: Path) -> None:
     """A folder of originals stays for as long as a file in it waits for a decision."""
-    if folder.exists() and not Import.objects.filter(folder=folder, files__outcome=Outcome.HELD).exists():
+    if folder.exists() and not Import.objects.filter(folder=folder, files__outcome=FileOutcome.HELD).exists():
         shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from django.db import transaction
 from django.db.models import QuerySet
 
-from jobs.errors import UserError
+from errors import UserError
 from jobs.running import RunningJob
-from jobs.store_lock import storing
+from storage.store_lock import storing
 from studies.derived import carry_over
 from studies.images.burned_in import has_burned_in_text
 from studies.images.decoding import decode, decode_with_header

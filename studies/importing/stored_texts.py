@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from django.apps import apps
 
-from jobs.batching import batches
+from storage.batching import batches
 from studies.derived import announce_changes
 from studies.importing.records import Contribution, Details
 from studies.labels.outdating import keeping_labels

@@ -43,7 +43,7 @@ COLUMN_NAMES = {
         "service date", "date", "study datetime", "exam datetime", "exam dt",
     ),
     "time": ("study time", "exam time"),
-    "admission date": ("admittime",),
+    "ingestion date": ("admittime",),
     "age": ("age", "patient age", "age years", "anchor age"),
     "year of that age": ("anchor year",),
     "sex": _patients("sex", "gender"),
@@ -60,7 +60,7 @@ REPORT_COLUMNS = frozenset({"report", "report file", "findings", "impression", "
 
 SAFE_COLUMNS = (
     "ward", "unit", "department", "service", "specialty", "site", "setting", "patient class", "patient type",
-    "admission type", "admission location", "discharge location", "priority", "portable", "position", "modality",
+    "ingestion type", "ingestion location", "discharge location", "priority", "portable", "position", "modality",
     "scanner", "manufacturer", "model", "ethnicity", "ethnic group", "language", "marital status", "smoker", "smoking",
     "smoking status", "bmi", "weight", "height", "age group", "cohort", "group", "kind", "category", "label",
     "diagnosis", "icd", "icd 10", "icd code", "outcome",

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.names import DICOM_UID, bare_name, plain_id
 from studies.importing.records import Details
 from studies.importing.report_text import checked_report, report_from
@@ -42,7 +42,7 @@ STATUSES = {
 RETRACTED = re.compile(r"x|d|w|cancel+ed|deleted|void(ed)?|retracted|(entered.in.)?error", re.IGNORECASE)
 FILE_NAME = re.compile(r"[^\n]{1,500}\.(txt|rtf|html?|pdf|docx?|odt|xml|hl7|dcm)", re.IGNORECASE)
 PATH = re.compile(r"(\\\\\w|[a-z]:[\\/]|\.{0,2}/[\w.-]+/|\.{1,2}\\|\w+://)[^\n]{1,500}", re.IGNORECASE)
-DATES = ("date", "birth date", "report date", "admission date")
+DATES = ("date", "birth date", "report date", "ingestion date")
 AMBIGUOUS_DATES = "Dates left out because they can be read two ways, such as 01/02/2024 (write them as 2024-02-01)"
 DIFFERENT_REPORTS = (
     "Several rows give its study different reports, so none was taken. Keep one, or add a column Status or Report Date."

@@ -7,9 +7,9 @@ from pathlib import Path
 from django.core.files.uploadedfile import UploadedFile
 
 from accounts.models import User
-from jobs.errors import UserError
-from jobs.files import written_whole
-from jobs.store_lock import storing
+from errors import UserError
+from storage.files import written_whole
+from storage.store_lock import storing
 from studies.importing.sources import incoming_folder
 
 

@@ -10,20 +10,21 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 from PIL import Image as Pillow
 
 from accounts.models import User
-from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
-from jobs.errors import UserError
+from errors import UserError
 from jobs.lifecycle import create_job
+from storage.paging import page_of
 from studies.access import dataset_or_404, datasets_for, identities_for, open_studies
 from studies.counted import FILES
 from studies.images.burned_in import revealed
 from studies.images.decoding import decode_with_header
-from studies.importing.models import Import, Outcome
+from studies.importing.models import FileOutcome, Import
 from studies.importing.tree import is_within, real_path
 from studies.models import Conflict, Dataset
 from studies.tables.writing import csv_response
@@ -103,14 +104,18 @@ def settle_conflicts(request: UserRequest, dataset_id: int) -> HttpResponse:
 def import_page(request: UserRequest, import_id: int) -> HttpResponse:
     run = _own_import_or_404(request.user, import_id)
     files = FILES.of(run)
-    held = run.files.filter(outcome=Outcome.HELD).order_by("pk")[: min(HELD_SHOWN, files["outcome"][Outcome.HELD])]
-    left_out = [Q(outcome=outcome) for outcome in (Outcome.SKIPPED, Outcome.REJECTED) if files["outcome"][outcome]]
+    held = run.files.filter(outcome=FileOutcome.HELD).order_by("pk")[
+        : min(HELD_SHOWN, files["outcome"][FileOutcome.HELD])
+    ]
+    left_out = [
+        Q(outcome=outcome) for outcome in (FileOutcome.SKIPPED, FileOutcome.REJECTED) if files["outcome"][outcome]
+    ]
     context = {
         "run": run,
         "dataset": run.dataset,
-        "imported": files["outcome"][Outcome.IMPORTED],
+        "imported": files["outcome"][FileOutcome.IMPORTED],
         "held": held,
-        "held_count": files["outcome"][Outcome.HELD],
+        "held_count": files["outcome"][FileOutcome.HELD],
         "left_out": files["reason"].total(),
         "reasons": files["reason"].most_common(12),
         "page": page_of(request, run.files.all() if left_out else run.files.none(), 100, any_of=left_out),
@@ -120,7 +125,7 @@ def import_page(request: UserRequest, import_id: int) -> HttpResponse:
 
 @role_required(Role.RESEARCHER)
 def skipped_table(request: UserRequest, import_id: int) -> HttpResponse:
-    files = _own_import_or_404(request.user, import_id).files.exclude(outcome=Outcome.IMPORTED)
+    files = _own_import_or_404(request.user, import_id).files.exclude(outcome=FileOutcome.IMPORTED)
     return csv_response(
         "skipped.csv", ["path", "reason"], files.order_by("pk").values_list("path", "reason").iterator()
     )
@@ -128,7 +133,7 @@ def skipped_table(request: UserRequest, import_id: int) -> HttpResponse:
 
 @role_required(Role.RESEARCHER)
 def key_table(request: UserRequest, import_id: int) -> HttpResponse:
-    files = _own_import_or_404(request.user, import_id).files.filter(outcome=Outcome.IMPORTED).order_by("pk")
+    files = _own_import_or_404(request.user, import_id).files.filter(outcome=FileOutcome.IMPORTED).order_by("pk")
     rows = files.values_list("path", "image__study__key", "image__study__patient__key", "image__study__split")
     return csv_response("keys.csv", ["path", "study", "patient", "split"], rows.iterator())
 
@@ -141,7 +146,7 @@ def held_image(request: UserRequest, import_id: int, file_id: int) -> HttpRespon
 
     run = _own_import_or_404(request.user, import_id)
     folder = real_path(Path(), run.folder)
-    path = real_path(folder, get_object_or_404(run.files, pk=file_id, outcome=Outcome.HELD).path)
+    path = real_path(folder, get_object_or_404(run.files, pk=file_id, outcome=FileOutcome.HELD).path)
     if not is_within(path, allowed_roots(folder, run.arguments["confined"])):
         raise Http404
     try:
@@ -159,7 +164,7 @@ def decide(request: UserRequest, import_id: int) -> HttpResponse:
     from studies.importing.job_kinds import plan_decisions
 
     run = _own_import_or_404(request.user, import_id)
-    held = run.files.filter(outcome=Outcome.HELD).order_by("pk")[:HELD_SHOWN]
+    held = run.files.filter(outcome=FileOutcome.HELD).order_by("pk")[:HELD_SHOWN]
     choices = {file.path: request.POST.get(f"file-{file.pk}") for file in held}
     release, reject = ([path for path, choice in choices.items() if choice == one] for one in ("release", "reject"))
     if not (release or reject):
@@ -167,3 +172,15 @@ def decide(request: UserRequest, import_id: int) -> HttpResponse:
         return redirect(run)
     # The job is filed under whoever imported, so that it goes on with their import, also when an administrator decides.
     return redirect(create_job(plan_decisions(run, release, reject), dataset_name=run.dataset.name, user=run.user))
+
+
+app_name = "importing"
+urlpatterns = [
+    path("datasets/<int:dataset_id>/imports/", import_list, name="list"),
+    path("datasets/<int:dataset_id>/conflicts/", settle_conflicts, name="settle"),
+    path("imports/<int:import_id>/", import_page, name="import"),
+    path("imports/<int:import_id>/skipped.csv", skipped_table, name="skipped"),
+    path("imports/<int:import_id>/keys.csv", key_table, name="keys"),
+    path("imports/<int:import_id>/decide/", decide, name="decide"),
+    path("imports/<int:import_id>/held/<int:file_id>.png", held_image, name="held_image"),
+]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
-from jobs.batching import batches
+from storage.batching import batches
 from studies.datasets.lookup import studies_by_digest
 from studies.datasets.pseudonyms import date_shift
 from studies.importing.joining import Joins, lock

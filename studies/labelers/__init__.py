@@ -1,6 +1,6 @@
 """Labelers read a report's text. Each is loaded only when it is asked for."""
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import Vocabulary
 from studies.labelers.interface import Labeler
 
@@ -30,15 +30,15 @@ def labeler_named(name: str, vocabulary: Vocabulary | None = None) -> Labeler:
 
     from django.conf import settings
 
-    from jobs.shared_cache import shared_cache
-    from studies.labelers.remembering import Remembering
+    from storage.shared_cache import shared_cache
+    from studies.labelers.caching import CachingLabeler
 
     if name == "llm":
         from studies.labelers.llm import LlmLabeler
         from studies.llm_endpoint import configured_llm
 
-        return Remembering(LlmLabeler(configured_llm(), vocabulary), shared_cache())
+        return CachingLabeler(LlmLabeler(configured_llm(), vocabulary), shared_cache())
 
     from studies.labelers.chexbert import Chexbert, find_checkpoint
 
-    return Remembering(Chexbert(find_checkpoint(settings.CHEXBERT)), shared_cache())
+    return CachingLabeler(Chexbert(find_checkpoint(settings.CHEXBERT)), shared_cache())

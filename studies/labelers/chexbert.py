@@ -11,7 +11,7 @@ import torch
 from huggingface_hub import try_to_load_from_cache
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import CHEXPERT_FINDINGS, Label, Subtype, stated_findings
 from studies.labelers.interface import ReportLabels
 from studies.labelers.rules import read_report

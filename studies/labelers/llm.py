@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from clients.chat import ChatClient, json_object
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import BUILT_IN, SEVERITIES, SIDES, Finding, Label, Subtype, Vocabulary, stated_findings
 from studies.labelers.interface import ReportLabels, merge_subtypes
 from studies.reports.sections import section_text

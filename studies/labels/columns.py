@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.importing.row_subjects import SUBJECT_COLUMNS, SubjectColumns, subject_columns
 from studies.labels.finding_names import FindingNames
 from studies.tables.reading import Table

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from django.db import transaction
 
-from jobs.batching import batches
-from jobs.errors import UserError
+from errors import UserError
+from storage.batching import batches
 from studies.datasets.lookup import NAMES_PER_QUERY
 from studies.datasets.pseudonyms import alias_digest
 from studies.importing.disk_index import DiskIndex
@@ -16,7 +16,7 @@ from studies.importing.joining import Joins, lock
 from studies.importing.records import Skipped
 from studies.importing.row_subjects import claim_of
 from studies.labels.store import put_rows
-from studies.labels.tables import LabelTable, Opinion
+from studies.labels.tables import LabelRow, LabelTable
 from studies.models import Conflict, Dataset, LabelSet, Study
 from studies.patients.claims import Claim
 from studies.patients.person import Difference
@@ -27,7 +27,7 @@ class HeldRows:
     def __init__(self) -> None:
         self._rows = DiskIndex()
 
-    def add(self, study_id: int, opinion: Opinion, differences: Sequence[Difference]) -> None:
+    def add(self, study_id: int, opinion: LabelRow, differences: Sequence[Difference]) -> None:
         """Rows are one conflict where they agree on whom they are about."""
         about = json.dumps([study_id, opinion.reader, claim_of(opinion.subject).as_json(datetime.timedelta())])
         self._rows.add(about, [study_id, differences, *opinion.as_json()])
@@ -48,7 +48,7 @@ def _hold(table: LabelTable, label_sets: Mapping[str, LabelSet], groups: list[tu
     studies = Study.objects.in_bulk([rows[0][0] for _, rows in groups])
     joins, held_by_digest = Joins(Registry(dataset, []), None, Counter()), {}
     for about, rows in groups:
-        (study_id, differences, *_), opinion = rows[0], Opinion.joined(row[2:] for row in rows)
+        (study_id, differences, *_), opinion = rows[0], LabelRow.joined(row[2:] for row in rows)
         if study := studies.get(study_id):
             label_set, origin = label_sets[opinion.reader], table.origin(opinion.row)
             said = {"label_set": label_set.pk, "labels": opinion.labels, "scores": opinion.scores}
@@ -80,5 +80,5 @@ def join_held_labels(conflict: Conflict) -> None:
     held = conflict.held
     if not (label_set := LabelSet.objects.filter(pk=held["label_set"]).first()):
         raise UserError(f"The label set of conflict {conflict.pk} has been deleted. Drop the row.")
-    opinion = Opinion(0, {}, "", held["labels"], held["scores"])
+    opinion = LabelRow(0, {}, "", held["labels"], held["scores"])
     put_rows(label_set, [opinion.stored_for(conflict.study_id)])

@@ -7,18 +7,18 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
-from jobs.batching import batches
-from jobs.errors import UserError
+from errors import UserError
+from storage.batching import batches
 from studies.counted import IMAGES, REPORTS
 from studies.datasets.lookup import NAMES_PER_QUERY
 from studies.importing.disk_index import DiskIndex
 from studies.importing.records import Skipped
-from studies.importing.row_matching import Match, match_subjects
+from studies.importing.row_matching import RowMatch, match_subjects
 from studies.importing.row_subjects import claim_of, new_key
 from studies.labels.held_rows import HeldRows
 from studies.labels.staging import Staging, staging
 from studies.labels.store import IMPORTED, require_source
-from studies.labels.tables import LabelTable, Opinion
+from studies.labels.tables import LabelRow, LabelTable
 from studies.labels.waiting_studies import create_studies
 from studies.models import Dataset, LabelSet
 from studies.patients.models import DIFFERENCES
@@ -150,7 +150,7 @@ def _check(dataset: Dataset, table: LabelTable, base: str, new_studies: DiskInde
     return checked
 
 
-def _with_matches(dataset: Dataset, table: LabelTable) -> Iterator[tuple[Opinion, Match]]:
+def _with_matches(dataset: Dataset, table: LabelTable) -> Iterator[tuple[LabelRow, RowMatch]]:
     for opinions in batches(table.opinions, NAMES_PER_QUERY):
         for opinion, match in zip(opinions, match_subjects(dataset, [one.subject for one in opinions]), strict=True):
             if problem := match.problem(table.columns.subject):
@@ -158,7 +158,7 @@ def _with_matches(dataset: Dataset, table: LabelTable) -> Iterator[tuple[Opinion
             yield opinion, match
 
 
-def _checked_key(table: LabelTable, opinion: Opinion, new_studies: DiskIndex) -> str:
+def _checked_key(table: LabelTable, opinion: LabelRow, new_studies: DiskIndex) -> str:
     if not 0 < len(key := new_key(opinion.subject)) <= LONGEST_NAME:
         raise _error(table, opinion, f"this cannot name a study. Use names of 1 to {LONGEST_NAME} characters.")
     origin, subject = new_studies.first(key, ("", opinion.subject))
@@ -170,12 +170,12 @@ def _checked_key(table: LabelTable, opinion: Opinion, new_studies: DiskIndex) ->
     return key
 
 
-def _add(checked: _Checked, study: int | str, opinion: Opinion) -> None:
+def _add(checked: _Checked, study: int | str, opinion: LabelRow) -> None:
     """A study may have several rows, as CheXpert's has one for each view, so long as they agree."""
     table, about = checked.table, f"{study!r}/{opinion.reader}"
     if table.columns.of_boxes or (earlier := checked.rows.first(about)) is None:
         checked.rows.add(about, [study, *opinion.as_json()])
-    elif ((first := Opinion(*earlier[1:])).labels, first.scores) != (opinion.labels, opinion.scores):
+    elif ((first := LabelRow(*earlier[1:])).labels, first.scores) != (opinion.labels, opinion.scores):
         problem = (
             f"row {first.row} is about the same study, and differs in "
             f"{_first_difference(table, first, opinion)!r}. Keep one of them, or add a Reader column."
@@ -185,7 +185,7 @@ def _add(checked: _Checked, study: int | str, opinion: Opinion) -> None:
 
 def _stage(dataset: Dataset, checked: _Checked, staged: Staging) -> None:
     for batch in batches(checked.rows.groups(), NAMES_PER_QUERY):
-        opinions = [(rows[0][0], Opinion.joined(values for _, *values in rows)) for _, rows in batch]
+        opinions = [(rows[0][0], LabelRow.joined(values for _, *values in rows)) for _, rows in batch]
         new = {key: (checked.table.origin(one.row), one.subject) for key, one in opinions if isinstance(key, str)}
         made = create_studies(dataset, new) if new else {}
         by_reader = defaultdict(list)
@@ -200,7 +200,7 @@ def _version(table: LabelTable) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:8]
 
 
-def _first_difference(table: LabelTable, first: Opinion, second: Opinion) -> str:
+def _first_difference(table: LabelTable, first: LabelRow, second: LabelRow) -> str:
     differing = (
         column
         for column, findings in table.columns.findings.items()
@@ -226,5 +226,5 @@ def _check_name(dataset: Dataset, name: str, source: str, version: str, replace:
             )
 
 
-def _error(table: LabelTable, opinion: Opinion, problem: str) -> UserError:
+def _error(table: LabelTable, opinion: LabelRow, problem: str) -> UserError:
     return UserError(f"{table.origin(opinion.row)}, column {table.columns.subject.first!r}: {problem}")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from django.urls import reverse
 
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
-from jobs.models import Queue
+from errors import UserError
+from jobs.kinds import job_kind
+from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
 from studies.findings.store import site_vocabulary
 from studies.importing.runs import checked_dataset_name

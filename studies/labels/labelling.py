@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from jobs.batching import batches
-from jobs.errors import UserError
-from jobs.kinds import Result
+from errors import UserError
+from jobs.models import Result
 from jobs.running import RunningJob
+from storage.batching import batches
 from studies.counted import REPORTS
 from studies.derived import text_digest
 from studies.labelers.interface import Labeler, ReportLabels

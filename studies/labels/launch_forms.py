@@ -7,15 +7,15 @@ from django import forms
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
-from jobs.errors import UserError
-from jobs.files import written_whole
-from jobs.kinds import Plan
-from jobs.launch import register
+from errors import UserError
+from jobs.models import Plan
+from storage.files import written_whole
 from studies.counted import REPORTS
 from studies.datasets.forms import DatasetLaunchForm, NewDatasetLaunchForm, SeveralFilesField
 from studies.labels.job_kinds import FAMILIES, plan_label_import, plan_labelling
 from studies.labels.labelling import label_set_name
 from studies.models import Source
+from usecases.forms import register
 
 
 @register

@@ -3,7 +3,7 @@ import logging
 from django.db import models
 from django.urls import reverse
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.models import Dataset, Report, Study
 from studies.labelers import LABELERS, labeler_named
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import DatabaseError, connection, transaction
 
-from jobs.batching import batches
+from storage.batching import batches
 from studies.labels.store import save_label_set, source_digests, update_marks
 from studies.models import Dataset, LabelSet, StudyLabels
 

@@ -5,8 +5,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet, Value
 
-from jobs.batching import batches
-from jobs.errors import UserError
+from errors import UserError
+from storage.batching import batches
 from studies.derived import frontal_digest, report_digest
 from studies.labelers import LABELERS
 from studies.models import Dataset, LabelSet, Source, Study, StudyLabels

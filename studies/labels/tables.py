@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.names import bare_name
 from studies.findings import BUILT_IN, Label, Vocabulary, stated_findings
 from studies.importing.disk_index import DiskIndex
@@ -39,7 +39,7 @@ _NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?")
 
 
 @dataclass(slots=True)
-class Opinion:
+class LabelRow:
     """One row of the table."""
 
     row: int
@@ -57,7 +57,7 @@ class Opinion:
         return StudyLabels(study_id=study_id, labels=self.labels, scores=self.scores, subtypes=stated)
 
     @classmethod
-    def joined(cls, stored: Iterable[list[Any]]) -> "Opinion":
+    def joined(cls, stored: Iterable[list[Any]]) -> "LabelRow":
         """One reader's rows about one study, which add up where each is a box."""
         first, *others = (cls(*values) for values in stored)
         for other in others:
@@ -65,7 +65,7 @@ class Opinion:
         return first
 
 
-class Opinions:
+class LabelRows:
     """A table's rows, kept on disk, and what they hold between them."""
 
     def __init__(self) -> None:
@@ -74,17 +74,17 @@ class Opinions:
         self.scored = self.has_minus_one = False
         self.keeps_labels = self.keeps_scores = True
 
-    def append(self, opinion: Opinion) -> None:
+    def append(self, opinion: LabelRow) -> None:
         self._rows.add("", opinion.as_json())
         self.count += 1
         self.labelled.update(opinion.labels)
         self.scored |= bool(opinion.scores)
         self.has_minus_one |= -1 in opinion.scores.values()
 
-    def __iter__(self) -> Iterator[Opinion]:
+    def __iter__(self) -> Iterator[LabelRow]:
         for row, subject, reader, labels, scores in self._rows.values():
             kept = {finding: Label(label) for finding, label in labels.items() if self.keeps_labels}
-            yield Opinion(row, subject, reader, kept, scores if self.keeps_scores else {})
+            yield LabelRow(row, subject, reader, kept, scores if self.keeps_scores else {})
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class LabelTable:
     path: Path
     columns: LabelColumns
     findings: list[str]
-    opinions: Opinions
+    opinions: LabelRows
     notes: list[str]
 
     def origin(self, row: int) -> str:
@@ -104,7 +104,7 @@ def read_label_table(path: Path, of_model: bool = False, vocabulary: Vocabulary 
     names = finding_names(vocabulary)
     table = read_table(path, expected_columns(names))
     columns = label_columns(table, names)
-    cells, opinions, notes = _Cells(columns, names, of_model), Opinions(), []
+    cells, opinions, notes = _Cells(columns, names, of_model), LabelRows(), []
     for row in with_whole_ids(
         table, [*columns.subject.ids.values(), columns.subject.patient.get("patient", ""), columns.reader]
     ):
@@ -139,7 +139,7 @@ class _Cells:
         self.first_of_kind: dict[str, str] = {}
         self.blanks = 0
 
-    def opinion(self, row: Row) -> Opinion:
+    def opinion(self, row: Row) -> LabelRow:
         columns, subject = self.columns, self.columns.subject.subject(row)
         unnamed = "" if subject.keys() & columns.subject.ids.keys() else columns.subject.first
         for column in filter(None, (unnamed, columns.reader)):
@@ -155,7 +155,7 @@ class _Cells:
                     labels[finding] = min(label, labels.get(finding, label), key=PRECEDENCE.index)
                 if score is not None:
                     scores[finding] = max(score, scores.get(finding, score))
-        return Opinion(row.number, subject, bare_name(row[columns.reader]), labels, scores)
+        return LabelRow(row.number, subject, bare_name(row[columns.reader]), labels, scores)
 
     def _listed(self, row: Row) -> Iterator[str]:
         cell = row[self.columns.listed]
@@ -201,7 +201,7 @@ class _Cells:
             self.first_of_kind[kind] = f"row {row.number}, column {column!r}"
 
 
-def _settle_scores(opinions: Opinions, cells: _Cells) -> list[str]:
+def _settle_scores(opinions: LabelRows, cells: _Cells) -> list[str]:
     """Among real scores a 1 is no label, and among labels a -1 is no score."""
     if "a score" in cells.first_of_kind:
         opinions.keeps_labels = False

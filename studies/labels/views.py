@@ -2,10 +2,11 @@ from collections import Counter
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import path
 
 from accounts.models import User
-from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
+from storage.paging import page_of
 from studies.access import blindings_of, dataset_or_404, datasets_for, open_studies
 from studies.findings import TARGET_FINDINGS
 from studies.findings.store import site_vocabulary
@@ -53,3 +54,11 @@ def _label_set_or_404(user: User, label_set_id: int) -> LabelSet:
     return get_object_or_404(
         LabelSet.objects.select_related("dataset"), pk=label_set_id, dataset__in=datasets_for(user)
     )
+
+
+app_name = "labels"
+urlpatterns = [
+    path("datasets/<int:dataset_id>/labels/", label_sets, name="list"),
+    path("label-sets/<int:label_set_id>/", label_set, name="label_set"),
+    path("label-sets/<int:label_set_id>/labels.csv", export, name="export"),
+]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from django.db import transaction
 
-from jobs.batching import batches
+from storage.batching import batches
 from studies.datasets.lookup import NAMES_PER_QUERY, hidden_key, may_identify, save_aliases, study_key
 from studies.datasets.names import bare_name
 from studies.datasets.pseudonyms import alias_digest

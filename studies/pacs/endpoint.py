@@ -5,8 +5,7 @@ from pathlib import Path
 from django.conf import settings
 
 from clients.dicomweb import Pacs
-from clients.errors import EndpointError
-from jobs.errors import UserError
+from errors import EndpointError, UserError
 
 NO_PACS = "No PACS is set. The operator names its DICOMweb address in OVERREAD_PACS_URL."
 SECONDS_A_PERSON_WAITS = 20

@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import User
-from jobs.errors import UserError
+from errors import UserError
 from studies.grants import own_dataset
 from studies.importing.runs import checked_dataset_name
 from studies.models import Dataset

@@ -7,13 +7,13 @@ from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
-from jobs.kinds import Plan, Result, job_kind
+from jobs.kinds import job_kind
 from jobs.lifecycle import create_job
-from jobs.models import ACTIVE, Job, Queue
+from jobs.models import ACTIVE, Job, Plan, Queue, Result
 from jobs.running import RunningJob
 from jobs.schedule import every
 from studies.access import datasets_for
-from studies.importing.models import Outcome, SourceFile
+from studies.importing.models import FileOutcome, SourceFile
 from studies.models import Dataset
 from studies.pacs.endpoint import configured_pacs, require_pacs
 from studies.pacs.models import Schedule
@@ -109,7 +109,7 @@ def _finish(pull: Pull, found: list[Listed]) -> Result:
     for remark, count in (+pull.remarks).items():
         pull.job.note(f"{remark}: {count:,}.")
     dataset, studies = pull.dataset, pull.dataset.studies.count()
-    left_out = SourceFile.objects.filter(run__in=pull.imports).exclude(outcome=Outcome.IMPORTED).count()
+    left_out = SourceFile.objects.filter(run__in=pull.imports).exclude(outcome=FileOutcome.IMPORTED).count()
     summary = f"Found in the PACS: {len(found):,}. Pulled: {pull.pulled:,}. Studies now in {dataset}: {studies:,}."
     return {
         "found": len(found),

@@ -1,9 +1,9 @@
 from django import forms
 from django.urls import reverse
 
-from jobs.launch import register
 from studies.datasets.forms import NewDatasetLaunchForm
 from studies.pacs.feeding import dataset_to_feed
+from usecases.forms import register
 
 
 @register

@@ -14,10 +14,10 @@ from pathlib import Path
 import pydicom
 
 from clients.dicomweb import Match, Pacs, Refusal
-from clients.errors import EndpointError
-from jobs.batching import batches
+from errors import EndpointError
 from jobs.models import Job, State
 from jobs.running import RunningJob
+from storage.batching import batches
 from studies.datasets.pseudonyms import image_pseudonym
 from studies.importing.dicom import headers
 from studies.importing.dicom.radiographs import RADIOGRAPH_MODALITIES

@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from clients.dicomweb import Match, Pacs
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.pseudonyms import patient_pseudonym, study_pseudonym
 from studies.importing.values import dates_in, sex_in
 from studies.models import Identity

@@ -4,36 +4,68 @@ Researchers pull without seeing who the patients are. Clinicians see that, and m
 """
 
 from collections.abc import Callable
+from dataclasses import fields
 from datetime import timedelta
 from itertools import islice
 from typing import Any
 
+from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import path
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from accounts.roles import Role, UserRequest, holds, role_required
-from clients.errors import EndpointError
-from jobs.errors import UserError
+from errors import EndpointError, UserError
 from jobs.lifecycle import create_unless_active
 from studies.access import dataset_or_404
 from studies.models import Dataset
 from studies.pacs.endpoint import NO_PACS, configured_pacs
 from studies.pacs.feeding import MOST_MINUTES, schedule_pulls, stop_pulls
-from studies.pacs.forms import SearchForm
 from studies.pacs.job_kinds import latest_pulls, plan_pull
 from studies.pacs.models import Schedule
-from studies.pacs.search import Search
+from studies.pacs.search import RADIOGRAPHS, Search
 from studies.patients.claims import Claim
 from studies.patients.registry import Registry
 
+IDENTIFYING = ("patient_name", "patient_id", "accession")
 ROWS = 50
 DAYS_AT_FIRST = 7
+
+
+def _day(label: str) -> forms.DateField:
+    return forms.DateField(label=label, required=False, widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"))
+
+
+class SearchForm(forms.Form):
+    since = _day("From")
+    until = _day("To")
+    modalities = forms.CharField(initial=" ".join(RADIOGRAPHS), max_length=60, widget=forms.TextInput({"size": 8}))
+    description = forms.CharField(label="Description has", required=False, max_length=64)
+    patient_name = forms.CharField(label="Name starts with", required=False, max_length=64)
+    patient_id = forms.CharField(required=False, max_length=64, widget=forms.TextInput({"size": 12}))
+    accession = forms.CharField(required=False, max_length=64, widget=forms.TextInput({"size": 12}))
+
+    def __init__(self, *args: Any, sees_names: bool, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not sees_names:
+            for name in IDENTIFYING:
+                del self.fields[name]
+
+    def clean_modalities(self) -> list[str]:
+        return str(self.cleaned_data["modalities"]).upper().replace(",", " ").split()
+
+    def search(self) -> Search:
+        if not self.is_valid():
+            raise UserError("The search has a mistake, which is marked below.")
+        return Search(
+            **{field.name: self.cleaned_data[field.name] for field in fields(Search) if field.name in self.fields}
+        )
 
 
 @role_required(Role.RESEARCHER, Role.CLINICIAN)
@@ -144,3 +176,14 @@ def _pulls(request: UserRequest, dataset: Dataset) -> dict[str, Any]:
 def _number(request: UserRequest, name: str) -> int:
     text = request.POST.get(name, "")
     return int(text) if text.isdecimal() and len(text) < 7 else 0
+
+
+app_name = "pacs"
+urlpatterns = [
+    path("datasets/<int:dataset_id>/pacs/", pacs_page, name="search"),
+    path("datasets/<int:dataset_id>/pacs/pulls/", pulls, name="pulls"),
+    path("datasets/<int:dataset_id>/pacs/results/", results, name="results"),
+    path("datasets/<int:dataset_id>/pacs/pull/", pull, name="pull"),
+    path("datasets/<int:dataset_id>/pacs/schedule/", schedule, name="schedule"),
+    path("datasets/<int:dataset_id>/pacs/schedule/stop/", stop, name="stop"),
+]

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from django.db.models import QuerySet
 
-from jobs.batching import batches
+from storage.batching import batches
 from studies.models import Dataset, Image, Import, Patient, Study
 from studies.patients.person import Person
 

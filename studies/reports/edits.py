@@ -7,7 +7,7 @@ from studies.findings import BUILT_IN, NO_FINDING, STATING, Label, Subtype, Voca
 from studies.labelers.interface import OTHER, ReportLabels, Statement
 from studies.labelers.rules import read_report, read_statements
 from studies.reports import contradictions
-from studies.reports.passages import Passage
+from studies.reports.passages import EditableText
 from studies.reports.removal import PRONOUN, Removal, of_the_mediastinum_alone
 from studies.reports.sections import split_sections
 from studies.reports.wording import ALL_CLEAR, phrase_for, sentence_for
@@ -55,7 +55,7 @@ def remove_finding(text: str, finding: str, vocabulary: Vocabulary = BUILT_IN) -
 def contradicts(text: str, subtype: Subtype, vocabulary: Vocabulary = BUILT_IN) -> bool:
     """Whether a sentence of the text cannot stand beside the subtype."""
     for offset, limit in split_sections(text).spans["report"]:
-        for sentence in Passage.parse(text[offset:limit]).sentences:
+        for sentence in EditableText.parse(text[offset:limit]).sentences:
             if (
                 any(_denies(each, subtype) for each in read_statements(sentence, vocabulary=vocabulary))
                 or contradictions.tacit_denials(sentence, subtype)
@@ -109,7 +109,7 @@ def leading_sentence(text: str, vocabulary: Vocabulary) -> str:
         telling = {each.certainty for each in statements if each.finding not in _BESIDE_THE_POINT}
         return bool(_LEANS_ON_ANOTHER.search(sentence)), not telling & set(STATING), not telling
 
-    return min(Passage.parse(text).sentences, key=lambda sentence: (rank(sentence), len(sentence)), default="")
+    return min(EditableText.parse(text).sentences, key=lambda sentence: (rank(sentence), len(sentence)), default="")
 
 
 def _denies(statement: Statement, subtype: Subtype) -> bool:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 
-class Kind(Enum):
+class HeadingKind(Enum):
     FINDINGS = auto()
     IMPRESSION = auto()
     MERGED = auto()
@@ -24,32 +24,33 @@ class Kind(Enum):
 
 
 class Heading(NamedTuple):
-    kind: Kind
+    kind: HeadingKind
     start: int
     end: int
 
 
 _NAMES = {
-    Kind.FINDINGS: "findings, finding, observations, description, narrative findings, chest findings, "
+    HeadingKind.FINDINGS: "findings, finding, observations, description, narrative findings, chest findings, "
     "imaging findings, radiographic findings, radiological findings, key findings, main findings, "
     "detailed findings, key observations",
-    Kind.IMPRESSION: "impression, impressions, conclusion, conclusions, opinion, summary, interpretation, assessment, "
-    "imp, final impression, overall impression, impression and recommendation, impression and recommendations",
-    Kind.MERGED: "findings and impression, findings impression, impression and findings, impression findings, "
+    HeadingKind.IMPRESSION: "impression, impressions, conclusion, conclusions, opinion, summary, interpretation, "
+    "assessment, imp, final impression, overall impression, impression and recommendation, "
+    "impression and recommendations",
+    HeadingKind.MERGED: "findings and impression, findings impression, impression and findings, impression findings, "
     "findings and conclusion, findings conclusion",
-    Kind.INDICATION: "indication, indications, history, hx, clinical, clinical history, clinical indication, "
+    HeadingKind.INDICATION: "indication, indications, history, hx, clinical, clinical history, clinical indication, "
     "clinical information, clinical info, clinical details, clinical data, clinical notes, clinical question, "
     "clinical statement, clinical summary, clinical findings, clinical impression, clinical diagnosis, "
     "medical history, past medical history, relevant history, clinical history and indication, "
     "patient history, question, reason, reason for exam, reason for examination, reason for this examination, "
     "reason for study, reason for request, reason for referral, indication for exam, indication for study, "
     "chief complaint, symptoms, admitting diagnosis, referring diagnosis, underlying medical condition",
-    Kind.PREAMBLE: "comparison, comparisons, comparison study, comparison studies, comparison exam, prior studies, "
-    "technique, exam, examination, study, procedure, type of examination, views, date, exam date",
-    Kind.BODY: "narrative, report, result, results, final report, original report",
-    Kind.ADDENDUM: "addendum, final addendum, report addendum, addendum report, addendum to report, correction, "
+    HeadingKind.PREAMBLE: "comparison, comparisons, comparison study, comparison studies, comparison exam, "
+    "prior studies, technique, exam, examination, study, procedure, type of examination, views, date, exam date",
+    HeadingKind.BODY: "narrative, report, result, results, final report, original report",
+    HeadingKind.ADDENDUM: "addendum, final addendum, report addendum, addendum report, addendum to report, correction, "
     "amendment, erratum",
-    Kind.OTHER: "recommendation, recommendations, notification, communication, wet read, signed, signed by, "
+    HeadingKind.OTHER: "recommendation, recommendations, notification, communication, wet read, signed, signed by, "
     "electronically signed by, dictated by, reported by, accession number, end of impression, "
     "provisional findings impression, findings impression pfi, summary code",
 }
@@ -112,19 +113,21 @@ _ASIDE = re.compile(
     r"^[ \t]{0,40}(?:_{10,}|={10,}|-{10,})[ \t\r]*$",
     re.M | re.I,
 )
-READ_OUT = (Kind.FINDINGS, Kind.IMPRESSION, Kind.MERGED)
+READ_OUT = (HeadingKind.FINDINGS, HeadingKind.IMPRESSION, HeadingKind.MERGED)
 
 
 def find_headings(text: str) -> list[Heading]:
     found = [*_before_colons(text), *_without_colons(text)]
-    found += [Heading(Kind.BODY, *view.span()) for view in _VIEW.finditer(text)]
-    found += [Heading(Kind.ADDENDUM, *line.span()) for line in _DATED_ADDENDUM.finditer(text)]
-    found += [Heading(Kind.ASIDE, *each.span()) for aside in (_ASIDE, _CODED_SUMMARY) for each in aside.finditer(text)]
-    found = [each for each in found if each.kind != Kind.IMPRESSION or not _is_coded(text, each)]
+    found += [Heading(HeadingKind.BODY, *view.span()) for view in _VIEW.finditer(text)]
+    found += [Heading(HeadingKind.ADDENDUM, *line.span()) for line in _DATED_ADDENDUM.finditer(text)]
+    found += [
+        Heading(HeadingKind.ASIDE, *each.span()) for aside in (_ASIDE, _CODED_SUMMARY) for each in aside.finditer(text)
+    ]
+    found = [each for each in found if each.kind != HeadingKind.IMPRESSION or not _is_coded(text, each)]
     # Below the findings, "Clinical significance:" is the radiologist's own word, which no blinded reader may see.
     limit = min((heading.start for heading in found if heading.kind in READ_OUT), default=len(text))
-    found += [Heading(Kind.INDICATION, *line.span()) for line in _ANY_INDICATION.finditer(text, 0, limit)]
-    found += [Heading(Kind.BODY, *title.span()) for title in _TITLE.finditer(text, 0, limit)]
+    found += [Heading(HeadingKind.INDICATION, *line.span()) for line in _ANY_INDICATION.finditer(text, 0, limit)]
+    found += [Heading(HeadingKind.BODY, *title.span()) for title in _TITLE.finditer(text, 0, limit)]
     headings: list[Heading] = []
     for heading in sorted(found, key=lambda heading: (heading.start, -heading.end)):
         if not headings or heading.start >= headings[-1].end:
@@ -163,7 +166,7 @@ def _without_colons(text: str) -> Iterator[Heading]:
 
 
 @lru_cache(maxsize=4096)
-def _kind_named(written: str) -> Kind | None:
+def _kind_named(written: str) -> HeadingKind | None:
     name = " ".join(_WORD.findall(written.lower().replace("&", " and ")))
     if name in _KINDS:
         return _KINDS[name]

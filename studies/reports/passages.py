@@ -21,12 +21,12 @@ class _Row:
 
 
 @dataclass
-class Passage:
+class EditableText:
     rows: list[_Row] = field(default_factory=list)
     first_edit: int | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "Passage":
+    def parse(cls, text: str) -> "EditableText":
         rows, position = [], 0
         for start, end in sentence_spans(text):
             mark = _match(_ITEM_MARK, text[start:end])

@@ -10,7 +10,7 @@ from studies.labelers.rules import read_statements
 from studies.labelers.rules.lexicon import current_lexicon
 from studies.reports import contradictions
 from studies.reports.cutting import cut
-from studies.reports.passages import Passage
+from studies.reports.passages import EditableText
 from studies.reports.sentences import Span
 from studies.reports.words import drop_spans
 
@@ -40,10 +40,10 @@ class Removal:
     clear_lungs_go: bool = False
     """Otherwise they become "otherwise clear"."""
 
-    def of_passage(self, text: str) -> Passage:
-        return self.edit(Passage.parse(text))
+    def of_passage(self, text: str) -> EditableText:
+        return self.edit(EditableText.parse(text))
 
-    def edit(self, passage: Passage) -> Passage:
+    def edit(self, passage: EditableText) -> EditableText:
         """In place, so that a passage remembers where the first of several removals edited it."""
         lost_its_subject = False
         for index, sentence in enumerate(passage.sentences):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from jobs.errors import UserError
-from studies.reports.headings import READ_OUT, Heading, Kind, find_headings
+from errors import UserError
+from studies.reports.headings import READ_OUT, Heading, HeadingKind, find_headings
 from studies.reports.sentences import Span, sentence_spans, trimmed
 
 MAX_REPORT_CHARACTERS = 100_000
@@ -49,23 +49,28 @@ def split_sections(text: str) -> Sections:
     refuse_long_report(text)
     parts = list(parts_of(text))
 
-    def under(*kinds: Kind) -> list[Span]:
+    def under(*kinds: HeadingKind) -> list[Span]:
         return [span for kind, span in parts if kind in kinds]
 
     def joined(spans: list[Span]) -> str:
         return "\n".join(text[start:end] for start, end in spans)
 
-    findings, impression = under(Kind.FINDINGS, Kind.MERGED), under(Kind.IMPRESSION, Kind.MERGED)
-    body, indication = findings or under(Kind.BODY), under(Kind.INDICATION)
+    findings, impression = (
+        under(HeadingKind.FINDINGS, HeadingKind.MERGED),
+        under(HeadingKind.IMPRESSION, HeadingKind.MERGED),
+    )
+    body, indication = findings or under(HeadingKind.BODY), under(HeadingKind.INDICATION)
     if indication and not findings and all(span < indication[-1] for span in body):
         # Unheaded text above the indication may be a mere title, with the body still to come.
         start, end = indication[-1]
         is_all = not impression and not any(text.endswith(".", *span) for span in body)
         if cut := _start_of_body(text, start, end) or (is_all and _first_line_end(text, start, end)):
             indication[-1:], body = trimmed(text, start, cut), body + trimmed(text, cut, end)
-    report = sorted({*body, *impression, *under(Kind.ADDENDUM)})
+    report = sorted({*body, *impression, *under(HeadingKind.ADDENDUM)})
     spans = {"report": report, "findings": body, "impression": impression}
-    return Sections(joined(findings), joined(impression), joined(indication), joined(body), spans, under(Kind.ADDENDUM))
+    return Sections(
+        joined(findings), joined(impression), joined(indication), joined(body), spans, under(HeadingKind.ADDENDUM)
+    )
 
 
 def _start_of_body(text: str, start: int, end: int) -> int | None:
@@ -80,20 +85,20 @@ def _first_line_end(text: str, start: int, end: int) -> int | None:
     return next((stop for stop in stops if _LINE_END.match(text, stop, end)), None)
 
 
-def parts_of(text: str) -> Iterator[tuple[Kind, Span]]:
+def parts_of(text: str) -> Iterator[tuple[HeadingKind, Span]]:
     """The text between the headings, each part with the kind of section that it belongs to."""
-    headings = [Heading(Kind.BODY, 0, 0), *_with_whole_addenda(text, find_headings(text))]
+    headings = [Heading(HeadingKind.BODY, 0, 0), *_with_whole_addenda(text, find_headings(text))]
     ends = [heading.start for heading in headings[1:]] + [len(text)]
-    kind = interrupted = Kind.BODY
+    kind = interrupted = HeadingKind.BODY
     for heading, end in zip(headings, ends, strict=True):
-        kind, start = kind if heading.kind == Kind.ASIDE else heading.kind, heading.end
-        if kind == Kind.PREAMBLE:
+        kind, start = kind if heading.kind == HeadingKind.ASIDE else heading.kind, heading.end
+        if kind == HeadingKind.PREAMBLE:
             # "COMPARISON: None." is one sentence long, and then the report goes on.
             kind, start = interrupted, start + next((stop for _, stop in sentence_spans(text[start:end])), 0)
-        elif kind == Kind.BODY:
+        elif kind == HeadingKind.BODY:
             kind = interrupted  # "PORTABLE CHEST:" may stand under the findings' heading.
         else:
-            interrupted = kind if kind in READ_OUT else Kind.BODY
+            interrupted = kind if kind in READ_OUT else HeadingKind.BODY
         for span in trimmed(text, start, end):
             yield kind, span
 
@@ -101,14 +106,14 @@ def parts_of(text: str) -> Iterator[tuple[Kind, Span]]:
 def _with_whole_addenda(text: str, headings: list[Heading]) -> Iterator[Heading]:
     """An addendum may have findings and an impression of its own. In MIMIC-CXR it stands above its report."""
     reports = [each.start for each in headings if _REPORT_PROPER.search(text, each.start, each.end)]
-    seen: set[Kind] = set()
+    seen: set[HeadingKind] = set()
     for heading in headings:
         is_above_report = bool(reports) and heading.start < reports[-1]
-        if heading.kind in READ_OUT and Kind.ADDENDUM in seen and (is_above_report or seen & {*READ_OUT}):
-            heading = heading._replace(kind=Kind.ADDENDUM)
+        if heading.kind in READ_OUT and HeadingKind.ADDENDUM in seen and (is_above_report or seen & {*READ_OUT}):
+            heading = heading._replace(kind=HeadingKind.ADDENDUM)
         seen = set() if reports and heading.start == reports[-1] else seen | {heading.kind}
         if heading.kind in READ_OUT and not seen & {*READ_OUT} - {heading.kind}:
-            seen.discard(Kind.ADDENDUM)
+            seen.discard(HeadingKind.ADDENDUM)
         yield heading
 
 

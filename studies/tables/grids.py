@@ -14,8 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from jobs.errors import UserError
-from jobs.files import MAX_UNPACKING_RATIO
+from errors import UserError
+from storage.files import MAX_UNPACKING_RATIO
 from studies.tables.encodings import decoded
 
 Cells = Generator[list[str], None, None]

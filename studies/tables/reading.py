@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.names import SCIENTIFIC, plain_id
 from studies.tables.grids import SPREADSHEET_DIGITS, Grid, grids_of
 from studies.tables.writing import FORMULA_STARTS

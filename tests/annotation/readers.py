@@ -1,8 +1,8 @@
 """Small reader studies and audits, and answering them without a browser."""
 
-from annotation.campaigns.answering import Edit, save_answers, submit
+from annotation.campaigns.answering import AnswerEdit, save_answers, submit
 from annotation.campaigns.models import Assignment
-from annotation.reader_study.design import Design, set_up
+from annotation.reader_study.design import ReaderStudyDesign, set_up
 from inference.models import ReportModel
 from tests.factories import make_dataset, make_study, make_user
 from training.models import Pair, PairSet
@@ -26,7 +26,7 @@ def ward(size=3):
 def open_study(dataset, readers, adjudicators=(), **design):
     """On all of the dataset, with every reading counted."""
     plain = {"name": "trial", "strata": (), "written_share": 0, "fewest_readings": 1}
-    return set_up(Design(dataset, **plain | design), readers, adjudicators)
+    return set_up(ReaderStudyDesign(dataset, **plain | design), readers, adjudicators)
 
 
 def assignment_of(user, campaign, key="s1"):
@@ -36,7 +36,7 @@ def assignment_of(user, campaign, key="s1"):
 def answer(assignment, answers):
     """In place of whatever was answered before."""
     shown = dict.fromkeys(assignment.answers, "") | answers
-    save_answers(assignment, Edit(shown, changed=shown))
+    save_answers(assignment, AnswerEdit(shown, changed=shown))
     submit(assignment, shown)
 
 

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from clients.chat import ChatClient, json_object
-from clients.errors import EndpointError
+from errors import EndpointError
 from tests.chat_server import chat_server, completion
 
 

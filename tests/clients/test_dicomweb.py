@@ -7,7 +7,7 @@ import pytest
 
 from clients import dicomweb
 from clients.dicomweb import Pacs, Refusal
-from clients.errors import EndpointError
+from errors import EndpointError
 from tests.hospital import NAME, xray
 from tests.pacs_server import TOKEN, multipart, pacs_server
 

@@ -20,9 +20,9 @@ def backbone(architecture, tiny_backbone_of, monkeypatch):
 @pytest.fixture
 def images():
     """Square, tall and wide, since a backbone's number of tokens and their positions may follow the shape."""
-    dice = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     shapes = ((60, 60), (120, 64), (60, 150))
-    return [Image.fromarray(dice.integers(0, 256, shape, np.uint8)).convert("RGB") for shape in shapes]
+    return [Image.fromarray(rng.integers(0, 256, shape, np.uint8)).convert("RGB") for shape in shapes]
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ from unittest.mock import Mock
 import pytest
 from PIL import Image
 
+from inference.local_generator import LocalGenerator
 from inference.responses import Response
-from inference.writer import Writer
-from jobs.disk_cache import DiskCache
+from storage.disk_cache import DiskCache
 from training.batches import Example
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.presets import Settings
-from training.trainer.folder import Recipe, RunFolder
+from training.trainer.folder import RunConfig, RunFolder
 from training.trainer.loop import Trainer
 
 STATING, DENYING = Response("There is cardiomegaly."), Response("Heart size is normal.")
@@ -45,7 +45,7 @@ def train(architecture, tiny_backbone_of, tmp_path, cache):
         folder = RunFolder(tmp_path / "run")
         settings = Settings(batch=2, micro_batch=2, validations=0, gradient_checkpointing=True, **choices)
         rates = {"cardiomegaly": {"": 0.1}}
-        folder.write_recipe(Recipe("run", method, str(tiny_backbone_of(architecture)), None, settings, rates))
+        folder.write_recipe(RunConfig("run", method, str(tiny_backbone_of(architecture)), None, settings, rates))
         folder.write_examples("train", examples)
         folder.write_examples("validation", [])
         trainer = Trainer(folder, cache, Mock())
@@ -59,24 +59,24 @@ def train(architecture, tiny_backbone_of, tmp_path, cache):
 def test_after_sft_the_saved_adapter_writes_each_images_report(train, examples, cache, monkeypatch):
     monkeypatch.setenv("OVERREAD_PRECISION", "fp32")
     studies = examples([STATING.text], [DENYING.text])
-    folder, losses = train(Method.SFT, studies, steps=30, learning_rate=1e-2, all_linear=True)
+    folder, losses = train(TrainingMethod.SFT, studies, steps=30, learning_rate=1e-2, all_linear=True)
     assert losses[-1] < losses[0] / 4
-    writer = Writer.load(folder.recipe().backbone, None, folder.adapter, cache)
-    assert writer.write(studies) == [[STATING.text], [DENYING.text]]
+    generator = LocalGenerator.load(folder.recipe().backbone, None, folder.adapter, cache)
+    assert generator.write(studies) == [[STATING.text], [DENYING.text]]
 
 
 @pytest.mark.parametrize(("precision", "dtype"), [("fp32", "float32"), ("bf16", "bfloat16")])
 def test_pu_dpo_raises_the_preference_where_the_finding_is(train, examples, cache, monkeypatch, precision, dtype):
     monkeypatch.setenv("OVERREAD_PRECISION", precision)
     pairs = examples(*[[STATING.text, DENYING.text]] * 2)
-    folder, losses = train(Method.PU_DPO, pairs, steps=10, learning_rate=2e-3, beta=0.5)
+    folder, losses = train(TrainingMethod.PU_DPO, pairs, steps=10, learning_rate=2e-3, beta=0.5)
     assert dtype in folder.result_file.read_text()
     assert losses[0] == pytest.approx(math.log(2), abs=0.02)
     assert losses[-1] < losses[0] / 2
 
     def gap(adapter):
-        writer = Writer.load(folder.recipe().backbone, None, adapter, cache)
-        bright, dark = writer.preferences(pairs, ["cardiomegaly"])
+        generator = LocalGenerator.load(folder.recipe().backbone, None, adapter, cache)
+        bright, dark = generator.preferences(pairs, ["cardiomegaly"])
         return bright["cardiomegaly"] - dark["cardiomegaly"]
 
     assert gap(folder.adapter) > gap(None) + 1
@@ -85,5 +85,5 @@ def test_pu_dpo_raises_the_preference_where_the_finding_is(train, examples, cach
 @pytest.mark.parametrize("architecture", ["nv_reason"])
 def test_pu_dpo_trains_on_pairs_with_a_trace(train, examples):
     pair = [Response(STATING.findings, trace="It is large.").text, Response(DENYING.findings, trace="It is not.").text]
-    _, losses = train(Method.PU_DPO, examples(pair, pair), steps=10, learning_rate=2e-3, beta=0.5)
+    _, losses = train(TrainingMethod.PU_DPO, examples(pair, pair), steps=10, learning_rate=2e-3, beta=0.5)
     assert losses[-1] < losses[0] / 2

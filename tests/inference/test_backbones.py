@@ -5,13 +5,13 @@ from importlib import import_module
 import pytest
 import torch
 
+from errors import UserError
 from inference.adapters import add_adapter
 from inference.backbones.loading import load_backbone
 from inference.generation import generate
 from inference.responses import Response
 from inference.sampling import GREEDY
-from inference.scoring import Question, first_difference, log_probabilities, scored_indices
-from jobs.errors import UserError
+from inference.scoring import ScoringInput, first_difference, log_probabilities, scored_indices
 
 TEXTS = [
     ["Findings: The lungs are clear. There is mild cardiomegaly.", "Findings: The lungs are clear. The heart is fine."],
@@ -41,7 +41,7 @@ def adapted(backbone):
 def fast_scores(backbone, images):
     replies = [[backbone.reply(text) for text in pair] for pair in TEXTS]
     questions = [
-        Question(backbone.encode(image), pair, first_difference(pair))
+        ScoringInput(backbone.encode(image), pair, first_difference(pair))
         for image, pair in zip(images, replies, strict=True)
     ]
     return questions, torch.cat([tokens for pair in log_probabilities(backbone, questions) for tokens in pair])
@@ -70,7 +70,7 @@ def test_fast_log_probabilities_and_gradients_equal_a_plain_forward_pass(backbon
 def test_a_token_that_questions_share_goes_through_the_model_once(backbone, images):
     first, second = (backbone.encode(image) for image in images[:2])
     stating, denying, short = (backbone.reply(text) for text in (*TEXTS[0], "No."))
-    questions = [Question(first, [stating]), Question(second, [short]), Question(first, [denying], start=3)]
+    questions = [ScoringInput(first, [stating]), ScoringInput(second, [short]), ScoringInput(first, [denying], start=3)]
     apart = [log_probabilities(backbone, [question])[0] for question in questions]
     lines = []
     backbone.language_model.norm.register_forward_hook(lambda _, __, line: lines.append(line.shape[:2]))

@@ -4,22 +4,22 @@ from collections import Counter
 import pytest
 import torch
 
-from inference.context import Context
+from errors import UserError
+from inference.decoding import DecodeState
 from inference.generation import choose, decode, generate
+from inference.generator import openings
+from inference.local_generator import LocalGenerator
 from inference.openings import OpeningTree
-from inference.preference import openings
 from inference.sampling import GREEDY, Sampling
-from inference.scoring import Question, log_probabilities
-from inference.writer import Writer
-from jobs.disk_cache import DiskCache
-from jobs.errors import UserError
+from inference.scoring import ScoringInput, log_probabilities
+from storage.disk_cache import DiskCache
 
 
-def shares(probabilities, sampling, throws=2000):
-    """How often each token is chosen over evenly spaced throws."""
-    logits = torch.tensor(probabilities).log().expand(throws, -1)
-    chosen = Counter(choose(logits, sampling, [(index + 0.5) / throws for index in range(throws)]))
-    return [chosen[token] / throws for token in range(len(probabilities))]
+def shares(probabilities, sampling, uniforms=2000):
+    """How often each token is chosen over evenly spaced uniforms."""
+    logits = torch.tensor(probabilities).log().expand(uniforms, -1)
+    chosen = Counter(choose(logits, sampling, [(index + 0.5) / uniforms for index in range(uniforms)]))
+    return [chosen[token] / uniforms for token in range(len(probabilities))]
 
 
 def test_the_nucleus_is_the_fewest_tokens_that_reach_top_p():
@@ -36,7 +36,7 @@ def test_a_nucleus_of_hundreds_of_tokens_is_not_cut_short():
     assert shares([1 / 600] * 600, Sampling(temperature=1, top_p=0.8325)) == pytest.approx(expected, abs=1e-4)
 
 
-def test_the_extreme_throws_stay_in_the_nucleus():
+def test_the_extreme_uniforms_stay_in_the_nucleus():
     logits = torch.tensor([0.01, 0.6, 0.39]).log().expand(2, -1)
     assert choose(logits, Sampling(temperature=1, top_p=0.9), [0, math.nextafter(1, 0)]) == [1, 2]
 
@@ -44,8 +44,8 @@ def test_the_extreme_throws_stay_in_the_nucleus():
 def test_tied_tokens_are_chosen_alike_whatever_else_is_in_the_batch():
     torch.manual_seed(0)
     peaked, flat = (4 * torch.randn(50, 2000)).round(), torch.zeros(1, 2000)
-    sampling, throws = Sampling(temperature=0.7, top_p=0.95), torch.rand(50).tolist()
-    assert choose(torch.cat([peaked, flat]), sampling, [*throws, 0.5])[:-1] == choose(peaked, sampling, throws)
+    sampling, uniforms = Sampling(temperature=0.7, top_p=0.95), torch.rand(50).tolist()
+    assert choose(torch.cat([peaked, flat]), sampling, [*uniforms, 0.5])[:-1] == choose(peaked, sampling, uniforms)
 
 
 def test_samples_follow_the_seed_and_not_the_batch(backbone, images, monkeypatch):
@@ -72,30 +72,30 @@ def test_a_row_that_ends_early_leaves_the_others_as_they_were(backbone, images, 
 
 
 @pytest.mark.parametrize("architecture", ["smolvlm"])
-def test_out_of_memory_writes_the_same_texts_in_smaller_batches(backbone, writer, files, monkeypatch):
+def test_out_of_memory_writes_the_same_texts_in_smaller_batches(backbone, generator, files, monkeypatch):
     monkeypatch.setattr(type(backbone), "max_response_tokens", 6)
-    expected = writer.write(files, Sampling(2, temperature=1))
+    expected = generator.write(files, Sampling(2, temperature=1))
 
     def with_room_for_two_rows(module, arguments, options):
         if len(options["inputs_embeds"]) > 2:
             raise torch.OutOfMemoryError
 
     backbone.language_model.register_forward_pre_hook(with_room_for_two_rows, with_kwargs=True)
-    assert writer.write(files, Sampling(2, temperature=1)) == expected
+    assert generator.write(files, Sampling(2, temperature=1)) == expected
     with pytest.raises(UserError, match="Out of memory"):
-        writer.write(files, Sampling(3, temperature=1))
+        generator.write(files, Sampling(3, temperature=1))
 
 
 @pytest.fixture
-def writer(backbone, tmp_path):
-    return Writer(backbone, DiskCache(tmp_path / "cache", 2**30))
+def generator(backbone, tmp_path):
+    return LocalGenerator(backbone, DiskCache(tmp_path / "cache", 2**30))
 
 
-def test_preferences_are_those_of_the_scores_that_training_uses(writer, files):
+def test_preferences_are_those_of_the_scores_that_training_uses(generator, files):
     stating, denying = openings("pleural_effusion")
-    replies = [writer.backbone.reply(text, finished=False) for text in (*stating, denying)]
-    for file, found in zip(files, writer.preferences(files, ["cardiomegaly", "pleural_effusion"]), strict=True):
-        (scores,) = log_probabilities(writer.backbone, [Question(writer.features.of(file), replies)])
+    replies = [generator.backbone.reply(text, finished=False) for text in (*stating, denying)]
+    for file, found in zip(files, generator.preferences(files, ["cardiomegaly", "pleural_effusion"]), strict=True):
+        (scores,) = log_probabilities(generator.backbone, [ScoringInput(generator.features.of(file), replies)])
         totals = torch.stack([tokens.sum() for tokens in scores])
         assert found["pleural_effusion"] == pytest.approx(float(totals[:-1].logsumexp(0) - totals[-1]), abs=1e-3)
 
@@ -103,19 +103,19 @@ def test_preferences_are_those_of_the_scores_that_training_uses(writer, files):
 @torch.inference_mode()
 def test_a_draft_that_starts_along_an_opening_goes_on_as_it_would_have(backbone, images, monkeypatch):
     monkeypatch.setattr(type(backbone), "max_response_tokens", 10)
-    monkeypatch.setattr("inference.context.SPARE_TOKENS", 2)
+    monkeypatch.setattr("inference.decoding.SPARE_TOKENS", 2)
     features = [backbone.encode(image) for image in images]
     plain = generate(backbone, features, GREEDY, "abc")
-    context = Context(backbone, features)
+    context = DecodeState(backbone, features)
     _, begun = OpeningTree([[9, 9, 9], plain[1][:3], plain[0][:5]]).score(context, follow=True)
     assert begun[0] == plain[0][:4]
     assert decode(context, GREEDY, "abc", begun) == plain
 
 
 @pytest.mark.parametrize("architecture", ["smolvlm"])
-def test_asking_for_preferences_too_changes_no_sample(writer, files, monkeypatch):
-    monkeypatch.setattr(type(writer.backbone), "max_response_tokens", 6)
+def test_asking_for_preferences_too_changes_no_sample(generator, files, monkeypatch):
+    monkeypatch.setattr(type(generator.backbone), "max_response_tokens", 6)
     sampling = Sampling(2, temperature=1)
-    answers = writer.answer_in_order(files, sampling, ["edema"])
-    assert [answer.texts for answer in answers] == writer.write(files, sampling)
-    assert [answer.preferences for answer in answers] == writer.preferences(files, ["edema"])
+    answers = generator.answer_in_order(files, sampling, ["edema"])
+    assert [answer.texts for answer in answers] == generator.write(files, sampling)
+    assert [answer.preferences for answer in answers] == generator.preferences(files, ["edema"])

@@ -12,12 +12,12 @@ from PIL import Image
 from torch.nn import functional
 from transformers import LlamaForCausalLM
 
+from errors import UserError
 from inference.backbones.llava_rad_conversion import read_weights
 from inference.backbones.loading import load_backbone
 from inference.backbones.location import is_llava_rad
 from inference.registry import bare_model
-from inference.scoring import Question, log_probabilities
-from jobs.errors import UserError
+from inference.scoring import ScoringInput, log_probabilities
 from tests.tiny_backbones.llava_rad import BLOCKS, PATCH, SIZE, TOWER_WIDTH, publish
 
 TOWER = "biomedclipcxr_518_checkpoint.pt"
@@ -86,7 +86,7 @@ def test_the_converted_model_gives_the_log_probabilities_of_its_parts(convert, p
     assert backbone.prompt(3, 3).ids == [*before, *[backbone.image_token_id] * 9, *after]
     assert reply.ids == answer
     torch.testing.assert_close(features.flatten(0, 1), seen, atol=1e-4, rtol=0)
-    ((scores,),) = log_probabilities(backbone, [Question(features, [reply])])
+    ((scores,),) = log_probabilities(backbone, [ScoringInput(features, [reply])])
     # The merged weights are rounded to Vicuna's 16 bits.
     torch.testing.assert_close(scores, expected[range(len(answer)), answer], atol=1e-2, rtol=0)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from safetensors.torch import load_file, save_file
 
+from errors import UserError
 from inference.backbones.loading import load_backbone
-from jobs.errors import UserError
 from tests.hub_server import TOKEN, hub_server
 from tests.servers import free_port
 
@@ -17,7 +17,7 @@ from tests.servers import free_port
 LOCATE = """
 import sys
 from inference.backbones import location
-from jobs.errors import UserError
+from errors import UserError
 location.SECONDS_FOR_THE_HUB = float(sys.argv[2])
 try:
     print(location.architecture_of(sys.argv[1]), location.locate(sys.argv[1]))

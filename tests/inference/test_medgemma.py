@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from inference.responses import Response
-from inference.scoring import Question, log_probabilities
+from inference.scoring import ScoringInput, log_probabilities
 from tests.tiny_backbones.medgemma import WINDOW
 
 
@@ -24,7 +24,7 @@ def test_the_fused_norm_is_transformers_own(backbone):
 @pytest.mark.parametrize("fault", ["causal image", "no window"])
 def test_the_tiny_model_would_show_a_wrong_mask(backbone, images, fault):
     """Or else its agreement with a plain forward pass would prove nothing about either."""
-    question = Question(backbone.encode(images[0]), [backbone.reply("Findings: The lungs are clear.")])
+    question = ScoringInput(backbone.encode(images[0]), [backbone.reply("Findings: The lungs are clear.")])
     ((right,),) = log_probabilities(backbone, [question])
     if fault == "causal image":
         backbone.image_attends_both_ways = False

@@ -4,12 +4,12 @@ import pytest
 import torch
 from PIL import Image
 
+from errors import UserError
 from inference.backbones.loading import load_backbone
 from inference.generation import generate
 from inference.registry import SMOLVLM
 from inference.sampling import GREEDY
-from inference.scoring import Question, first_difference, log_probabilities
-from jobs.errors import UserError
+from inference.scoring import ScoringInput, first_difference, log_probabilities
 from tests.tiny_backbones.smolvlm import plain_inputs
 
 IMAGE = Image.radial_gradient("L").convert("RGB")
@@ -30,7 +30,9 @@ def test_the_fast_path_equals_a_plain_forward_pass(backbone):
     ]
     features, start = backbone.encode(IMAGE), first_difference(replies)
     assert features.shape == (4, 4, 576)
-    for reply, fast in zip(replies, log_probabilities(backbone, [Question(features, replies, start)])[0], strict=True):
+    for reply, fast in zip(
+        replies, log_probabilities(backbone, [ScoringInput(features, replies, start)])[0], strict=True
+    ):
         logits = backbone.network(**plain_inputs(backbone, IMAGE, reply.ids)).logits[0, -len(reply.ids) - 1 : -1]
         torch.testing.assert_close(
             fast, logits.log_softmax(-1)[range(len(reply.ids)), reply.ids][start:], atol=1e-3, rtol=0

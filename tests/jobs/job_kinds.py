@@ -7,7 +7,7 @@ from pathlib import Path
 
 from django.db import transaction
 
-from jobs.errors import UserError
+from errors import UserError
 from jobs.kinds import job_kind
 from studies.models import Dataset
 

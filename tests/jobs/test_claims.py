@@ -1,11 +1,11 @@
 import pytest
 
+from errors import UserError
 from jobs import lifecycle, running
-from jobs.disk_cache import DiskCache, cache_key
-from jobs.errors import UserError
 from jobs.inline import run_inline
 from jobs.models import Job, State
 from jobs.running import ClaimLost, RunningJob
+from storage.disk_cache import DiskCache, cache_key
 from tests.jobs import job_kinds as kinds
 
 pytestmark = pytest.mark.django_db

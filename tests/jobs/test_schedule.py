@@ -6,8 +6,8 @@ import pytest
 from django.db.models import F
 from kombu import Connection
 
+from errors import UserError
 from jobs import broker, lifecycle, schedule
-from jobs.errors import UserError
 from jobs.models import Routine
 from tests.jobs import job_kinds as kinds
 

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.errors import UserError
+from errors import UserError
 from jobs.inline import run_inline
 from jobs.models import Job
 from tests.jobs import job_kinds as kinds

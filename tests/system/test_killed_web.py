@@ -9,8 +9,8 @@ import httpx
 from django.db import connection, transaction
 
 from annotation.campaigns.models import Reading
-from annotation.review.enlisting import enlist
-from annotation.review.models import Review, SignedReport
+from reporting.review.enlisting import enlist
+from reporting.review.models import Review, SignedReport
 from tests import servers
 from tests.annotation.readers import BIG_HEART, assignment_of, open_study, ward
 from tests.factories import PASSWORD, make_study, make_user

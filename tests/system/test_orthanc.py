@@ -3,15 +3,15 @@ from django.core.management import CommandError
 from django.urls import reverse
 from pydicom.uid import JPEGLSLossless
 
-from annotation.exchange.job_kinds import send_due_reports
-from annotation.exchange.models import Delivery
-from annotation.review.editing import Edit
-from annotation.review.signing import add_addendum, sign
 from clients import dicomweb
+from reporting.exchange.job_kinds import send_due_reports
+from reporting.exchange.models import Delivery
+from reporting.review.editing import ReportEdit
+from reporting.review.signing import add_addendum, sign
 from studies.models import Image, Report, Study
-from tests.annotation.exchange.test_exporting import dsrdump
 from tests.factories import make_user
 from tests.hospital import SINCE, run_jobs, signed, study_numbered, xray
+from tests.reporting.exchange.test_exporting import dsrdump
 from tests.system.orthanc import PASSWORD, Orthanc
 
 pytestmark = pytest.mark.system
@@ -62,7 +62,7 @@ def test_a_study_is_pulled_drafted_signed_and_stored_back(command, orthanc, clin
     study.dataset.activations.create(model=tiny_model)
     command("draft_new", "--dataset", "clinic")
     review = study_numbered(1).review
-    report = sign(review, clinician, Edit("Épanchement pleural à gauche.", "Effusion.", base=review.version))
+    report = sign(review, clinician, ReportEdit("Épanchement pleural à gauche.", "Effusion.", base=review.version))
     assert (report.model, report.outcome) == (tiny_model, "edited")
     client.force_login(clinician)
     client.post(reverse("exchange:send", args=[study.pk]))

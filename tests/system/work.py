@@ -7,7 +7,7 @@ from django.conf import settings
 from studies.importing.job_kinds import plan_import
 from studies.models import Image, Study
 from tests.studies.importing import files
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.runs.job_kinds import plan_training
 from training.runs.orders import make_order
 
@@ -36,4 +36,4 @@ def assert_imported_once():
 def a_training(dataset):
     """Its checkpoints are after steps 1, 4 and 8."""
     brief = {"steps": STEPS, "batch": 4, "validations": 2, "validation_batches": 1, "choice_studies": 0}
-    return plan_training(make_order(dataset, Method.SFT, overrides=brief))
+    return plan_training(make_order(dataset, TrainingMethod.SFT, overrides=brief))

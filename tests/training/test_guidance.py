@@ -22,7 +22,7 @@ SCORES = {"low": -3, "middle": 0.7, "high": 3}
 def ward(db):
     """A language model's drafts and a detector's scores are stored, and neither has weights to load."""
     dataset = make_dataset()
-    model = ReportModel.objects.create(name="writer", backbone="no/such", adapter="adapter", dataset=dataset)
+    model = ReportModel.objects.create(name="generator", backbone="no/such", adapter="adapter", dataset=dataset)
     model.adapter_folder.mkdir(parents=True)
     detector = stored_detector(dataset)
     for index in range(2):
@@ -38,7 +38,7 @@ def ward(db):
 
 
 def guide(command, *flags):
-    command("guide", "writer", "--detector", "finder", "--dataset", "ward", "--name", "guided", *flags)
+    command("guide", "generator", "--detector", "finder", "--dataset", "ward", "--name", "guided", *flags)
     return ReportModel.objects.get(name="guided")
 
 
@@ -120,16 +120,16 @@ def test_it_holds_its_detector_and_is_deleted_without_its_language_models_adapte
         command("delete_detector", "finder", "--yes")
     command("delete_model", "guided", "--yes")
     assert folder.is_dir()
-    assert list(ReportModel.objects.values_list("name", flat=True)) == ["writer"]
+    assert list(ReportModel.objects.values_list("name", flat=True)) == ["generator"]
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["guide", "writer", "--detector", "finder", "--name", "writer"], "another model 'writer'"),
-        (["guide", "writer", "--detector", "finder", "--name", "x", "--specificity", 90], "Write 90% as 0.9"),
-        (["guide", "writer", "--detector", "none", "--name", "x"], "no detector 'none'"),
-        (["guide", "writer", "--name", "x"], "no validation study"),
+        (["guide", "generator", "--detector", "finder", "--name", "generator"], "another model 'generator'"),
+        (["guide", "generator", "--detector", "finder", "--name", "x", "--specificity", 90], "Write 90% as 0.9"),
+        (["guide", "generator", "--detector", "none", "--name", "x"], "no detector 'none'"),
+        (["guide", "generator", "--name", "x"], "no validation study"),
         (["calibrate", "guided"], "goes by the detector finder"),
     ],
 )
@@ -144,7 +144,7 @@ def test_its_page_names_the_detector_and_leads_to_its_form(command, ward, resear
     page = researcher_client.get(model.get_absolute_url()).text
     assert model.detector.get_absolute_url() in page
     assert "Left to the language model" in page
-    form = {"dataset": "ward", "model": "writer", "detector": "finder", "name": "guided", "specificity": 0.7}
+    form = {"dataset": "ward", "model": "generator", "detector": "finder", "name": "guided", "specificity": 0.7}
     assert researcher_client.post(reverse("admin:launch", args=["guide"]), form).status_code == 302
 
 
@@ -160,7 +160,7 @@ def test_by_its_own_preference_it_has_the_same_dial(command, ward):
             study=study, scores={"cardiomegaly": preferences[study.key], "pleural_effusion": 0, "atelectasis": 0}
         )
 
-    result = command("guide", "writer", "--dataset", "ward", "--name", "guided")
+    result = command("guide", "generator", "--dataset", "ward", "--name", "guided")
     assert "pleural effusion, atelectasis" in result["notes"][-1]
     assert enlarged(drafts_of(command)) == ["high"]
     command("calibrate", "guided", "--dataset", "ward", "--specificity", 0.6)

@@ -4,9 +4,9 @@ A key is `app.model`, or `app.model.column` with Django's `attname`. Its functio
 a dict of JSON values, and says whether today's database holds the same fact. All else must be unchanged.
 """
 
-from annotation.models import Review
-from annotation.review.urgency import LEAST_ACUTE
 from evaluation.reports.models import EvaluatedStudy
+from reporting.models import Review
+from reporting.review.urgency import LEAST_ACUTE
 from studies.findings import CHEXPERT_FINDINGS
 
 
@@ -19,6 +19,16 @@ def is_as_acute(old):
     return Review.objects.get(pk=old["id"]).acuity == (old["acuity"] if old["stated"] else LEAST_ACUTE)
 
 
+MOVED_TO_REPORTING = [
+    "Addendum",
+    "Change",
+    "Decision",
+    "Delivery",
+    "Rejection",
+    "Review",
+    "SendOnSigning",
+    "SignedReport",
+]
 CHANGES = {
     "evaluation.evaluation_studies": lambda old: EvaluatedStudy.objects.filter(**old).exists(),
     "annotation.review.stated": states_the_findings_of_its_bits,

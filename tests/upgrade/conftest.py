@@ -16,9 +16,9 @@ from django.core.management import call_command
 from django.db import connection
 from django.test import override_settings
 
-from jobs.commands import prepare_database
 from studies.datasets import pseudonyms
 from tests.upgrade.record import MADE_IN, RELEASES
+from usecases.commands import prepare_database
 
 COMMITS = sorted(path.stem for path in RELEASES.glob("*.json"))
 WITH_PATHS = {"studies_import": ("source", "folder", "arguments"), "jobs_job": ("arguments",)}

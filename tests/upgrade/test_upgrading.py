@@ -20,18 +20,18 @@ from peft import PeftModel
 from transformers import AutoModelForImageTextToText
 
 from accounts.models import Entry, User
-from annotation.models import Addendum, Review, SignedReport
 from inference.models import ReportModel
 from inference.registry import load
 from jobs.kinds import kind_named
 from jobs.models import Job, State
+from reporting.models import Addendum, Review, SignedReport
 from studies.counted import IMAGES, PATIENTS, REPORTS, STUDIES
 from studies.models import Dataset, Image, Import, Patient
 from tests.annotation.blinding.crawling import Links
 from tests.factories import PASSWORD, make_user
 from tests.hospital import run_jobs, study_numbered
 from tests.studies.importing.files import reasons, study_named
-from tests.upgrade.changes import CHANGES
+from tests.upgrade.changes import CHANGES, MOVED_TO_REPORTING
 from tests.upgrade.conftest import relocated
 from tests.upgrade.record import MADE_IN
 from tests.workflows.department import all_files
@@ -47,7 +47,7 @@ def rows_today():
             dict(zip(columns, json.loads(line), strict=True)) for line in rows.lines_of(tables[label], connection)
         )
         found[label] = {row[tables[label]._meta.pk.attname]: row for row in stored}
-    return found
+    return found | {f"annotation.{name.lower()}": found[f"reporting.{name.lower()}"] for name in MOVED_TO_REPORTING}
 
 
 def losses(label, old, today):

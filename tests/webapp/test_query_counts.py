@@ -4,10 +4,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from annotation.review.enlisting import enlist
-from annotation.review.signing import sign
 from inference.models import Draft
 from jobs.models import Job
+from reporting.review.enlisting import enlist
+from reporting.review.signing import sign
 from studies.labels.store import put_rows
 from studies.models import Identity, StudyLabels
 from tests.factories import make_dataset, make_label_set, make_study, make_user

@@ -7,9 +7,9 @@ from django.apps import apps
 from django.conf import settings
 
 from accounts.models import User
-from annotation.review.signing import add_addendum
 from inference.models import Draft, ReportModel
 from jobs.models import Job, State
+from reporting.review.signing import add_addendum
 from studies.importing.stored_texts import save_versions
 from studies.models import Dataset, Patient
 from studies.reports.versions import new_version

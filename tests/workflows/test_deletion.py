@@ -7,11 +7,11 @@ from django.core.management import CommandError
 from django.db import connection
 from django.urls import reverse
 
+from errors import UserError
 from inference.models import Draft, ReportModel
-from jobs.errors import UserError
 from jobs.lifecycle import create_job
 from jobs.models import Job, State
-from jobs.store_lock import storing
+from storage.store_lock import storing
 from studies.grants import grant
 from studies.images.storage import store
 from studies.importing.job_kinds import plan_import
@@ -122,7 +122,7 @@ def test_no_byte_of_a_deleted_dataset_stays_though_the_deletion_is_interrupted(c
 
 
 def test_a_removal_waits_for_the_row_of_a_file_that_is_being_stored(db, monkeypatch):
-    monkeypatch.setattr("jobs.store_lock.SECONDS_WAITED", 0)
+    monkeypatch.setattr("storage.store_lock.SECONDS_WAITED", 0)
     with storing():
         _, location = store(b"pixels", ".png")
         with pytest.raises(UserError, match="An import"):

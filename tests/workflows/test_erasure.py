@@ -6,9 +6,10 @@ from django.db import IntegrityError, connection, transaction
 from django.urls import reverse
 
 from accounts.models import Entry
-from annotation.models import Reading, SignedReport
+from annotation.models import Reading
 from inference.models import ReportModel
 from jobs.models import Job, State
+from reporting.models import SignedReport
 from studies.counted import IMAGES, REPORTS, STUDIES
 from studies.counting.counts import STAMP, TABLE
 from studies.counting.triggers import recount
@@ -45,7 +46,7 @@ def test_no_trace_of_an_erased_patient_stays_and_no_import_brings_them_back(
     client.get(reverse("images:thumbnail", args=[image.pk]))
     cached = list(settings.CACHE_FOLDER.glob("??/*"))
     assert cached
-    assert {"annotation.Reading", "annotation.Addendum", "training.Pair", "jobs.Job"} < traces(settings)
+    assert {"annotation.Reading", "reporting.Addendum", "training.Pair", "jobs.Job"} < traces(settings)
 
     foreseen = command("erase_patient", "MRN0001", "--dataset", "clinic")
     assert (foreseen["models"], foreseen["counts"]["Signed reports"]) == (["first", "second"], 1)

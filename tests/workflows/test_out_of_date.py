@@ -5,16 +5,16 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from annotation.models import Review
 from inference.models import ReportModel
+from reporting.models import Review
 from studies.derived import announce_changes, carry_over
 from studies.importing.stored_texts import clean_texts
 from studies.labels.staging import staging
 from studies.models import LabelSet, Report, ReportVersion, Study, StudyLabels
-from tests.annotation.review.drafts import clinicians, send
 from tests.factories import make_label_set
+from tests.reporting.review.drafts import clinicians, send
+from tests.reporting.test_drafting import server  # noqa: F401
 from tests.studies.importing.files import about, radiograph, study_named, table, text
-from tests.workflows.test_drafting import server  # noqa: F401
 from training.models import Pair, Run
 from workflows.pipeline.job_kinds import plan_pipeline
 

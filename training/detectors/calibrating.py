@@ -7,8 +7,8 @@ import numpy as np
 from django.db import transaction
 
 from evaluation.bootstrap import Resamples
-from evaluation.omitted.chances import omission_rate
-from evaluation.omitted.platt import Mask, fit_calibration, has_enough
+from evaluation.calibration.chances import omission_rate
+from evaluation.calibration.platt import Mask, fit_calibration, has_enough
 from evaluation.references.choices import image_references
 from evaluation.references.wording import described
 from inference.detectors.detecting import detect_studies
@@ -34,7 +34,7 @@ LEAST_AUC_OF_OTHER_FINDINGS = 0.8
 
 
 @dataclass(frozen=True)
-class Case:
+class ScoredStudy:
     """A study with its scores, and one label set's word on it."""
 
     label_set: LabelSet
@@ -98,7 +98,7 @@ def default_point(calibration: DetectorCalibration) -> Point:
     return min(allowed, key=lambda point: abs(point.threshold - calibration.evidence["prevalence"]))
 
 
-def _cases(job: RunningJob, detector: Detector, label_set: LabelSet) -> list[Case]:
+def _cases(job: RunningJob, detector: Detector, label_set: LabelSet) -> list[ScoredStudy]:
     cases = []
     for split in (Split.VALIDATION, Split.TRAIN):
         studies = _labelled_studies(label_set, split)
@@ -107,7 +107,9 @@ def _cases(job: RunningJob, detector: Detector, label_set: LabelSet) -> list[Cas
         detected = {study: rest for study, *rest in stored}
         rows = label_set.rows.filter(study__in=studies).order_by("study")
         cases += [
-            Case(label_set, study, patient, split == Split.VALIDATION, weight, labels, subtypes, *detected[study])
+            ScoredStudy(
+                label_set, study, patient, split == Split.VALIDATION, weight, labels, subtypes, *detected[study]
+            )
             for study, patient, weight, labels, subtypes in rows.values_list(
                 "study", "study__patient", "weight", "labels", "subtypes"
             )
@@ -121,15 +123,15 @@ def _labelled_studies(label_set: LabelSet, split: Split) -> StudyQuerySet:
     return some_of(labelled.in_split(split).with_frontal(), MOST_STUDIES)
 
 
-def _on(finding: str, cases: Sequence[Case]) -> list[Case]:
+def _on(finding: str, cases: Sequence[ScoredStudy]) -> list[ScoredStudy]:
     return [case for case in cases if finding in case.label_set.findings]
 
 
-def _arrays(finding: str, cases: Sequence[Case]) -> tuple[Mask, np.ndarray]:
+def _arrays(finding: str, cases: Sequence[ScoredStudy]) -> tuple[Mask, np.ndarray]:
     return np.array([case.has(finding) for case in cases], dtype=bool), np.array([case.patient for case in cases])
 
 
-def _enough(finding: str, cases: list[Case]) -> list[Case]:
+def _enough(finding: str, cases: list[ScoredStudy]) -> list[ScoredStudy]:
     """Chosen by their number, never by the result. Empty where they are too few."""
     validation = [case for case in cases if case.in_validation]
     present, patients = _arrays(finding, validation)
@@ -138,7 +140,7 @@ def _enough(finding: str, cases: list[Case]) -> list[Case]:
     return cases if has_enough(*_arrays(finding, cases)) else []
 
 
-def _fit(calibration: DetectorCalibration, cases: Sequence[Case], reported: Sequence[Case]) -> None:
+def _fit(calibration: DetectorCalibration, cases: Sequence[ScoredStudy], reported: Sequence[ScoredStudy]) -> None:
     finding, references = calibration.finding, list(dict.fromkeys(case.label_set for case in cases))
     scores, weights = np.array([case.scores[finding] for case in cases]), np.array([case.weight for case in cases])
     present, patients = _arrays(finding, cases)
@@ -167,7 +169,7 @@ def _fit(calibration: DetectorCalibration, cases: Sequence[Case], reported: Sequ
         calibration.omission_rate = omission_rate(present[both], said, weights[both])
 
 
-def _judge_qualifiers(calibration: DetectorCalibration, reported: Sequence[Case]) -> None:
+def _judge_qualifiers(calibration: DetectorCalibration, reported: Sequence[ScoredStudy]) -> None:
     """Against the reports of both splits: few state a side, and radiologists' ratings give none."""
     finding = calibration.finding
     cases = [case for case in reported if case.has(finding)]

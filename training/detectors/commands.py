@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from evaluation.estimates import Estimate
-from jobs.commands import JobCommand, text_table
 from studies.models import Dataset
+from usecases.commands import JobCommand, text_table
 
 
 class DetectorCommand(JobCommand):

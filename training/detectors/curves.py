@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from evaluation.bootstrap import Resamples, interval, ratio
-from evaluation.omitted.platt import FEWEST_PATIENTS, Mask, Values
+from evaluation.calibration.platt import FEWEST_PATIENTS, Mask, Values
 
 SPECIFICITIES = np.arange(201) / 200
 MOST_BINS, STUDIES_PER_BIN = 10, 40

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from errors import UserError
 from inference.detectors.heads import FOLDS
-from jobs.disk_cache import cache_key
-from jobs.errors import UserError
 from jobs.running import RunningJob
+from storage.disk_cache import cache_key
 from studies.datasets.models import StudyQuerySet
 from studies.findings import STATING, TARGET_FINDINGS, Label, Subtype, Vocabulary, targets_first
 from studies.images.screening import readable_studies

@@ -10,6 +10,7 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
+from errors import UserError
 from inference.backbones.loading import precision_for
 from inference.backbones.location import fingerprint
 from inference.cpu_speed import keep_freed_memory
@@ -23,17 +24,16 @@ from inference.detectors.encoders import (
 )
 from inference.detectors.heads import Heads, soft_maximum
 from inference.detectors.network import DetectorNetwork, Outline, TunedNetwork
-from jobs.batching import batches
-from jobs.disk_cache import DiskCache, cache_key
-from jobs.errors import UserError
 from jobs.running import RunningJob
-from jobs.shared_cache import shared_cache
+from storage.batching import batches
+from storage.disk_cache import DiskCache, cache_key
+from storage.shared_cache import shared_cache
 from studies.findings import TARGET_FINDINGS
 from studies.images.decoding import DECODING_VERSION
 from studies.models import Image
+from training.detectors.config import DetectorConfig
 from training.detectors.examples import Examples
 from training.detectors.head_fitting import fit_heads, new_heads
-from training.detectors.recipe import Recipe
 from training.detectors.tuning import IMAGES_PER_STEP, Checkpoint, fine_tune
 
 MOST_FOR_HEADS = 20_000
@@ -42,7 +42,7 @@ MOST_FOR_COMPONENTS = 1000
 
 
 def fit_detector(
-    job: RunningJob, examples: Examples, held_out: Sequence[Image], recipe: Recipe
+    job: RunningJob, examples: Examples, held_out: Sequence[Image], recipe: DetectorConfig
 ) -> tuple[DetectorNetwork, dict[str, Any]]:
     """With what its lineage says of the fitting. `held_out` brings the two parts to one scale, by no label."""
     cache, device = shared_cache(), default_device()
@@ -85,7 +85,7 @@ def fit_detector(
 
 
 def _network_to_tune(
-    job: RunningJob, recipe: Recipe, name: str, size: int | None, findings: int
+    job: RunningJob, recipe: DetectorConfig, name: str, size: int | None, findings: int
 ) -> TunedNetwork | None:
     """A site without a hub gives its encoder as a folder, and can do without the small network."""
     try:

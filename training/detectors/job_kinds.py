@@ -6,25 +6,25 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import IntegrityError, transaction
 
+from errors import UserError
 from evaluation.references.choices import image_references
 from inference.detectors.detecting import detect_studies
 from inference.detectors.models import Detector, Fold
 from inference.drafts import some_of
 from inference.models import ReportModel
 from inference.registry import SMOLVLM, bare_model
-from jobs.disk_cache import cache_key
-from jobs.errors import UserError
-from jobs.files import written_whole
-from jobs.kinds import Plan, Result, job_kind
-from jobs.models import ACTIVE, Job, Queue
+from jobs.kinds import job_kind
+from jobs.models import ACTIVE, Job, Plan, Queue, Result
 from jobs.running import RunningJob
+from storage.disk_cache import cache_key
+from storage.files import written_whole
 from studies.findings.store import site_vocabulary
 from studies.images.screening import readable_studies
 from studies.labels.defaults import needs_labelling, report_label_set
 from studies.labels.job_kinds import current_labels, plan_labelling
 from studies.models import Dataset, Image, LabelSet, Study
 from studies.splits import Split
-from training.detectors.recipe import ENCODER, ITS_LAYERS, Recipe, located
+from training.detectors.config import ENCODER, ITS_LAYERS, DetectorConfig, located
 
 if TYPE_CHECKING:
     from training.detectors.examples import Examples
@@ -59,7 +59,7 @@ def plan_detector(
             raise UserError(f"{model} has only drafts that were made elsewhere, and no encoder. Choose another.")
         encoder, image_size = model.backbone, image_size or model.image_size
     layers = list(layers or (ITS_LAYERS if encoder == ENCODER else ()))
-    recipe = Recipe(located(encoder), image_size, layers, located(network), steps, seed)
+    recipe = DetectorConfig(located(encoder), image_size, layers, located(network), steps, seed)
     dataset_ids = list(dict.fromkeys(dataset.pk for dataset in datasets))
     return train_detector.plan(f"Train the detector {name}", name=name, dataset_ids=dataset_ids, recipe=asdict(recipe))
 
@@ -97,7 +97,7 @@ def train_detector(job: RunningJob, name: str, dataset_ids: list[int], recipe: d
         shutil.rmtree(detector.folder, ignore_errors=True)
         detector.delete()
         detector = None
-    detector = detector or _fit_and_store(job, name, label_sets, examples, Recipe(**recipe), digest)
+    detector = detector or _fit_and_store(job, name, label_sets, examples, DetectorConfig(**recipe), digest)
     if not detector.finished:
         detect_studies(job, detector, Study.objects.filter(dataset__in=datasets).exclude(split=Split.TEST))
         calibrate_detector(job, detector, datasets)
@@ -122,7 +122,12 @@ def _labelled_datasets(job: RunningJob, dataset_ids: list[int]) -> list[Dataset]
 
 
 def _fit_and_store(
-    job: RunningJob, name: str, label_sets: Sequence[LabelSet], examples: "Examples", recipe: Recipe, digest: str
+    job: RunningJob,
+    name: str,
+    label_sets: Sequence[LabelSet],
+    examples: "Examples",
+    recipe: DetectorConfig,
+    digest: str,
 ) -> Detector:
     from training.detectors.fitting import fit_detector
 

@@ -3,17 +3,17 @@ from typing import Any
 from django import forms
 
 from accounts.models import User
+from errors import UserError
 from inference.detectors.models import Detector
 from inference.detectors.stored import detectors_for, require_own
 from inference.models import ReportModel
 from inference.registry import models_for
-from jobs.errors import UserError
-from jobs.kinds import Plan
-from jobs.launch import LaunchForm, register
+from jobs.models import Plan
 from studies.access import datasets_for
 from studies.models import Dataset
+from training.detectors.config import ENCODER, SMALL_NETWORK
 from training.detectors.job_kinds import plan_detector, plan_recalibration
-from training.detectors.recipe import ENCODER, SMALL_NETWORK
+from usecases.forms import LaunchForm, register
 
 
 class DatasetsLaunchForm(LaunchForm):

@@ -12,11 +12,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import affine_grid, grid_sample
 
+from errors import UserError
 from inference.detectors.framing import GREY
 from inference.detectors.heads import soft_maximum
 from inference.detectors.network import TunedNetwork
-from jobs.disk_cache import DiskCache
-from jobs.errors import UserError
+from storage.disk_cache import DiskCache
 from training.detectors.objective import pu_loss
 from training.detectors.targets import Said, Targets
 

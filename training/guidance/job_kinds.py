@@ -2,15 +2,16 @@ from dataclasses import asdict
 
 from django.db import transaction
 
-from evaluation.omitted.job_kinds import as_json, plan_calibration
-from evaluation.omitted.references import SPECIFICITY
+from errors import UserError
+from evaluation.calibration.job_kinds import as_json, plan_calibration
+from evaluation.calibration.references import SPECIFICITY
 from inference.detectors.models import Detector
 from inference.detectors.operating_points import LEAST_SPECIFICITY, guide_by
 from inference.guidance.editing import NO_PHRASES, Phrases
 from inference.guidance.points import digest_of
 from inference.models import ReportModel
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
+from jobs.kinds import job_kind
+from jobs.models import Plan, Result
 from jobs.running import RunningJob
 from studies.findings import TARGET_FINDINGS
 from studies.findings.store import site_vocabulary

@@ -7,10 +7,10 @@ from inference.detectors.models import Detector
 from inference.detectors.stored import detectors_for
 from inference.models import ReportModel
 from inference.registry import models_offered_to
-from jobs.kinds import Plan
-from jobs.launch import register
+from jobs.models import Plan
 from studies.datasets.forms import DatasetLaunchForm
 from training.guidance.job_kinds import plan_guidance
+from usecases.forms import register
 
 
 @register

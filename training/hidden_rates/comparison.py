@@ -44,7 +44,7 @@ class Column:
         return reverse("admin:launch", args=["train"], query=query)
 
 
-class Comparison:
+class RateTable:
     def __init__(self, label_set: LabelSet, subtypes_if_empty: list[Subtype]) -> None:
         columns: dict[tuple[str, LabelSet | None], Column] = {}
         keys = {(subtype.slug, "", "") for subtype in subtypes_if_empty}

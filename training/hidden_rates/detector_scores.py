@@ -5,8 +5,8 @@ from collections.abc import Collection
 from inference.best_scores import BestScores
 from inference.detectors.detecting import detect_studies
 from inference.detectors.models import Detector
-from jobs.batching import batches
 from jobs.running import RunningJob
+from storage.batching import batches
 from studies.models import Study
 
 STUDIES_PER_QUERY = 20_000

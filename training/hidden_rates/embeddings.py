@@ -22,13 +22,13 @@ class Embeddings:
     @classmethod
     def compute(cls, job: RunningJob, model: ReportModel, study_ids: Iterable[int]) -> "Embeddings":
         ordered, parts = sorted(set(study_ids)), []
-        writer = registry.load_here(model) if ordered else None
+        generator = registry.load_here(model) if ordered else None
         for start in range(0, len(ordered), STUDIES_AT_ONCE):
-            assert writer is not None
+            assert generator is not None
             job.progress("Encoding images", start, len(ordered))
             batch = Study.objects.filter(pk__in=ordered[start : start + STUDIES_AT_ONCE]).order_by("pk")
             images = [study.frontal_image for study in batch.select_related("frontal_image") if study.frontal_image]
-            parts.append(writer.embed(images))
+            parts.append(generator.embed(images))
         return cls(np.array(ordered, dtype=np.int64), np.concatenate(parts) if parts else np.empty((0, 0), np.float32))
 
     def of(self, study_ids: Iterable[int]) -> NDArray[np.float32]:

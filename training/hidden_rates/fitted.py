@@ -2,7 +2,7 @@
 
 from evaluation.references.omissions import reference_studies
 from inference.detectors.models import Detector
-from jobs.kinds import Result
+from jobs.models import Result
 from studies.datasets.models import StudyQuerySet
 from studies.models import LabelSet, Study
 from training.pairs.targets import learnable_studies

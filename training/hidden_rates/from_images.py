@@ -17,9 +17,9 @@ from training.hidden_rates.detector_scores import out_of_fold_scores
 from training.hidden_rates.embeddings import Embeddings
 from training.hidden_rates.models import HiddenRate
 from training.hidden_rates.strata import carried_over
-from training.pairs.targets import Candidate
+from training.pairs.targets import TrainingStudy
 
-Strata = Mapping[str, Sequence[Candidate]]
+Strata = Mapping[str, Sequence[TrainingStudy]]
 
 
 def rates_from_detector(
@@ -81,7 +81,7 @@ def rates_from_embeddings(
         )
 
 
-def _sample(shuffled: Sequence[Candidate], subtype: Subtype, limit: int | None) -> list[Candidate]:
+def _sample(shuffled: Sequence[TrainingStudy], subtype: Subtype, limit: int | None) -> list[TrainingStudy]:
     """BBE needs a random sample of each side, not their true proportion, so the scarce labeled side is filled first."""
     if limit is None or limit >= len(shuffled):
         return list(shuffled)
@@ -90,7 +90,7 @@ def _sample(shuffled: Sequence[Candidate], subtype: Subtype, limit: int | None) 
     return [*labeled, *unlabeled]
 
 
-def _arrays(sample: Sequence[Candidate], subtype: Subtype) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
+def _arrays(sample: Sequence[TrainingStudy], subtype: Subtype) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
     labeled = np.array([study.documented.states(subtype) for study in sample], dtype=bool)
     return labeled, np.array([study.patient_id for study in sample])
 

@@ -16,7 +16,7 @@ from training.hidden_rates.bands import Bands, band_cuts
 from training.hidden_rates.detector_scores import out_of_fold_scores
 from training.hidden_rates.models import HiddenRate
 from training.hidden_rates.strata import carried_over
-from training.pairs.targets import Candidate, learnable_studies
+from training.pairs.targets import TrainingStudy, learnable_studies
 
 FEWEST_READ_IN_A_BAND = 10
 
@@ -24,7 +24,7 @@ FEWEST_READ_IN_A_BAND = 10
 def rates_from_radiologists(
     label_set: LabelSet,
     reference: LabelSet,
-    strata: Mapping[str, Sequence[Candidate]],
+    strata: Mapping[str, Sequence[TrainingStudy]],
     stratify_by: str,
     subtypes: Sequence[Subtype],
 ) -> Iterator[HiddenRate]:
@@ -40,7 +40,7 @@ def rates_by_band(
     detector: Detector,
     label_set: LabelSet,
     reference: LabelSet,
-    training: Sequence[Candidate],
+    training: Sequence[TrainingStudy],
     subtypes: Sequence[Subtype],
 ) -> tuple[Bands, list[HiddenRate], dict[tuple[str, str], float]]:
     """The bands, their rates, and by subtype and band how many times the overall rate it would have under SCAR."""
@@ -67,7 +67,7 @@ def rates_by_band(
     return bands, rates, multiples
 
 
-def _rate(omissions: Omissions | None, subtype: Subtype, stratum: str, training: Sequence[Candidate]) -> HiddenRate:
+def _rate(omissions: Omissions | None, subtype: Subtype, stratum: str, training: Sequence[TrainingStudy]) -> HiddenRate:
     rate, basis = Estimate.undefined("the reference has not read this"), ""
     if omissions:
         read = f"{omissions.hidden:,} of {omissions.unstated:,} unstated studies read"
@@ -76,6 +76,6 @@ def _rate(omissions: Omissions | None, subtype: Subtype, stratum: str, training:
     return HiddenRate(subtype=subtype.slug, stratum=stratum, rate=rate.as_json(), basis=basis, doubt=doubt)
 
 
-def _odds(studies: Sequence[Candidate], subtype: Subtype) -> float:
+def _odds(studies: Sequence[TrainingStudy], subtype: Subtype) -> float:
     labeled = sum(study.documented.states(subtype) for study in studies)
     return labeled / max(1, len(studies) - labeled)

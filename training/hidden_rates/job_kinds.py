@@ -3,14 +3,14 @@ from dataclasses import replace
 
 from django.urls import reverse
 
+from errors import UserError
 from evaluation.references.omissions import reference_studies
 from inference.best_scores import whose
 from inference.detectors.models import Detector
 from inference.detectors.stored import best_detector
 from inference.models import ReportModel
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
-from jobs.models import Queue
+from jobs.kinds import job_kind
+from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
 from studies.findings import TARGET_FINDINGS, Subtype
 from studies.findings.store import site_vocabulary

@@ -2,12 +2,12 @@ from typing import Any
 
 from django import forms
 
-from jobs.kinds import Plan
-from jobs.launch import register
+from jobs.models import Plan
 from studies.models import LabelSet, Source
 from training.forms import InDatasetChoiceField, TargetsForm
 from training.hidden_rates.job_kinds import plan_hidden_rates, plan_scar_check
 from training.hidden_rates.models import RateSource
+from usecases.forms import register
 
 REFERENCES = LabelSet.objects.filter(source=Source.IMAGE).order_by("dataset", "name")
 

@@ -15,7 +15,7 @@ from training.hidden_rates.embeddings import Embeddings
 from training.hidden_rates.models import ScarCheck
 from training.hidden_rates.scar import MOST_PER_SIDE, mmd_test
 from training.hidden_rates.store import labels_digest
-from training.pairs.targets import Candidate, candidates
+from training.pairs.targets import TrainingStudy, candidates
 
 FEWEST_PER_SIDE = 5
 
@@ -61,7 +61,7 @@ def check_scar(
     return checks
 
 
-def _sides(positives: Sequence[Candidate], finding: str) -> tuple[list[int], list[int]]:
+def _sides(positives: Sequence[TrainingStudy], finding: str) -> tuple[list[int], list[int]]:
     """One study of each patient: two images of one chest look alike, which would pass for a bias."""
     independent = {study.patient_id: study for study in positives}.values()
     labeled = [study.study_id for study in independent if study.documented.of(finding)]

@@ -7,7 +7,7 @@ from studies.findings import Subtype
 from studies.findings.store import site_vocabulary
 from studies.models import LabelSet
 from training.hidden_rates.models import HiddenRate, RateSource
-from training.pairs.targets import Candidate
+from training.pairs.targets import TrainingStudy
 
 PAPER_OMISSION_RATES = {"pleural_effusion": 0.113, "atelectasis": 0.382, "cardiomegaly": 0.438}
 """Table 1 of the PU-DPO paper. No other finding has a default: pneumothorax's hidden rate is a fiftieth of theirs."""
@@ -34,7 +34,7 @@ def default_rate(omission_rate: float, stated_share: float) -> float:
 def settle(
     label_set: LabelSet,
     estimates: Sequence[HiddenRate],
-    training: Sequence[Candidate],
+    training: Sequence[TrainingStudy],
     multiples: Mapping[tuple[str, str], float],
 ) -> Settled:
     """An unsupported stratum takes its subtype's rate. That gives way to a typed one, or else to the default.
@@ -70,7 +70,9 @@ def settle(
     return settled
 
 
-def _stand_in(subtype: Subtype, typed: Mapping[str, float], training: Sequence[Candidate]) -> tuple[float | None, str]:
+def _stand_in(
+    subtype: Subtype, typed: Mapping[str, float], training: Sequence[TrainingStudy]
+) -> tuple[float | None, str]:
     if subtype.slug in typed:
         return typed[subtype.slug], "The rate that was typed in"
     if (omitted := PAPER_OMISSION_RATES.get(subtype.finding)) is None:

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from django.db import transaction
 
+from errors import UserError
 from evaluation.estimates import Estimate
-from jobs.errors import UserError
 from studies.counted import IMAGES, LABELS, STUDIES
 from studies.counting.remembering import remembered
 from studies.derived import digest_of, frontal_digest

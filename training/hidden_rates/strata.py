@@ -1,16 +1,16 @@
 from collections.abc import Sequence
 
+from errors import UserError
 from evaluation.estimates import Estimate
-from jobs.errors import UserError
 from studies.datasets.models import STUDY_ATTRIBUTES, StudyQuerySet
 from studies.findings import Subtype
 from training.hidden_rates.bands import SCORE_BAND
-from training.pairs.targets import Candidate
+from training.pairs.targets import TrainingStudy
 
 MOST_STRATA = 12
 
 
-def in_strata(shuffled: list[Candidate], studies: StudyQuerySet, attribute: str) -> dict[str, list[Candidate]]:
+def in_strata(shuffled: list[TrainingStudy], studies: StudyQuerySet, attribute: str) -> dict[str, list[TrainingStudy]]:
     """All the studies under "", then those with each value of the attribute, in the order given."""
     if not attribute:
         return {"": shuffled}
@@ -29,7 +29,7 @@ def check_attribute(studies: StudyQuerySet, attribute: str) -> None:
 
 
 def carried_over(
-    finding: Estimate, basis: str, subtype: Subtype, training: Sequence[Candidate]
+    finding: Estimate, basis: str, subtype: Subtype, training: Sequence[TrainingStudy]
 ) -> tuple[Estimate, str]:
     """From a finding's rate in one stratum to a subtype's. The interval is scaled: the shares rest on more studies."""
     if subtype.is_bare or finding.value is None:

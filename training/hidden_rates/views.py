@@ -6,9 +6,10 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import path
 
 from accounts.roles import Role, UserRequest, role_required
-from jobs.errors import UserError
+from errors import UserError
 from studies.access import dataset_or_404, is_blinded_in
 from studies.counting.remembering import remembered, state_of
 from studies.findings import Subtype
@@ -16,7 +17,7 @@ from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
 from training.hidden_rates.bands import SCORE_BAND
-from training.hidden_rates.comparison import Comparison
+from training.hidden_rates.comparison import RateTable
 from training.hidden_rates.store import outdated_among, save_typed_rates
 from training.pairs.targets import as_subtypes, choose_subtypes
 
@@ -27,7 +28,7 @@ class TypedRatesForm(forms.Form):
     other_subtype = forms.CharField(required=False)
     other_rate = forms.FloatField(required=False)
 
-    def __init__(self, comparison: Comparison, data: Any = None) -> None:
+    def __init__(self, comparison: RateTable, data: Any = None) -> None:
         super().__init__(data)
         self.subtypes = comparison.subtypes
         for subtype in self.subtypes:
@@ -56,7 +57,7 @@ def hidden_rates(request: UserRequest, dataset_id: int) -> HttpResponse:
     if not label_sets:
         return render(request, "hidden_rates/hidden_rates.html", {"dataset": dataset})
     label_set = _chosen(dataset, label_sets, request.GET.get("reports"))
-    comparison = Comparison(label_set, _default_subtypes(label_set))
+    comparison = RateTable(label_set, _default_subtypes(label_set))
     form = TypedRatesForm(comparison, request.POST if request.method == "POST" else None)
     try:
         if form.is_valid():
@@ -107,3 +108,7 @@ def _default_subtypes(label_set: LabelSet) -> list[Subtype]:
     reserved = dataset.label_sets.filter(source=Source.IMAGE, for_hidden_rates=False)
     slugs = remembered(["default subtypes", state_of(dataset, [label_set, *reserved])], choose)
     return [Subtype.parse(slug) for slug in slugs.decode().split()]
+
+
+app_name = "hidden_rates"
+urlpatterns = [path("datasets/<int:dataset_id>/hidden-rates/", hidden_rates, name="hidden_rates")]

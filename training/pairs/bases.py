@@ -12,13 +12,13 @@ from inference.sampling import Sampling
 from studies.findings.store import site_vocabulary
 from studies.images.screening import Screening
 from studies.models import Study
+from training.pairs.config import TEMPERATURE, TOP_P
 from training.pairs.editing import count_words
 from training.pairs.models import REPORT, Sample
-from training.pairs.recipe import TEMPERATURE, TOP_P
 from training.pairs.schedule import SAMPLES_PER_IMAGE
 
 if TYPE_CHECKING:
-    from inference.writing import BaseWriter
+    from inference.generator import Generator
 
 STUDIES_AT_ONCE = 48
 
@@ -31,17 +31,17 @@ class Bases(ExitStack):
         self.model, self.seed, self.screening = model, seed, Screening()
 
     @cached_property
-    def writer(self) -> "BaseWriter":
+    def generator(self) -> "Generator":
         assert self.model is not None
         return self.enter_context(registry.load(self.model))
 
     @property
     def studies_at_once(self) -> int:
         """A server empties towards the end of each call of `of`, so it is given several times what fills it."""
-        return 4 * self.writer.rows_at_once if self.model and registry.is_served(self.model) else STUDIES_AT_ONCE
+        return 4 * self.generator.rows_at_once if self.model and registry.is_served(self.model) else STUDIES_AT_ONCE
 
     def count_tokens(self, text: str) -> int:
-        return self.writer.count_tokens(text) if self.model else count_words(text)
+        return self.generator.count_tokens(text) if self.model else count_words(text)
 
     def of(self, studies: Sequence[Study], number: int) -> dict[int, str]:
         """Each study's sample of this number, drawn unless it is stored. An unreadable image has an empty one."""
@@ -55,7 +55,7 @@ class Bases(ExitStack):
         texts |= {study.pk: "" for study in studies if not self.screening.passes(study)}
         if missing := [study.frontal_image for study in studies if study.pk not in texts and study.frontal_image]:
             sampling = Sampling(1, TEMPERATURE, TOP_P, self.seed * SAMPLES_PER_IMAGE + number)
-            for answers in self.writer.answer(missing, sampling):
+            for answers in self.generator.answer(missing, sampling):
                 drawn = {answer.image.study_id: answer.texts[0] for answer in answers}
                 rows = [
                     Sample(study_id=each.image.study_id, image_digest=each.image.digest, text=each.texts[0], **draw)

@@ -11,7 +11,7 @@ from studies.labelers.interface import ReportLabels
 from studies.labelers.rules import read_report
 from studies.reports.cleaning import cleaned_report
 from studies.reports.edits import all_of, in_words_of, leading_sentence, states_exactly
-from studies.reports.passages import Passage
+from studies.reports.passages import EditableText
 from studies.reports.removal import Removal
 from training.pairs.documented import Documented
 from training.pairs.phrasebook import Wording
@@ -115,7 +115,9 @@ def _agrees(read: ReportLabels, finding: str, documented: Documented) -> bool:
     return read.labels.get(finding) not in ((Label.PRESENT,) if hedged else STATING)
 
 
-def _with_what_is_documented(sections: Sequence[str], cores: list[Passage], task: Task) -> tuple[list[Passage], str]:
+def _with_what_is_documented(
+    sections: Sequence[str], cores: list[EditableText], task: Task
+) -> tuple[list[EditableText], str]:
     """Keeps the report's other grades and sides of the target: in the base's words, or else in words to be added."""
     target, beside = task.target, task.documented.beside(task.target)
     if not beside:
@@ -147,7 +149,7 @@ def _read(sections: Sequence[str], vocabulary: Vocabulary) -> ReportLabels:
     return read_report(Response(*sections).report, vocabulary=vocabulary)
 
 
-def _place(passage: Passage, wording: Wording, stating: bool) -> int | None:
+def _place(passage: EditableText, wording: Wording, stating: bool) -> int | None:
     """Reports in Overread's own wording state all that they find before they deny anything."""
     if not wording.is_plain:
         return None

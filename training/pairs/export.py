@@ -7,7 +7,7 @@ from pathlib import Path
 from django.db.models import QuerySet
 from PIL import Image as Pillow
 
-from jobs.files import written_whole
+from storage.files import written_whole
 from studies.models import Image
 from training.pairs.models import Pair
 

@@ -12,7 +12,7 @@ from studies.reports.edits import contradicts
 from studies.reports.sentences import sentence_spans
 from training.pairs.causes import Cause
 from training.pairs.editing import LENGTH_TOLERANCE, Task, Versions, count_words
-from training.pairs.phrasebook import Claim
+from training.pairs.phrasebook import Assertion
 
 _ODD = re.compile(r"[^\x20-\x7e\n°±×’–—]|[{}|\\^~_@$]|[^\W\d]{28}")
 _CHEST = re.compile(
@@ -76,7 +76,7 @@ def _states(stated: list[Subtype], subtype: Subtype) -> bool:
     return any(map(subtype.covers, stated))
 
 
-def _makes(read: ReportLabels, claim: Claim) -> bool:
+def _makes(read: ReportLabels, claim: Assertion) -> bool:
     """Whether the text has the claim's side, grade and certainty."""
     own = [
         each.certainty

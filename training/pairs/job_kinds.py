@@ -2,17 +2,17 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from errors import UserError
 from inference.models import ReportModel
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
-from jobs.models import Queue
+from jobs.kinds import job_kind
+from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
 from studies.findings import Subtype
 from studies.labels.job_kinds import current_labels
 from studies.llm_endpoint import require_llm
 from studies.models import Dataset, LabelSet
+from training.pairs.config import PairConfig
 from training.pairs.prompts import CONTRAST, CORRECTION
-from training.pairs.recipe import Recipe
 from training.pairs.targets import choose_subtypes, learnable_studies, with_text
 
 
@@ -36,7 +36,7 @@ def plan_pairs(
         raise UserError(f"{model} has only drafts that were made elsewhere, and cannot be sampled. Choose another.")
     targets, notes = choose_subtypes(dataset, label_set, subtypes, uncertain_is_stated)
     slugs = [subtype.slug for subtype in targets]
-    recipe = Recipe(slugs, pairs_per_subtype, validation_pairs_per_subtype, seed, uncertain_is_stated)
+    recipe = PairConfig(slugs, pairs_per_subtype, validation_pairs_per_subtype, seed, uncertain_is_stated)
     if editor != recipe.editor:
         recipe = replace(recipe, editor=editor, correction_prompt=correction_prompt, contrast_prompt=contrast_prompt)
         require_llm()
@@ -59,7 +59,7 @@ def make_pair_set(
 
     dataset, label_set = Dataset.objects.get(pk=dataset_id), current_labels(job, label_set_id)
     model = ReportModel.objects.get(pk=model_id) if model_id else None
-    pair_set = make_pairs(dataset, model, label_set, Recipe(**recipe), job.progress, job.note)
+    pair_set = make_pairs(dataset, model, label_set, PairConfig(**recipe), job.progress, job.note)
     for note in (*notes, *pair_set.notes):
         job.note(note)
     pairs, drops = pair_set.pairs.count(), list(pair_set.drops.values_list("cause", flat=True))

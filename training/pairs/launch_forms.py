@@ -2,13 +2,13 @@ from typing import Any
 
 from django import forms
 
-from jobs.kinds import Plan
-from jobs.launch import register
+from jobs.models import Plan
 from training.forms import TargetsForm
+from training.pairs.config import PAIRS_PER_SUBTYPE
 from training.pairs.job_kinds import plan_pairs
 from training.pairs.prompts import CONTRAST, CORRECTION
-from training.pairs.recipe import PAIRS_PER_SUBTYPE
 from training.pairs.targets import choose_subtypes, labeled_counts
+from usecases.forms import register
 
 
 class PromptField(forms.CharField):

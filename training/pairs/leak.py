@@ -21,14 +21,14 @@ FEWEST_STUDIES = 2 * FOLDS
 
 
 @dataclass(frozen=True)
-class Edit:
+class PairEdit:
     with_finding: str
     without_finding: str
     labeled: bool
     study: int
 
 
-def leak(edits: Sequence[Edit]) -> Estimate:
+def leak(edits: Sequence[PairEdit]) -> Estimate:
     """The cross-validated AUC of TF-IDF on the words that differ. At 0.5 or under, they tell nothing."""
     labeled, studies = np.array([each.labeled for each in edits]), np.array([each.study for each in edits])
     if not edits or min(len(set(studies[labeled])), len(set(studies[~labeled]))) < FEWEST_STUDIES:
@@ -39,7 +39,7 @@ def leak(edits: Sequence[Edit]) -> Estimate:
     return interval(Resamples(studies).auc(labeled, scores))
 
 
-def differing_words(edit: Edit) -> list[str]:
+def differing_words(edit: PairEdit) -> list[str]:
     """Each marked by the version that has more of it."""
     stating, silent = Counter(words_of(edit.with_finding)), Counter(words_of(edit.without_finding))
     return [

@@ -9,19 +9,19 @@ from string import Template
 from typing import Any
 
 from clients.chat import ChatClient, json_object
-from clients.errors import EndpointError
+from errors import EndpointError
 from inference.responses import Response
 from studies.reports.sections import MAX_REPORT_CHARACTERS
+from training.pairs.config import PairConfig
 from training.pairs.editing import Task, Versions
 from training.pairs.models import EditorAnswer, PairSet
-from training.pairs.recipe import Recipe
 
 VERSIONS = ("with_finding", "without_finding")
 _STRING = {"type": "string"}
 
 
 @dataclass(frozen=True)
-class Question:
+class EditorPrompt:
     prompt: str
     schema: dict[str, Any]
 
@@ -34,7 +34,7 @@ class Question:
 class LlmEditor:
     client: ChatClient
     pair_set: PairSet
-    recipe: Recipe
+    recipe: PairConfig
     pulse: Callable[[], None]
     """Called after each answer. It is where a cancelled job stops."""
 
@@ -49,12 +49,12 @@ class LlmEditor:
                 edited[index] = Versions(stating.text, silent.text)
         return edited
 
-    def _correction(self, task: Task) -> Question:
+    def _correction(self, task: Task) -> EditorPrompt:
         draft = _fields(Response.parse(task.base))
         prompt = Template(self.recipe.correction_prompt).safe_substitute(report=task.report, draft=json.dumps(draft))
-        return Question(prompt, _object(dict.fromkeys(draft, _STRING)))
+        return EditorPrompt(prompt, _object(dict.fromkeys(draft, _STRING)))
 
-    def _contrast(self, task: Task, corrected: Response) -> Question:
+    def _contrast(self, task: Task, corrected: Response) -> EditorPrompt:
         draft = _fields(corrected)
         prompt = Template(self.recipe.contrast_prompt).safe_substitute(
             draft=json.dumps(draft),
@@ -63,9 +63,9 @@ class LlmEditor:
             denial=_what_to_deny(task),
             documented=_what_must_stay(task),
         )
-        return Question(prompt, _object(dict.fromkeys(VERSIONS, _object(dict.fromkeys(draft, _STRING)))))
+        return EditorPrompt(prompt, _object(dict.fromkeys(VERSIONS, _object(dict.fromkeys(draft, _STRING)))))
 
-    def _ask(self, questions: Sequence[Question]) -> list[dict[str, Any]]:
+    def _ask(self, questions: Sequence[EditorPrompt]) -> list[dict[str, Any]]:
         """Each answer is stored as it comes, also those still on their way when another request fails."""
         stored = self.pair_set.editor_answers.filter(prompt_digest__in={question.digest for question in questions})
         answers = dict(stored.values_list("prompt_digest", "answer"))
@@ -92,7 +92,7 @@ class LlmEditor:
             raise EndpointError(f"{failure} The pairs made so far are kept.") from failure
         return [json_object(answers[question.digest]) or {} for question in questions]
 
-    def _complete(self, question: Question) -> str:
+    def _complete(self, question: EditorPrompt) -> str:
         messages = [{"role": "user", "content": question.prompt}]
         return _storable(self.client.complete(messages, question.schema, temperature=0) or "")
 

@@ -9,8 +9,8 @@ from itertools import groupby
 from django.db import transaction
 from django.db.models.functions import MD5
 
+from errors import UserError
 from inference.models import ReportModel
-from jobs.errors import UserError
 from studies.derived import flag_outdated, study_digest
 from studies.findings import Vocabulary
 from studies.findings.store import site_vocabulary
@@ -19,13 +19,13 @@ from studies.models import Dataset, LabelSet, Study
 from studies.splits import Split
 from training.pairs.bases import Bases
 from training.pairs.causes import Cause
+from training.pairs.config import PairConfig
 from training.pairs.editing import Task, Versions, edit_by_rules
 from training.pairs.filters import flaw_in_pair, flaw_in_sample
 from training.pairs.llm_editor import LlmEditor
 from training.pairs.models import REPORT, Drop, Pair, PairSet
-from training.pairs.recipe import Recipe
-from training.pairs.schedule import Quota, Schedule, Slot, quotas_for
-from training.pairs.targets import Candidate, as_subtypes, candidates, learnable_studies, studies_of, with_text
+from training.pairs.schedule import PairSchedule, Quota, Slot, quotas_for
+from training.pairs.targets import TrainingStudy, as_subtypes, candidates, learnable_studies, studies_of, with_text
 from training.pairs.wordings import Wordings
 
 EDITING_VERSION = 2
@@ -39,7 +39,7 @@ def make_pairs(
     dataset: Dataset,
     model: ReportModel | None,
     label_set: LabelSet,
-    recipe: Recipe,
+    recipe: PairConfig,
     progress: Progress = lambda activity, done, total: None,
     note: Callable[[str], None] = lambda text: None,
 ) -> PairSet:
@@ -74,18 +74,18 @@ def make_pairs(
     return pair_set
 
 
-def _shuffled(dataset: Dataset, split: Split, label_set: LabelSet, recipe: Recipe) -> list[Candidate]:
+def _shuffled(dataset: Dataset, split: Split, label_set: LabelSet, recipe: PairConfig) -> list[TrainingStudy]:
     studies = with_text(learnable_studies(dataset, split), label_set)
     return candidates(label_set, studies, recipe.seed, recipe.uncertain_is_stated)
 
 
-def plan_quotas(recipe: Recipe, studies: Mapping[Split, Sequence[Candidate]]) -> list[Quota]:
+def plan_quotas(recipe: PairConfig, studies: Mapping[Split, Sequence[TrainingStudy]]) -> list[Quota]:
     sizes = {Split.TRAIN: recipe.pairs_per_subtype, Split.VALIDATION: recipe.validation_pairs_per_subtype}
     subtypes = as_subtypes(recipe.subtypes)
     return [quota for split, pairs in sizes.items() for quota in quotas_for(subtypes, split, pairs, studies[split])]
 
 
-def fingerprint(model: ReportModel | None, label_set: LabelSet, recipe: Recipe, quotas: Sequence[Quota]) -> str:
+def fingerprint(model: ReportModel | None, label_set: LabelSet, recipe: PairConfig, quotas: Sequence[Quota]) -> str:
     """A label set can be made again under its name, so its labels of the chosen studies count, and their sources."""
     rows = label_set.rows.values_list("study", study_digest(), MD5("study__signed_text__text"))
     sources = {pk: (own, signed if label_set.draft_in_view else None) for pk, own, signed in rows.iterator()}
@@ -107,8 +107,8 @@ def _edit_all_by_rules(tasks: Sequence[Task]) -> list[Versions]:
     return [edit_by_rules(task) for task in tasks]
 
 
-def _schedule_so_far(pair_set: PairSet, quotas: Sequence[Quota]) -> Schedule:
-    schedule = Schedule(quotas, has_model=pair_set.model is not None)
+def _schedule_so_far(pair_set: PairSet, quotas: Sequence[Quota]) -> PairSchedule:
+    schedule = PairSchedule(quotas, has_model=pair_set.model is not None)
     for attempts, kept in ((pair_set.pairs, True), (pair_set.drops, False)):
         for subtype, study, sample in attempts.values_list("subtype", "study", "sample"):
             schedule.record(subtype, study, sample, kept)
@@ -116,7 +116,12 @@ def _schedule_so_far(pair_set: PairSet, quotas: Sequence[Quota]) -> Schedule:
 
 
 def _fill(
-    pair_set: PairSet, schedule: Schedule, bases: Bases, wordings: Wordings, editor: Editor, pulse: Callable[[], None]
+    pair_set: PairSet,
+    schedule: PairSchedule,
+    bases: Bases,
+    wordings: Wordings,
+    editor: Editor,
+    pulse: Callable[[], None],
 ) -> None:
     while slots := schedule.next_round():
         was_drawing = schedule.samples_are_worth_drawing
@@ -175,7 +180,7 @@ def _attempt(
     return attempts
 
 
-def _finish(pair_set: PairSet, schedule: Schedule, vocabulary: Vocabulary) -> None:
+def _finish(pair_set: PairSet, schedule: PairSchedule, vocabulary: Vocabulary) -> None:
     training = [quota for quota in schedule.quotas if quota.split == Split.TRAIN]
     lacking = {quota.subtype: quota for quota in training if not schedule.kept(quota)}
     pair_set.subtypes = [quota.subtype.slug for quota in training if quota.labeled and quota.subtype not in lacking]
@@ -206,7 +211,7 @@ def _half(quota: Quota) -> str:
     return "labeled" if quota.labeled else "unlabeled"
 
 
-def _notes_on_bases(pair_set: PairSet, schedule: Schedule) -> Iterator[str]:
+def _notes_on_bases(pair_set: PairSet, schedule: PairSchedule) -> Iterator[str]:
     if not schedule.has_model:
         yield "No model was sampled: the reference report is the base of every pair."
     elif from_reports := pair_set.pairs.filter(sample=REPORT).count():

@@ -62,12 +62,12 @@ class PairSet(models.Model):
     def leak_by_finding(self) -> dict[str, Estimate]:
         """Measured once, when the set is complete, on its first pairs."""
         if self.leaks is None and self.complete:
-            from training.pairs.leak import MOST_PAIRS, Edit, leak  # scikit-learn takes a second to import.
+            from training.pairs.leak import MOST_PAIRS, PairEdit, leak  # scikit-learn takes a second to import.
 
-            edits: dict[str, list[Edit]] = {}
+            edits: dict[str, list[PairEdit]] = {}
             for slug in self.subtypes:
                 edits.setdefault(Subtype.parse(slug).finding, []).extend(
-                    Edit(pair.with_finding, pair.without_finding, pair.labeled, pair.study_id)
+                    PairEdit(pair.with_finding, pair.without_finding, pair.labeled, pair.study_id)
                     for pair in self.pairs.filter(subtype=slug).order_by("pk")[:MOST_PAIRS]
                 )
             self.leaks = {finding: leak(own).as_json() for finding, own in edits.items()}

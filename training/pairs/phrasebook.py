@@ -34,7 +34,7 @@ _ALIKE = dict.fromkeys(("basilar", "basal", "bases", "bibasilar", "bibasal"), "b
 
 
 @dataclass(frozen=True)
-class Claim:
+class Assertion:
     """A statement, less its wording."""
 
     subtype: Subtype
@@ -47,7 +47,7 @@ class Claim:
 class Wording:
     """What one pair adds to its two versions."""
 
-    claims: tuple[Claim, ...]
+    claims: tuple[Assertion, ...]
     statement: str
     summary: str
     """The statement, as an impression has it."""
@@ -58,7 +58,7 @@ class Wording:
     """In Overread's own words."""
 
 
-def claims_of(report: str, subtypes: Sequence[Subtype], hedged: bool, vocabulary: Vocabulary) -> tuple[Claim, ...]:
+def claims_of(report: str, subtypes: Sequence[Subtype], hedged: bool, vocabulary: Vocabulary) -> tuple[Assertion, ...]:
     """What a report says of these subtypes, which its labels state."""
     statements = [each for each in read_statements(report, vocabulary=vocabulary) if each.certainty in STATING]
     claims = []
@@ -70,7 +70,7 @@ def claims_of(report: str, subtypes: Sequence[Subtype], hedged: bool, vocabulary
         ]
         details = frozenset(detail for each in own for detail in _details(report, each, vocabulary))
         is_doubted = bool(own) and all(each.certainty == Label.UNCERTAIN for each in own)
-        claims.append(Claim(subtype, hedged or is_doubted, details))
+        claims.append(Assertion(subtype, hedged or is_doubted, details))
     return tuple(claims)
 
 
@@ -88,7 +88,7 @@ class Phrasebook:
         for sentence in self.sentences:
             self._add(sentence)
 
-    def wording(self, claims: Sequence[Claim], denies: bool, rng: Random) -> Wording:
+    def wording(self, claims: Sequence[Assertion], denies: bool, rng: Random) -> Wording:
         """Each sentence is as likely as it is frequent."""
         finding = claims[0].subtype.finding
         statements, summaries = zip(*(self._draw(claim, rng) for claim in claims), strict=True)
@@ -108,7 +108,7 @@ class Phrasebook:
             key = (said.subtype, said.certainty == Label.UNCERTAIN)
             self.statements[key].append((sentence, _details(sentence, said, self.vocabulary)))
 
-    def _draw(self, claim: Claim, rng: Random) -> tuple[str, str]:
+    def _draw(self, claim: Assertion, rng: Random) -> tuple[str, str]:
         def fitting(hedged: bool) -> list[str]:
             return [
                 text for text, details in self.statements.get((claim.subtype, hedged), ()) if details <= claim.details

@@ -2,7 +2,7 @@
 
 from string import Template
 
-from jobs.errors import UserError
+from errors import UserError
 
 CORRECTION = """\
 A model wrote the draft below for a chest X-ray. A radiologist wrote the reference report for the same image.

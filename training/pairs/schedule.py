@@ -7,7 +7,7 @@ from itertools import islice
 
 from studies.findings import Subtype
 from training.pairs.models import REPORT
-from training.pairs.targets import Candidate
+from training.pairs.targets import TrainingStudy
 
 SAMPLES_PER_IMAGE = 4
 STUDIES_PER_PAIR = 3
@@ -16,7 +16,7 @@ STUDIES_PER_PAIR = 3
 
 @dataclass(frozen=True)
 class Slot:
-    study: Candidate
+    study: TrainingStudy
     subtype: Subtype
     sample: int
 
@@ -29,10 +29,10 @@ class Quota:
     split: str
     labeled: bool
     wanted: int
-    studies: Sequence[Candidate]
+    studies: Sequence[TrainingStudy]
 
 
-def quotas_for(subtypes: Sequence[Subtype], split: str, pairs: int, shuffled: Sequence[Candidate]) -> list[Quota]:
+def quotas_for(subtypes: Sequence[Subtype], split: str, pairs: int, shuffled: Sequence[TrainingStudy]) -> list[Quota]:
     """Every subtype takes its studies from the front of one shuffled list. That makes each half a random sample,
     and lets subtypes share the samples of their unlabeled studies."""
     quotas = []
@@ -44,7 +44,7 @@ def quotas_for(subtypes: Sequence[Subtype], split: str, pairs: int, shuffled: Se
 
 
 @dataclass
-class Schedule:
+class PairSchedule:
     quotas: Sequence[Quota]
     has_model: bool
     pairs_kept: int = 0
@@ -97,5 +97,5 @@ class Schedule:
         for sample in range(SAMPLES_PER_IMAGE):
             yield from (Slot(each, quota.subtype, sample) for each in quota.studies if sample in untried[each.study_id])
 
-    def _of(self, quota: Quota, study: Candidate) -> dict[int, bool]:
+    def _of(self, quota: Quota, study: TrainingStudy) -> dict[int, bool]:
         return self._outcomes.get((quota.subtype.slug, study.study_id), {})

@@ -7,7 +7,7 @@ from functools import cache
 
 from django.db.models import Count, Q
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.models import StudyQuerySet
 from studies.findings import PAPER_SUBTYPES, STATING, Label, Subtype
 from studies.findings.store import site_vocabulary
@@ -19,7 +19,7 @@ FEWEST_LABELED = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class TrainingStudy:
     """A study that training may learn from."""
 
     study_id: int
@@ -46,7 +46,7 @@ def with_text(studies: StudyQuerySet, label_set: LabelSet | None) -> StudyQueryS
     return studies.with_report()
 
 
-def studies_of(chosen: Sequence[Candidate]) -> dict[int, Study]:
+def studies_of(chosen: Sequence[TrainingStudy]) -> dict[int, Study]:
     """With their images, and as `report` the text that their labels were read from."""
     studies = Study.objects.select_related("frontal_image", "report").in_bulk({each.study_id for each in chosen})
     for signed in SignedText.objects.filter(study__in={each.study_id for each in chosen if each.signed}):
@@ -56,7 +56,7 @@ def studies_of(chosen: Sequence[Candidate]) -> dict[int, Study]:
 
 def candidates(
     label_set: LabelSet, studies: StudyQuerySet, seed: int = 0, uncertain_is_stated: bool = True
-) -> list[Candidate]:
+) -> list[TrainingStudy]:
     """Those of the studies that have current labels, shuffled: any first part of the list is a random sample.
 
     Signed reports come first, though, so that a run on a limited number of studies includes them.
@@ -73,7 +73,7 @@ def candidates(
         return Documented.from_labels(dict(labels), slugs, label_set.findings, _stating(uncertain_is_stated))
 
     found = (
-        Candidate(study, patient, documented(tuple(labels.items()), tuple(slugs)), _lot(seed, key), study in signed)
+        TrainingStudy(study, patient, documented(tuple(labels.items()), tuple(slugs)), _lot(seed, key), study in signed)
         for key, study, patient, labels, slugs in rows.iterator()
     )
     return sorted(found, key=lambda study: (not study.signed, study.lot))

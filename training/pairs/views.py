@@ -5,11 +5,12 @@ from django import forms
 from django.db.models import QuerySet
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import path
 from django.utils.http import content_disposition_header
 
-from accounts.paging import Tally, page_of, tally
 from accounts.roles import Role, UserRequest, role_required
 from evaluation.estimates import wilson_interval
+from storage.paging import CappedCount, page_of, tally
 from studies.access import blindings_of, dataset_or_404, datasets_for, open_studies
 from studies.counting.counts import Counts
 from studies.findings.store import site_vocabulary
@@ -101,7 +102,7 @@ def pair_set(request: UserRequest, pair_set_id: int) -> HttpResponse:
         "leaking": [finding for finding, leak in leaks.items() if (leak.value or 0) > TOLERABLE_LEAK],
         "dropped_because": EXPLANATIONS.get(cause or "", ""),
         "page": page,
-        "count": tally(rows, MOST_COUNTED) if count is None else Tally(count),
+        "count": tally(rows, MOST_COUNTED) if count is None else CappedCount(count),
     }
     return render(request, "pairs/pair_set.html", context)
 
@@ -121,3 +122,11 @@ def _pair_set_or_404(request: UserRequest, pair_set_id: int) -> PairSet:
 def _by_stratum(counts: Counts) -> ByStratum:
     keys = sorted({kind.partition(" ")[0] for kind in counts["kind"]})
     return {key: {stratum: counts["kind"][f"{key} {stratum}"] for stratum in Stratum.values} for key in keys}
+
+
+app_name = "pairs"
+urlpatterns = [
+    path("datasets/<int:dataset_id>/pairs/", pair_sets, name="pair_sets"),
+    path("pairs/<int:pair_set_id>/", pair_set, name="pair_set"),
+    path("pairs/<int:pair_set_id>/export/", export, name="export"),
+]

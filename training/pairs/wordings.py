@@ -7,12 +7,12 @@ from random import Random
 from inference.models import ReportModel
 from inference.responses import Response, target_text
 from studies.findings import Label, Subtype, Vocabulary
-from studies.reports.passages import Passage
+from studies.reports.passages import EditableText
 from studies.reports.sections import section_text
 from studies.splits import Split
 from training.pairs.phrasebook import Phrasebook, Wording, claims_of
 from training.pairs.schedule import Quota, Slot
-from training.pairs.targets import Candidate, studies_of
+from training.pairs.targets import TrainingStudy, studies_of
 
 MOST_REPORTS = 300
 """The phrasebook reads this many reports that state each subtype, and as many that deny it."""
@@ -29,7 +29,7 @@ class Wordings:
     def __init__(
         self,
         quotas: Sequence[Quota],
-        training: Sequence[Candidate],
+        training: Sequence[TrainingStudy],
         model: ReportModel | None,
         seed: int,
         vocabulary: Vocabulary,
@@ -65,7 +65,7 @@ class Wordings:
     def _rank(self, slot: Slot) -> int:
         return self.ranks[slot.subtype, slot.study.study_id]
 
-    def _source(self, slot: Slot) -> Candidate:
+    def _source(self, slot: Slot) -> TrainingStudy:
         """The study whose report says what the pair states."""
         labeled = self.labeled[slot.subtype]
         if slot.study.documented.states(slot.subtype) or not labeled:
@@ -79,9 +79,9 @@ def _writes_plainly(model: ReportModel | None) -> bool:
 
 
 def sentences_about(
-    subtypes: Sequence[Subtype], training: Sequence[Candidate], vocabulary: Vocabulary
+    subtypes: Sequence[Subtype], training: Sequence[TrainingStudy], vocabulary: Vocabulary
 ) -> Iterator[str]:
-    chosen: list[Candidate] = []
+    chosen: list[TrainingStudy] = []
     for subtype in subtypes:
         for stratum in ("labeled_tp", "tn"):
             chosen += islice((each for each in training if each.documented.stratum(subtype) == stratum), MOST_REPORTS)
@@ -89,10 +89,10 @@ def sentences_about(
         report = study.report
         response = Response.parse(target_text(report.findings, report.impression, report.text, vocabulary))
         for section in (response.findings, response.impression):
-            yield from Passage.parse(section).sentences
+            yield from EditableText.parse(section).sentences
 
 
-def _denial_rate(finding: str, training: Sequence[Candidate]) -> float:
+def _denial_rate(finding: str, training: Sequence[TrainingStudy]) -> float:
     """How often a report that does not state the finding denies it."""
     silent = [study.documented.labels.get(finding) for study in training if not study.documented.of(finding)]
     return silent.count(Label.ABSENT) / max(1, len(silent))

@@ -17,10 +17,10 @@ from training.batches import Example, HiddenRates
 from training.condensed import condense
 from training.hidden_rates.bands import SCORE_BAND, Bands
 from training.pairs.documented import Documented
-from training.pairs.targets import Candidate, candidates, learnable_studies, require_opinion, studies_of, with_text
+from training.pairs.targets import TrainingStudy, candidates, learnable_studies, require_opinion, studies_of, with_text
 from training.presets import Settings
 from training.runs.models import Run
-from training.runs.orders import Order
+from training.runs.orders import TrainingConfig
 
 STUDIES_PER_QUERY = 2000
 SAMPLES, SAMPLED_FROM = 3, 50
@@ -33,14 +33,14 @@ def example_of(study: Study, responses: Sequence[str], **fields: Any) -> tuple[S
     return study, Example(study.frontal_image.path, study.frontal_image.digest, responses, **fields)
 
 
-def with_studies(chosen: Sequence[Candidate]) -> Iterator[tuple[Candidate, Study]]:
+def with_studies(chosen: Sequence[TrainingStudy]) -> Iterator[tuple[TrainingStudy, Study]]:
     for start in range(0, len(chosen), STUDIES_PER_QUERY):
         part = chosen[start : start + STUDIES_PER_QUERY]
         studies = studies_of(part)
         yield from ((each, studies[each.study_id]) for each in part)
 
 
-def reported_studies(label_set: LabelSet, split: Split, order: Order) -> list[Candidate]:
+def reported_studies(label_set: LabelSet, split: Split, order: TrainingConfig) -> list[TrainingStudy]:
     studies = with_text(learnable_studies(label_set.dataset, split), label_set)
     return candidates(label_set, studies, order.settings["seed"], order.uncertain_is_stated)
 
@@ -51,13 +51,13 @@ def most_studies(settings: Settings, split: Split) -> int | None:
     return settings.validation_batches * settings.batch * bool(settings.validations)
 
 
-def report_examples(run: Run, order: Order, split: Split) -> Examples:
+def report_examples(run: Run, order: TrainingConfig, split: Split) -> Examples:
     settings, findings = Settings(**run.settings), order.findings
     vocabulary = site_vocabulary()
     if order.subtypes:
         require_opinion(run.label_set, findings)
 
-    def stated(candidate: Candidate) -> list[str]:
+    def stated(candidate: TrainingStudy) -> list[str]:
         return [finding for finding in findings if candidate.documented.of(finding)]
 
     chosen, limit = reported_studies(run.label_set, split, order), most_studies(settings, split)
@@ -70,7 +70,9 @@ def report_examples(run: Run, order: Order, split: Split) -> Examples:
             yield example_of(study, [text], stated=stated(candidate), opening=opening)
 
 
-def sft_target(report: Report, said: Documented | None, order: Order, vocabulary: Vocabulary) -> tuple[str, str]:
+def sft_target(
+    report: Report, said: Documented | None, order: TrainingConfig, vocabulary: Vocabulary
+) -> tuple[str, str]:
     """The text that SFT learns, and its opening. The rule labeler reads a report that has no labels yet."""
     settings = Settings(**order.settings)
     if not (settings.cleaned or settings.condensed):
@@ -82,7 +84,7 @@ def sft_target(report: Report, said: Documented | None, order: Order, vocabulary
     return condense(cleaned, read.labels, read.subtypes, order.findings, vocabulary)
 
 
-def target_samples(studies: StudyQuerySet, label_set: LabelSet | None, order: Order) -> list[tuple[str, str]]:
+def target_samples(studies: StudyQuerySet, label_set: LabelSet | None, order: TrainingConfig) -> list[tuple[str, str]]:
     """A few of these studies' reports, each with its target. Those that compare with an earlier study come first."""
     first = list(studies.with_report().order_by("pk").values_list("pk", flat=True)[:SAMPLED_FROM])
     some, vocabulary = Study.objects.filter(pk__in=first), site_vocabulary()
@@ -93,7 +95,7 @@ def target_samples(studies: StudyQuerySet, label_set: LabelSet | None, order: Or
     return [(each.text, sft_target(each, said.get(each.pk), order, vocabulary)[0]) for each in reports[:SAMPLES]]
 
 
-def pair_examples(run: Run, order: Order, split: Split) -> Examples:
+def pair_examples(run: Run, order: TrainingConfig, split: Split) -> Examples:
     assert run.pair_set
     pairs = run.pair_set.pairs.filter(usable=True, outdated=False, study__in=learnable_studies(run.dataset, split))
     if order.pair_set_id and order.subtypes:
@@ -111,11 +113,11 @@ def pair_examples(run: Run, order: Order, split: Split) -> Examples:
     )
 
 
-def stratum_of(study: Study, order: Order) -> str:
+def stratum_of(study: Study, order: TrainingConfig) -> str:
     return study.attribute(order.stratify_by) if order.stratify_by not in ("", SCORE_BAND) else ""
 
 
-def _stratifier(run: Run, order: Order, split: Split) -> Callable[[Study, str], str]:
+def _stratifier(run: Run, order: TrainingConfig, split: Split) -> Callable[[Study, str], str]:
     """Gives a study's stratum for a subtype: a band of score is the finding's own."""
     if not run.bands:
         return lambda study, subtype: stratum_of(study, order)
@@ -129,7 +131,7 @@ def _stratifier(run: Run, order: Order, split: Split) -> Callable[[Study, str], 
     return lambda study, subtype: band_of.get(Subtype.parse(subtype).finding, {}).get(study.pk, "")
 
 
-def prevalence(run: Run, order: Order, subtypes: Sequence[Subtype]) -> HiddenRates:
+def prevalence(run: Run, order: TrainingConfig, subtypes: Sequence[Subtype]) -> HiddenRates:
     """The share of training studies whose report states each subtype, by stratum."""
     studies: dict[str, Counter[str]] = defaultdict(Counter)
     stating: dict[str, Counter[str]] = defaultdict(Counter)
@@ -150,7 +152,7 @@ def image_reference(run: Run) -> LabelSet | None:
     return max((label_set for label_set in covered if covered[label_set]), key=covered.__getitem__, default=None)
 
 
-def choice_examples(reference: LabelSet, order: Order) -> Examples:
+def choice_examples(reference: LabelSet, order: TrainingConfig) -> Examples:
     chosen = candidates(reference, learnable_studies(reference.dataset, Split.VALIDATION), order.settings["seed"])
     return [
         example_of(study, [], stated=stated_findings(each.documented.labels))

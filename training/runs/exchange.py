@@ -11,10 +11,10 @@ from typing import IO
 from PIL import Image
 
 from accounts.models import User
+from errors import UserError
 from inference.models import ReportModel
-from jobs.errors import UserError
-from jobs.files import MAX_UNPACKING_RATIO, require_vacant, written_whole
 from jobs.running import RunningJob
+from storage.files import MAX_UNPACKING_RATIO, require_vacant, written_whole
 from studies.access import datasets_for
 from studies.images.decoding import decode
 from training.runs.fitting import register_model

@@ -10,15 +10,15 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
+from errors import UserError
 from inference.models import ReportModel
 from inference.registry import free_name
-from jobs.errors import UserError
-from jobs.gpus import local_gpus
+from jobs.processes import local_gpus
 from jobs.running import RunningJob
-from jobs.shared_cache import shared_cache
-from training.methods import Method
+from storage.shared_cache import shared_cache
+from training.methods import TrainingMethod
 from training.runs.models import Run
-from training.runs.orders import RATE_SOURCES, Order
+from training.runs.orders import RATE_SOURCES, TrainingConfig
 from training.trainer.folder import RunFolder, read_json
 
 
@@ -70,14 +70,14 @@ def register_model(run: Run) -> ReportModel:
     run = Run.objects.select_for_update().get(pk=run.pk)
     if run.model:
         return run.model
-    order = Order(**run.launch.arguments["order"])
+    order = TrainingConfig(**run.launch.arguments["order"])
     stem = order.name or f"{run.dataset.name.replace('/', '-')}-{run.method}"
     run.model = model = ReportModel.objects.create(
         name=free_name(f"{stem} ({run.variant})" if run.variant else stem),
         backbone=run.start.backbone,
         image_size=run.start.image_size,
         parent=run.start,
-        method=Method(run.method).label,
+        method=TrainingMethod(run.method).label,
         adapter=str(run.folder.adapter.relative_to(settings.FILE_STORE)),
         dataset=run.dataset,
         lineage=_lineage(run, order),
@@ -90,7 +90,7 @@ def register_model(run: Run) -> ReportModel:
     return model
 
 
-def _lineage(run: Run, order: Order) -> dict[str, Any]:
+def _lineage(run: Run, order: TrainingConfig) -> dict[str, Any]:
     result, labels = read_json(run.folder.result_file), run.label_set
     lineage = {
         "run": {"name": str(run), "url": run.get_absolute_url()},

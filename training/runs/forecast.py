@@ -8,13 +8,13 @@ from inference.registry import has_gpu
 from studies.findings import Subtype
 from studies.models import Dataset, LabelSet
 from studies.splits import Split
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.pairs.models import Pair
 from training.pairs.targets import labeled_counts, learnable_studies, with_text
 from training.presets import Settings
 from training.runs.launching import labels_at_hand, subtypes_for
 from training.runs.models import Run
-from training.runs.orders import Order
+from training.runs.orders import TrainingConfig
 from training.runs.rollouts import GROUP
 
 # Seconds for each image encoded and each response written or trained on: SmolVLM on two cores, and a model of
@@ -41,11 +41,11 @@ class Forecast:
         return sum(seconds for _, seconds in self.work)
 
 
-def forecast(order: Order) -> Forecast:
+def forecast(order: TrainingConfig) -> Forecast:
     """Raises UserError where the order cannot work."""
     dataset, method, settings = (
         Dataset.objects.get(pk=order.dataset_id),
-        Method(order.method),
+        TrainingMethod(order.method),
         Settings(**order.settings),
     )
     pace, label_set, plan = GPU_PACE if has_gpu() else CPU_PACE, labels_at_hand(order), Forecast([], [], [])
@@ -67,7 +67,7 @@ def forecast(order: Order) -> Forecast:
         examples = sum(target.pairs for target in plan.targets) or order.pairs_per_subtype(1)[0]
         if not order.pair_set_id:
             plan.work.append((f"Make {examples:,} pairs, unless an earlier run did", examples * pace["write"]))
-    elif method is Method.GRPO:
+    elif method is TrainingMethod.GRPO:
         examples = min(studies, settings.steps * settings.batch or studies)
         plan.work.append((f"Draw {GROUP} rollouts for {examples:,} images", examples * GROUP * pace["write"]))
 
@@ -77,14 +77,14 @@ def forecast(order: Order) -> Forecast:
         plan.work.append((f"Export {images:,} images with their texts", images * CPU_PACE["encode"]))
         return plan
     plan.work.append((f"Encode up to {images:,} images", images * pace["encode"]))
-    responses = 2 if method.uses_pairs else GROUP if method is Method.GRPO else 1
+    responses = 2 if method.uses_pairs else GROUP if method is TrainingMethod.GRPO else 1
     each = _measured_pace(order) or responses * pace["train"] / order.gpus
     training = f"Train {steps:,} steps of {settings.batch}" + (f", in each of {runs} runs" if runs > 1 else "")
     plan.work.append((training, runs * steps * settings.batch * each))
     return plan
 
 
-def _targets(order: Order, label_set: LabelSet) -> tuple[list[Target], list[str]]:
+def _targets(order: TrainingConfig, label_set: LabelSet) -> tuple[list[Target], list[str]]:
     subtypes, notes = subtypes_for(order, label_set)
     if order.rate_source == "typed":
         for subtype in subtypes:
@@ -98,7 +98,7 @@ def _targets(order: Order, label_set: LabelSet) -> tuple[list[Target], list[str]
     ], notes
 
 
-def _measured_pace(order: Order) -> float | None:
+def _measured_pace(order: TrainingConfig) -> float | None:
     start = ReportModel.objects.get(pk=order.start_id)
     alike = Run.objects.filter(method=order.method, model__backbone=start.backbone, model__image_size=start.image_size)
     if (run := alike.first()) and (metrics := run.folder.metrics()):

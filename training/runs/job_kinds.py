@@ -5,32 +5,32 @@ from typing import Any
 from django.urls import reverse
 
 from inference.models import ReportModel
-from jobs.kinds import Plan, Result, job_kind
-from jobs.models import Queue
+from jobs.kinds import job_kind
+from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
 from studies.importing.stored_images import examine_older_images
 from studies.models import Dataset, Image, LabelSet
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.runs import launching
 from training.runs.exchange import export_folder, export_zip
 from training.runs.fitting import register_model, train_folder
 from training.runs.models import Run
-from training.runs.orders import Order
+from training.runs.orders import TrainingConfig
 from training.runs.preparing import prepare_folder
 from training.runs.rollouts import draw_rollouts
 
 
-def plan_training(order: Order) -> Plan:
-    title = f"Train {Method(order.method).label} on {Dataset.objects.get(pk=order.dataset_id)}"
+def plan_training(order: TrainingConfig) -> Plan:
+    title = f"Train {TrainingMethod(order.method).label} on {Dataset.objects.get(pk=order.dataset_id)}"
     return train.plan(title, order=asdict(order))
 
 
 @job_kind("train")
 def train(job: RunningJob, order: dict[str, Any]) -> Result:
     """Makes what the order lacks, then has each of its runs trained."""
-    asked, pair_set, rates = Order(**order), None, {}
+    asked, pair_set, rates = TrainingConfig(**order), None, {}
     examine_older_images(job, Image.objects.filter(study__dataset=asked.dataset_id))
-    method, label_set = Method(asked.method), launching.ensure_labels(job, asked)
+    method, label_set = TrainingMethod(asked.method), launching.ensure_labels(job, asked)
     if method.uses_pairs:
         subtypes, notes = launching.subtypes_for(asked, label_set)
         for note in notes:
@@ -38,7 +38,7 @@ def train(job: RunningJob, order: dict[str, Any]) -> Result:
         if method.uses_hidden_rates:
             rates = launching.ensure_hidden_rates(job, asked, label_set, subtypes)
         pair_set = launching.ensure_pairs(job, asked, label_set, subtypes)
-    elif method is Method.GRPO:
+    elif method is TrainingMethod.GRPO:
         job.stage(roll_out.plan("Draw rollouts", order=order, label_set_id=label_set.pk))
 
     runs = launching.create_runs(job, asked, label_set, pair_set, rates)
@@ -65,7 +65,8 @@ def train(job: RunningJob, order: dict[str, Any]) -> Result:
 @job_kind("roll_out", Queue.GPU)
 def roll_out(job: RunningJob, order: dict[str, Any], label_set_id: int) -> Result:
     model, label_set = ReportModel.objects.get(pk=order["start_id"]), LabelSet.objects.get(pk=label_set_id)
-    return {"summary": f"{model} has rollouts for {draw_rollouts(job, model, label_set, Order(**order)):,} studies."}
+    drawn = draw_rollouts(job, model, label_set, TrainingConfig(**order))
+    return {"summary": f"{model} has rollouts for {drawn:,} studies."}
 
 
 @job_kind("fit", Queue.GPU)
@@ -73,7 +74,7 @@ def fit(job: RunningJob, run_id: int) -> Result:
     Run.objects.filter(pk=run_id).update(job=job.row)
     run = Run.objects.get(pk=run_id)
     job.link(run.get_absolute_url())
-    order = Order(**run.launch.arguments["order"])
+    order = TrainingConfig(**run.launch.arguments["order"])
     if not run.folder.result_file.exists():
         prepare_folder(job, run, order)
     train_folder(job, run.folder, order.gpus)
@@ -90,7 +91,7 @@ def plan_export(run: Run, destination: Path | None = None) -> Plan:
 @job_kind("export_run")
 def export_run(job: RunningJob, run_id: int, destination: str) -> Result:
     run = Run.objects.get(pk=run_id)
-    prepare_folder(job, run, Order(**run.launch.arguments["order"]))
+    prepare_folder(job, run, TrainingConfig(**run.launch.arguments["order"]))
     if destination:
         export_folder(job, run, Path(destination))
     else:

@@ -5,17 +5,15 @@ from typing import Any
 from django import forms
 
 from accounts.models import User
+from errors import UserError
 from inference.models import ReportModel
 from inference.registry import MEDGEMMA, NV_REASON, SMOLVLM, bare_model, default_backbone, model_or_backbone
-from jobs.errors import UserError
-from jobs.kinds import Plan
-from jobs.launch import LaunchForm, register
-from jobs.models import Queue, Worker
+from jobs.models import Plan, Queue, Worker
 from studies.access import datasets_for, open_studies
 from studies.datasets.forms import DatasetLaunchForm
 from studies.models import LabelSet, Source
 from training.forms import InDatasetChoiceField, WordsField
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.pairs.models import PairSet
 from training.pairs.targets import learnable_studies
 from training.presets import PRESETS, Settings
@@ -24,7 +22,8 @@ from training.runs.exchange import import_result
 from training.runs.forecast import forecast
 from training.runs.job_kinds import plan_training
 from training.runs.launching import labels_at_hand
-from training.runs.orders import RATE_SOURCES, REWARDS, Order, at_image_size, make_order
+from training.runs.orders import RATE_SOURCES, REWARDS, TrainingConfig, at_image_size, make_order
+from usecases.forms import LaunchForm, register
 
 
 def setting_field(default: Any, meaning: str) -> forms.Field:
@@ -44,7 +43,7 @@ class TrainForm(DatasetLaunchForm):
     preview_template = "runs/forecast.html"
 
     start = forms.ChoiceField(label="Starting model", required=False)
-    method = forms.ChoiceField(choices=[(method.value, method.label) for method in Method])
+    method = forms.ChoiceField(choices=[(method.value, method.label) for method in TrainingMethod])
     preset = forms.ChoiceField(choices=PRESETS, required=False)
     name = forms.CharField(required=False, help_text="Of the model. By default, the dataset's and the method's.")
     backbone = forms.CharField(required=False, help_text="A hub name or a folder, in place of the starting model.")
@@ -102,7 +101,7 @@ class TrainForm(DatasetLaunchForm):
             return bare_model(given["backbone"], given["image_size"])
         return at_image_size(model_or_backbone(given["start"]) if given["start"] else None, given["image_size"])
 
-    def make_order(self) -> Order:
+    def make_order(self) -> TrainingConfig:
         given = self.cleaned_data
         as_they_are = (
             "name",
@@ -120,7 +119,7 @@ class TrainForm(DatasetLaunchForm):
         )
         return make_order(
             given["dataset"],
-            Method(given["method"]),
+            TrainingMethod(given["method"]),
             start=self.chosen_start(),
             preset_name=given["preset"] or "machine",
             overrides={each.name: given[each.name] for each in fields(Settings) if given.get(each.name) is not None},
@@ -142,8 +141,8 @@ class TrainForm(DatasetLaunchForm):
             "samples": partial(self._samples, order),  # Only the page needs them, and launching does not.
         }
 
-    def _samples(self, order: Order) -> list[tuple[str, str]]:
-        if Method(order.method) is not Method.SFT:
+    def _samples(self, order: TrainingConfig) -> list[tuple[str, str]]:
+        if TrainingMethod(order.method) is not TrainingMethod.SFT:
             return []
         studies = learnable_studies(self.cleaned_data["dataset"]).filter(pk__in=open_studies(self.user).values("pk"))
         return target_samples(studies, labels_at_hand(order), order)

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from django.db import transaction
 
+from errors import UserError
 from inference.models import ReportModel
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result
+from jobs.models import Plan, Result
 from jobs.running import RunningJob
 from studies.findings import Subtype
 from studies.findings.store import site_vocabulary
@@ -23,11 +23,11 @@ from training.pairs.targets import as_subtypes, choose_subtypes, learnable_studi
 from training.presets import Settings
 from training.runs.examples import stratum_of
 from training.runs.models import Run
-from training.runs.orders import Order
+from training.runs.orders import TrainingConfig
 from training.trainer.folder import read_json
 
 
-def labels_at_hand(order: Order) -> LabelSet | None:
+def labels_at_hand(order: TrainingConfig) -> LabelSet | None:
     """None where the reports must be labelled first: never, not all, or not as they now are."""
     if order.label_set_id:
         return LabelSet.objects.get(pk=order.label_set_id)
@@ -35,13 +35,13 @@ def labels_at_hand(order: Order) -> LabelSet | None:
     return None if needs_labelling(dataset) else report_label_set(dataset)
 
 
-def ensure_labels(job: RunningJob, order: Order) -> LabelSet:
+def ensure_labels(job: RunningJob, order: TrainingConfig) -> LabelSet:
     if label_set := labels_at_hand(order):
         return current_labels(job, label_set.pk)
     return LabelSet.objects.get(pk=job.stage(plan_labelling(Dataset.objects.get(pk=order.dataset_id)))["label_set"])
 
 
-def subtypes_for(order: Order, label_set: LabelSet) -> tuple[list[Subtype], list[str]]:
+def subtypes_for(order: TrainingConfig, label_set: LabelSet) -> tuple[list[Subtype], list[str]]:
     if order.pair_set_id:
         pair_set = PairSet.objects.get(pk=order.pair_set_id)
         chosen, vocabulary = as_subtypes(order.subtypes or pair_set.subtypes), site_vocabulary()
@@ -51,7 +51,7 @@ def subtypes_for(order: Order, label_set: LabelSet) -> tuple[list[Subtype], list
     return choose_subtypes(label_set.dataset, label_set, order.subtypes, order.uncertain_is_stated)
 
 
-def ensure_pairs(job: RunningJob, order: Order, label_set: LabelSet, subtypes: list[Subtype]) -> PairSet:
+def ensure_pairs(job: RunningJob, order: TrainingConfig, label_set: LabelSet, subtypes: list[Subtype]) -> PairSet:
     if order.pair_set_id:
         return PairSet.objects.get(pk=order.pair_set_id)
     plan = plan_pairs(
@@ -67,7 +67,7 @@ def ensure_pairs(job: RunningJob, order: Order, label_set: LabelSet, subtypes: l
     return PairSet.objects.get(pk=job.stage(plan)["pair_set"])
 
 
-def ensure_hidden_rates(job: RunningJob, order: Order, label_set: LabelSet, subtypes: list[Subtype]) -> Result:
+def ensure_hidden_rates(job: RunningJob, order: TrainingConfig, label_set: LabelSet, subtypes: list[Subtype]) -> Result:
     """Has `rates`, and what they were fitted on. Typed ones that name a reference count as drawn from it."""
     if order.stratify_by == SCORE_BAND:
         check_bands(label_set.dataset, order.rate_source, subtypes)
@@ -78,7 +78,7 @@ def ensure_hidden_rates(job: RunningJob, order: Order, label_set: LabelSet, subt
     return {"rates": rates, "label_set": label_set.pk, "reference": order.rate_reference_id}
 
 
-def _plan_estimate(order: Order, label_set: LabelSet, subtypes: list[Subtype]) -> Plan:
+def _plan_estimate(order: TrainingConfig, label_set: LabelSet, subtypes: list[Subtype]) -> Plan:
     return plan_hidden_rates(
         label_set.dataset,
         ReportModel.objects.get(pk=order.start_id),
@@ -96,7 +96,7 @@ def _plan_estimate(order: Order, label_set: LabelSet, subtypes: list[Subtype]) -
 
 @transaction.atomic
 def create_runs(
-    job: RunningJob, order: Order, label_set: LabelSet, pair_set: PairSet | None, rates: Result
+    job: RunningJob, order: TrainingConfig, label_set: LabelSet, pair_set: PairSet | None, rates: Result
 ) -> list[Run]:
     if existing := list(Run.objects.filter(launch=job.row).order_by("pk")):
         return existing

@@ -9,7 +9,7 @@ from inference.models import ReportModel
 from jobs.models import Job
 from studies.derived import FromImage
 from studies.models import Dataset, LabelSet, Patient, Study
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.pairs.models import PairSet
 from training.trainer.folder import RunFolder
 
@@ -22,7 +22,7 @@ class Run(models.Model):
     variant = models.CharField(max_length=100, blank=True, help_text="What sets it apart within its launch.")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True, related_name="+")
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="runs")
-    method = models.CharField(max_length=10, choices=[(method.value, method.label) for method in Method])
+    method = models.CharField(max_length=10, choices=[(method.value, method.label) for method in TrainingMethod])
     start = models.ForeignKey(ReportModel, models.PROTECT, related_name="+")
     label_set = models.ForeignKey(LabelSet, models.PROTECT, related_name="+")
     pair_set = models.ForeignKey(PairSet, models.PROTECT, null=True, blank=True, related_name="runs")

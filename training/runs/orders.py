@@ -6,17 +6,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from errors import UserError
 from inference.backbones.location import is_llava_rad
 from inference.models import ReportModel
 from inference.registry import bare_model, has_gpu
-from jobs.errors import UserError
 from studies.findings import TARGET_FINDINGS, Subtype
 from studies.findings.store import site_vocabulary
 from studies.llm_endpoint import require_llm
 from studies.models import Dataset, LabelSet, Source
 from training.hidden_rates.bands import SCORE_BAND
 from training.hidden_rates.strata import check_attribute
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.pairs.models import PairSet
 from training.pairs.targets import as_subtypes, check_report_labels, learnable_studies, with_text
 from training.presets import Settings, preset
@@ -29,7 +29,7 @@ MOST_PAIRS = 36_000
 
 
 @dataclass(frozen=True)
-class Order:
+class TrainingConfig:
     """Stored as the arguments of the job that carries it out, so it holds only JSON."""
 
     dataset_id: int
@@ -84,7 +84,7 @@ class Order:
 
 def make_order(
     dataset: Dataset,
-    method: Method,
+    method: TrainingMethod,
     *,
     start: ReportModel | None = None,
     preset_name: str = "machine",
@@ -97,7 +97,7 @@ def make_order(
     rate_reference: LabelSet | None = None,
     pair_set: PairSet | None = None,
     **choices: Any,
-) -> Order:
+) -> TrainingConfig:
     """`overrides` are Settings that differ from the preset, and `choices` the Order's other fields."""
     label_set = label_set or (pair_set.label_set if pair_set else None)
     require_trainable(dataset, label_set)
@@ -122,7 +122,7 @@ def make_order(
         subtypes = list(typed_rates)
     if pair_set and subtypes:
         subtypes = _covered_pairs(pair_set, as_subtypes(subtypes))
-    order = Order(
+    order = TrainingConfig(
         dataset.pk,
         method.value,
         start.pk,
@@ -190,7 +190,7 @@ def at_image_size(start: ReportModel | None, image_size: int | None) -> ReportMo
 
 
 def default_start(dataset: Dataset) -> ReportModel:
-    latest = Run.objects.filter(dataset=dataset, method=Method.SFT, outscored=False).exclude(model=None).first()
+    latest = Run.objects.filter(dataset=dataset, method=TrainingMethod.SFT, outscored=False).exclude(model=None).first()
     return latest.model if latest and latest.model else bare_model()
 
 
@@ -209,8 +209,8 @@ def parse_hidden_rates(text: str) -> dict[str, float]:
     return rates
 
 
-def _check_hidden_rates(order: Order, dataset: Dataset, reference: LabelSet | None) -> None:
-    method = Method(order.method)
+def _check_hidden_rates(order: TrainingConfig, dataset: Dataset, reference: LabelSet | None) -> None:
+    method = TrainingMethod(order.method)
     if reference and reference.caution:
         raise UserError(f"{reference.caution} Take hidden rates from another.")
     if not method.uses_hidden_rates:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from jobs.batching import batches
-from jobs.errors import UserError
+from errors import UserError
 from jobs.running import RunningJob
+from storage.batching import batches
 from studies.derived import study_digest
 from studies.findings import Subtype
 from studies.findings.store import site_vocabulary
@@ -12,20 +12,20 @@ from studies.images.screening import Screening
 from studies.models import SignedText, Study
 from studies.splits import Split
 from training.batches import Example, two_sided
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.presets import Settings
 from training.runs import examples
 from training.runs.examples import Examples
 from training.runs.models import Run
-from training.runs.orders import Order
+from training.runs.orders import TrainingConfig
 from training.runs.rollouts import choose_reward, rollout_examples
-from training.trainer.folder import Recipe, RunFolder, read_json, write_json
+from training.trainer.folder import RunConfig, RunFolder, read_json, write_json
 
 Source = Callable[[Split], Examples]
 
 
-def prepare_folder(job: RunningJob, run: Run, order: Order) -> None:
-    method, settings, folder = Method(run.method), Settings(**run.settings), run.folder
+def prepare_folder(job: RunningJob, run: Run, order: TrainingConfig) -> None:
+    method, settings, folder = TrainingMethod(run.method), Settings(**run.settings), run.folder
     screening = Screening()
     if folder.recipe_file.exists():
         if _still_holds(folder, screening):
@@ -60,7 +60,7 @@ def prepare_folder(job: RunningJob, run: Run, order: Order) -> None:
     run.save(update_fields=["notes"])
     subtypes = [Subtype.parse(slug) for slug in run.pair_set.subtypes] if run.pair_set else []
     folder.write_recipe(
-        Recipe(
+        RunConfig(
             run.key.hex,
             method,
             run.start.backbone,
@@ -107,11 +107,11 @@ def _write_part(run: Run, part: str, chosen: Examples) -> set[int]:
     return set(patients)
 
 
-def _source_of_examples(job: RunningJob, run: Run, order: Order) -> Source:
-    if run.method == Method.GRPO:
+def _source_of_examples(job: RunningJob, run: Run, order: TrainingConfig) -> Source:
+    if run.method == TrainingMethod.GRPO:
         reward = choose_reward(job, order.reward)
         return lambda split: rollout_examples(job, run, order, split, reward)
-    gather = examples.report_examples if run.method == Method.SFT else examples.pair_examples
+    gather = examples.report_examples if run.method == TrainingMethod.SFT else examples.pair_examples
     return lambda split: gather(run, order, split)
 
 

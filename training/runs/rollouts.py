@@ -4,7 +4,7 @@ from functools import partial
 
 from evaluation.reports import rewards
 from evaluation.reports.rewards import Reward
-from evaluation.reports.scorers.scorer import Unavailable
+from evaluation.reports.scorers.scorer import ScorerUnavailable
 from inference.models import ReportModel
 from inference.registry import load
 from inference.responses import Response
@@ -14,22 +14,22 @@ from studies.findings.store import site_vocabulary
 from studies.images.screening import readable_studies
 from studies.models import LabelSet, Study
 from studies.splits import Split
-from training.pairs.recipe import TEMPERATURE, TOP_P
+from training.pairs.config import TEMPERATURE, TOP_P
 from training.presets import Settings
 from training.runs.examples import Examples, example_of, most_studies, reported_studies, with_studies
 from training.runs.models import Rollouts, Run
-from training.runs.orders import Order
+from training.runs.orders import TrainingConfig
 
 GROUP = 4
 
 
-def studies_to_roll_out(label_set: LabelSet, order: Order, split: Split) -> list[Study]:
+def studies_to_roll_out(label_set: LabelSet, order: TrainingConfig, split: Split) -> list[Study]:
     settings = Settings(**order.settings)
     chosen = reported_studies(label_set, split, order)[: most_studies(settings, split)]
     return [study for _, study in with_studies(chosen[: settings.steps * settings.batch or None])]
 
 
-def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, order: Order) -> int:
+def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, order: TrainingConfig) -> int:
     seed = order.settings["seed"]
     drawn = set(model.rollouts.current().filter(seed=seed).values_list("study", flat=True))
     studies = [
@@ -38,9 +38,9 @@ def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, orde
     lacking = set(readable_studies(job, [study.pk for study in studies])) - drawn
     if images := [study.frontal_image for study in studies if study.pk in lacking and study.frontal_image]:
         job.progress("Loading the model")
-        with load(model) as writer:
+        with load(model) as generator:
             job.progress("Drawing rollouts", done := 0, len(images))
-            for answers in writer.answer(images, Sampling(GROUP, TEMPERATURE, TOP_P, seed)):
+            for answers in generator.answer(images, Sampling(GROUP, TEMPERATURE, TOP_P, seed)):
                 rows = [
                     Rollouts(
                         model=model,
@@ -61,7 +61,7 @@ def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, orde
     return len(studies)
 
 
-def rollout_examples(job: RunningJob, run: Run, order: Order, split: Split, reward: Reward) -> Examples:
+def rollout_examples(job: RunningJob, run: Run, order: TrainingConfig, split: Split, reward: Reward) -> Examples:
     groups = dict(run.start.rollouts.current().filter(seed=order.settings["seed"]).values_list("study", "texts"))
     studies = [study for study in studies_to_roll_out(run.label_set, order, split) if study.pk in groups]
     examples = []
@@ -76,7 +76,7 @@ def choose_reward(job: RunningJob, name: str) -> Reward:
     if name != "f1":
         try:
             return rewards.radcliq_reward()
-        except Unavailable:
+        except ScorerUnavailable:
             if name:
                 raise
             job.note("The reward is finding F1, since RadCliQ is unavailable on this worker.")

@@ -4,19 +4,19 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
+from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
 from accounts.models import User
-from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
 from inference.models import ReportModel
 from jobs.lifecycle import create_job
+from storage.paging import page_of
 from studies.access import datasets_for, is_blinded_in, open_studies
 from studies.models import Image
 from training.runs.job_kinds import plan_export
 from training.runs.models import Run
-from training.runs.orders import Order
+from training.runs.orders import TrainingConfig
 
 MOST_OVERLAID = 8
 
@@ -58,7 +58,7 @@ def run_page(request: UserRequest, run_id: int) -> HttpResponse:
 
 def form_values(run: Run) -> dict[str, Any]:
     """What fills the training form so that it launches this run again."""
-    order = Order(**run.launch.arguments["order"])
+    order = TrainingConfig(**run.launch.arguments["order"])
     values = {
         **{name: value for name, value in run.settings.items() if name != "learning_rate"},
         **{
@@ -116,3 +116,13 @@ def download(request: UserRequest, run_id: int) -> FileResponse:
     if not run.exported_zip.exists():
         raise Http404
     return FileResponse(run.exported_zip.open("rb"), as_attachment=True, filename=f"run-{run.pk}.zip")
+
+
+app_name = "runs"
+urlpatterns = [
+    path("runs/", run_list, name="list"),
+    path("runs/overlay/", overlay, name="overlay"),
+    path("runs/<int:run_id>/", run_page, name="run"),
+    path("runs/<int:run_id>/export/", export, name="export"),
+    path("runs/<int:run_id>/files.zip", download, name="download"),
+]

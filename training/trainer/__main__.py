@@ -7,8 +7,8 @@ import threading
 import time
 from pathlib import Path
 
-from jobs.disk_cache import DiskCache
-from jobs.errors import known_cause
+from errors import known_cause
+from storage.disk_cache import DiskCache
 from training.trainer.folder import RunFolder, write_json
 from training.trainer.loop import Trainer
 

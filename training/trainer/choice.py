@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from inference.local_generator import ROWS_TO_WRITE, LocalGenerator
 from inference.responses import Response
-from inference.writer import ROWS_TO_WRITE, Writer
-from jobs.batching import batches
+from storage.batching import batches
 from studies.findings import Label
 from studies.labelers.rules import read_report
 from training.batches import Example
@@ -25,14 +25,17 @@ def validations_since_best(metrics: Sequence[dict[str, Any]]) -> int:
 
 
 def micro_f1(
-    writer: Writer, examples: Sequence[Example], findings: Sequence[str], progress: Callable[[str, int, int], None]
+    generator: LocalGenerator,
+    examples: Sequence[Example],
+    findings: Sequence[str],
+    progress: Callable[[str, int, int], None],
 ) -> float:
     """Of the findings that greedy drafts state, against those that each example has as `stated`."""
     agreed = counted = done = 0
     for batch in batches(examples, ROWS_TO_WRITE):
         progress("Choosing a checkpoint", done, len(examples))
-        for example, (text,) in zip(batch, writer.write(batch), strict=True):
-            labels = read_report(Response.parse(text).report, vocabulary=writer.vocabulary).labels
+        for example, (text,) in zip(batch, generator.write(batch), strict=True):
+            labels = read_report(Response.parse(text).report, vocabulary=generator.vocabulary).labels
             drafted = {finding for finding in findings if labels.get(finding, Label.ABSENT) != Label.ABSENT}
             stated = set(example.stated) & set(findings)
             agreed += len(drafted & stated)

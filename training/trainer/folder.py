@@ -10,11 +10,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from jobs.errors import UserError
-from jobs.files import written_whole
+from errors import UserError
+from storage.files import written_whole
 from studies.findings import BUILT_IN, Vocabulary
 from training.batches import Example, HiddenRates
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.presets import Settings
 from training.trainer.streaming import ExampleFile
 
@@ -26,10 +26,10 @@ RESULT_FILES = ("adapter/adapter_config.json", "adapter/adapter_model.safetensor
 
 
 @dataclass(frozen=True)
-class Recipe:
+class RunConfig:
     run: str
     """Tells this run's result from any other's."""
-    method: Method
+    method: TrainingMethod
     backbone: str
     image_size: int | None
     settings: Settings
@@ -61,16 +61,18 @@ class RunFolder:
         with written_whole(self.start) as partial:
             shutil.copytree(adapter, partial)
 
-    def write_recipe(self, recipe: Recipe) -> None:
+    def write_recipe(self, recipe: RunConfig) -> None:
         write_json(self.recipe_file, {"format": FORMAT, **asdict(recipe), "vocabulary": recipe.vocabulary.as_json()})
 
-    def recipe(self) -> Recipe:
+    def recipe(self) -> RunConfig:
         stored = read_json(self.recipe_file)
         if stored.pop("format", None) not in (1, FORMAT):
             raise UserError(f"{self.path} is no run of this version of Overread. Make one with `export_run`.")
         if "vocabulary" in stored:
             stored["vocabulary"] = Vocabulary.from_json(stored["vocabulary"])
-        return Recipe(method=Method(stored.pop("method")), settings=Settings(**stored.pop("settings")), **stored)
+        return RunConfig(
+            method=TrainingMethod(stored.pop("method")), settings=Settings(**stored.pop("settings")), **stored
+        )
 
     def write_examples(self, part: str, examples: Iterable[Example]) -> None:
         _write_lines(

@@ -12,19 +12,19 @@ import torch
 from accelerate import PartialState
 from peft import get_peft_model_state_dict, set_peft_model_state_dict
 
+from errors import UserError
 from inference.adapters import adapter_digest, add_adapter, load_adapter
 from inference.backbones.loading import load_backbone
-from inference.writer import Writer
-from jobs.disk_cache import DiskCache
-from jobs.errors import UserError
+from inference.local_generator import LocalGenerator
+from storage.disk_cache import DiskCache
 from training.batches import Batch, Example, batches
 from training.presets import Settings
 from training.trainer.choice import micro_f1, shortlist, validations_since_best
 from training.trainer.folder import RunFolder, write_json, written_to_last
 from training.trainer.losses import LOSSES
-from training.trainer.scorer import Scorer
+from training.trainer.scorer import LogProbScorer
 from training.trainer.step import Stepper
-from training.trainer.streaming import Schedule
+from training.trainer.streaming import BatchSchedule
 
 SECONDS_BETWEEN_CHECKPOINTS = 20
 EXAMPLES_SORTED_AT_ONCE = 2**14
@@ -65,8 +65,8 @@ class Trainer:
             start_digest = ""
         self.model.eval()
 
-        self.writer, loss = Writer(self.backbone, cache, self.recipe.vocabulary), LOSSES[self.recipe.method]
-        self.scorer = Scorer(self.writer.features, start_digest, loss.from_first_difference)
+        self.generator, loss = LocalGenerator(self.backbone, cache, self.recipe.vocabulary), LOSSES[self.recipe.method]
+        self.scorer = LogProbScorer(self.generator.features, start_digest, loss.from_first_difference)
         self.stepper = Stepper(loss, settings, self.scorer, watcher.log)
         self.optimizer = torch.optim.AdamW(self.stepper.parameters, weight_decay=0, fused=True)
         self.schedule, self.validation = self._schedule("train"), list(self._schedule("validation"))
@@ -123,7 +123,7 @@ class Trainer:
                 yield own[start : start + EXAMPLES_BETWEEN_REPORTS]
             done += len(window)
 
-    def _schedule(self, part: str) -> Schedule:
+    def _schedule(self, part: str) -> BatchSchedule:
         recipe, settings, examples = self.recipe, self.settings, self.folder.examples(part)
         if part == "train":
             count = settings.steps_for(len(examples))
@@ -131,7 +131,7 @@ class Trainer:
             count = min(settings.validation_batches, math.ceil(len(examples) / settings.batch)) * bool(
                 settings.validations
             )
-        return Schedule(
+        return BatchSchedule(
             functools.partial(batches, recipe.method, examples, settings, recipe.hidden_rates, recipe.prevalence), count
         )
 
@@ -151,7 +151,7 @@ class Trainer:
         self._require_finite(len(self.metrics) + 1, loss)
         examples = self.validation[0].examples
         shown = [examples[0], examples[-1]] if self.processes.is_main_process else []
-        samples = {example.digest: text for example, (text,) in zip(shown, self.writer.write(shown), strict=True)}
+        samples = {example.digest: text for example, (text,) in zip(shown, self.generator.write(shown), strict=True)}
         return {"validation_loss": loss, "samples": samples}
 
     def _require_finite(self, step: int, *values: float) -> None:
@@ -183,7 +183,7 @@ class Trainer:
     def _save_checkpoint(self) -> None:
         if self.processes.is_main_process:
             state = {"weights": self.adapter_weights(), "optimizer": self.optimizer.state_dict()}
-            # Through a Python file, since torch's own writer hides a full disk behind another error.
+            # Through a Python file, since torch's own generator hides a full disk behind another error.
             with written_to_last(self.folder.checkpoint) as partial, partial.open("wb") as file:
                 torch.save(state | {"metrics": self.metrics, "candidates": self.candidates}, file)
 
@@ -203,7 +203,9 @@ class Trainer:
             if examples := self.folder.examples("choice"):
                 for step, weights in self.candidates.items():
                     set_peft_model_state_dict(self.model, weights)
-                    scores[step] = micro_f1(self.writer, examples, self.recipe.choice_findings, self.watcher.progress)
+                    scores[step] = micro_f1(
+                        self.generator, examples, self.recipe.choice_findings, self.watcher.progress
+                    )
                     self.watcher.log(f"Step {step}: micro F1 {scores[step]:.4f} on {len(examples)} validation studies")
             chosen = max(self.candidates, key=lambda step: scores.get(step, 0))  # Of equals, the lower loss.
             set_peft_model_state_dict(self.model, self.candidates[chosen])

@@ -12,7 +12,7 @@ from torch.nn.functional import softplus
 
 from training import objectives
 from training.batches import Batch
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.presets import Settings
 
 Scores = list[list[Tensor]]
@@ -22,7 +22,7 @@ Terms = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredBatch:
     batch: Batch
     settings: Settings
     policy: Scores
@@ -40,7 +40,7 @@ class Scored:
         return self.settings.beta * (gains[:, 0] - gains[:, 1])
 
 
-def sft(scored: Scored) -> Terms:
+def sft(scored: ScoredBatch) -> Terms:
     tokens, weights = [], []
     for (report,), opening in zip(scored.policy, scored.opening_tokens, strict=True):
         tokens.append(report)
@@ -48,27 +48,27 @@ def sft(scored: Scored) -> Terms:
     return {"loss": -(torch.cat(tokens) * torch.cat(weights)).sum() / torch.cat(weights).sum()}
 
 
-def pu_sft(scored: Scored) -> Terms:
+def pu_sft(scored: ScoredBatch) -> Terms:
     if_present, if_absent = -_by_response(scored.policy, torch.mean).T
     return _pu_terms(scored, if_present, if_absent)
 
 
-def dpo(scored: Scored) -> Terms:
+def dpo(scored: ScoredBatch) -> Terms:
     loss = objectives.dpo_loss(scored.margins(), scored.labeled, scored.batch.labeled_share)
     return _with_margins(scored, _with_kl(scored, {"loss": loss}))
 
 
-def dr_dpo(scored: Scored) -> Terms:
+def dr_dpo(scored: ScoredBatch) -> Terms:
     loss = objectives.dr_dpo_loss(scored.margins(), scored.labeled, scored.batch.labeled_share)
     return _with_margins(scored, _with_kl(scored, {"loss": loss}))
 
 
-def pu_dpo(scored: Scored) -> Terms:
+def pu_dpo(scored: ScoredBatch) -> Terms:
     margins = scored.margins()
     return _with_margins(scored, _with_kl(scored, _pu_terms(scored, softplus(-margins), softplus(margins))))
 
 
-def grpo(scored: Scored) -> Terms:
+def grpo(scored: ScoredBatch) -> Terms:
     losses = [
         objectives.grpo_loss(policy, reference, float(advantage))
         for example, policies, references in zip(scored.batch.examples, scored.policy, scored.reference, strict=True)
@@ -81,7 +81,7 @@ def grpo(scored: Scored) -> Terms:
 
 @dataclass(frozen=True)
 class Loss:
-    terms: Callable[[Scored], Terms]
+    terms: Callable[[ScoredBatch], Terms]
     needs_reference: bool = True
     scores_first: bool = False
     """Whether every example's gradient depends on all scores, so that guessing would always run the batch twice."""
@@ -90,16 +90,16 @@ class Loss:
 
 
 LOSSES = {
-    Method.SFT: Loss(sft, needs_reference=False),
-    Method.PU_SFT: Loss(pu_sft, needs_reference=False),
-    Method.DPO: Loss(dpo, from_first_difference=True),
-    Method.DR_DPO: Loss(dr_dpo, scores_first=True, from_first_difference=True),
-    Method.PU_DPO: Loss(pu_dpo, from_first_difference=True),
-    Method.GRPO: Loss(grpo),
+    TrainingMethod.SFT: Loss(sft, needs_reference=False),
+    TrainingMethod.PU_SFT: Loss(pu_sft, needs_reference=False),
+    TrainingMethod.DPO: Loss(dpo, from_first_difference=True),
+    TrainingMethod.DR_DPO: Loss(dr_dpo, scores_first=True, from_first_difference=True),
+    TrainingMethod.PU_DPO: Loss(pu_dpo, from_first_difference=True),
+    TrainingMethod.GRPO: Loss(grpo),
 }
 
 
-def _pu_terms(scored: Scored, if_present: Tensor, if_absent: Tensor) -> Terms:
+def _pu_terms(scored: ScoredBatch, if_present: Tensor, if_absent: Tensor) -> Terms:
     """The clamp is decided by the examples that are known: a guess until all are, and then the formula itself."""
     labeled, known, batch = scored.labeled, scored.known, scored.batch
     rates = batch.hidden_rate, batch.labeled_share
@@ -109,7 +109,7 @@ def _pu_terms(scored: Scored, if_present: Tensor, if_absent: Tensor) -> Terms:
     return {"loss": loss, "positive_risk": positive, "negative_risk": negative, "clamped": clamped.float()}
 
 
-def _with_kl(scored: Scored, terms: Terms) -> Terms:
+def _with_kl(scored: ScoredBatch, terms: Terms) -> Terms:
     policy, reference = (
         torch.cat([tokens for example in scores for tokens in example]) for scores in (scored.policy, scored.reference)
     )
@@ -117,7 +117,7 @@ def _with_kl(scored: Scored, terms: Terms) -> Terms:
     return terms | {"loss": terms["loss"] + scored.settings.kl * kl, "kl": kl}
 
 
-def _with_margins(scored: Scored, terms: Terms) -> Terms:
+def _with_margins(scored: ScoredBatch, terms: Terms) -> Terms:
     margins, labeled = scored.margins().detach(), scored.labeled
     return terms | {"labeled_margin": margins[labeled].mean(), "unlabeled_margin": margins[~labeled].mean()}
 

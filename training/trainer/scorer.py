@@ -8,15 +8,15 @@ from torch import Tensor
 
 from inference.backbones.base import Reply
 from inference.features import Features
-from inference.scoring import Question, first_difference, log_probabilities, scored_indices
-from jobs.disk_cache import cache_key
+from inference.scoring import ScoringInput, first_difference, log_probabilities, scored_indices
+from storage.disk_cache import cache_key
 from training.batches import Example
 from training.trainer.losses import Scores
 
 REPLIES_REMEMBERED = 1024
 
 
-class Scorer:
+class LogProbScorer:
     """Turns examples into token log-probabilities: under the model as it is now, and as it was when this was made."""
 
     def __init__(self, features: Features, start_digest: str, from_first_difference: bool) -> None:
@@ -29,7 +29,7 @@ class Scorer:
     def policy(self, examples: Sequence[Example]) -> Scores:
         images = {example.digest: example for example in examples}
         features = {digest: self.features.of(image) for digest, image in images.items()}
-        questions = [Question(features[example.digest], *self._replies(example)) for example in examples]
+        questions = [ScoringInput(features[example.digest], *self._replies(example)) for example in examples]
         return log_probabilities(self.backbone, questions)
 
     def references(self, examples: Sequence[Example]) -> Scores:

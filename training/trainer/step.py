@@ -1,7 +1,7 @@
 """The gradient of a whole batch's loss, however it is cut into micro-batches and shared between processes.
 
-The loss is a cheap function of the tokens' scores, and the model is needed only to carry its *slopes* with respect to
-them back to the weights. PU's clamp belongs to the whole batch, so a micro-batch's slopes are a guess until all are
+The loss is a cheap function of the tokens' scores, and the model is needed only to carry its gradients with respect to
+them back to the weights. PU's clamp belongs to the whole batch, so a micro-batch's gradients are a guess until all are
 scored. Then they are checked, and a micro-batch that guessed wrong runs again with the difference. Dr-DPO's weights
 cannot be guessed: where its batch is split, it is scored first, without gradients.
 """
@@ -18,11 +18,11 @@ from accelerate import PartialState
 from accelerate.utils import gather_object, reduce
 from torch import Tensor
 
-from jobs.errors import UserError
+from errors import UserError
 from training.batches import Batch, Example
 from training.presets import Settings
-from training.trainer.losses import Loss, Scored, Scores, Terms
-from training.trainer.scorer import Scorer
+from training.trainer.losses import Loss, ScoredBatch, Scores, Terms
+from training.trainer.scorer import LogProbScorer
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -44,19 +44,21 @@ class BatchLoss:
     def terms(self, scores: ByIndex) -> Terms:
         policy = [scores.get(index, blank) for index, blank in enumerate(self.blank)]
         known = torch.tensor([index in scores for index in range(len(policy))])
-        return self.loss.terms(Scored(self.batch, self.settings, policy, self.reference, self.opening_tokens, known))
+        return self.loss.terms(
+            ScoredBatch(self.batch, self.settings, policy, self.reference, self.opening_tokens, known)
+        )
 
-    def slopes(self, scores: ByIndex, indices: Sequence[int]) -> ByIndex:
+    def gradients(self, scores: ByIndex, indices: Sequence[int]) -> ByIndex:
         leaves = {index: [tokens.detach().requires_grad_() for tokens in scores[index]] for index in indices}
-        slopes = iter(torch.autograd.grad(self.terms(scores | leaves)["loss"], _flat(leaves, indices)))
-        return {index: [next(slopes) for _ in leaves[index]] for index in indices}
+        gradients = iter(torch.autograd.grad(self.terms(scores | leaves)["loss"], _flat(leaves, indices)))
+        return {index: [next(gradients) for _ in leaves[index]] for index in indices}
 
     def report(self, scores: ByIndex) -> dict[str, float]:
         return {name: float(value) for name, value in self.terms(scores).items()}
 
 
 class Stepper:
-    def __init__(self, loss: Loss, settings: Settings, scorer: Scorer, log: Callable[[str], None]) -> None:
+    def __init__(self, loss: Loss, settings: Settings, scorer: LogProbScorer, log: Callable[[str], None]) -> None:
         self.loss, self.settings, self.scorer, self.log = loss, settings, scorer, log
         self.parameters, self.micro_batch = scorer.parameters, settings.micro_batch
         self.processes = PartialState()
@@ -88,14 +90,14 @@ class Stepper:
         def guess(indices: Sequence[int]) -> ByIndex:
             live = self._forward(batch, step, indices)
             scores.update({index: [tokens.detach() for tokens in example] for index, example in live.items()})
-            slopes = loss.slopes(scores, indices)
-            self._add_to(gradient, live, slopes)
-            return slopes if len(scores) < len(batch.examples) else {}  # With all scores known, it is no guess.
+            gradients = loss.gradients(scores, indices)
+            self._add_to(gradient, live, gradients)
+            return gradients if len(scores) < len(batch.examples) else {}  # With all scores known, it is no guess.
 
         guesses = list(filter(None, self._in_micro_batches(own, guess)))
         scores = _from_all_processes({index: scores[index] for index in own})
         if guesses:
-            for error in _errors_of(guesses, loss.slopes(scores, own)):
+            for error in _errors_of(guesses, loss.gradients(scores, own)):
                 self._correct(gradient, batch, step, error)
         self._store_sum_of_processes(gradient)
         return loss.report(scores)
@@ -123,9 +125,9 @@ class Stepper:
         torch.manual_seed(hash((self.settings.seed, step, indices[0])))  # The same dropout each time, and on resume.
         return dict(zip(indices, self.scorer.policy([batch.examples[index] for index in indices]), strict=True))
 
-    def _add_to(self, gradient: list[Tensor], live: ByIndex, slopes: ByIndex) -> None:
+    def _add_to(self, gradient: list[Tensor], live: ByIndex, gradients: ByIndex) -> None:
         """All or nothing, so that a micro-batch that runs out of memory can be tried again."""
-        part = torch.autograd.grad(_flat(live, list(live)), self.parameters, _flat(slopes, list(live)))
+        part = torch.autograd.grad(_flat(live, list(live)), self.parameters, _flat(gradients, list(live)))
         torch._foreach_add_(gradient, part)
 
     def _store_sum_of_processes(self, gradient: Sequence[Tensor]) -> None:

@@ -8,7 +8,7 @@ from itertools import accumulate, islice
 from pathlib import Path
 from typing import overload
 
-from jobs.errors import UserError
+from errors import UserError
 from training.batches import Batch, Example
 
 
@@ -49,7 +49,7 @@ class ExampleFile(Sequence[Example]):
 
 
 @dataclass(frozen=True)
-class Schedule:
+class BatchSchedule:
     """The first batches of a seeded draw, which each pass over them makes again."""
 
     draw: Callable[[], Iterator[Batch]]

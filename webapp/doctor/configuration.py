@@ -9,8 +9,8 @@ from django.conf import settings
 from django.core import checks
 from django.db import connection
 
+from errors import UserError
 from jobs.broker import is_embedded
-from jobs.errors import UserError
 from studies.datasets.pseudonyms import key_fingerprint
 from studies.importing.models import Import
 from webapp.doctor.outcomes import Caution

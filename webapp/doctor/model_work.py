@@ -7,12 +7,12 @@ from pathlib import Path
 
 from django.conf import settings
 
+from errors import UserError
 from inference.backbones.location import HUB_FILES, locate
 from inference.models import ReportModel, active_model
 from inference.registry import MEDGEMMA, default_backbone
-from jobs.errors import UserError
-from jobs.gpus import local_gpus
 from jobs.models import Queue, Worker
+from jobs.processes import local_gpus
 from studies.models import Dataset
 from webapp.doctor.outcomes import Caution, NotChecked
 

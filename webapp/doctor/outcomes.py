@@ -2,10 +2,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from jobs.errors import one_line
+from errors import one_line
 
 
-class Status(StrEnum):
+class CheckStatus(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
@@ -21,18 +21,18 @@ class NotChecked(Exception):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckResult:
     name: str
-    status: Status
+    status: CheckStatus
     message: str
 
 
-def outcome_of(name: str, check: Callable[[], str]) -> Outcome:
+def outcome_of(name: str, check: Callable[[], str]) -> CheckResult:
     try:
-        return Outcome(name, Status.OK, check())
+        return CheckResult(name, CheckStatus.OK, check())
     except Caution as caution:
-        return Outcome(name, Status.WARNING, str(caution))
+        return CheckResult(name, CheckStatus.WARNING, str(caution))
     except NotChecked as reason:
-        return Outcome(name, Status.SKIPPED, str(reason))
+        return CheckResult(name, CheckStatus.SKIPPED, str(reason))
     except Exception as error:
-        return Outcome(name, Status.FAILED, one_line(error))
+        return CheckResult(name, CheckStatus.FAILED, one_line(error))

@@ -3,10 +3,10 @@
 from django.conf import settings
 from django.db import connection
 
+from errors import UserError, known_cause
 from jobs.broker import declare_queues, is_embedded, prepare_broker
-from jobs.commands import prepare_database
-from jobs.errors import UserError, known_cause
 from jobs.models import Job, Routine, State, Worker, lapsed_before
+from usecases.commands import prepare_database
 from webapp.doctor.outcomes import Caution
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.models import Image
 from webapp.doctor.outcomes import Caution
 

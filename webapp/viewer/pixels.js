@@ -1,4 +1,4 @@
-// Fetching an image from the server, which has decoded it. studies/images/encoding.py writes this format.
+// Fetching an image from the server, which has decoded it. studies/images/responses.py writes this format.
 
 /** Rejects with an Error whose message is for the reader. */
 export async function fetchImage(url, signal) {

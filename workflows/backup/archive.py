@@ -11,8 +11,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import IO
 
-from jobs.errors import UserError
-from jobs.files import MAX_UNPACKING_RATIO
+from errors import UserError
+from storage.files import MAX_UNPACKING_RATIO
 
 FORMAT = 1
 MANIFEST, KEY, TABLES, FILES = "manifest.json", "pseudonym_key", "tables/", "files/"
@@ -39,7 +39,7 @@ def damaged(how: str) -> UserError:
     return UserError(f"The backup is damaged: {how}. Nothing was restored. Copy it again, or use another.")
 
 
-class Writer:
+class BackupWriter:
     def __init__(self, archive: zipfile.ZipFile, manifest: Manifest) -> None:
         self._archive, self.manifest = archive, manifest
 
@@ -54,13 +54,13 @@ class Writer:
 
 
 @contextmanager
-def writing(file: IO[bytes], manifest: Manifest) -> Iterator[Writer]:
+def writing(file: IO[bytes], manifest: Manifest) -> Iterator[BackupWriter]:
     with zipfile.ZipFile(file, "w") as archive:
-        yield Writer(archive, manifest)
+        yield BackupWriter(archive, manifest)
         archive.writestr(MANIFEST, json.dumps({"format": FORMAT, **asdict(manifest)}), zipfile.ZIP_DEFLATED)
 
 
-class Reader:
+class BackupReader:
     def __init__(self, archive: zipfile.ZipFile, size: int) -> None:
         self._archive = archive
         members = archive.infolist()
@@ -116,7 +116,7 @@ class Reader:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[Reader]:
+def reading(path: Path) -> Iterator[BackupReader]:
     if not path.is_file():
         raise UserError(f"There is no file {path}. Check the path.")
     try:
@@ -124,7 +124,7 @@ def reading(path: Path) -> Iterator[Reader]:
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise damaged("it is cut short, or is no zip file") from error
     with archive:
-        yield Reader(archive, path.stat().st_size)
+        yield BackupReader(archive, path.stat().st_size)
 
 
 def _is_plain(member: zipfile.ZipInfo) -> bool:

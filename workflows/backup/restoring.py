@@ -13,9 +13,9 @@ from django.db import connection
 from tqdm import tqdm
 
 from accounts.log import Action
-from jobs.errors import UserError
-from jobs.files import written_whole
-from jobs.kinds import Result
+from errors import UserError
+from jobs.models import Result
+from storage.files import written_whole
 from studies.datasets.pseudonyms import adopt_pseudonym_key
 from training.trainer.folder import PARTS
 from workflows.backup import archive, rows, schema
@@ -49,7 +49,7 @@ def restore(path: Path) -> Result:
         return described(reader.manifest)
 
 
-def _load(reader: archive.Reader, tables: schema.Tables, key: str, entry: str) -> None:
+def _load(reader: archive.BackupReader, tables: schema.Tables, key: str, entry: str) -> None:
     """The log's entry is saved with the rows, and so tells whether they are in."""
     remove([*settings.FILE_STORE.glob(f"{STAGING}*"), *(settings.FILE_STORE / name for name in stored_files())])
     if shutil.disk_usage(settings.FILE_STORE).free < reader.unpacked_size:
@@ -70,7 +70,7 @@ def _is_logged(entry: str) -> bool:
     return log is not None and log._base_manager.filter(what=entry).exists()
 
 
-def _checked_tables(reader: archive.Reader) -> schema.Tables:
+def _checked_tables(reader: archive.BackupReader) -> schema.Tables:
     manifest = reader.manifest
     tables = schema.tables_after(manifest.migrations)
     if not tables or schema.columns_of(tables) != manifest.columns:
@@ -88,7 +88,7 @@ def _require_empty_home(key: str, own_files: Iterable[str]) -> None:
         raise UserError(f"The file store {settings.FILE_STORE} is not empty. Name an empty one.")
 
 
-def _unpack_files(reader: archive.Reader, folder: Path) -> None:
+def _unpack_files(reader: archive.BackupReader, folder: Path) -> None:
     for name in tqdm(reader.files, "Files", disable=None, leave=False):
         path, pieces = folder / name.removeprefix(archive.FILES), reader.chunks(name)
         if any(path.match(f"runs/*/{part}.jsonl") for part in PARTS):
@@ -101,7 +101,7 @@ def _unpack_files(reader: archive.Reader, folder: Path) -> None:
             raise archive.damaged(f"{name} is both a file and a folder") from error
 
 
-def _fill(reader: archive.Reader, tables: schema.Tables) -> None:
+def _fill(reader: archive.BackupReader, tables: schema.Tables) -> None:
     def lines(label: str) -> Iterator[bytes]:
         return _relocated(reader.lines(archive.table_member(label)), reader.manifest)
 

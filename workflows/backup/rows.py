@@ -14,7 +14,7 @@ from django.db import DataError, IntegrityError, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Field, JSONField, Model
 
-from jobs.batching import batches
+from storage.batching import batches
 from workflows.backup.schema import MADE_BY_MIGRATE, Tables, fields_of
 
 BATCH = 2000

@@ -16,11 +16,11 @@ from django.db import connection
 from django.utils import timezone
 from tqdm import tqdm
 
-from jobs.batching import batches
-from jobs.disk_cache import cache_key
-from jobs.errors import UserError
-from jobs.files import PARTIAL, make_folder
-from jobs.kinds import Result
+from errors import UserError
+from jobs.models import Result
+from storage.batching import batches
+from storage.disk_cache import cache_key
+from storage.files import PARTIAL, make_folder
 from studies.datasets.pseudonyms import pseudonym_key
 from workflows.backup import archive, rows, schema
 from workflows.deletion.stored_files import no_other_removal

@@ -11,7 +11,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Field, Model, Q
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.counting import triggers
 
 Tables = dict[str, type[Model]]

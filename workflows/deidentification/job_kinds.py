@@ -3,9 +3,10 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from accounts.log import Action, record
-from jobs.batching import batches
-from jobs.kinds import Plan, Result, job_kind
+from jobs.kinds import job_kind
+from jobs.models import Plan, Result
 from jobs.running import RunningJob
+from storage.batching import batches
 from studies.importing.frontal import choose_frontal_images
 from studies.importing.stored_images import examine_older_images, images_with_text, strip_stored_images
 from studies.labels.waiting_studies import hide_stored_keys

@@ -2,9 +2,9 @@ from typing import Any
 
 from django import forms
 
-from jobs.kinds import Plan
-from jobs.launch import register
+from jobs.models import Plan
 from studies.datasets.forms import DatasetLaunchForm
+from usecases.forms import register
 from workflows.deidentification.job_kinds import plan_deidentification
 from workflows.deidentification.sources import unsafe_columns
 

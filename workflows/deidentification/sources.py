@@ -9,7 +9,7 @@ from pathlib import Path
 from django.db import transaction
 from django.db.models import QuerySet
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.counted import STUDIES
 from studies.images.dicom_files import is_dicom, read_header
 from studies.importing.dicom import headers

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from jobs.commands import OverreadCommand, text_table
+from usecases.commands import OverreadCommand, text_table
 from workflows.deletion.deleting import Deletable, delete, foresee_deletion
 
 

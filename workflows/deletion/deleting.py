@@ -8,12 +8,13 @@ from django.db.models import Model, Q, QuerySet
 
 from accounts.log import Action, record
 from accounts.models import User
-from annotation.models import Assignment, Campaign, Case, ReaderStudy, Reading, Review, SignedReport
+from annotation.models import Assignment, Campaign, Case, ReaderStudy, Reading
+from errors import UserError
 from evaluation.reports.models import Evaluation
 from inference.detectors.models import Detection, Detector
 from inference.models import Draft, ReportModel, active_model
-from jobs.errors import UserError
 from jobs.models import ACTIVE, Job
+from reporting.models import Review, SignedReport
 from studies.access import datasets_for
 from studies.labels.store import can_be_made_again
 from studies.models import Dataset, Image, Import, LabelSet, Report, Study

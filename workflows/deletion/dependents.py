@@ -11,7 +11,7 @@ from django.db import connection, models
 from django.db.models import Model, QuerySet
 from django.db.models.deletion import get_candidate_relations_to_delete
 
-from jobs.batching import batches
+from storage.batching import batches
 
 Row = TypeVar("Row", bound=Model)
 IDS_PER_QUERY = 10_000

@@ -1,7 +1,7 @@
 from django.urls import reverse
 
-from jobs.kinds import Plan, Result, job_kind
-from jobs.models import Job, State
+from jobs.kinds import job_kind
+from jobs.models import Job, Plan, Result, State
 from jobs.running import RunningJob
 from jobs.schedule import every
 from studies.models import Dataset

@@ -6,9 +6,9 @@ from pathlib import Path
 from django.conf import settings
 from django.db import connection
 
+from errors import UserError
 from evaluation.quality.models import Version
-from jobs.errors import UserError
-from jobs.store_lock import nothing_being_stored
+from storage.store_lock import nothing_being_stored
 from studies.models import Image
 from training.models import Run
 from training.trainer.folder import PARTS

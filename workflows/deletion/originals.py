@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 
 from jobs.models import ACTIVE, Job
-from studies.importing.models import Import, Outcome, SourceFile
+from studies.importing.models import FileOutcome, Import, SourceFile
 from studies.importing.sources import unpacked_folder
 
 PLACES = ("incoming", "label-uploads", "demo")
@@ -41,7 +41,7 @@ def of_imports(imports: Iterable[Import]) -> set[Path]:
 
 
 def with_held_files() -> QuerySet[Import]:
-    return Import.objects.filter(Exists(SourceFile.objects.filter(run=OuterRef("pk"), outcome=Outcome.HELD)))
+    return Import.objects.filter(Exists(SourceFile.objects.filter(run=OuterRef("pk"), outcome=FileOutcome.HELD)))
 
 
 def needed() -> set[Path]:

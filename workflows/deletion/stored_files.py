@@ -8,9 +8,9 @@ from pathlib import Path
 from django.conf import settings
 from filelock import FileLock, Timeout
 
+from errors import UserError
 from inference.detectors.models import Detector
 from inference.models import ReportModel
-from jobs.errors import UserError
 from training.runs.models import Run
 from workflows.deletion.dependents import Dependents
 from workflows.experiment.models import Experiment

@@ -1,12 +1,12 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
+from django.urls import path, reverse
 
 from accounts.roles import Role, UserRequest, role_required
+from errors import UserError
 from inference.detectors.stored import detectors_for
 from inference.registry import models_for
-from jobs.errors import UserError
 from jobs.lifecycle import create_unless_active
 from studies.access import dataset_or_404, datasets_for
 from studies.models import Dataset, LabelSet
@@ -50,3 +50,12 @@ def _confirm(request: UserRequest, target: Deletable, afterwards: str = "") -> H
             error = str(refusal)
     context = {"deletion": foresee_deletion(target, request.user), "error": error}
     return render(request, "deletion/confirm.html", context, status=422 if error else 200)
+
+
+app_name = "deletion"
+urlpatterns = [
+    path("datasets/<int:dataset_id>/delete/", dataset, name="dataset"),
+    path("label-sets/<int:label_set_id>/delete/", label_set, name="label_set"),
+    path("models/<int:model_id>/delete/", model, name="model"),
+    path("detectors/<int:detector_id>/delete/", detector, name="detector"),
+]

@@ -12,7 +12,7 @@ GRADE_SHARES = (0.5, 0.3, 0.2)
 
 
 @dataclass(frozen=True)
-class Case:
+class PhantomCase:
     """It depends on its seed and number alone, so a larger demo holds every case of a smaller one."""
 
     seed: int
@@ -40,7 +40,7 @@ class Case:
         return subtype.level
 
 
-def draw_case(seed: int, number: int) -> Case:
+def draw_case(seed: int, number: int) -> PhantomCase:
     """The findings are independent of each other, of age and of sex."""
     random = np.random.default_rng([seed, number])
     subtypes = tuple(
@@ -52,4 +52,4 @@ def draw_case(seed: int, number: int) -> Case:
         for finding in TARGET_FINDINGS
         if random.random() < PREVALENCE
     )
-    return Case(seed, number, int(random.integers(20, 90)), str(random.choice(["female", "male"])), subtypes)
+    return PhantomCase(seed, number, int(random.integers(20, 90)), str(random.choice(["female", "male"])), subtypes)

@@ -6,19 +6,19 @@ from pathlib import Path
 from pydicom import Dataset
 from pydicom.uid import ComputedRadiographyImageStorage, generate_uid
 
-from jobs.files import written_whole
-from workflows.demo.cases import Case
+from storage.files import written_whole
+from workflows.demo.cases import PhantomCase
 from workflows.demo.phantom import BITS, MILLIMETRES_PER_PIXEL, draw_phantom
 from workflows.demo.report_writer import clinical_notes, write_report
 
 FIRST_DAY = date(2020, 1, 1)
 
 
-def uid_of(case: Case, level: str = "study") -> str:
+def uid_of(case: PhantomCase, level: str = "study") -> str:
     return generate_uid(entropy_srcs=["overread", case.key, level])
 
 
-def write_case(case: Case, folder: Path) -> None:
+def write_case(case: PhantomCase, folder: Path) -> None:
     if (folder / case.key).is_dir():
         return
     with written_whole(folder / case.key) as partial:
@@ -27,7 +27,7 @@ def write_case(case: Case, folder: Path) -> None:
         (partial / f"{case.key}.txt").write_text(write_report(case))
 
 
-def dicom_of(case: Case) -> Dataset:
+def dicom_of(case: PhantomCase) -> Dataset:
     dicom = Dataset()
     dicom.SOPClassUID = ComputedRadiographyImageStorage
     dicom.SOPInstanceUID = uid_of(case, "image")

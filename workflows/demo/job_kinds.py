@@ -6,10 +6,11 @@ from pathlib import Path
 
 from django.conf import settings
 
-from jobs.batching import batches
-from jobs.errors import UserError
-from jobs.kinds import Plan, Result, job_kind
+from errors import UserError
+from jobs.kinds import job_kind
+from jobs.models import Plan, Result
 from jobs.running import RunningJob
+from storage.batching import batches
 from studies.datasets.lookup import find_studies
 from studies.findings import TARGET_FINDINGS, Label
 from studies.importing.job_kinds import plan_import
@@ -17,7 +18,7 @@ from studies.importing.runs import checked_dataset_name
 from studies.labels.job_kinds import plan_labelling
 from studies.labels.store import put_rows
 from studies.models import Dataset, Source, StudyLabels
-from workflows.demo.cases import SEEDS, Case, draw_case
+from workflows.demo.cases import SEEDS, PhantomCase, draw_case
 from workflows.demo.report_writer import OMISSION_RATE
 
 NAME = "demo"
@@ -59,7 +60,7 @@ def make_demo(job: RunningJob, studies: int, seed: int, dataset_name: str) -> Re
     return {"studies": total, "dataset": dataset.name, "summary": summary, "url": dataset.get_absolute_url()}
 
 
-def _imported(dataset: Dataset, cases: list[Case]) -> dict[Case, int]:
+def _imported(dataset: Dataset, cases: list[PhantomCase]) -> dict[PhantomCase, int]:
     from workflows.demo.dicom_files import uid_of
 
     by_uid = {uid_of(case): case for case in cases}
@@ -68,7 +69,7 @@ def _imported(dataset: Dataset, cases: list[Case]) -> dict[Case, int]:
     return {by_uid[uid]: study_id for uid, study_id in find_studies(dataset, by_uid).items() if study_id in whole}
 
 
-def _draw(job: RunningJob, cases: list[Case], folder: Path) -> None:
+def _draw(job: RunningJob, cases: list[PhantomCase], folder: Path) -> None:
     from workflows.demo.dicom_files import write_case
 
     threads = min(os.cpu_count() or 1, 4)
@@ -81,7 +82,7 @@ def _draw(job: RunningJob, cases: list[Case], folder: Path) -> None:
             job.progress("Drawing phantoms", done, len(cases))
 
 
-def _keep_truth(dataset: Dataset, study_ids: dict[Case, int]) -> None:
+def _keep_truth(dataset: Dataset, study_ids: dict[PhantomCase, int]) -> None:
     truth, _ = dataset.label_sets.get_or_create(
         name="truth", defaults={"source": Source.IMAGE, "findings": TARGET_FINDINGS, "labeler": TRUTH_LABELER}
     )

@@ -1,9 +1,9 @@
 from django import forms
 
-from jobs.kinds import Plan
-from jobs.launch import register
+from jobs.models import Plan
 from studies.datasets.forms import NewDatasetLaunchForm
 from studies.grants import own_dataset
+from usecases.forms import register
 from workflows.demo.job_kinds import DESCRIPTION, MOST_STUDIES, NAME, STUDIES, plan_demo
 
 

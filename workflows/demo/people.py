@@ -15,14 +15,14 @@ from annotation.campaigns.protocols import protocol_of
 from annotation.campaigns.questions import Answers
 from annotation.pair_audit.design import AuditDesign, set_up_audit
 from annotation.pair_audit.rubric import QUESTIONS
-from annotation.reader_study.design import Design, set_up
-from jobs.errors import UserError
+from annotation.reader_study.design import ReaderStudyDesign, set_up
+from errors import UserError
 from studies.findings import BUILT_IN, TARGET_FINDINGS, Subtype
 from studies.grants import grant
 from studies.models import Dataset
 from studies.reports.wording import sentence_for
+from training.pairs.config import PairConfig
 from training.pairs.making import make_pairs
-from training.pairs.recipe import Recipe
 from training.pairs.targets import labeled_counts
 from workflows.demo.reviews import add_reviews, model_name
 
@@ -43,9 +43,9 @@ def add_people(dataset: Dataset, seed: int = 0) -> list[dict[str, str]]:
     if not dataset.campaigns.filter(simulated=True).exists():
         simulated = [_user(name, Role.RADIOLOGIST, None) for name in (*READERS, ADJUDICATOR)]
         chance, newcomer, name = random.Random(seed), users[Role.RADIOLOGIST], dataset.name[:50].replace("/", "-")
-        _simulate_reader_study(Design(dataset, f"{name}-readers", seed=seed), simulated, newcomer, chance)
+        _simulate_reader_study(ReaderStudyDesign(dataset, f"{name}-readers", seed=seed), simulated, newcomer, chance)
         _simulate_audit(dataset, f"{name}-audit", simulated[0], newcomer, chance)
-        practice = Design(dataset, f"{name}-practice", strata=(), size=12, readers_per_case=None, seed=seed)
+        practice = ReaderStudyDesign(dataset, f"{name}-practice", strata=(), size=12, readers_per_case=None, seed=seed)
         set_up(practice, [newcomer])
         User.objects.filter(pk__in=[user.pk for user in simulated]).update(is_active=False)
     if not dataset.models.filter(name=model_name(dataset)).exists():
@@ -65,7 +65,9 @@ def _user(username: str, role: Role, password: str | None) -> User:
     return user
 
 
-def _simulate_reader_study(design: Design, simulated: list[User], newcomer: User, chance: random.Random) -> None:
+def _simulate_reader_study(
+    design: ReaderStudyDesign, simulated: list[User], newcomer: User, chance: random.Random
+) -> None:
     *readers, adjudicator = simulated
     rows = design.dataset.label_sets.get(name="truth").rows.values_list("study", "subtypes")
     truth = {study: {one.finding: one.grade for one in map(Subtype.parse, slugs)} for study, slugs in rows}
@@ -89,7 +91,7 @@ def _simulate_audit(dataset: Dataset, name: str, auditor: User, newcomer: User, 
     stated = labeled_counts(dataset, labels, map(Subtype, AuditDesign.findings))
     if not (findings := [subtype.finding for subtype, count in stated.items() if count]):
         raise UserError("So few studies give no pairs to audit. Ask for more with --studies.")
-    pair_set = make_pairs(dataset, None, labels, Recipe(findings, pairs_per_subtype=80))
+    pair_set = make_pairs(dataset, None, labels, PairConfig(findings, pairs_per_subtype=80))
     audit = set_up_audit(AuditDesign(pair_set, name, readers_per_case=None), [auditor], simulated=True)
     for assignment in _assignments(audit):
         answers = {question.name: chance.choices(("yes", "unsure", "no"), (92, 4, 4))[0] for question in QUESTIONS}

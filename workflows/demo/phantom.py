@@ -6,7 +6,7 @@ from PIL import Image
 
 from workflows.demo.anatomy import Build, bones, vessels
 from workflows.demo.canvas import Field, X, Y, curve, dome, ellipse, mottle, outline, painted, step, uniform
-from workflows.demo.cases import Case
+from workflows.demo.cases import PhantomCase
 
 BITS = 12
 MILLIMETRES_PER_PIXEL = 0.78
@@ -19,7 +19,7 @@ FLUID_DEPTHS = ((0, 0), (-0.18, 0.04), (0.2, 0.36), (0.54, 0.66))
 COLLAPSED_PLATES = (0, 2, 3, 3)
 
 
-def draw_phantom(case: Case) -> NDArray[np.uint16]:
+def draw_phantom(case: PhantomCase) -> NDArray[np.uint16]:
     """12-bit pixels, with bone white."""
     random = case.random("anatomy")
     build = Build.draw(random, case.sex, case.age)
@@ -48,7 +48,7 @@ def _soft_tissue(build: Build, sex: str) -> Field:
     return tissue
 
 
-def _lung(build: Build, case: Case, side: int) -> Field:
+def _lung(build: Build, case: PhantomCase, side: int) -> Field:
     """The air in one half of the chest, from 0 to 1."""
     outward = side * X
     across = np.clip(outward / build.half_width, 0, 1.1)
@@ -85,7 +85,7 @@ def _atelectasis(severity: int, side: int, floor: float, build: Build, random: n
     return 1 - (1 - 0.62 * painted(plates, 2 + 0.6 * severity) * (1 + 0.15 * mottle(random, 24))) * (1 - haze)
 
 
-def _heart(build: Build, case: Case) -> Field:
+def _heart(build: Build, case: PhantomCase) -> Field:
     """The share of the lung's depth that the heart takes."""
     ratio = case.random("heart").uniform(*CARDIOTHORACIC_RATIOS[case.severity("cardiomegaly")])
     half_width = ratio * build.half_width

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from studies.findings import BUILT_IN, TARGET_FINDINGS, Subtype
-from workflows.demo.cases import Case
+from workflows.demo.cases import PhantomCase
 
 OMISSION_RATE = 0.3
 SHARE_DENIED = 0.6
@@ -33,17 +33,17 @@ NORMAL_REMARKS = (
 NORMAL_IMPRESSIONS = ("No acute cardiopulmonary abnormality.", "No acute disease.", "No acute process.")
 
 
-def clinical_notes(case: Case) -> str:
+def clinical_notes(case: PhantomCase) -> str:
     """Unrelated to the findings, so that they give a blinded reader no hint."""
     return _one_of(INDICATIONS, case.random("notes")) + "."
 
 
-def stated_subtypes(case: Case) -> list[Subtype]:
+def stated_subtypes(case: PhantomCase) -> list[Subtype]:
     """Each finding is omitted completely at random: whatever its grade, its side and the other findings."""
     return [subtype for subtype in case.subtypes if case.random(f"omit {subtype.finding}").random() >= OMISSION_RATE]
 
 
-def write_report(case: Case) -> str:
+def write_report(case: PhantomCase) -> str:
     """Three to six sentences and an impression. An omitted finding is unmentioned, never denied."""
     random, stated = case.random("report"), stated_subtypes(case)
     sentences = []

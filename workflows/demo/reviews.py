@@ -6,13 +6,13 @@ from datetime import timedelta
 from django.utils import timezone
 
 from accounts.models import User
-from annotation.review.editing import Edit
-from annotation.review.enlisting import enlist
-from annotation.review.models import Review
-from annotation.review.signing import add_addendum, reject, sign
-from annotation.review.suggestions import decide, open_suggestions
-from evaluation.omitted.calibrating import calibrate
+from evaluation.calibration.calibrating import calibrate
 from inference.models import Draft, Preference, ReportModel
+from reporting.review.editing import ReportEdit
+from reporting.review.enlisting import enlist
+from reporting.review.models import Review
+from reporting.review.signing import add_addendum, reject, sign
+from reporting.review.suggestions import decide, open_suggestions
 from studies.findings import TARGET_FINDINGS, Subtype
 from studies.models import Dataset, Study, StudyLabels
 from studies.reports.wording import ALL_CLEAR, denial_of, phrase_for, sentence_for
@@ -89,7 +89,7 @@ def _report(review: Review, truth: Truth, signer: User, number: int, chance: ran
     if review.urgent:
         reject(review, signer, "It states findings that are not there", simulated=True)
     report = sign(
-        review, signer, Edit(*_written(truth), review.version, seconds=chance.uniform(20, 90)), simulated=True
+        review, signer, ReportEdit(*_written(truth), review.version, seconds=chance.uniform(20, 90)), simulated=True
     )
     if number == 0:
         add_addendum(report, signer, "A simulated addendum: the referring doctor has been told.")

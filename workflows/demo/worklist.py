@@ -2,13 +2,13 @@
 
 from django.db.models import F
 
-from annotation.review.models import Status
 from inference.models import ReportModel, active_model
 from jobs.running import RunningJob
+from reporting.activation.activating import activate
+from reporting.drafting.job_kinds import plan_drafting
+from reporting.review.models import Status
 from studies.models import Dataset
-from workflows.activation.activating import activate
 from workflows.demo.reviews import LISTED, model_name
-from workflows.drafting.job_kinds import plan_drafting
 
 
 def fill_worklist(job: RunningJob, dataset: Dataset, model: ReportModel) -> None:

@@ -12,9 +12,9 @@ from django.utils import timezone
 from accounts.log import Action, record
 from accounts.models import User
 from annotation.review.sealing import unsealed
-from jobs.errors import UserError
-from jobs.files import PARTIAL
+from errors import UserError
 from jobs.models import ACTIVE, Job, Queue, State
+from storage.files import PARTIAL
 from studies.models import Conflict, Dataset, Image
 from studies.patients.withdrawals import EVERY_DATASET, withdraw, withdraw_unstored, withdrawals_of
 from training.detectors.job_kinds import jobs_reading

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from django.db.models import Q, QuerySet
 
+from errors import UserError
 from inference.detectors.models import Detector
 from inference.models import ReportModel
-from jobs.errors import UserError
 from jobs.models import STOPPED, Job, State
 from studies.datasets.pseudonyms import is_patient_pseudonym
 from studies.models import Conflict, Dataset, Image, Import, Patient, Receipt, WaitingReport

@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 
 from django.db.models import Q
 
-from jobs.batching import batches
+from storage.batching import batches
 from studies.datasets.names import bare_name
-from studies.importing.models import Import, Outcome
+from studies.importing.models import FileOutcome, Import
 from studies.importing.sources import own_incoming_folder
 from studies.importing.tree import real_path, storable
 from workflows.deletion.dependents import IDS_PER_QUERY
@@ -16,7 +16,7 @@ from workflows.erasure.recognising import Recogniser, is_table
 
 FORGOTTEN = "(erased with a patient)"
 GIVEN_UP = "It was held back, but its source went with an erased patient. Import it again."
-DECIDED_BY_A_PERSON = (Outcome.HELD, Outcome.REJECTED)
+DECIDED_BY_A_PERSON = (FileOutcome.HELD, FileOutcome.REJECTED)
 
 
 @dataclass
@@ -57,7 +57,7 @@ def find_in_import(run: Import, image_ids: set[int], patient: Recogniser) -> InI
         return bare_name(path) in stems or not folders.isdisjoint(_folders_of(path))
 
     for path, outcome, reason in run.files.values_list("path", "outcome", "reason").iterator():
-        is_only_listed = outcome == Outcome.SKIPPED and (is_beside_theirs(path) or patient.may_name(path))
+        is_only_listed = outcome == FileOutcome.SKIPPED and (is_beside_theirs(path) or patient.may_name(path))
         if path in theirs or is_only_listed or patient.names(f"{path} {reason}"):
             found.paths.add(path)
 
@@ -85,7 +85,7 @@ def forget(found: InImport) -> None:
         run.files.filter(path__in=paths).delete()
     changes = {"arguments": run.arguments | {"release": [], "reject": []}} if "release" in run.arguments else {}
     if found.loses_source:
-        run.files.filter(outcome=Outcome.HELD).update(outcome=Outcome.SKIPPED, reason=GIVEN_UP)
+        run.files.filter(outcome=FileOutcome.HELD).update(outcome=FileOutcome.SKIPPED, reason=GIVEN_UP)
         changes = {"source": FORGOTTEN, "folder": FORGOTTEN, "arguments": {}}
     elif found.copies and _is_unpacked(run):  # Each decision would unpack the patient again.
         changes = {"source": run.folder, "arguments": changes["arguments"] | {"source": run.folder}}
@@ -102,8 +102,8 @@ def _own_rows(found: InImport, image_ids: set[int], patient: Recogniser) -> tupl
         by_header = patient.is_their_dicom(_file(found.run, path)) if outcome in DECIDED_BY_A_PERSON else None
         if image in image_ids or (not image and (handle in patient.handles if by_header is None else by_header)):
             theirs.add(path)
-            found.held += outcome == Outcome.HELD
-        elif outcome != Outcome.SKIPPED:
+            found.held += outcome == FileOutcome.HELD
+        elif outcome != FileOutcome.SKIPPED:
             others_folders.update(".", _folders_of(path))
     return theirs, others_folders
 

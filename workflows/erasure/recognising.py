@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.names import bare_name
 from studies.datasets.pseudonyms import alias_digest, is_patient_pseudonym, trait_digest
 from studies.images.dicom_files import is_dicom, read_header

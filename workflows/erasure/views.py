@@ -3,10 +3,11 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls import path
 from django.views.decorators.cache import never_cache
 
 from accounts.roles import UserRequest, administrator_required
-from jobs.errors import UserError
+from errors import UserError
 from studies.access import identities_for
 from studies.models import Dataset
 from workflows.erasure.erasing import erase
@@ -48,3 +49,7 @@ def erase_patient(request: UserRequest) -> HttpResponse:
         except UserError as error:
             form.add_error(None, str(error))
     return render(request, "erasure/erase.html", context, status=422 if form.errors else 200)
+
+
+app_name = "erasure"
+urlpatterns = [path("erase-patient/", erase_patient, name="erase")]

@@ -11,34 +11,34 @@ import numpy as np
 from django.conf import settings as django_settings
 
 from inference import registry
+from inference.generator import Answer
 from inference.models import ReportModel
 from inference.responses import target_text
 from inference.sampling import GREEDY, Sampling
-from inference.writing import Answer
-from jobs.batching import batches
 from jobs.running import RunningJob
+from storage.batching import batches
 from studies.findings.store import site_vocabulary
 from studies.models import Report
 from training.batches import Example
-from training.methods import Method
+from training.methods import TrainingMethod
+from training.pairs.config import TEMPERATURE, TOP_P
 from training.pairs.filters import flaw_in_sample
-from training.pairs.recipe import TEMPERATURE, TOP_P
 from training.presets import Settings
 from training.runs.fitting import train_folder
-from training.trainer.folder import Recipe, read_json, write_json
+from training.trainer.folder import RunConfig, read_json, write_json
 from workflows.experiment import texts
-from workflows.experiment.cohorts import Member, hidden_rate, with_omissions
-from workflows.experiment.design import BALANCED_DPO, Arm, Trial
-from workflows.experiment.folder import Outcome
+from workflows.experiment.cohorts import CohortMember, hidden_rate, with_omissions
+from workflows.experiment.design import BALANCED_DPO, Arm, Replicate
+from workflows.experiment.folder import Predictions
 from workflows.experiment.models import Experiment
 
 DRAFTS_KEPT = 20
 
 
-class Bench:
+class TrialRunner:
     """One trial of an experiment. Each step leaves files, and is skipped once they are there."""
 
-    def __init__(self, job: RunningJob, experiment: Experiment, trial: Trial) -> None:
+    def __init__(self, job: RunningJob, experiment: Experiment, trial: Replicate) -> None:
         self.job, self.trial, self.design, self.folder = job, trial, experiment.design, experiment.folder
         self.cohort, self.finding = self.folder.cohort(trial), self.design.finding
         self.vocabulary = site_vocabulary()
@@ -48,7 +48,9 @@ class Bench:
         if self.design.sft:
             members = with_omissions(self.cohort.training, self.design.seen_by_start(self.trial), self.trial.seed)
             examples = texts.report_examples(members, self.finding, self._reports, self.vocabulary)
-            self._train(self.trial.start, Method.SFT, Settings(**self.design.sft), examples, self.given.adapter_folder)
+            self._train(
+                self.trial.start, TrainingMethod.SFT, Settings(**self.design.sft), examples, self.given.adapter_folder
+            )
         if not self.folder.pairs_file(self.trial).exists():
             write_json(self.folder.pairs_file(self.trial), {"pairs": self._pairs()})
         self._judge(self.trial.start, self._start_adapter, 0)
@@ -56,7 +58,7 @@ class Bench:
     def run_arm(self, arm: Arm) -> None:
         members = with_omissions(self.cohort.training, arm, self.trial.seed)
         examples = texts.pair_examples(members, self.finding, read_json(self.folder.pairs_file(self.trial))["pairs"])
-        method = Method.DPO if arm.method == BALANCED_DPO else Method(arm.method)
+        method = TrainingMethod.DPO if arm.method == BALANCED_DPO else TrainingMethod(arm.method)
         # Real omissions are trained on as any run is: in batches that are half labeled.
         natural = arm.rate is not None and arm.method != BALANCED_DPO
         settings = replace(Settings(**self.design.settings), natural_batches=natural)
@@ -72,15 +74,15 @@ class Bench:
         self,
         activity: str,
         adapter: Path | None,
-        members: list[Member],
+        members: list[CohortMember],
         sampling: Sampling,
         findings: Sequence[str] = (),
-    ) -> list[Answer[Member]]:
+    ) -> list[Answer[CohortMember]]:
         """In any order."""
         location = str(adapter.relative_to(django_settings.FILE_STORE)) if adapter else ""
         unsaved = ReportModel(backbone=self.given.backbone, image_size=self.given.image_size, adapter=location)
-        with registry.load(unsaved) as writer:
-            answers = chain.from_iterable(writer.answer(members, sampling, findings))
+        with registry.load(unsaved) as generator:
+            answers = chain.from_iterable(generator.answer(members, sampling, findings))
             return list(self.job.track(activity, answers, len(members)))
 
     @cached_property
@@ -108,7 +110,7 @@ class Bench:
     def _train(
         self,
         arm: Arm,
-        method: Method,
+        method: TrainingMethod,
         settings: Settings,
         examples: Sequence[Example],
         start: Path | None,
@@ -122,7 +124,7 @@ class Bench:
                 run.write_start(start)
             backbone, seeded = (self.given.backbone, self.given.image_size), replace(settings, seed=self.trial.seed)
             run.write_recipe(
-                Recipe(run.path.name, method, *backbone, seeded, {self.finding: {"": rate}}, keep_last=True)
+                RunConfig(run.path.name, method, *backbone, seeded, {self.finding: {"": rate}}, keep_last=True)
             )
         train_folder(self.job, run, processes=1)
 
@@ -134,7 +136,7 @@ class Bench:
         drafts = [answers[each].texts[0] for each in test]
         stating = {text: texts.states(text, self.finding, self.vocabulary) for text in set(drafts)}
         expected = astuple(texts.short_versions(self.finding, self.vocabulary))
-        outcome = Outcome(
+        outcome = Predictions(
             patients=np.unique([each.patient for each in test], return_inverse=True)[1].tolist(),
             weights=[each.weight for each in test],
             positive=[bool(each.positive) for each in test],

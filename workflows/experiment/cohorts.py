@@ -14,7 +14,7 @@ MILD_ODDS = 20
 
 
 @dataclass(frozen=True)
-class Member:
+class CohortMember:
     path: Path
     digest: str
     patient: str
@@ -30,17 +30,17 @@ class Member:
 
 @dataclass(frozen=True)
 class Cohort:
-    training: list[Member]
-    test: list[Member]
+    training: list[CohortMember]
+    test: list[CohortMember]
 
 
-def balanced(members: Sequence[Member], most: int) -> list[Member]:
+def balanced(members: Sequence[CohortMember], most: int) -> list[CohortMember]:
     """As many positives as negatives, each the first of their kind."""
     positives, negatives = ([each for each in members if each.positive is truth] for truth in (True, False))
     return [each for pair in zip(positives[: most // 2], negatives, strict=False) for each in pair]
 
 
-def folds_of(members: Sequence[Member], count: int) -> list[Cohort]:
+def folds_of(members: Sequence[CohortMember], count: int) -> list[Cohort]:
     """By patient. Each study with a truth is tested once."""
     patients = sorted({each.patient for each in members}, key=lambda name: hashlib.sha256(name.encode()).digest())
     fold_of = {patient: index % count for index, patient in enumerate(patients)}
@@ -53,14 +53,14 @@ def folds_of(members: Sequence[Member], count: int) -> list[Cohort]:
     ]
 
 
-def with_omissions(members: Sequence[Member], arm: Arm, seed: int) -> list[Member]:
+def with_omissions(members: Sequence[CohortMember], arm: Arm, seed: int) -> list[CohortMember]:
     """What a lower rate removes, a higher one removes too."""
     if arm.rate is None:
         return list(members)
-    dice, favoured = random.Random(f"omissions {seed}"), arm.removal == MOSTLY_MILD
+    rng, favoured = random.Random(f"omissions {seed}"), arm.removal == MOSTLY_MILD
     # A race of exponential clocks is weighted sampling without replacement.
     clocks = {
-        index: dice.expovariate(MILD_ODDS if favoured and each.mild else 1)
+        index: rng.expovariate(MILD_ODDS if favoured and each.mild else 1)
         for index, each in enumerate(members)
         if each.positive
     }
@@ -70,7 +70,7 @@ def with_omissions(members: Sequence[Member], arm: Arm, seed: int) -> list[Membe
     ]
 
 
-def hidden_rate(members: Sequence[Member], prior: float | None = None) -> float:
+def hidden_rate(members: Sequence[CohortMember], prior: float | None = None) -> float:
     """P(positive | not stated), which at a removal rate c is c/(1 + c); or the rate at which α equals the prior."""
     if prior is not None:
         labeled = sum(each.stated for each in members) / len(members)

@@ -4,14 +4,17 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from training.methods import Method
+from training.methods import TrainingMethod
 
 START, BALANCED_DPO = "start", "balanced-dpo"
 METHODS = {
-    **{method.value: method.label for method in (Method.DPO, Method.DR_DPO, Method.PU_DPO, Method.PU_SFT)},
+    **{
+        method.value: method.label
+        for method in (TrainingMethod.DPO, TrainingMethod.DR_DPO, TrainingMethod.PU_DPO, TrainingMethod.PU_SFT)
+    },
     BALANCED_DPO: "Balanced DPO",
 }
-DEFAULT_METHODS = (Method.DPO.value, Method.PU_DPO.value)
+DEFAULT_METHODS = (TrainingMethod.DPO.value, TrainingMethod.PU_DPO.value)
 DEFAULT_RATES = (0.0, 0.1, 0.2, 0.3)
 AT_RANDOM, MOSTLY_MILD = "random", "mild"
 
@@ -41,19 +44,19 @@ class Arm:
 
     @property
     def baseline(self) -> "Arm":
-        return Arm(Method.DPO.value, self.rate, self.removal)
+        return Arm(TrainingMethod.DPO.value, self.rate, self.removal)
 
     @property
     def trained_as(self) -> "Arm":
         """An arm whose loss and batches are DPO's is not trained a second time."""
-        if self.rate is None or self.method not in (Method.PU_DPO, BALANCED_DPO):
+        if self.rate is None or self.method not in (TrainingMethod.PU_DPO, BALANCED_DPO):
             return self
         nothing_hidden = round(2 * (0.5 if self.prior is None else self.prior) + self.rate, 9) <= 1
         return self.baseline if nothing_hidden else self
 
 
 @dataclass(frozen=True)
-class Trial:
+class Replicate:
     """One starting model with its pairs, from which all arms of that kind of removal are trained."""
 
     seed: int
@@ -66,7 +69,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Design:
+class ExperimentDesign:
     """Stored as the arguments of the experiment's job, so it holds only JSON."""
 
     dataset_id: int
@@ -96,8 +99,8 @@ class Design:
     def removals(self) -> list[str]:
         return [AT_RANDOM, MOSTLY_MILD] if self.mild else [AT_RANDOM]
 
-    def trials(self) -> list[Trial]:
-        return [Trial(*each) for each in product(range(self.seeds), range(self.folds), self.removals)]
+    def trials(self) -> list[Replicate]:
+        return [Replicate(*each) for each in product(range(self.seeds), range(self.folds), self.removals)]
 
     def arms(self) -> list[Arm]:
         if self.reference_id:
@@ -107,17 +110,17 @@ class Design:
             if rate or removal == AT_RANDOM:
                 arms += [Arm(method, rate, removal) for method in self.methods]
             if rate and removal == AT_RANDOM:
-                arms += [Arm(Method.PU_DPO.value, rate, prior=prior) for prior in self.priors]
+                arms += [Arm(TrainingMethod.PU_DPO.value, rate, prior=prior) for prior in self.priors]
         return arms
 
-    def trainings(self) -> list[tuple[Trial, Arm]]:
+    def trainings(self) -> list[tuple[Replicate, Arm]]:
         trained = dict.fromkeys(arm.trained_as for arm in self.arms())
         return [(trial, arm) for trial in self.trials() for arm in trained if arm.removal == trial.removal]
 
-    def seen_by_start(self, trial: Trial) -> Arm:
+    def seen_by_start(self, trial: Replicate) -> Arm:
         """Its reports lack every mention that any arm's reports lack."""
         return replace(trial.start, rate=None if self.reference_id else max(self.rates))
 
-    def title(self, trial: Trial, arm: Arm) -> str:
+    def title(self, trial: Replicate, arm: Arm) -> str:
         mild_start = " for mild omissions" * (arm == Arm(START, removal=MOSTLY_MILD))
         return f"{arm}{mild_start}, seed {trial.seed}" + f", fold {trial.fold + 1}" * (self.folds > 1)

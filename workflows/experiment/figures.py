@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from evaluation.bootstrap import Resamples, Statistic, interval, ratio
+from evaluation.calibration.chances import chances_without_image, out_of_fold_chances, top_against_random
 from evaluation.estimates import Estimate
-from evaluation.omitted.chances import chances_without_image, out_of_fold_chances, top_against_random
 from evaluation.reports.metrics.preferences import calibration_errors
-from workflows.experiment.design import START, Arm, Design, Trial
-from workflows.experiment.folder import Outcome
+from workflows.experiment.design import START, Arm, ExperimentDesign, Replicate
+from workflows.experiment.folder import Predictions
 
 Row = dict[str, Any]
 Figures = dict[str, Statistic]
@@ -25,7 +25,7 @@ DRAFTS_SHOWN = 5
 class Pooled:
     """The outcomes of one arm and seed, over all folds."""
 
-    folds: Sequence[Outcome]
+    folds: Sequence[Predictions]
 
     def __getitem__(self, field: str) -> NDArray[Any]:
         return np.concatenate([getattr(outcome, field) for outcome in self.folds])
@@ -71,12 +71,12 @@ def figures_of(pooled: Pooled, resamples: Resamples) -> Figures:
     }
 
 
-def result_rows(design: Design, outcome_of: Callable[[Trial, Arm], Outcome]) -> list[Row]:
+def result_rows(design: ExperimentDesign, outcome_of: Callable[[Replicate, Arm], Predictions]) -> list[Row]:
     """A row for each starting model and arm. `from_dpo` is the paired difference from DPO at the same omissions."""
     arms = [*(Arm(START, removal=removal) for removal in design.removals), *design.arms()]
     pooled = {
         arm: [
-            Pooled([outcome_of(Trial(seed, fold, arm.removal), arm) for fold in range(design.folds)])
+            Pooled([outcome_of(Replicate(seed, fold, arm.removal), arm) for fold in range(design.folds)])
             for seed in range(design.seeds)
         ]
         for arm in arms

@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from training.trainer.folder import RunFolder, read_json, write_json
-from workflows.experiment.cohorts import Cohort, Member
-from workflows.experiment.design import Arm, Trial
+from workflows.experiment.cohorts import Cohort, CohortMember
+from workflows.experiment.design import Arm, Replicate
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Predictions:
     """What one model made of its test studies, with an entry for each."""
 
     patients: list[int]
@@ -34,34 +34,34 @@ class ExperimentFolder:
         self.cohorts_file = self.work / "cohorts.json"
 
     def write_cohorts(self, cohorts: list[Cohort]) -> None:
-        def stored(members: list[Member]) -> list[dict[str, object]]:
+        def stored(members: list[CohortMember]) -> list[dict[str, object]]:
             return [asdict(each) | {"path": str(each.path)} for each in members]
 
         write_json(self.cohorts_file, {"folds": [[stored(each.training), stored(each.test)] for each in cohorts]})
 
-    def cohort(self, trial: Trial) -> Cohort:
+    def cohort(self, trial: Replicate) -> Cohort:
         parts = read_json(self.cohorts_file)["folds"][trial.fold]
-        return Cohort(*([Member(**each | {"path": Path(each["path"])}) for each in part] for part in parts))
+        return Cohort(*([CohortMember(**each | {"path": Path(each["path"])}) for each in part] for part in parts))
 
-    def run(self, trial: Trial, arm: Arm) -> RunFolder:
+    def run(self, trial: Replicate, arm: Arm) -> RunFolder:
         return RunFolder(self.work / _name(trial, arm))
 
-    def pairs_file(self, trial: Trial) -> Path:
+    def pairs_file(self, trial: Replicate) -> Path:
         return self.run(trial, trial.start).path / "pairs.json"
 
-    def outcome_file(self, trial: Trial, arm: Arm) -> Path:
+    def outcome_file(self, trial: Replicate, arm: Arm) -> Path:
         return self.path / f"{_name(trial, arm)}.json"
 
-    def write_outcome(self, trial: Trial, arm: Arm, outcome: Outcome) -> None:
+    def write_outcome(self, trial: Replicate, arm: Arm, outcome: Predictions) -> None:
         write_json(self.outcome_file(trial, arm), asdict(outcome))
 
-    def outcome(self, trial: Trial, arm: Arm) -> Outcome:
-        return Outcome(**read_json(self.outcome_file(trial, arm.trained_as)))
+    def outcome(self, trial: Replicate, arm: Arm) -> Predictions:
+        return Predictions(**read_json(self.outcome_file(trial, arm.trained_as)))
 
     def discard_work(self) -> None:
         shutil.rmtree(self.work, ignore_errors=True)
 
 
-def _name(trial: Trial, arm: Arm) -> str:
+def _name(trial: Replicate, arm: Arm) -> str:
     parts = (arm.method, arm.removal, arm.rate, arm.prior and f"prior{arm.prior}", f"seed{trial.seed}")
     return "-".join(str(part) for part in (*parts, f"fold{trial.fold}") if part is not None)

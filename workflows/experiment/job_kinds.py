@@ -2,19 +2,19 @@ from dataclasses import asdict
 from typing import Any
 
 from inference.models import ReportModel
-from jobs.kinds import Plan, Result, job_kind
-from jobs.models import Queue
+from jobs.kinds import job_kind
+from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
 from studies.findings.store import site_vocabulary
 from studies.importing.stored_images import examine_older_images
 from studies.labels.job_kinds import current_labels, plan_labelling
 from studies.models import Dataset, Image, LabelSet
-from workflows.experiment.design import Arm, Design, Trial
+from workflows.experiment.design import Arm, ExperimentDesign, Replicate
 from workflows.experiment.members import gather_cohorts
 from workflows.experiment.models import Experiment
 
 
-def plan_experiment(design: Design) -> Plan:
+def plan_experiment(design: ExperimentDesign) -> Plan:
     dataset = Dataset.objects.get(pk=design.dataset_id)
     return run_experiment.plan(
         f"Experiment on {dataset}: {site_vocabulary().noun(design.finding)}", design=asdict(design)
@@ -32,7 +32,7 @@ def run_experiment(job: RunningJob, design: dict[str, Any]) -> Result:
         examine_older_images(job, Image.objects.filter(study__dataset=experiment.dataset))
         _choose_studies(job, experiment)
 
-    def plan(trial: Trial, arm: Arm) -> Plan:
+    def plan(trial: Replicate, arm: Arm) -> Plan:
         return run_arm.plan(asked.title(trial, arm), experiment_id=experiment.pk, trial=asdict(trial), arm=asdict(arm))
 
     job.stages([plan(trial, trial.start) for trial in asked.trials()])
@@ -65,12 +65,12 @@ def _choose_studies(job: RunningJob, experiment: Experiment) -> None:
 
 @job_kind("experiment_arm", Queue.GPU)
 def run_arm(job: RunningJob, experiment_id: int, trial: dict[str, Any], arm: dict[str, Any]) -> Result:
-    from workflows.experiment.arms import Bench
+    from workflows.experiment.arms import TrialRunner
 
     experiment = Experiment.objects.get(pk=experiment_id)
-    bench = Bench(job, experiment, Trial(**trial))
-    if Arm(**arm) == bench.trial.start:
-        bench.make_start()
+    runner = TrialRunner(job, experiment, Replicate(**trial))
+    if Arm(**arm) == runner.trial.start:
+        runner.make_start()
     else:
-        bench.run_arm(Arm(**arm))
+        runner.run_arm(Arm(**arm))
     return {"summary": "Trained and judged.", "url": experiment.get_absolute_url()}

@@ -5,8 +5,7 @@ from django import forms
 from accounts.models import User
 from inference.models import ReportModel
 from inference.registry import bare_model, models_offered_to
-from jobs.kinds import Plan
-from jobs.launch import register
+from jobs.models import Plan
 from studies.access import datasets_for
 from studies.datasets.forms import DatasetLaunchForm
 from studies.findings.store import statable_choices
@@ -14,6 +13,7 @@ from studies.models import LabelSet, Source
 from training.forms import InDatasetChoiceField, WordsField
 from training.presets import PRESETS
 from training.runs.launch_forms import require_workers
+from usecases.forms import register
 from workflows.experiment.design import DEFAULT_METHODS, DEFAULT_RATES, METHODS
 from workflows.experiment.job_kinds import plan_experiment
 from workflows.experiment.planning import make_design

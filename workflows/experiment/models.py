@@ -8,7 +8,7 @@ from django.urls import reverse
 from jobs.models import Job
 from studies.findings.store import site_vocabulary
 from studies.models import Dataset
-from workflows.experiment.design import Design
+from workflows.experiment.design import ExperimentDesign
 from workflows.experiment.folder import ExperimentFolder
 
 
@@ -32,8 +32,8 @@ class Experiment(models.Model):
         return reverse("experiments:experiment", args=[self.pk])
 
     @cached_property
-    def design(self) -> Design:
-        return Design(**self.job.arguments["design"])
+    def design(self) -> ExperimentDesign:
+        return ExperimentDesign(**self.job.arguments["design"])
 
     @property
     def folder(self) -> ExperimentFolder:

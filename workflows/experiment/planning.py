@@ -1,25 +1,55 @@
 """What a researcher asks of an experiment, checked and with every default filled in."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from errors import UserError
 from evaluation.reports.leakage import leaked_patients
 from inference.models import ReportModel
 from inference.registry import bare_model, has_gpu
-from jobs.disk_cache import cache_key
-from jobs.errors import UserError
+from storage.disk_cache import cache_key
 from studies.derived import sources_digest
 from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
 from studies.splits import Split
-from training.methods import Method
+from training.methods import TrainingMethod
+from training.presets import CPU_PAIRS, CPU_SFT, PAPER_PAIRS, PAPER_SFT, PAPER_SFT_LEARNING_RATES, Settings
 from training.runs.orders import require_backbone
-from workflows.experiment import presets
-from workflows.experiment.design import DEFAULT_METHODS, DEFAULT_RATES, METHODS, Design
+from workflows.experiment.design import DEFAULT_METHODS, DEFAULT_RATES, METHODS, ExperimentDesign
 from workflows.experiment.members import cohorts_at_hand, draws_phantoms, require_enough
 
 MOST_TRAININGS = 1000
+
+
+@dataclass(frozen=True)
+class Preset:
+    studies: int
+    test_studies: int
+    short_reports: bool
+    sft_steps: int
+    sft: Settings
+    pairs: Settings
+
+
+PAPER = Preset(
+    studies=9000,
+    test_studies=5000,
+    short_reports=False,
+    sft_steps=0,
+    sft=replace(PAPER_SFT, learning_rate=PAPER_SFT_LEARNING_RATES[0], balanced=True),
+    pairs=PAPER_PAIRS,
+)
+"""It starts from a backbone that writes reports already."""
+
+CPU = Preset(
+    studies=600,
+    test_studies=600,
+    short_reports=True,
+    sft_steps=70,
+    sft=replace(CPU_SFT, batch=16, micro_batch=16, condensed=True, emphasis=4, whole_every=4),
+    pairs=replace(CPU_PAIRS, steps=30, batch=16, micro_batch=16, learning_rate=1e-4, beta=0.25),
+)
 
 
 def make_design(
@@ -41,16 +71,16 @@ def make_design(
     test_studies: int | None = None,
     sft_steps: int | None = None,
     **overrides: float | None,
-) -> Design:
+) -> ExperimentDesign:
     """`overrides` are the arms' Settings that differ from the preset."""
-    defaults = presets.CPU if preset == "machine" and not has_gpu() else presets.PAPER
+    defaults = CPU if preset == "machine" and not has_gpu() else PAPER
     start, labels = start or bare_model(), labels or _default_labels(dataset, reference)
     if sft_steps is None:
         sft_steps = 0 if start.adapter else defaults.sft_steps
     if reference and (rates or priors or mild):
         raise UserError("With a reference the omissions are the reports' own. Leave out the rates and the sweeps.")
     settings = replace(defaults.pairs, **{name: value for name, value in overrides.items() if value is not None})  # type: ignore[arg-type]
-    design = Design(
+    design = ExperimentDesign(
         dataset.pk,
         finding,
         start.pk,
@@ -88,7 +118,7 @@ def _default_labels(dataset: Dataset, reference: LabelSet | None) -> LabelSet | 
     return None if labels and labels.name == "rules" and dataset.studies.all().with_report().exists() else labels
 
 
-def _check_arms(design: Design) -> None:
+def _check_arms(design: ExperimentDesign) -> None:
     if not site_vocabulary().subtype(design.finding).is_bare or design.finding == "no_finding":
         raise UserError(f"{design.finding!r} is no finding that a report can omit. Name one such as cardiomegaly.")
     if unknown := set(design.methods) - METHODS.keys():
@@ -101,11 +131,11 @@ def _check_arms(design: Design) -> None:
             raise UserError(f"The prior {prior:g} is outside (0, 1). The true one is 0.5.")
     if (design.priors or design.mild) and not any(design.rates):
         raise UserError("A sweep needs omissions. Add a rate above 0.")
-    if design.reference_id and not set(design.methods) <= set(Method):
+    if design.reference_id and not set(design.methods) <= set(TrainingMethod):
         raise UserError("On real omissions every method's batches are balanced already. Leave out balanced DPO.")
 
 
-def _check_sizes(design: Design) -> None:
+def _check_sizes(design: ExperimentDesign) -> None:
     for name, least in (("seeds", 1), ("folds", 1), ("studies", 4), ("test_studies", 4)):
         if not least <= (size := getattr(design, name)) <= 250_000:
             raise UserError(f"An experiment cannot have {size} {name.replace('_', ' ')}. Ask for {least} to 250,000.")
@@ -124,7 +154,9 @@ def _check_start(dataset: Dataset, start: ReportModel) -> None:
         )
 
 
-def _check_labels(design: Design, dataset: Dataset, labels: LabelSet | None, reference: LabelSet | None) -> None:
+def _check_labels(
+    design: ExperimentDesign, dataset: Dataset, labels: LabelSet | None, reference: LabelSet | None
+) -> None:
     if not (labels or dataset.studies.all().with_report().exists()):
         raise UserError(f"The dataset {dataset} has neither reports nor labels. Import or attach them first.")
     for label_set in filter(None, (labels, reference)):

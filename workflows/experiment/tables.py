@@ -27,17 +27,17 @@ OF_DRAFTS = ("f1", "sensitivity", "specificity", "omission_recovery")
 
 
 @dataclass(frozen=True)
-class Line:
+class ArmLine:
     arm: Arm
     figures: list[Estimate]
     verdict: str = ""
 
 
 @dataclass(frozen=True)
-class Table:
+class ArmTable:
     title: str
     metrics: list[str]
-    lines: list[Line]
+    lines: list[ArmLine]
     signed: bool = False
 
     @property
@@ -49,7 +49,7 @@ def arm_of(row: dict[str, Any]) -> Arm:
     return Arm(row["method"], row["rate"], row["removal"], row["prior"])
 
 
-def tables_of(experiment: Experiment) -> list[Table]:
+def tables_of(experiment: Experiment) -> list[ArmTable]:
     rows = experiment.results
     tables = (
         _table("Greedy drafts", rows, "", (*OF_DRAFTS, "mild_sensitivity", "auc")),
@@ -79,15 +79,15 @@ def method_of(experiment: Experiment) -> str:
     )
 
 
-def _table(title: str, rows: list[dict[str, Any]], key: str, metrics: tuple[str, ...]) -> Table:
+def _table(title: str, rows: list[dict[str, Any]], key: str, metrics: tuple[str, ...]) -> ArmTable:
     found = [(arm_of(row), row[key] if key else row) for row in rows if not key or key in row]
     defined = [metric for metric in metrics if any(figures[metric]["value"] is not None for _, figures in found)]
     signed, lines = key.startswith("from_"), []
     for arm, figures in found:
         estimates = [Estimate(**figures[metric]) for metric in defined]
         verdict = _verdict(arm, dict(zip(defined, estimates, strict=True))) if signed else ""
-        lines.append(Line(arm, estimates, verdict))
-    return Table(title, defined, lines, signed)
+        lines.append(ArmLine(arm, estimates, verdict))
+    return ArmTable(title, defined, lines, signed)
 
 
 def _verdict(arm: Arm, differences: dict[str, Estimate]) -> str:

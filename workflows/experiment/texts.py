@@ -11,8 +11,8 @@ from training.batches import Example
 from training.pairs.documented import Documented
 from training.pairs.editing import Task, Versions, edit_by_rules
 from training.pairs.filters import flaw_in_pair, flaw_in_sample
-from training.pairs.phrasebook import Claim, Phrasebook, Wording
-from workflows.experiment.cohorts import Member
+from training.pairs.phrasebook import Assertion, Phrasebook, Wording
+from workflows.experiment.cohorts import CohortMember
 
 
 def short_versions(finding: str, vocabulary: Vocabulary = BUILT_IN) -> Versions:
@@ -23,7 +23,7 @@ def short_versions(finding: str, vocabulary: Vocabulary = BUILT_IN) -> Versions:
 
 def _plain_wording(finding: str, vocabulary: Vocabulary) -> Wording:
     """The same in every pair, so that arms differ in their labels alone."""
-    return Phrasebook([], vocabulary).wording([Claim(Subtype(finding))], denies=True, rng=Random(0))
+    return Phrasebook([], vocabulary).wording([Assertion(Subtype(finding))], denies=True, rng=Random(0))
 
 
 def states(text: str, finding: str, vocabulary: Vocabulary = BUILT_IN) -> bool:
@@ -32,7 +32,7 @@ def states(text: str, finding: str, vocabulary: Vocabulary = BUILT_IN) -> bool:
 
 
 def report_examples(
-    members: Sequence[Member], finding: str, reports: Mapping[int | None, str], vocabulary: Vocabulary = BUILT_IN
+    members: Sequence[CohortMember], finding: str, reports: Mapping[int | None, str], vocabulary: Vocabulary = BUILT_IN
 ) -> list[Example]:
     """A study that has no text in `reports` gets a short one."""
     short, examples = short_versions(finding, vocabulary), []
@@ -46,7 +46,7 @@ def report_examples(
     return examples
 
 
-def _as_labelled(report: str, finding: str, member: Member, vocabulary: Vocabulary) -> str:
+def _as_labelled(report: str, finding: str, member: CohortMember, vocabulary: Vocabulary) -> str:
     if member.stated == states(report, finding, vocabulary):
         return report
     if member.stated:
@@ -66,7 +66,7 @@ def edited_pair(finding: str, sample: str, report: str, vocabulary: Vocabulary =
     return None
 
 
-def pair_examples(members: Sequence[Member], finding: str, pairs: Sequence[Sequence[str]]) -> list[Example]:
+def pair_examples(members: Sequence[CohortMember], finding: str, pairs: Sequence[Sequence[str]]) -> list[Example]:
     return [
         Example(each.path, each.digest, pair, subtype=finding, labeled=each.stated)
         for each, pair in zip(members, pairs, strict=True)

@@ -2,10 +2,11 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import path
 
 from accounts.models import User
-from accounts.paging import page_of
 from accounts.roles import Role, UserRequest, role_required
+from storage.paging import page_of
 from studies.access import datasets_for, is_blinded_in
 from workflows.experiment.models import Experiment
 
@@ -37,3 +38,10 @@ def experiment_page(request: UserRequest, experiment_id: int) -> HttpResponse:
             "drafted": [(arm_of(row), row) for row in experiment.results],
         }
     return render(request, "experiment/experiment.html", context)
+
+
+app_name = "experiments"
+urlpatterns = [
+    path("experiments/", experiment_list, name="list"),
+    path("experiments/<int:experiment_id>/", experiment_page, name="experiment"),
+]

@@ -2,22 +2,23 @@
 
 import re
 
+from errors import UserError
 from evaluation.reports.job_kinds import plan_evaluation
 from inference.detectors.models import Detector
 from inference.models import ReportModel
 from inference.registry import bare_model, free_name, has_gpu, writes_reports
-from jobs.errors import UserError
-from jobs.kinds import JobKind, Plan, Result, job_kind
+from jobs.kinds import JobKind, job_kind
+from jobs.models import Plan, Result
 from jobs.running import RunningJob
 from studies.derived import sources_digest
 from studies.labelers import labeler_named
 from studies.labels.job_kinds import plan_labelling
 from studies.models import Dataset, LabelSet
 from studies.splits import Split
+from training.detectors.config import located
 from training.detectors.job_kinds import plan_detector, train_detector
-from training.detectors.recipe import located
 from training.guidance.job_kinds import guide, plan_guidance
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.presets import CPU_SFT
 from training.runs.job_kinds import plan_training
 from training.runs.orders import make_order, require_trainable
@@ -41,7 +42,9 @@ def plan_pipeline(
     if test_studies is not None and test_studies < 1:
         raise UserError("The number of test studies must be at least 1. Leave it out for the default.")
     start, overrides = bare_model(backbone), {"seed": seed} | ({} if steps is None else {"steps": steps})
-    make_order(dataset, Method.SFT, start=start, overrides=overrides)  # Refuses bad settings before any job exists.
+    make_order(
+        dataset, TrainingMethod.SFT, start=start, overrides=overrides
+    )  # Refuses bad settings before any job exists.
     return pipeline.plan(
         f"Pipeline on {dataset}",
         dataset_id=dataset.pk,
@@ -71,7 +74,7 @@ def pipeline(
     dataset = Dataset.objects.get(pk=dataset_id)
     bare = ReportModel.objects.get(pk=start_id)
 
-    def training(method: Method, start: ReportModel) -> Plan:
+    def training(method: TrainingMethod, start: ReportModel) -> Plan:
         return plan_training(make_order(dataset, method, start=start, overrides=overrides))
 
     own_notes = []  # The models carry the others to the comparison.
@@ -89,13 +92,13 @@ def pipeline(
         job.note(note)
     labels = LabelSet.objects.get(pk=job.stage(plan_labelling(dataset))["label_set"])
     detecting = _plan_detector(job, labels, encoder, overrides["seed"])
-    tuned, *detected = job.stages([training(Method.SFT, bare), *filter(None, [detecting])])
+    tuned, *detected = job.stages([training(TrainingMethod.SFT, bare), *filter(None, [detecting])])
     sft, detector = _model(tuned), Detector.objects.named(detected[0]["detector"]) if detected else None
     if detector is None:
         own_notes.append("Too few reports state a finding to train a detector, so guidance is by preference.")
     start = bare if writes_reports(bare.backbone) else sft  # As in the paper, whose SFT makes such a backbone worse.
     # One after the other, since they share their pairs.
-    dpo, pu_dpo = (_model(job.stage(training(method, start))) for method in (Method.DPO, Method.PU_DPO))
+    dpo, pu_dpo = (_model(job.stage(training(method, start))) for method in (TrainingMethod.DPO, TrainingMethod.PU_DPO))
     guiding = _planned_before(job, guide) or plan_guidance(
         free_name(_name(dataset, "guided")), pu_dpo, dataset, detector
     )

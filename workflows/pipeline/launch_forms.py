@@ -1,10 +1,10 @@
 from django import forms
 
 from jobs import lifecycle
-from jobs.kinds import Plan
-from jobs.launch import register
+from jobs.models import Plan
 from studies.datasets.forms import DatasetLaunchForm
 from training.runs.launch_forms import require_workers
+from usecases.forms import register
 from workflows.pipeline.job_kinds import plan_pipeline
 
 

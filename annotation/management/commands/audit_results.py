@@ -5,7 +5,7 @@ from annotation.campaigns.models import Campaign, Kind
 from annotation.pair_audit.results import audit_table, verdicts_of
 from annotation.pair_audit.rubric import NOTES
 from evaluation.estimates import Estimate
-from jobs.commands import OverreadCommand, text_table
+from usecases.commands import OverreadCommand, text_table
 
 
 class Command(OverreadCommand):

@@ -3,14 +3,14 @@ from typing import Any
 
 from annotation.overread.job_kinds import plan_overread
 from annotation.overread.models import OverreadList
+from errors import UserError
 from inference.detectors.models import Detector
 from inference.job_kinds import SPLITS
 from inference.registry import model_or_backbone
-from jobs.commands import JobCommand, add_dataset_argument, text_table
-from jobs.errors import UserError
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.findings import TARGET_FINDINGS
 from studies.models import Dataset, LabelSet
+from usecases.commands import JobCommand, add_dataset_argument, text_table
 
 
 class Command(JobCommand):

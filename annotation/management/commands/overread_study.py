@@ -6,9 +6,9 @@ from django.db import transaction
 from annotation.campaigns.forms import add_campaign_arguments
 from annotation.campaigns.membership import users_named
 from annotation.overread.sending import CASES, chosen_list, send_top
-from annotation.reader_study.design import Design
-from jobs.commands import OverreadCommand, add_dataset_argument
+from annotation.reader_study.design import ReaderStudyDesign
 from studies.models import Dataset
+from usecases.commands import OverreadCommand, add_dataset_argument
 
 
 class Command(OverreadCommand):
@@ -16,7 +16,7 @@ class Command(OverreadCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_dataset_argument(parser)
-        add_campaign_arguments(parser, Design.readers_per_case)
+        add_campaign_arguments(parser, ReaderStudyDesign.readers_per_case)
         parser.add_argument("--adjudicators", nargs="+", default=[], metavar="USER")
         parser.add_argument("--list", type=int, metavar="ID", help="default: the latest")
         parser.add_argument("--size", type=int, default=CASES, help="cases, at most")

@@ -4,8 +4,8 @@ from typing import Any
 from annotation.campaigns.forms import add_campaign_arguments
 from annotation.campaigns.membership import users_named
 from annotation.pair_audit.design import PAPER_SIZES, AuditDesign, auditable_pair_set, draw_pairs, set_up_audit
-from jobs.commands import OverreadCommand, add_dataset_argument, text_table
 from studies.models import Dataset
+from usecases.commands import OverreadCommand, add_dataset_argument, text_table
 
 
 class Command(OverreadCommand):

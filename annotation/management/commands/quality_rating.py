@@ -5,8 +5,8 @@ from annotation.campaigns.forms import add_campaign_arguments
 from annotation.campaigns.membership import users_named
 from annotation.quality_rating.design import RatingDesign, draw_trials, set_up_rating
 from annotation.quality_rating.models import MODES
-from jobs.commands import OverreadCommand, add_dataset_argument
 from studies.models import Dataset
+from usecases.commands import OverreadCommand, add_dataset_argument
 
 
 class Command(OverreadCommand):

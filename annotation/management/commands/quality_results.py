@@ -4,9 +4,9 @@ from typing import Any
 from annotation.campaigns.models import Campaign
 from annotation.quality_rating.models import MODES
 from annotation.quality_rating.results import results_of
+from errors import UserError
 from evaluation.estimates import Estimate
-from jobs.commands import OverreadCommand, text_table
-from jobs.errors import UserError
+from usecases.commands import OverreadCommand, text_table
 
 AGREEMENT = {True: "yes", False: "no", None: "undefined"}
 

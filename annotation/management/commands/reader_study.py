@@ -4,12 +4,12 @@ from typing import Any
 
 from annotation.campaigns.forms import add_campaign_arguments
 from annotation.campaigns.membership import users_named
-from annotation.reader_study.design import Design, draw_sample, set_up
+from annotation.reader_study.design import ReaderStudyDesign, draw_sample, set_up
 from annotation.reader_study.models import SAMPLED_PURPOSES, Judged
 from annotation.reader_study.preview import SUPPOSED_RATES, cautions, demographics, precision
 from evaluation.estimates import Estimate
-from jobs.commands import OverreadCommand, add_dataset_argument, text_table
 from studies.models import Dataset, LabelSet
+from usecases.commands import OverreadCommand, add_dataset_argument, text_table
 
 
 class Command(OverreadCommand):
@@ -17,23 +17,36 @@ class Command(OverreadCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_dataset_argument(parser)
-        add_campaign_arguments(parser, Design.readers_per_case)
+        add_campaign_arguments(parser, ReaderStudyDesign.readers_per_case)
         parser.add_argument("--adjudicators", nargs="+", default=[], metavar="USER")
-        parser.add_argument("--findings", nargs="+", default=Design.findings, metavar="FINDING")
+        parser.add_argument("--findings", nargs="+", default=ReaderStudyDesign.findings, metavar="FINDING")
         parser.add_argument(
-            "--strata", nargs="*", default=Design.strata, help="attributes, and findings for their status in the report"
+            "--strata",
+            nargs="*",
+            default=ReaderStudyDesign.strata,
+            help="attributes, and findings for their status in the report",
         )
         parser.add_argument("--report-labels", metavar="SET", help="the label set that gives that status")
-        parser.add_argument("--per-stratum", type=int, default=Design.per_stratum, help="patients, at most")
+        parser.add_argument("--per-stratum", type=int, default=ReaderStudyDesign.per_stratum, help="patients, at most")
         parser.add_argument("--size", type=int, help="cases in all, at most")
         parser.add_argument(
-            "--written-share", type=float, default=Design.written_share, help="of cases that also get a written report"
+            "--written-share",
+            type=float,
+            default=ReaderStudyDesign.written_share,
+            help="of cases that also get a written report",
         )
         parser.add_argument(
-            "--fewest-readings", type=int, default=Design.fewest_readings, help="that a reader needs to count"
+            "--fewest-readings",
+            type=int,
+            default=ReaderStudyDesign.fewest_readings,
+            help="that a reader needs to count",
         )
-        parser.add_argument("--judged", choices=Judged.values, default=Design.judged, help="what readers are shown")
-        parser.add_argument("--purpose", choices=SAMPLED_PURPOSES, default=Design.purpose, help="decides the splits")
+        parser.add_argument(
+            "--judged", choices=Judged.values, default=ReaderStudyDesign.judged, help="what readers are shown"
+        )
+        parser.add_argument(
+            "--purpose", choices=SAMPLED_PURPOSES, default=ReaderStudyDesign.purpose, help="decides the splits"
+        )
 
     def run(self, **options: Any) -> dict[str, Any]:
         dataset, labels = Dataset.objects.named(options["dataset"]), options["report_labels"]
@@ -42,7 +55,7 @@ class Command(OverreadCommand):
             "report_labels": LabelSet.objects.named(dataset, labels) if labels else None,
             "readers_per_case": options["readers_per_case"] or None,
         }
-        design = Design(**{field.name: values[field.name] for field in fields(Design)})
+        design = ReaderStudyDesign(**{field.name: values[field.name] for field in fields(ReaderStudyDesign)})
         sample = draw_sample(design)
         result = {
             "cases": len(sample.studies),

@@ -6,8 +6,8 @@ from django.db import transaction
 from annotation.campaigns import membership
 from annotation.campaigns.models import Campaign
 from annotation.campaigns.progress import progress_of
-from jobs.commands import OverreadCommand, text_table
-from jobs.errors import UserError
+from errors import UserError
+from usecases.commands import OverreadCommand, text_table
 
 MOST_INVITATIONS = 100
 

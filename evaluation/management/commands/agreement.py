@@ -5,8 +5,8 @@ from evaluation.estimates import Estimate
 from evaluation.references.agreement import Agreement
 from evaluation.references.wording import STATISTICS, agreement_basis, caution_of, kappa_form, lacking_note
 from evaluation.votes import Uncertain
-from jobs.commands import OverreadCommand, add_dataset_argument, text_table
 from studies.models import Dataset, LabelSet
+from usecases.commands import OverreadCommand, add_dataset_argument, text_table
 
 
 class Command(OverreadCommand):

@@ -1,14 +1,14 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from evaluation.calibration.job_kinds import plan_calibration
+from evaluation.calibration.references import SPECIFICITY
 from evaluation.estimates import Estimate
-from evaluation.omitted.job_kinds import plan_calibration
-from evaluation.omitted.references import SPECIFICITY
 from inference.registry import model_or_backbone
-from jobs.commands import JobCommand, add_dataset_argument, text_table
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.findings import TARGET_FINDINGS
 from studies.models import Dataset, LabelSet
+from usecases.commands import JobCommand, add_dataset_argument, text_table
 
 FIGURES = ("auc", "sensitivity")
 

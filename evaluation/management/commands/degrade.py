@@ -3,9 +3,9 @@ from typing import Any
 
 from evaluation.quality.degradations import DEFAULTS, KINDS
 from evaluation.quality.job_kinds import USUAL_IMAGES, plan_degrading
-from jobs.commands import JobCommand, add_dataset_argument
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.models import Dataset
+from usecases.commands import JobCommand, add_dataset_argument
 
 
 class Command(JobCommand):

@@ -5,23 +5,23 @@ from typing import Any
 from django.utils.text import slugify
 
 from accounts.log import Action, record
+from errors import UserError
 from evaluation.reports.choices import reference_key, reference_named
 from evaluation.reports.evaluations import default_models
 from evaluation.reports.evidence import attribute_names
 from evaluation.reports.job_kinds import plan_evaluation
 from evaluation.reports.metrics.figures import METRICS
-from evaluation.reports.metrics.sample import Uncertain, Unmentioned
+from evaluation.reports.metrics.sample import UncertainPolicy, Unmentioned
 from evaluation.reports.models import Evaluation, Section
 from evaluation.reports.results import Results
 from inference.registry import model_or_backbone
-from jobs.commands import JobCommand, add_dataset_argument
-from jobs.errors import UserError
-from jobs.files import make_folder
-from jobs.kinds import Plan
+from jobs.models import Plan
+from storage.files import make_folder
 from studies.findings import TARGET_FINDINGS
 from studies.labelers import LABELERS
 from studies.models import Dataset
 from studies.splits import Split
+from usecases.commands import JobCommand, add_dataset_argument
 
 
 class Command(JobCommand):
@@ -41,7 +41,7 @@ class Command(JobCommand):
         add("--reference", help="a label set, or `reports` (default: `truth` where there is one, else the reports)")
         add("--labelers", nargs="+", default=["rules"], choices=LABELERS, help="the figures use the first")
         add("--section", default="report", choices=Section.values)
-        add("--uncertain", default="positive", choices=list(map(str, Uncertain)))
+        add("--uncertain", default="positive", choices=list(map(str, UncertainPolicy)))
         add("--unmentioned", default="negative", choices=list(map(str, Unmentioned)))
         add(
             "--findings",

@@ -3,8 +3,8 @@ from typing import Any
 
 from evaluation.estimates import Estimate
 from evaluation.references.fusion import METHODS, Fusion, adjudication_of, save_fusion
-from jobs.commands import OverreadCommand, add_dataset_argument, text_table
 from studies.models import Dataset, LabelSet
+from usecases.commands import OverreadCommand, add_dataset_argument, text_table
 
 
 class Command(OverreadCommand):

@@ -3,8 +3,8 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.reports.importing import import_drafts
-from jobs.commands import OverreadCommand, add_dataset_argument
 from studies.models import Dataset
+from usecases.commands import OverreadCommand, add_dataset_argument
 
 SKIPPED_SHOWN = 10
 

@@ -3,9 +3,9 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.quality.job_kinds import plan_version_import
-from jobs.commands import JobCommand, add_dataset_argument
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.models import Dataset
+from usecases.commands import JobCommand, add_dataset_argument
 
 
 class Command(JobCommand):

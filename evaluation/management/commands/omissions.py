@@ -6,8 +6,8 @@ from evaluation.references.omissions import OmissionTable
 from evaluation.references.rates import RATES
 from evaluation.references.wording import caution_of, lacking_note, omission_basis
 from evaluation.votes import Uncertain
-from jobs.commands import OverreadCommand, add_dataset_argument, text_table
 from studies.models import Dataset, LabelSet
+from usecases.commands import OverreadCommand, add_dataset_argument, text_table
 
 
 class Command(OverreadCommand):

@@ -1,13 +1,13 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from evaluation.rankings.leaderboard import Leaderboard
 from evaluation.rankings.ranking import Ranking
-from evaluation.rankings.standings import Standings
 from evaluation.rankings.wording import missing_note, ranking_basis, verdict
 from evaluation.references.wording import caution_of
 from evaluation.votes import Uncertain
-from jobs.commands import OverreadCommand, add_dataset_argument, text_table
 from studies.models import Dataset, LabelSet
+from usecases.commands import OverreadCommand, add_dataset_argument, text_table
 
 
 class Command(OverreadCommand):
@@ -30,16 +30,16 @@ class Command(OverreadCommand):
         uncertain = Uncertain(options["uncertain"])
         self.ranking = ranking = Ranking(references, models, uncertain=uncertain, findings=options["findings"])
         result = {
-            finding: standings.as_json() | self._counts(finding) | caution_of(references)
-            for finding, standings in ranking.by_finding.items()
+            finding: leaderboard.as_json() | self._counts(finding) | caution_of(references)
+            for finding, leaderboard in ranking.by_finding.items()
         }
         return result | {"average": ranking.average.as_json() | {"findings": ranking.averaged_findings}}
 
     def describe(self, result: Any) -> str:
         ranking = self.ranking
         parts = [
-            self._block(f"{finding}, {result[finding]['studies']:,} studies", standings)
-            for finding, standings in ranking.by_finding.items()
+            self._block(f"{finding}, {result[finding]['studies']:,} studies", leaderboard)
+            for finding, leaderboard in ranking.by_finding.items()
         ]
         if len(ranking.averaged_findings) > 1:
             parts.append(self._block(f"average of {', '.join(ranking.averaged_findings)}", ranking.average))
@@ -58,14 +58,17 @@ class Command(OverreadCommand):
         studies = int(self.ranking.compared(finding).sum())
         return {"studies": studies, "missing": self.ranking.missing(), "disagreements": disagreements}
 
-    def _block(self, title: str, standings: Standings) -> str:
-        references = list(standings.aucs)
+    def _block(self, title: str, leaderboard: Leaderboard) -> str:
+        references = list(leaderboard.aucs)
         rows = [
-            (model, *(f"{standings.rank(name, model) or '':>2} {standings.auc(name, model)}" for name in references))
-            for model in standings.order(references[0])
+            (
+                model,
+                *(f"{leaderboard.rank(name, model) or '':>2} {leaderboard.auc(name, model)}" for name in references),
+            )
+            for model in leaderboard.order(references[0])
         ]
         correlations = [
             f"Against {one.reference}, {one.family} models: Spearman {one.spearman}, Kendall {one.kendall}"
-            for one in standings.comparisons
+            for one in leaderboard.comparisons
         ]
-        return "\n".join([title, text_table(("ROC-AUC", *references), rows), verdict(standings), *correlations])
+        return "\n".join([title, text_table(("ROC-AUC", *references), rows), verdict(leaderboard), *correlations])

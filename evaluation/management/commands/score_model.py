@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from evaluation.rankings.job_kinds import METHODS, PROMPTS, plan_scoring
-from jobs.commands import JobCommand, add_dataset_argument
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.findings import TARGET_FINDINGS
 from studies.models import Dataset, LabelSet
 from studies.splits import Split
+from usecases.commands import JobCommand, add_dataset_argument
 
 
 class Command(JobCommand):

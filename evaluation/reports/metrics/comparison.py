@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evaluation.bootstrap import excludes_zero, interval, paired_difference
 from evaluation.estimates import Estimate
 from evaluation.reports.metrics.figures import METRICS, Figure, Key, Measure
-from evaluation.reports.metrics.sample import Output, Sample
+from evaluation.reports.metrics.sample import EvaluationSet, Output
 
 BETTER, WORSE, UNSETTLED, UNDEFINED = "better", "worse", "unsettled", "undefined"
 
@@ -19,7 +19,7 @@ class Comparison:
     """One for each model after the first, over the studies that it shares with the first."""
 
 
-def compare(sample: Sample, outputs: Sequence[Output], *measures: Measure) -> Comparison:
+def compare(sample: EvaluationSet, outputs: Sequence[Output], *measures: Measure) -> Comparison:
     computed: dict[Output, dict[Key, Figure]] = {}
 
     def figures(output: Output) -> dict[Key, Figure]:

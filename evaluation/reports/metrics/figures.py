@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evaluation.bootstrap import Statistic
-from evaluation.reports.metrics.sample import AVERAGES, Output, Sample
+from evaluation.reports.metrics.sample import AVERAGES, EvaluationSet, Output
 from studies.findings import Vocabulary
 
 
@@ -58,7 +58,7 @@ class Figure:
     if_undefined: str
 
 
-Measure = Callable[[Sample, Output], dict[Key, Figure]]
+Measure = Callable[[EvaluationSet, Output], dict[Key, Figure]]
 
 
 def scope_name(scope: str, vocabulary: Vocabulary) -> str:
@@ -67,7 +67,7 @@ def scope_name(scope: str, vocabulary: Vocabulary) -> str:
     return "Text" if scope == TEXT else vocabulary.name(scope)
 
 
-def reference_gap(sample: Sample, scope: str) -> str:
+def reference_gap(sample: EvaluationSet, scope: str) -> str:
     """Why the reference cannot judge this scope at all, or nothing."""
     if not sample.covered.any():
         return "the reference shares no study with the evaluation"

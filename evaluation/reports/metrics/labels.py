@@ -6,7 +6,7 @@ import numpy as np
 
 from evaluation.bootstrap import Statistic, ratio
 from evaluation.reports.metrics.figures import Figure, Key, macro_average, reference_gap
-from evaluation.reports.metrics.sample import AVERAGES, Output, Sample
+from evaluation.reports.metrics.sample import AVERAGES, EvaluationSet, Output
 from evaluation.votes import NO_OPINION, UNMENTIONED, Mask
 
 TRUTHS = ("positive", "negative")
@@ -14,7 +14,7 @@ ANSWERS = ("states", "denies", "silent")
 NOT_READ = "the drafts were not read for it"
 
 
-def confusion_cells(sample: Sample, output: Output) -> dict[tuple[str, str], Mask]:
+def confusion_cells(sample: EvaluationSet, output: Output) -> dict[tuple[str, str], Mask]:
     """The studies in each cell of each finding's confusion table."""
     labels, policy = output.labels, sample.policy
     answers = (policy.states(labels), policy.denies(labels), labels == UNMENTIONED)
@@ -25,7 +25,7 @@ def confusion_cells(sample: Sample, output: Output) -> dict[tuple[str, str], Mas
     }
 
 
-def label_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
+def label_figures(sample: EvaluationSet, output: Output) -> dict[Key, Figure]:
     """Every rate of the confusion table, per finding and averaged."""
     cells = confusion_cells(sample, output)
     omitted = sample.positive & (sample.reports == UNMENTIONED) & (output.labels != NO_OPINION)
@@ -58,7 +58,7 @@ def label_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
     return figures
 
 
-def subtype_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
+def subtype_figures(sample: EvaluationSet, output: Output) -> dict[Key, Figure]:
     """How often the draft states the finding, at any grade and side, where the reference has the subtype."""
     stated, figures = sample.policy.states(output.labels), {}
     for subtype, members in sample.subtypes.items():
@@ -83,7 +83,7 @@ def _rates(totals: Mapping[str, Statistic]) -> dict[str, Statistic]:
     }
 
 
-def _gap(sample: Sample, output: Output, scope: str) -> str:
+def _gap(sample: EvaluationSet, output: Output, scope: str) -> str:
     if gap := reference_gap(sample, scope) or ("" if output.drafted.any() else output.if_no_drafts):
         return gap
     return "" if (output.labels[:, sample.columns_of(scope)] != NO_OPINION).any() else NOT_READ

@@ -9,7 +9,7 @@ from scipy.special import expit
 from evaluation.bootstrap import Resamples, Statistic, interval, ratio
 from evaluation.estimates import Estimate
 from evaluation.reports.metrics.figures import Figure, Key, macro_average, reference_gap
-from evaluation.reports.metrics.sample import Output, Sample, Values
+from evaluation.reports.metrics.sample import EvaluationSet, Output, Values
 from evaluation.votes import Mask
 from studies.findings import TARGET_FINDINGS
 
@@ -22,12 +22,12 @@ class ReliabilityPoint:
     positive_share: Estimate
 
 
-def auc_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
+def auc_figures(sample: EvaluationSet, output: Output) -> dict[Key, Figure]:
     return ranking_figures(sample, output, "auc", sample.resamples.auc)
 
 
 def ranking_figures(
-    sample: Sample, output: Output, metric: str, measure: Callable[[Mask, Values, Mask], Statistic]
+    sample: EvaluationSet, output: Output, metric: str, measure: Callable[[Mask, Values, Mask], Statistic]
 ) -> dict[Key, Figure]:
     """A measure of the truth, the preferences and the studies that count: by finding, and averaged over the targets."""
     figures = {}
@@ -42,7 +42,7 @@ def ranking_figures(
     return figures
 
 
-def calibration_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
+def calibration_figures(sample: EvaluationSet, output: Output) -> dict[Key, Figure]:
     figures: dict[Key, Figure] = {}
     for column, finding in enumerate(sample.findings):
         truth, preferences, judged = judged_preferences(sample, output, column)
@@ -65,7 +65,7 @@ def calibration_errors(resamples: Resamples, truth: Mask, preferences: Values) -
     }
 
 
-def reliability(sample: Sample, output: Output, finding: str) -> list[ReliabilityPoint]:
+def reliability(sample: EvaluationSet, output: Output, finding: str) -> list[ReliabilityPoint]:
     """A point for each bin of probability that holds a study."""
     size, predicted, observed = _binned(
         sample.resamples, *judged_preferences(sample, output, sample.findings.index(finding))
@@ -84,15 +84,15 @@ def _binned(resamples: Resamples, truth: Mask, preferences: Values, judged: Mask
     return resamples.totals(columns).swapaxes(0, 1)
 
 
-def judged_preferences(sample: Sample, output: Output, column: int) -> tuple[Mask, Values, Mask]:
+def judged_preferences(sample: EvaluationSet, output: Output, column: int) -> tuple[Mask, Values, Mask]:
     truth, preferences = sample.positive[:, column], output.preferences[:, column]
     return truth, preferences, (truth | sample.negative[:, column]) & ~np.isnan(preferences)
 
 
-def _nowhere_defined(sample: Sample) -> Statistic:
+def _nowhere_defined(sample: EvaluationSet) -> Statistic:
     return np.full(len(sample.resamples.counts), np.nan)
 
 
-def _gap(sample: Sample, output: Output, scope: str) -> str:
+def _gap(sample: EvaluationSet, output: Output, scope: str) -> str:
     unscored = np.isnan(output.preferences[:, sample.columns_of(scope)]).all()
     return reference_gap(sample, scope) or ("no preferences" if unscored else "")

@@ -22,7 +22,7 @@ AVERAGES = {
 Values = NDArray[np.float64]
 
 
-class Uncertain(StrEnum):
+class UncertainPolicy(StrEnum):
     POSITIVE = "positive"
     NEGATIVE = "negative"
     EXCLUDE = "exclude"
@@ -37,21 +37,21 @@ class Unmentioned(StrEnum):
 class Policy:
     """How four kinds of label become two. Only the reference's label can leave a study out."""
 
-    uncertain: str = Uncertain.POSITIVE
+    uncertain: str = UncertainPolicy.POSITIVE
     unmentioned: str = Unmentioned.NEGATIVE
 
     def positive(self, reference: Votes) -> Mask:
-        return (reference == PRESENT) | (reference == UNCERTAIN) & (self.uncertain == Uncertain.POSITIVE)
+        return (reference == PRESENT) | (reference == UNCERTAIN) & (self.uncertain == UncertainPolicy.POSITIVE)
 
     def negative(self, reference: Votes) -> Mask:
         return (
             (reference == ABSENT)
-            | (reference == UNCERTAIN) & (self.uncertain == Uncertain.NEGATIVE)
+            | (reference == UNCERTAIN) & (self.uncertain == UncertainPolicy.NEGATIVE)
             | (reference == UNMENTIONED) & (self.unmentioned == Unmentioned.NEGATIVE)
         )
 
     def states(self, draft: Votes) -> Mask:
-        return (draft == PRESENT) | (draft == UNCERTAIN) & (self.uncertain != Uncertain.NEGATIVE)
+        return (draft == PRESENT) | (draft == UNCERTAIN) & (self.uncertain != UncertainPolicy.NEGATIVE)
 
     def denies(self, draft: Votes) -> Mask:
         return (draft > UNMENTIONED) & ~self.states(draft)
@@ -62,7 +62,7 @@ class Policy:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class EvaluationSet:
     """The studies, and what the reference and the reports say of them."""
 
     patients: NDArray[np.int64]
@@ -100,8 +100,8 @@ class Sample:
         """The findings that the reference has an opinion on."""
         return np.asarray((self.reference != NO_OPINION).any(axis=0))
 
-    def subset(self, kept: Mask) -> "Sample":
-        return Sample(
+    def subset(self, kept: Mask) -> "EvaluationSet":
+        return EvaluationSet(
             self.patients[kept],
             self.reference[kept],
             self.reports[kept],

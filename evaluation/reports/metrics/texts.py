@@ -4,12 +4,12 @@ import numpy as np
 
 from evaluation.bootstrap import Statistic
 from evaluation.reports.metrics.figures import TEXT, Figure, Key
-from evaluation.reports.metrics.sample import Output, Sample
+from evaluation.reports.metrics.sample import EvaluationSet, Output
 
 MEANS = ("rouge1", "rouge2", "rougeL", "bertscore", "radgraph", "radcliq")
 
 
-def text_figures(sample: Sample, output: Output) -> dict[Key, Figure]:
+def text_figures(sample: EvaluationSet, output: Output) -> dict[Key, Figure]:
     reason = "no study has both a draft and a report" if output.drafted.any() else output.if_no_drafts
     studies = len(sample.patients)
     totals = sample.resamples.totals(np.nan_to_num(output.scores.get("ngrams", np.zeros((studies, 10)))))

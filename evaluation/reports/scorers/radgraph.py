@@ -9,7 +9,7 @@ from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any
 
-from evaluation.reports.scorers.scorer import Unavailable
+from evaluation.reports.scorers.scorer import ScorerUnavailable
 
 HOW_TO_INSTALL = "Install Overread's extra `radgraph`, then run `pip install --no-deps radeval==2.2.1`."
 
@@ -48,7 +48,7 @@ class RadGraph:
         try:
             model = model_class(model_type="radgraph", model_cache_dir=str(folder))
         except Exception as error:  # RadEval raises nothing narrower.
-            raise Unavailable(
+            raise ScorerUnavailable(
                 f"RadGraph cannot be loaded ({' '.join(str(error).split())[:80]}). Unpack radgraph.tar.gz from "
                 "the hub's StanfordAIMI/RRG_scorers into radgraph/ in the folder OVERREAD_SCORERS."
             ) from error
@@ -82,7 +82,7 @@ def radeval_module(name: str) -> Any:
     """
     installed = find_spec("radeval")
     if installed is None:
-        raise Unavailable(f"RadGraph needs the package RadEval. {HOW_TO_INSTALL}")
+        raise ScorerUnavailable(f"RadGraph needs the package RadEval. {HOW_TO_INSTALL}")
     if "RadEval" not in sys.modules:
         alias = ModuleSpec("RadEval", None, is_package=True)
         alias.submodule_search_locations = installed.submodule_search_locations
@@ -90,4 +90,4 @@ def radeval_module(name: str) -> Any:
     try:
         return import_module(f"RadEval.{name}")
     except ImportError as error:
-        raise Unavailable(f"RadGraph cannot import {error.name}. {HOW_TO_INSTALL}") from error
+        raise ScorerUnavailable(f"RadGraph cannot import {error.name}. {HOW_TO_INSTALL}") from error

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from jobs.errors import UserError
+from errors import UserError
 
 LEARNED_SCORERS = ("bertscore", "radgraph", "radcliq")
 """Those that need weights. Each gives the metric of its own name."""
@@ -15,5 +15,5 @@ class Scorer(Protocol):
         """{metric: value} for each pair."""
 
 
-class Unavailable(UserError):
+class ScorerUnavailable(UserError):
     """A scorer lacks its weights or its package. The message says how to get them."""

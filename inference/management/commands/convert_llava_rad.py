@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from errors import UserError, known_cause
 from inference.backbones.location import LLAVA_RAD
-from jobs.commands import OverreadCommand
-from jobs.errors import UserError, known_cause
+from usecases.commands import OverreadCommand
 
 
 class Command(OverreadCommand):

@@ -3,9 +3,9 @@ from typing import Any
 
 from inference.job_kinds import SPLITS, plan_drafts
 from inference.registry import model_or_backbone
-from jobs.commands import JobCommand, add_dataset_argument
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.models import Dataset
+from usecases.commands import JobCommand, add_dataset_argument
 
 
 class Command(JobCommand):

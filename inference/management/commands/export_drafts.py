@@ -4,8 +4,8 @@ from typing import Any
 from accounts.log import Action, record
 from inference.models import ReportModel
 from inference.responses import Response
-from jobs.commands import OverreadCommand, add_dataset_argument
 from studies.models import Dataset
+from usecases.commands import OverreadCommand, add_dataset_argument
 
 
 class Command(OverreadCommand):

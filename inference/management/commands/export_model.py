@@ -5,8 +5,8 @@ from typing import Any
 from accounts.log import Action, record
 from inference.model_card import exported_files
 from inference.models import ReportModel
-from jobs.commands import OverreadCommand
-from jobs.files import require_vacant, written_whole
+from storage.files import require_vacant, written_whole
+from usecases.commands import OverreadCommand
 
 
 class Command(OverreadCommand):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydicom.dataset import Dataset
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.importing.dicom.headers import items_of, meaning_of, text_of
 from studies.importing.report_text import checked_report
 from studies.importing.values import date_in, moment, time_in

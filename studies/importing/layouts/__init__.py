@@ -1,6 +1,6 @@
 """The layouts that import knows. A new one is a module with a `Layout`, and an entry here."""
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.importing.layouts import brax, chexpert, manifest, mimic, nih, openi, padchest, trees, vindr
 from studies.importing.layouts.layout import Layout
 from studies.importing.tree import Tree

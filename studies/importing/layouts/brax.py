@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.names import bare_name, path_endings
 from studies.findings import CHEXPERT_FINDINGS
 from studies.importing.descriptions import view_in
 from studies.importing.layouts.label_columns import finding_columns, labels_in
 from studies.importing.layouts.layout import MISSING, Layout, open_table, tables_with
-from studies.importing.records import Details, ImageFile, Item, Skipped, StudyRecord
+from studies.importing.records import Details, Item, ListedImage, Skipped, StudyRecord
 from studies.importing.tree import PICTURE_ENDINGS, Tree
 from studies.importing.values import age_in, dates_in, sex_in
 from studies.patients.identifiers import Identifiers
@@ -55,7 +55,7 @@ def _read(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
         yield StudyRecord(
             key=f"{row[patient]}/{bare_name(row[accession])}"[:255],  # Some accession numbers belong to two patients.
             patient_key=row[patient][:255],
-            images=[ImageFile(files[0], stated, path_endings(files[0])[-1][:255])],
+            images=[ListedImage(files[0], stated, path_endings(files[0])[-1][:255])],
             identifiers=Identifiers(study_name=bare_name(row[accession]), dates=dates_in(row[date])),
             details=Details(age=age_in(row[age].removesuffix(" or more")), sex=sex_in(row[sex])),
             labels={LABEL_SET: labels},

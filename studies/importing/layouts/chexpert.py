@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.names import path_endings, public_keys
 from studies.findings import CHEXPERT_FINDINGS
 from studies.importing.descriptions import view_in
 from studies.importing.layouts.label_columns import finding_columns, labels_in
 from studies.importing.layouts.layout import Layout, listed_images, open_table, tables_with
-from studies.importing.records import Details, ImageFile, Item, Skipped, StudyRecord
+from studies.importing.records import Details, Item, ListedImage, Skipped, StudyRecord
 from studies.importing.report_text import checked_report, report_from
 from studies.importing.tree import Tree
 from studies.importing.values import SPLITS, age_in, is_blank, sex_in
@@ -78,7 +78,7 @@ def _read_plus(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
             yield Skipped(origin, str(error))
             continue
         if cells["path_to_dcm"] and (found := tree.locate(cells["path_to_dcm"], [".dcm"], beside=path)):
-            record.images = [ImageFile(found, view, key)]
+            record.images = [ListedImage(found, view, key)]
         else:
             record.images = yield from listed_images(tree, [(cells["path_to_image"], view, key)], path)
         record.split = str(SPLITS.get(cells["split"].lower(), record.split))

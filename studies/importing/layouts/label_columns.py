@@ -1,6 +1,6 @@
 """The CheXpert labeler's output, as CheXpert and MIMIC-CXR publish it."""
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import Label
 from studies.labels.finding_names import finding_called
 from studies.tables.reading import Row, Table

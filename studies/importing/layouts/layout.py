@@ -2,8 +2,8 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from jobs.errors import UserError
-from studies.importing.records import ImageFile, Item, Skipped
+from errors import UserError
+from studies.importing.records import Item, ListedImage, Skipped
 from studies.importing.tree import Tree
 from studies.tables.reading import Table, read_table
 
@@ -48,12 +48,12 @@ def _has_columns(tree: Tree, path: str, columns: Sequence[str]) -> bool:
 
 def listed_images(
     tree: Tree, listed: Iterable[tuple[str, str, str]], beside: str
-) -> Generator[Skipped, None, list[ImageFile]]:
+) -> Generator[Skipped, None, list[ListedImage]]:
     """From (name, view, key) returns the images that are there, and yields the others."""
     images = []
     for name, view, key in listed:
         if path := tree.locate(name, beside=beside):
-            images.append(ImageFile(path, view, key))
+            images.append(ListedImage(path, view, key))
         else:
             yield Skipped(name, MISSING)
     return images

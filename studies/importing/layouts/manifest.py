@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from pathlib import PurePosixPath
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.lookup import CROWD
 from studies.images.dicom_files import is_dicom, read_header
 from studies.importing.descriptions import view_in

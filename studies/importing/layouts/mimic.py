@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.names import bare_name
 from studies.findings import CHEXPERT_FINDINGS
 from studies.importing.descriptions import view_in
 from studies.importing.disk_index import DiskIndex
 from studies.importing.layouts.label_columns import finding_columns, labels_in
 from studies.importing.layouts.layout import Layout, open_table
-from studies.importing.records import ImageFile, Item, Skipped, StudyRecord
+from studies.importing.records import Item, ListedImage, Skipped, StudyRecord
 from studies.importing.report_text import read_report_file
 from studies.importing.tree import IMAGE_ENDINGS, Tree
 from studies.importing.values import SPLITS, dates_in
@@ -53,7 +53,7 @@ def _read(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
                 yield Skipped(path, "The same image is imported from another file.")
             else:
                 position, meaning, date = metadata.first(image, ["", "", ""])
-                record.images.append(ImageFile(path, view_in(position) or view_in(meaning), image))
+                record.images.append(ListedImage(path, view_in(position) or view_in(meaning), image))
                 record.identifiers.fill_from(Identifiers(dates=dates_in(date)))
         record.needs_image = not record.report
         yield record

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.datasets.names import bare_name
 from studies.importing.descriptions import view_in
 from studies.importing.disk_index import DiskIndex

@@ -7,12 +7,12 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import PurePosixPath
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.images.dicom_files import is_dicom
 from studies.importing.archives import ARCHIVE_ENDINGS
 from studies.importing.descriptions import view_in
 from studies.importing.layouts.layout import Layout
-from studies.importing.records import ImageFile, Item, LooseReport, Skipped, StudyRecord
+from studies.importing.records import Item, ListedImage, LooseReport, Skipped, StudyRecord
 from studies.importing.tree import PICTURE_ENDINGS, TABLE_ENDINGS, Tree
 
 NOT_DICOM_ENDINGS = (".txt", *PICTURE_ENDINGS, *TABLE_ENDINGS, *ARCHIVE_ENDINGS)
@@ -36,7 +36,7 @@ def _read_dicom(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
         except UserError as error:
             yield Skipped(path, str(error))
             continue
-        yield StudyRecord(images=[ImageFile(path)], needs_image=True) if is_image else _other_file(path)
+        yield StudyRecord(images=[ListedImage(path)], needs_image=True) if is_image else _other_file(path)
 
 
 def _read_pictures(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
@@ -44,7 +44,7 @@ def _read_pictures(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
         if path.lower().endswith(PICTURE_ENDINGS):
             remarks["Pictures that each count as a patient of their own (a manifest can say whose they are)"] += 1
             view = view_in(re.sub(r"[\W_]+", " ", PurePosixPath(path).stem))
-            yield StudyRecord(images=[ImageFile(path, view)], needs_image=True)
+            yield StudyRecord(images=[ListedImage(path, view)], needs_image=True)
         else:
             yield _other_file(path)
 

@@ -8,7 +8,7 @@ from itertools import islice
 from studies.datasets.names import bare_name
 from studies.importing.disk_index import DiskIndex
 from studies.importing.layouts.layout import Layout, open_table, tables_with
-from studies.importing.records import ImageFile, Item, Skipped, StudyRecord
+from studies.importing.records import Item, ListedImage, Skipped, StudyRecord
 from studies.importing.tree import IMAGE_ENDINGS, Tree
 from studies.labels.finding_names import finding_called
 from studies.labels.tables import read_label_table
@@ -58,7 +58,7 @@ def _read(tree: Tree, remarks: Counter[str]) -> Iterator[Item]:
         if split == Split.TRAIN and split_of(key) == Split.VALIDATION:
             split = Split.VALIDATION.value  # VinDr-CXR leaves it to its users to part the two.
         record = StudyRecord(
-            key=key, patient_key=key, images=[ImageFile(path, "PA", key)], split=split, needs_image=True
+            key=key, patient_key=key, images=[ListedImage(path, "PA", key)], split=split, needs_image=True
         )
         for label_set, own in labels[key]:
             record.labels.setdefault(label_set, {}).update(own)

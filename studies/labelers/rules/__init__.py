@@ -14,7 +14,7 @@ from studies.labelers.rules.language import why_unread
 from studies.labelers.rules.lexicon import REACH, current_lexicon
 from studies.labelers.rules.normality import Gist
 from studies.labelers.rules.passages import passages
-from studies.labelers.rules.statements import Reading, read_passage
+from studies.labelers.rules.statements import PassageReading, read_passage
 from studies.reports.sections import split_sections
 from studies.reports.sentences import Span
 
@@ -73,5 +73,5 @@ def read_statements(
     return [statement for part in readings for reading in part for statement in reading.statements]
 
 
-def _read(text: str, span: Span, vocabulary: Vocabulary) -> list[Reading]:
+def _read(text: str, span: Span, vocabulary: Vocabulary) -> list[PassageReading]:
     return [read_passage(text, each, vocabulary) for each in passages(text, span, current_lexicon(vocabulary))]

@@ -7,12 +7,12 @@ from dataclasses import replace
 from studies.findings import Label
 from studies.labelers.interface import OTHER, Statement
 from studies.labelers.rules.lexicon import PRESENT, Term
-from studies.labelers.rules.statements import Reading
+from studies.labelers.rules.statements import PassageReading
 
 _OTHER_SIDE = {"left": "right", "right": "left"}
 
 
-def tells_of_call(reading: Reading) -> bool:
+def tells_of_call(reading: PassageReading) -> bool:
     """A sentence that also corrects, or that says "there is", tells of more."""
     terms = reading.terms
     return any(term.role == "call" for term in terms) and not any(
@@ -24,7 +24,7 @@ def _corrects(term: Term) -> bool:
     return term.role == "correction" or term.has("cues", "retraction")
 
 
-def _news_in(addendum: list[Reading], mentioned: Collection[str]) -> list[Statement]:
+def _news_in(addendum: list[PassageReading], mentioned: Collection[str]) -> list[Statement]:
     """Its statements, but for those of a call about what the report has mentioned."""
     news = []
     for reading in addendum:
@@ -33,7 +33,9 @@ def _news_in(addendum: list[Reading], mentioned: Collection[str]) -> list[Statem
     return news
 
 
-def amended(text: str, earlier: list[Statement], heading: list[Term], addendum: list[Reading]) -> list[Statement]:
+def amended(
+    text: str, earlier: list[Statement], heading: list[Term], addendum: list[PassageReading]
+) -> list[Statement]:
     """The addendum has the last word on each finding that it names."""
     news = _news_in(addendum, {statement.finding for statement in earlier})
     terms = heading + [term for reading in addendum if not tells_of_call(reading) for term in reading.terms]
@@ -84,7 +86,7 @@ def _overrules(new: Statement, old: Statement, corrects: bool, adds: bool) -> bo
     return corrects or not is_other_side
 
 
-def _with_side_corrected(earlier: list[Statement], addendum: list[Reading]) -> list[Statement]:
+def _with_side_corrected(earlier: list[Statement], addendum: list[PassageReading]) -> list[Statement]:
     """For "Correction: the side is left, not right", where only one finding is on the wrong side."""
     sides = {(term.key("sides"), said) for each in addendum for term, said in each.said.of.items() if term.has("sides")}
     affirmed = {side for side, said in sides if said == PRESENT}

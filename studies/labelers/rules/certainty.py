@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
 from studies.labelers.rules.captions import Lead, lead_of
-from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, Clause
+from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, TermGroup
 from studies.labelers.rules.landmarks import landmarks
 from studies.labelers.rules.lexicon import ABSENT, PRESENT, REACH, STRENGTH, UNCERTAIN, UNSTATED, Term
 
@@ -44,7 +44,7 @@ class _Scope:
         return bool(self.words) and self.words[-1].has("cues", cue)
 
 
-def certainties(clauses: list[Clause], lead: Lead | None = None) -> Certainties:
+def certainties(clauses: list[TermGroup], lead: Lead | None = None) -> Certainties:
     """`lead` is the cue of the list that this sentence is an item of."""
     said = Certainties()
     if not (lead or any(clause.has("cues") or clause.link in ("or", "versus") for clause in clauses)):
@@ -62,7 +62,7 @@ def certainties(clauses: list[Clause], lead: Lead | None = None) -> Certainties:
     return said
 
 
-def _read_forwards(clauses: list[Clause], said: Certainties, definite: set[Term]) -> list[list[Term]]:
+def _read_forwards(clauses: list[TermGroup], said: Certainties, definite: set[Term]) -> list[list[Term]]:
     """Returns the groups of terms that an "or" leaves open."""
     alternatives = []
     scope, denied_before = _Scope(), False
@@ -119,16 +119,16 @@ def _stronger(one: str, other: str) -> str:
     return max(one, other, key=STRENGTH.index)
 
 
-def _supposes(clause: Clause) -> bool:
+def _supposes(clause: TermGroup) -> bool:
     is_usual = any(term.word in ("would", "usually", "typically", "expected", "normally") for term in clause.terms)
     return (clause.link == "which" or is_usual) and not clause.terms[-1].is_thing
 
 
-def _gives_examples(clause: Clause) -> bool:
+def _gives_examples(clause: TermGroup) -> bool:
     return clause.link == "comma" and clause.terms[0].has("grammar", "examples") and not clause.has_verb
 
 
-def _inherited(clause: Clause, host: Term, scope: _Scope, said: Certainties) -> _Scope:
+def _inherited(clause: TermGroup, host: Term, scope: _Scope, said: Certainties) -> _Scope:
     """A gloss in brackets and a list of examples are as certain as what they explain."""
     is_statement = clause.has("cues", "asserts") or (clause.has("sides") and bool(clause.has_verb or _grades(clause)))
     if clause.host and is_statement and said.of[host] == ABSENT and not clause.has("grammar", "examples"):
@@ -147,7 +147,7 @@ def _affirms(terms: list[Term]) -> bool:
     return bool(is_change) and not (term.has("sizes") and any(each.has("organs") for each in following))
 
 
-def _cue_on_what_precedes(clause: Clause, position: int) -> str:
+def _cue_on_what_precedes(clause: TermGroup, position: int) -> str:
     term, following = clause.terms[position], clause.terms[position + 1 : position + 2]
     if term.has("cues", "exclusion"):
         is_negated = any(each.cue("before") == ABSENT for each in clause.terms[max(0, position - 5) : position])
@@ -158,7 +158,7 @@ def _cue_on_what_precedes(clause: Clause, position: int) -> str:
     return term.cue("after")
 
 
-def _continues(scope: _Scope, ahead: list[Clause]) -> bool:
+def _continues(scope: _Scope, ahead: list[TermGroup]) -> bool:
     """Whether the first of these clauses is one more item of the list that a cue governs."""
     clause = ahead[0]
     if clause.link == "which" and scope.cue == ABSENT:
@@ -184,7 +184,7 @@ def _continues(scope: _Scope, ahead: list[Clause]) -> bool:
     return any(later.link == "or" for _, later in rest) or not _reads_as_statement(scope, clause)
 
 
-def _reads_as_statement(scope: _Scope, clause: Clause) -> bool:
+def _reads_as_statement(scope: _Scope, clause: TermGroup) -> bool:
     """A denied item is bare. What comes with a verb, a hedge, an article or details of its own is stated."""
     grades, sided = _grades(clause), clause.has("sides")
     if clause.terms[0].cue("before") or clause.has("cues", "uncertain_after") or clause.has("cues", "opens"):
@@ -204,11 +204,11 @@ def _reads_as_statement(scope: _Scope, clause: Clause) -> bool:
     )
 
 
-def _grades(clause: Clause) -> set[str]:
+def _grades(clause: TermGroup) -> set[str]:
     return {key for term in clause.terms if term.is_grade for keys in term.meanings.values() for key in keys}
 
 
-def _subject(cue: str, clauses: list[Clause], position: int, said: Certainties) -> list[Term]:
+def _subject(cue: str, clauses: list[TermGroup], position: int, said: Certainties) -> list[Term]:
     """What a cue such as "has resolved" is said of, which may be a list."""
     *earlier, clause = clauses
     is_removal = clause.terms[position].has("cues", "removal")
@@ -244,7 +244,7 @@ def _subject(cue: str, clauses: list[Clause], position: int, said: Certainties) 
     return subject
 
 
-def _choices(earlier: list[Clause], last: Clause) -> list[Term]:
+def _choices(earlier: list[TermGroup], last: TermGroup) -> list[Term]:
     """What an "or" leaves open: "atelectasis or scarring" is sure of neither."""
     choices = earlier[-1].things[-1:] + last.things[:1]
     if len(choices) < 2:
@@ -265,12 +265,12 @@ def _choices(earlier: list[Clause], last: Clause) -> list[Term]:
     return choices
 
 
-def _ends_in_a_diagnosis(clause: Clause) -> bool:
+def _ends_in_a_diagnosis(clause: TermGroup) -> bool:
     """An opacity or an effusion is seen, whatever follows it. Atelectasis is one more reading of a shadow."""
     return clause.terms[-1].key("findings") in ("atelectasis", "pneumonia") and not _grades(clause)
 
 
-def _lead_lists(clauses: list[Clause], said: Certainties, lead: Lead | None, definite: set[Term]) -> None:
+def _lead_lists(clauses: list[TermGroup], said: Certainties, lead: Lead | None, definite: set[Term]) -> None:
     """Hands a lead-in's cue to its items: those of this sentence, or those after a colon within it."""
     read: list[Term] = []
     for clause in clauses:
@@ -289,7 +289,7 @@ def _asserts(term: Term) -> bool:
     return (term.is_verb and not term.has("grammar", "colon")) or term.has("cues", "asserts")
 
 
-def _settle_devices(clause: Clause, said: Certainties) -> None:
+def _settle_devices(clause: TermGroup, said: Certainties) -> None:
     """In "extubated" a device has gone, and "no misplaced tube" leaves open whether there is a tube."""
     for index, term in enumerate(clause.things):
         if term.has("parts", "anew"):

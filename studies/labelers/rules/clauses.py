@@ -13,7 +13,7 @@ LIST_LINKS = ALTERNATIVES | {"comma", "and"}
 
 
 @dataclass(slots=True)
-class Clause:
+class TermGroup:
     """The terms between two links. It is often no more than one item of a list."""
 
     link: str
@@ -41,7 +41,7 @@ class Clause:
         return (table, key) in self._listed
 
 
-def split_clauses(text: str, terms: list[Term], sentence: Span) -> list[Clause]:
+def split_clauses(text: str, terms: list[Term], sentence: Span) -> list[TermGroup]:
     """Those of a gloss in brackets come last, so that the sentence around it reads as if it were not there."""
     terms = with_answers(terms) if any(term.has("grammar", "colon") for term in terms) else list(terms)
     for previous, term in pairwise(term for term in terms if term.word != "xxxx"):
@@ -61,15 +61,15 @@ def split_clauses(text: str, terms: list[Term], sentence: Span) -> list[Clause]:
     return clauses
 
 
-def _split(text: str, terms: list[Term], span: Span) -> list[Clause]:
-    clauses, cue_in_brackets = [Clause("stop", *span)], False
+def _split(text: str, terms: list[Term], span: Span) -> list[TermGroup]:
+    clauses, cue_in_brackets = [TermGroup("stop", *span)], False
     for term in terms:
         clause = clauses[-1]
         if not term.is_link:
             cue_in_brackets |= term.has("cues")
             if clause.terms and _starts_new_item(text, clause.terms[-1], term):
                 clause.end = clause.terms[-1].end
-                clauses.append(Clause("comma", clause.end, span[1]))
+                clauses.append(TermGroup("comma", clause.end, span[1]))
             clauses[-1].add(term)
             continue
         link = term.key("grammar")
@@ -77,7 +77,7 @@ def _split(text: str, terms: list[Term], span: Span) -> list[Clause]:
             link, cue_in_brackets = "stop" if link == "closing" and cue_in_brackets else "comma", False
         if clause.terms:
             clause.end = term.start
-            clauses.append(Clause(link, term.end, span[1], follows_comma=term.word in (",", ";")))
+            clauses.append(TermGroup(link, term.end, span[1], follows_comma=term.word in (",", ";")))
         else:
             clause.start = term.end
             if clause.link != "stop" and link != "comma":

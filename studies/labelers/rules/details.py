@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from studies.findings import SEVERITIES, SIZES, Finding
-from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, Clause
+from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, TermGroup
 from studies.labelers.rules.lexicon import REACH, Term
 
 _CHAMBERS = ("atrium", "ventricle")
@@ -40,12 +40,12 @@ class Description:
         return sides.pop() if len(sides) == 1 else "bilateral"
 
 
-def describe(clauses: list[Clause]) -> dict[Term, list[Description]]:
+def describe(clauses: list[TermGroup]) -> dict[Term, list[Description]]:
     """The first description of each thing is from its own clause."""
     if not any(term.is_grade or term.has("sides") for clause in clauses for term in clause.terms):
         return {thing: [Description()] for clause in clauses for thing in clause.things}
     described: dict[Term, list[Description]] = defaultdict(list)
-    waiting: list[Clause] = []
+    waiting: list[TermGroup] = []
     latest: list[Description] = []
     for clause in clauses:
         if clause.link in ("stop", "bracket") or (clause.link not in LIST_LINKS and latest):
@@ -74,7 +74,7 @@ def describe(clauses: list[Clause]) -> dict[Term, list[Description]]:
     return described
 
 
-def _describe_within(clause: Clause) -> dict[Term, Description]:
+def _describe_within(clause: TermGroup) -> dict[Term, Description]:
     own: dict[Term, Description] = {}
     previous: Description | None = None
     words: list[Term] = []
@@ -135,7 +135,7 @@ def _sides(words: list[Term]) -> list[Term]:
     return [word for word in words if "sides" in word.meanings][:REACH]
 
 
-def _leading(waiting: list[Clause], clause: Clause, own: Description) -> list[Clause]:
+def _leading(waiting: list[TermGroup], clause: TermGroup, own: Description) -> list[TermGroup]:
     """The clauses that share this one's noun, as "large right" does in "large right and small left effusions"."""
     last = waiting[-1] if waiting else None
     if not last or last.has_verb or last.has("grammar", "place"):
@@ -145,7 +145,7 @@ def _leading(waiting: list[Clause], clause: Clause, own: Description) -> list[Cl
     return [last] if shares_sides or lends_grade else []
 
 
-def _attach_leading(clauses: list[Clause], descriptions: list[Description]) -> None:
+def _attach_leading(clauses: list[TermGroup], descriptions: list[Description]) -> None:
     """One grade may serve two sides, as in "small left and right effusions"."""
     own = descriptions[0]
     for clause in reversed(clauses):
@@ -157,7 +157,7 @@ def _attach_leading(clauses: list[Clause], descriptions: list[Description]) -> N
         own.fill(Description([] if own.grades else leading.grades, leading.sides))
 
 
-def _attach_trailing(clauses: list[Clause], descriptions: list[Description]) -> None:
+def _attach_trailing(clauses: list[TermGroup], descriptions: list[Description]) -> None:
     """For "effusions, small on the left and moderate on the right"."""
     for clause in clauses if descriptions else []:
         only_a_place = clause.has("grammar", "place") and not any(
@@ -177,7 +177,7 @@ def _is_explanation(term: Term) -> bool:
     return any(cue in ("explains", "uncertain_before", "would_suggest") for cue in term.keys("cues"))
 
 
-def _explains(clause: Clause, thing: Term) -> bool:
+def _explains(clause: TermGroup, thing: Term) -> bool:
     """Whether the thing is offered as the cause of the one before, as in "left basilar opacity, likely atelectasis"."""
     if clause.link in ALTERNATIVES:
         return True

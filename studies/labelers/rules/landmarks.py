@@ -2,11 +2,11 @@
 
 from itertools import pairwise, zip_longest
 
-from studies.labelers.rules.clauses import LIST_LINKS, Clause
+from studies.labelers.rules.clauses import LIST_LINKS, TermGroup
 from studies.labelers.rules.lexicon import Term
 
 
-def landmarks(clauses: list[Clause]) -> tuple[set[Term], set[Term]]:
+def landmarks(clauses: list[TermGroup]) -> tuple[set[Term], set[Term]]:
     """The terms that no cue reaches, and those after "the" or "known", which only a denial reaches."""
     fixed: set[Term] = set()
     definite: set[Term] = set()

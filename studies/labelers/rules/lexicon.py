@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import BUILT_IN, SIDES, Vocabulary
 
 PHRASES = Path(__file__).with_name("phrases.toml")

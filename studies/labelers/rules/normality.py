@@ -4,7 +4,7 @@ from collections.abc import Collection
 from enum import Enum, auto
 
 from studies.labelers.rules.certainty import Certainties
-from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, Clause
+from studies.labelers.rules.clauses import ALTERNATIVES, LIST_LINKS, TermGroup
 from studies.labelers.rules.lexicon import ABSENT, REACH, UNSTATED, Term
 
 
@@ -16,7 +16,7 @@ class Gist(Enum):
     UNCLEAR = auto()
 
 
-def unexplained(clauses: list[Clause], said: Certainties, sizes: Collection[Term]) -> dict[int, list[Term]]:
+def unexplained(clauses: list[TermGroup], said: Certainties, sizes: Collection[Term]) -> dict[int, list[Term]]:
     """By the index of their clause, the words that are neither ordinary nor surely denied."""
     found, names_follow = {}, False
     for index, clause in enumerate(clauses):
@@ -34,7 +34,7 @@ def unexplained(clauses: list[Clause], said: Certainties, sizes: Collection[Term
     return found
 
 
-def gist(clauses: list[Clause], said: Certainties) -> Gist:
+def gist(clauses: list[TermGroup], said: Certainties) -> Gist:
     """Of a sentence that has no unexplained word."""
     terms = [term for clause in clauses for term in clause.terms]
     if any(_reassures(term, said) for term in terms):
@@ -70,7 +70,7 @@ def _is_ordinary(term: Term) -> bool:
     return bool(term.role) or is_cue or term.has("sides") or term.has("grammar", "place") or set(term.word) == {"x"}
 
 
-def _is_surely_denied(ahead: list[Clause]) -> bool:
+def _is_surely_denied(ahead: list[TermGroup]) -> bool:
     """In "no pneumothorax, diffuse ARDS" the list may have ended. An "or" further on shows that it has not."""
     clause, *rest = ahead
     if clause.link not in ("comma", "and") or clause.has("cues") or clause.has("findings"):
@@ -80,7 +80,7 @@ def _is_surely_denied(ahead: list[Clause]) -> bool:
     return clause.has("grammar", "examples") or not ALTERNATIVES.isdisjoint(links[:end])
 
 
-def _lacks_an_organ(clause: Clause) -> bool:
+def _lacks_an_organ(clause: TermGroup) -> bool:
     """For "absent right breast shadow" and "no lung markings in the apex"."""
     cue, *rest = clause.terms
     return cue.cue("before") == ABSENT and bool(rest) and all(map(_only_places_an_organ, rest))
@@ -92,7 +92,7 @@ def _only_places_an_organ(term: Term) -> bool:
     return term.role == "anatomy" or term.has("sides") or term.has("grammar", "place") or term.is_verb
 
 
-def _denials_of_the_normal(clause: Clause, said: Certainties) -> list[Term]:
+def _denials_of_the_normal(clause: TermGroup, said: Certainties) -> list[Term]:
     """For "the trachea is not midline" and "the left heart border is not seen"."""
     for index, term in enumerate(clause.terms):
         if term.word in ("not", "no", "isn", "aren") and term.cue("before") == ABSENT:

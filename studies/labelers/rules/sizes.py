@@ -1,10 +1,10 @@
 """The heart and the mediastinum, which are findings only by what is said of their size."""
 
-from studies.labelers.rules.clauses import LIST_LINKS, Clause
+from studies.labelers.rules.clauses import LIST_LINKS, TermGroup
 from studies.labelers.rules.lexicon import REACH, Term
 
 
-def size_words(clauses: list[Clause]) -> dict[Term, Term]:
+def size_words(clauses: list[TermGroup]) -> dict[Term, Term]:
     """For each organ whose size is given, the term that gives it."""
     sizes: dict[Term, Term] = {}
     for index, clause in enumerate(clauses):
@@ -41,14 +41,14 @@ def _noun_after(size: Term, terms: list[Term]) -> Term | None:
     return None
 
 
-def _shared_noun(clauses: list[Clause]) -> list[Term]:
+def _shared_noun(clauses: list[TermGroup]) -> list[Term]:
     """The contours in "normal and stable mediastinal contours"."""
     if not clauses or clauses[0].link != "and" or clauses[0].terms[0].role != "sameness":
         return []
     return clauses[0].things[:1] + _list_after(clauses[1:])
 
 
-def _list_after(clauses: list[Clause]) -> list[Term]:
+def _list_after(clauses: list[TermGroup]) -> list[Term]:
     """The further items in "normal heart size and mediastinal contours"."""
     items = []
     for clause in clauses:
@@ -58,7 +58,7 @@ def _list_after(clauses: list[Clause]) -> list[Term]:
     return items
 
 
-def _subjects_before(clauses: list[Clause], position: int) -> list[Term]:
+def _subjects_before(clauses: list[TermGroup], position: int) -> list[Term]:
     """Both organs in "heart and mediastinum are normal", and the heart in "the heart is stable but enlarged"."""
     *earlier, clause = clauses
     size, before = clause.terms[position], clause.terms[max(0, position - REACH) : position]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from studies.findings import Finding, Label, Vocabulary
 from studies.labelers.interface import OTHER, Statement
 from studies.labelers.rules.certainty import Certainties, certainties
-from studies.labelers.rules.clauses import Clause, split_clauses
+from studies.labelers.rules.clauses import TermGroup, split_clauses
 from studies.labelers.rules.details import Description, describe
 from studies.labelers.rules.lexicon import ABSENT, PRESENT, REACH, UNCERTAIN, UNSTATED, Term
 from studies.labelers.rules.normality import Gist, gist, unexplained
@@ -19,7 +19,7 @@ _ANYTHING_ELSE = Finding(OTHER, "Other")
 
 
 @dataclass(slots=True)
-class Reading:
+class PassageReading:
     """What the rules make of one passage."""
 
     terms: list[Term]
@@ -28,21 +28,21 @@ class Reading:
     said: Certainties
 
 
-def read_passage(text: str, passage: Passage, vocabulary: Vocabulary) -> Reading:
+def read_passage(text: str, passage: Passage, vocabulary: Vocabulary) -> PassageReading:
     clauses = split_clauses(text, passage.terms, (passage.first_word, passage.end))
     said, sizes = certainties(clauses, passage.lead), size_words(clauses)
     sentence = _Sentence(text, (passage.start, passage.end), clauses, said, sizes)
     statements = list(sentence.statements(vocabulary))
     strange = unexplained(clauses, said, set(sizes.values()))
     statements += list(sentence.statements_about(strange, statements))
-    return Reading(passage.terms, statements, Gist.UNCLEAR if strange else gist(clauses, said), said)
+    return PassageReading(passage.terms, statements, Gist.UNCLEAR if strange else gist(clauses, said), said)
 
 
 @dataclass(slots=True)
 class _Sentence:
     text: str
     span: Span
-    clauses: list[Clause]
+    clauses: list[TermGroup]
     said: Certainties
     sizes: dict[Term, Term]
 
@@ -118,7 +118,7 @@ class _Sentence:
             end = later.end
         return start, min(end, things[position].end + 200)
 
-    def _trimmed(self, clause: Clause) -> Span:
+    def _trimmed(self, clause: TermGroup) -> Span:
         start, end = clause.start, clause.end
         while start < clause.terms[0].start and self.text[start].isspace():
             start += 1

@@ -1,11 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from jobs.commands import add_dataset_argument
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.importing.commands import ImportCommand, add_keep_argument
 from studies.importing.job_kinds import plan_attachment
 from studies.models import Dataset
+from usecases.commands import add_dataset_argument
 
 
 class Command(ImportCommand):

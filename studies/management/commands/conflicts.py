@@ -3,10 +3,10 @@ from typing import Any
 
 from django.db import transaction
 
-from jobs.commands import OverreadCommand, add_dataset_argument, text_table
-from jobs.errors import UserError
+from errors import UserError
 from studies.importing.settling import settle
 from studies.models import Dataset
+from usecases.commands import OverreadCommand, add_dataset_argument, text_table
 
 
 class Command(OverreadCommand):

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.importing.commands import ImportCommand
 from studies.importing.job_kinds import plan_download
 

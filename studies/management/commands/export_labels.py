@@ -3,11 +3,11 @@ from pathlib import Path
 from typing import Any
 
 from accounts.log import Action, record
-from jobs.commands import OverreadCommand, add_dataset_argument
-from jobs.errors import UserError
-from jobs.files import written_whole
+from errors import UserError
+from storage.files import written_whole
 from studies.labels.exporting import chexpert_csv
 from studies.models import Dataset, LabelSet
+from usecases.commands import OverreadCommand, add_dataset_argument
 
 
 class Command(OverreadCommand):

@@ -2,10 +2,10 @@ from argparse import ArgumentParser
 from typing import Any
 
 from accounts.log import Action, record
-from jobs.commands import OverreadCommand, add_dataset_argument, text_table
-from jobs.errors import UserError
+from errors import UserError
 from studies.images.decoding import stored_shape
 from studies.models import Dataset, Image, Study
+from usecases.commands import OverreadCommand, add_dataset_argument, text_table
 
 
 class Command(OverreadCommand):

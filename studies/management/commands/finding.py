@@ -3,13 +3,13 @@ from dataclasses import asdict
 from typing import Any
 
 from accounts.log import Action, record
-from jobs.commands import OverreadCommand, text_table
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import Finding, Urgency
 from studies.findings.editing import SCALES, FindingForm
 from studies.findings.store import site_vocabulary
 from studies.findings.trial import try_finding
 from studies.models import Dataset
+from usecases.commands import OverreadCommand, text_table
 
 
 class Command(OverreadCommand):

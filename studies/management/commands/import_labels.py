@@ -2,10 +2,10 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from jobs.commands import JobCommand, add_dataset_argument
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.labels.job_kinds import FAMILIES, plan_label_import
 from studies.models import Source
+from usecases.commands import JobCommand, add_dataset_argument
 
 
 class Command(JobCommand):

@@ -1,22 +1,29 @@
 import json
 import sys
 from argparse import ArgumentParser
+from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from django.db import connection
 
-from jobs.commands import JobCommand
-from jobs.errors import UserError
-from jobs.kinds import Plan
-from studies.findings import BUILT_IN
+from errors import UserError
+from jobs.models import Plan
+from storage.batching import batches
+from studies.findings import BUILT_IN, Vocabulary
 from studies.findings.store import site_vocabulary, vocabulary_from
 from studies.labelers import LABELERS, labeler_named
-from studies.labelers.lines import label_lines
+from studies.labelers.interface import Labeler, ReportLabels
 from studies.labels.job_kinds import plan_labelling
 from studies.models import Dataset
-from studies.reports.sections import LABELLED_SECTIONS
+from studies.reports.cleaning import cleaned_report
+from studies.reports.markup import plain_text
+from studies.reports.sections import LABELLED_SECTIONS, MAX_REPORT_CHARACTERS, refuse_long_report, split_sections
+from usecases.commands import JobCommand
+
+MAX_LINE_BYTES = 13 * MAX_REPORT_CHARACTERS
+"""JSON spends up to 12 bytes on a character."""
 
 
 class Command(JobCommand):
@@ -50,3 +57,45 @@ class Command(JobCommand):
         if not options["dataset"]:
             raise UserError("Say what to label: --dataset NAME or --stdin.")
         return plan_labelling(Dataset.objects.named(options["dataset"]), options["labeler"], options["section"])
+
+
+def label_lines(
+    stream: BinaryIO, labeler: Labeler, section: str, vocabulary: Vocabulary = BUILT_IN
+) -> Iterator[dict[str, Any]]:
+    for batch in batches(_texts(stream), labeler.batch_size):
+        for text, found in zip(batch, labeler.label(batch, section), strict=True):
+            yield _answer(text, found, vocabulary) if found else {"error": "The labeler gave no usable answer."}
+
+
+def _texts(stream: BinaryIO) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES), b""), 1):
+        if len(line) == MAX_LINE_BYTES:
+            raise UserError(f"Line {number} is too long: a report may have {MAX_REPORT_CHARACTERS:,} characters.")
+        if not line.strip():
+            continue
+        try:
+            text = json.loads(line)["text"]
+        except (ValueError, LookupError, TypeError, RecursionError):
+            text = None
+        if not isinstance(text, str):
+            raise UserError(f'Line {number} is not UTF-8 JSON of the form {{"text": "..."}}. Give one report a line.')
+        try:
+            refuse_long_report(text)
+        except UserError as error:
+            raise UserError(f"Line {number}: {error}") from error
+        yield plain_text(text)
+
+
+def _answer(text: str, found: ReportLabels, vocabulary: Vocabulary) -> dict[str, Any]:
+    sections = split_sections(text)
+    named = {"findings": sections.findings, "impression": sections.impression}
+    answer = {
+        "findings": found.labels,
+        "subtypes": [
+            each.slug for each in found.subtypes if each.grade and (each.side or not vocabulary[each.finding].sides)
+        ],
+        "sections": {name: words for name, words in named.items() if words},
+        "urgent": bool(vocabulary.urgent(found.labels, found.subtypes)),
+        "cleaned": cleaned_report(text, vocabulary),
+    }
+    return answer | {"unread": found.unread} if found.unread else answer

@@ -2,13 +2,13 @@ from argparse import ArgumentParser
 from typing import Any
 
 from accounts.log import Action, record
-from jobs.commands import add_dataset_argument
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.importing.commands import ImportCommand
 from studies.models import Dataset
 from studies.pacs.commands import add_search_arguments, count, search_from
 from studies.pacs.feeding import check_schedule, dataset_to_feed, schedule_pulls, stop_pulls
 from studies.pacs.job_kinds import plan_pull
+from usecases.commands import add_dataset_argument
 
 
 class Command(ImportCommand):

@@ -4,10 +4,10 @@ from typing import Any
 
 from PIL import Image
 
-from jobs.commands import OverreadCommand
-from jobs.errors import UserError
-from jobs.files import written_whole
+from errors import UserError
+from storage.files import written_whole
 from studies.images.decoding import decode
+from usecases.commands import OverreadCommand
 
 
 class Command(OverreadCommand):

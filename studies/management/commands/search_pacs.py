@@ -3,9 +3,9 @@ from itertools import islice
 from typing import Any
 
 from accounts.log import Action, record
-from jobs.commands import OverreadCommand, text_table
 from studies.pacs.commands import add_search_arguments, count, search_from
 from studies.pacs.endpoint import configured_pacs
+from usecases.commands import OverreadCommand, text_table
 
 COLUMNS = ("date", "patient_name", "patient_id", "accession", "modalities", "description", "instances")
 

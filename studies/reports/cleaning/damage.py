@@ -12,7 +12,7 @@ from studies.reports.cleaning.remnants import (
     MEASUREMENT,
     PREPOSITION,
     VERB,
-    Clause,
+    Fragment,
     clauses_of,
     describes_the_chest,
     names_a_finding,
@@ -83,7 +83,7 @@ def _shorter(sentence: str, vocabulary: Vocabulary) -> Iterator[str]:
                 for subject in clauses[:index]:
                     subject.is_dropped = subject.is_dropped or not names_a_finding(subject.words, vocabulary)
         rest = sentence_of(clauses)
-        yield rest if not clauses[0].is_dropped or _can_stand(rest, vocabulary) or Clause("", rest).has_verb else ""
+        yield rest if not clauses[0].is_dropped or _can_stand(rest, vocabulary) or Fragment("", rest).has_verb else ""
 
 
 def _cut_phrase(phrase: re.Match[str]) -> str:
@@ -107,14 +107,14 @@ def _sound_words(clause: str, vocabulary: Vocabulary) -> str:
     kept = []
     for run in map(" ".join, runs):
         words = _LOOSE_END.sub("", run)
-        has_lost_verb = Clause("", run).has_verb and not Clause("", words).has_verb
+        has_lost_verb = Fragment("", run).has_verb and not Fragment("", words).has_verb
         if _can_stand(words, vocabulary) and (_is_worth_keeping(words, vocabulary) or not has_lost_verb):
             kept.append(words)
     return ", ".join(kept)
 
 
 def _can_stand(words: str, vocabulary: Vocabulary) -> bool:
-    return describes_the_chest(words, vocabulary) and not Clause("", words).is_empty
+    return describes_the_chest(words, vocabulary) and not Fragment("", words).is_empty
 
 
 def _is_worth_keeping(phrase: str, vocabulary: Vocabulary) -> bool:

@@ -103,7 +103,7 @@ def describes_the_chest(words: str, vocabulary: Vocabulary = BUILT_IN) -> bool:
 
 
 @dataclass
-class Clause:
+class Fragment:
     """Or an item of a list: what stands between two commas or conjunctions."""
 
     joint: str
@@ -123,9 +123,9 @@ class Clause:
         return self.joint.strip(" ,").lower()
 
 
-def clauses_of(sentence: str) -> list[Clause]:
+def clauses_of(sentence: str) -> list[Fragment]:
     pieces = ["", *_JOINT.split(sentence)]
-    return [Clause(joint, words) for joint, words in zip(pieces[::2], pieces[1::2], strict=True)]
+    return [Fragment(joint, words) for joint, words in zip(pieces[::2], pieces[1::2], strict=True)]
 
 
 def without_remnants(sentence: str) -> str:
@@ -147,7 +147,7 @@ def without_remnants(sentence: str) -> str:
     return finished(drop_spans(rest, [gap.span() for gap in re.finditer(GAP, rest)]), like="A")
 
 
-def sentence_of(clauses: list[Clause]) -> str:
+def sentence_of(clauses: list[Fragment]) -> str:
     """Those that are not dropped. One that comes to stand first loses its conjunction."""
     text, skipped = "", None
     for clause in clauses:
@@ -161,7 +161,7 @@ def sentence_of(clauses: list[Clause]) -> str:
     return text
 
 
-def _standing_first(clause: Clause, skipped: Clause | None) -> str:
+def _standing_first(clause: Fragment, skipped: Fragment | None) -> str:
     if clause.link == "without":
         return f"no {clause.words}"
     if skipped and _HAS_VERB.match(clause.words) and (verb := _HAS_VERB.search(skipped.words)):
@@ -169,16 +169,16 @@ def _standing_first(clause: Clause, skipped: Clause | None) -> str:
     return re.sub(r"^including ", "", clause.words, flags=re.I) if skipped else clause.words
 
 
-def _drop(clauses: Iterable[Clause]) -> None:
+def _drop(clauses: Iterable[Fragment]) -> None:
     for clause in clauses:
         clause.is_dropped = True
 
 
-def _void_with(clause: Clause, before: list[Clause], after: list[Clause]) -> list[Clause]:
+def _void_with(clause: Fragment, before: list[Fragment], after: list[Fragment]) -> list[Fragment]:
     """The rest of its list: "A and B have resolved", or "removal of A, B and C"."""
     if before and clause.link in ("", ":", "-") and _VOID_ALONE.fullmatch(clause.words):
         return before[:1]
-    listed: list[Clause] = []
+    listed: list[Fragment] = []
     if re.search(rf"\b(?:have|are|were) {VOID}", clause.words, re.I) and clause.link == "and":
         for each in before:
             if each.has_verb or GAP in each.words:
@@ -198,7 +198,7 @@ def _void_with(clause: Clause, before: list[Clause], after: list[Clause]) -> lis
     return listed + [each for each in rest[:1] if _DEPENDENT.match(each.words) and clause.words[-1] != VOID]
 
 
-def _empty_with(clause: Clause, before: list[Clause], after: list[Clause]) -> list[Clause]:
+def _empty_with(clause: Fragment, before: list[Fragment], after: list[Fragment]) -> list[Fragment]:
     """With the anatomy that is listed beside it, or nothing where its neighbours need its words."""
     if _SIDE_ALONE.search(clause.words) and not _CHEST.search(clause.words):
         return []

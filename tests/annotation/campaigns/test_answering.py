@@ -147,5 +147,5 @@ def test_an_answer_is_saved_while_another_reader_submits(transactional_db, clien
             connection.close()
 
     with transaction.atomic(), ThreadPoolExecutor(1) as threads:
-        assignment.reader.campaign.hold()
+        assignment.reader.campaign.lock()
         assert threads.submit(answer).result() == {"cardiomegaly": "unsure"}

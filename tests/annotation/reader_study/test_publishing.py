@@ -4,7 +4,7 @@ import io
 import pytest
 
 from annotation.campaigns.membership import lock_answers
-from annotation.reader_study.design import Design
+from annotation.reader_study.design import ReaderStudyDesign
 from tests.annotation.readers import BIG_HEART, NORMAL, assignment_of, open_study, radiologists, read, rows_of, ward
 from tests.factories import make_dataset, make_label_set, make_study
 
@@ -41,7 +41,7 @@ def test_the_reference_is_the_or_of_present_at_the_highest_grade():
 
 def test_a_reader_counts_only_with_more_than_five_readings():
     (ada,), dataset = radiologists("ada"), ward(7)
-    study = open_study(dataset, [ada], fewest_readings=Design.fewest_readings)
+    study = open_study(dataset, [ada], fewest_readings=ReaderStudyDesign.fewest_readings)
     for number in range(1, 6):
         read(ada, study, f"s{number}", NORMAL)
     read(ada, study, "s6", {"skip": "unreadable"})

@@ -1,12 +1,12 @@
 import pytest
 
-from annotation.reader_study.sampling import Candidate, draw, effective_size
-from jobs.errors import UserError
+from annotation.reader_study.sampling import EligibleStudy, draw, effective_size
+from errors import UserError
 
 
 def candidates(**sizes):
     strata = [name for name, size in sizes.items() for _ in range(size)]
-    return [Candidate(number, number, name) for number, name in enumerate(strata)]
+    return [EligibleStudy(number, number, name) for number, name in enumerate(strata)]
 
 
 def sizes_of(strata):
@@ -30,7 +30,7 @@ def test_a_total_that_would_leave_out_strata_is_refused():
 
 
 def test_no_patient_is_drawn_twice_and_a_small_stratum_keeps_its_only_one():
-    pool = [Candidate(1, 1, "a"), Candidate(2, 1, "a"), Candidate(3, 2, "a"), Candidate(4, 1, "b")]
+    pool = [EligibleStudy(1, 1, "a"), EligibleStudy(2, 1, "a"), EligibleStudy(3, 2, "a"), EligibleStudy(4, 1, "b")]
 
     strata = draw(pool, per_stratum=5, total=None, seed=0)
 

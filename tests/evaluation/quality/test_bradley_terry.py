@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.linear_model import LogisticRegression
 
-from evaluation.quality.bradley_terry import RIDGE, bradley_terry
+from evaluation.quality.opinions import RIDGE, bradley_terry
 
 
 def test_three_wins_to_one_is_a_gap_of_log_three():

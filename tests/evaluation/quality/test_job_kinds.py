@@ -9,9 +9,10 @@ from pydicom.dataset import Dataset
 
 from evaluation.quality.models import Method, Version
 from evaluation.quality.versions import load_version
+from jobs.kinds import execute
 from jobs.lifecycle import claim
 from jobs.models import Job
-from jobs.running import RunningJob, execute
+from jobs.running import RunningJob
 from studies.datasets.pseudonyms import alias_digest
 from studies.importing.sources import incoming_folder
 from studies.models import Alias

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from errors import UserError
 from evaluation.quality.degradations import Degradation
 from evaluation.quality.measures import measure
-from jobs.errors import UserError
 from tests.evaluation.quality.images import textured
 
 ORIGINAL = textured(0, (128, 128)).astype(np.float32) / 255

@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import kendalltau, spearmanr
 
-from evaluation.quality.fitted_score import out_of_fold_scores
 from evaluation.quality.measures import FEATURES
-from evaluation.quality.opinions import Choices, Ratings
-from evaluation.quality.verdict import judge_measures
+from evaluation.quality.opinions import PairwiseChoices, Ratings
+from evaluation.quality.verdict import judge_measures, out_of_fold_scores
 
 METHODS = ["a", "b", "c", "d"]
 SSIM, NOISE = FEATURES.index("ssim"), FEATURES.index("noise")
@@ -54,7 +53,7 @@ def test_a_patients_own_answers_never_reach_their_fitted_score(readers_who_disli
 
 def test_the_first_answer_gives_undefined_figures_with_reasons_and_no_zeros():
     features = np.random.default_rng(0).normal(size=(1, 4, len(FEATURES)))
-    for opinions in (Choices.of([(0, 0, 1, 0.5)], 1, 4), rated(np.array([[3, np.nan, np.nan, np.nan]]))):
+    for opinions in (PairwiseChoices.of([(0, 0, 1, 0.5)], 1, 4), rated(np.array([[3, np.nan, np.nan, np.nan]]))):
         verdict = judge_measures(METHODS, features, np.zeros(1), opinions)
         assert verdict.readers["d"].reason == "not rated yet"
         assert verdict.measures["ssim"].within_images["spearman"].value is None

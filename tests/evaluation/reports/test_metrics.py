@@ -10,7 +10,7 @@ from evaluation.estimates import Estimate
 from evaluation.reports.metrics.comparison import compare, outcome
 from evaluation.reports.metrics.labels import label_figures
 from evaluation.reports.metrics.preferences import auc_figures, calibration_figures, reliability
-from evaluation.reports.metrics.sample import Output, Policy, Sample
+from evaluation.reports.metrics.sample import EvaluationSet, Output, Policy
 from evaluation.reports.metrics.texts import text_figures
 from evaluation.reports.scorers.overlap import Overlap
 from evaluation.votes import ABSENT, NO_OPINION, PRESENT, UNCERTAIN, UNMENTIONED, no_opinions
@@ -23,7 +23,7 @@ TARGETS = [CHEXPERT_FINDINGS.index(finding) for finding in TARGET_FINDINGS]
 def random_case(policy=None):
     random = np.random.default_rng(3)
     reference, labels = random.choice([UNMENTIONED, PRESENT, ABSENT, UNCERTAIN], size=(2, 60, 14)).astype(np.int8)
-    sample = Sample(np.arange(60) // 2, reference, no_opinions(60, CHEXPERT_FINDINGS), policy or Policy())
+    sample = EvaluationSet(np.arange(60) // 2, reference, no_opinions(60, CHEXPERT_FINDINGS), policy or Policy())
     return sample, Output(labels, random.integers(-3, 4, size=(60, 14)) * 0.7)
 
 
@@ -39,7 +39,7 @@ def drafts(*codes):
 
 
 def reference(*codes, reports=None):
-    return Sample(np.arange(len(codes)), hearts(codes), hearts(reports or codes))
+    return EvaluationSet(np.arange(len(codes)), hearts(codes), hearts(reports or codes))
 
 
 def values(sample, output, measure):

@@ -1,7 +1,7 @@
 import pytest
 
 from evaluation.reports.scorers.radgraph import RadGraph, radeval_module
-from evaluation.reports.scorers.scorer import Unavailable
+from evaluation.reports.scorers.scorer import ScorerUnavailable
 from tests.evaluation.reports.tiny_scorers import save_radgraph
 
 DRAFTS = ["Mild cardiomegaly. Small left effusion.", "The lungs are clear. No effusion.", "No cardiomegaly.", ""]
@@ -19,5 +19,5 @@ def test_radgraph_f1_equals_radevals_partial_score(tmp_path):
 def test_damaged_weights_are_unavailable(tmp_path):
     (tmp_path / "radgraph").mkdir()
     (tmp_path / "radgraph" / "config.json").write_text("{")
-    with pytest.raises(Unavailable, match=r"Unpack radgraph\.tar\.gz"):
+    with pytest.raises(ScorerUnavailable, match=r"Unpack radgraph\.tar\.gz"):
         RadGraph.load(tmp_path)

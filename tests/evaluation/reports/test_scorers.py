@@ -3,13 +3,13 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer
 
+from errors import UserError
 from evaluation.reports import learned_scorers
 from evaluation.reports.rewards import radcliq_reward
 from evaluation.reports.scorers.bertscore import BertScore
 from evaluation.reports.scorers.radcliq import radcliq
 from evaluation.reports.scorers.radgraph import RadGraph
 from inference.models import Draft
-from jobs.errors import UserError
 from tests.evaluation.reports.tiny_scorers import save_chexbert, save_roberta
 
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import torch
 
+from errors import UserError
 from inference.detectors.encoders import Trunk
 from inference.detectors.framing import WHOLE, frame
 from inference.detectors.heat_maps import over_image, pack, peak, unpack
-from jobs.errors import UserError
 from tests.detectors import chest, save_encoder
 
 

@@ -21,8 +21,8 @@ def with_random_adapter(backbone_folder, adapter_folder):
 
 
 def answers_of(model, files):
-    with load(model) as writer:
-        return writer.answer_in_order(files, findings=FINDINGS)
+    with load(model) as generator:
+        return generator.answer_in_order(files, findings=FINDINGS)
 
 
 def assert_as_in_process(served, model, files, tolerance):

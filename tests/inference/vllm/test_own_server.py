@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from errors import UserError
 from inference.registry import load, load_here
-from jobs.errors import UserError
 from tests import servers
 from tests.inference.vllm.models import answers_of
 
@@ -33,17 +33,17 @@ def is_alive(pid):
 def test_a_job_starts_a_server_on_its_cards_starts_it_again_and_stops_it(starts, adapted, files, monkeypatch):
     expected = load_here(adapted).write(files)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-reserved")
-    with load(adapted) as writer:
-        assert writer.count_tokens("Clear lungs.") and not starts()
-        assert writer.write(files) == expected
+    with load(adapted) as generator:
+        assert generator.count_tokens("Clear lungs.") and not starts()
+        assert generator.write(files) == expected
         (first,) = starts()
         os.kill(first["processes"][0], signal.SIGKILL)
-        assert writer.write(files) == expected
+        assert generator.write(files) == expected
     assert len(starts()) == 2
     assert not any(is_alive(pid) for start in starts() for pid in start["processes"])
 
     assert (first["model"], first["host"]) == (adapted.backbone, "127.0.0.1")
-    assert (first["CUDA_VISIBLE_DEVICES"], first["VLLM_API_KEY"]) == ("GPU-reserved", writer.connection.own.key)
+    assert (first["CUDA_VISIBLE_DEVICES"], first["VLLM_API_KEY"]) == ("GPU-reserved", generator.connection.own.key)
     assert first["options"][-3:] == ["--enable-lora", "--max-lora-rank", "8"]
 
 

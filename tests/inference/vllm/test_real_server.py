@@ -11,11 +11,11 @@ from django.test import override_settings
 from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoTokenizer
 
+from errors import UserError
 from inference.models import ReportModel
 from inference.registry import SMOLVLM, load
 from inference.sampling import Sampling
 from inference.vllm.chats import Chat
-from jobs.errors import UserError
 from tests.inference.vllm.models import (
     FINDINGS,
     answers_of,
@@ -25,7 +25,7 @@ from tests.inference.vllm.models import (
 )
 from tests.training.trainer.folders import make_folder, trainer_for
 from tests.vllm_server import vllm_server
-from training.methods import Method
+from training.methods import TrainingMethod
 
 pytestmark = pytest.mark.vllm
 
@@ -48,7 +48,7 @@ def vllm_command():
 def trained(tmp_path_factory):
     """The real SmolVLM after SFT and then PU-DPO."""
     root, adapter = tmp_path_factory.mktemp("runs"), None
-    for method, steps, rate in ((Method.SFT, 5, 2e-3), (Method.PU_DPO, 2, 2e-4)):
+    for method, steps, rate in ((TrainingMethod.SFT, 5, 2e-3), (TrainingMethod.PU_DPO, 2, 2e-4)):
         folder = make_folder(root / method, SMOLVLM, method, steps=steps, batch=2, learning_rate=rate, all_linear=True)
         if adapter:
             shutil.copytree(adapter, folder.start)
@@ -58,7 +58,7 @@ def trained(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def writer(trained, vllm_command):
+def generator(trained, vllm_command):
     with override_settings(VLLM_COMMAND=vllm_command, VLLM_CONCURRENCY=4, VLLM_WAIT_SECONDS=1800):
         started = load(trained)
     with started:
@@ -67,10 +67,10 @@ def writer(trained, vllm_command):
 
 
 @pytest.fixture
-def own(writer, settings):
-    """To other models, the server that `writer` started is one that somebody else runs."""
-    settings.VLLM_URL, settings.VLLM_KEY = writer.connection.own.url, writer.connection.own.key
-    return writer.connection.own
+def own(generator, settings):
+    """To other models, the server that `generator` started is one that somebody else runs."""
+    settings.VLLM_URL, settings.VLLM_KEY = generator.connection.own.url, generator.connection.own.key
+    return generator.connection.own
 
 
 @pytest.fixture(autouse=True)
@@ -109,8 +109,8 @@ def has_the_shape_of(mocked, real):
     return type(mocked) is type(real)
 
 
-def test_the_mock_answers_as_the_real_server_does(own, writer, trained, files):
-    chat = Chat(writer.backbone, files[0])
+def test_the_mock_answers_as_the_real_server_does(own, generator, trained, files):
+    chat = Chat(generator.backbone, files[0])
     asking = {"model": SMOLVLM, "max_completion_tokens": 2, "return_token_ids": True}
     adapter = {"lora_name": "compared", "lora_path": trained.adapter}
     calls = [
@@ -123,7 +123,11 @@ def test_the_mock_answers_as_the_real_server_does(own, writer, trained, files):
         ("chat/completions", asking | chat.request() | {"n": 2}, own.key),
         ("chat/completions", asking | chat.request() | {"n": 2, "temperature": 0}, own.key),
         ("chat/completions", asking | chat.request() | {"model": "unknown"}, own.key),
-        ("chat/completions", asking | chat.request(writer.backbone.tokenize(" No")) | {"prompt_logprobs": 0}, own.key),
+        (
+            "chat/completions",
+            asking | chat.request(generator.backbone.tokenize(" No")) | {"prompt_logprobs": 0},
+            own.key,
+        ),
     ]
 
     def call(url, path, body, key):
@@ -138,9 +142,9 @@ def test_the_mock_answers_as_the_real_server_does(own, writer, trained, files):
     assert [(mocked, real) for mocked, real in answers if not has_the_shape_of(mocked[1], real[1])] == []
 
 
-def test_a_server_that_is_killed_midway_is_started_again_with_the_adapter(own, writer, files):
-    expected, texts = dict(zip("abc", writer.write(files), strict=True)), []
-    for lot in writer.answer(files * 3):
+def test_a_server_that_is_killed_midway_is_started_again_with_the_adapter(own, generator, files):
+    expected, texts = dict(zip("abc", generator.write(files), strict=True)), []
+    for lot in generator.answer(files * 3):
         if not texts:
             (killed,) = psutil.Process(own._keeper.pid).children()
             killed.kill()

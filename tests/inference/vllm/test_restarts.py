@@ -4,9 +4,9 @@ import threading
 import pytest
 from django.core.management import CommandError
 
+from errors import UserError
 from inference.models import Draft
 from inference.registry import load, load_here
-from jobs.errors import UserError
 from tests.vllm_server import Down, error
 
 
@@ -33,16 +33,16 @@ def test_a_restart_midway_costs_only_the_answers_under_way(server, adapted, file
         return last_words or restart(server)
 
     server.before_completion = at_request(5, fail)
-    with load(adapted) as writer:
-        assert writer.write(files * 3) == load_here(adapted).write(files) * 3
+    with load(adapted) as generator:
+        assert generator.write(files * 3) == load_here(adapted).write(files) * 3
     assert (len(server.requests), len(server.loads)) == (9, 2)
 
 
 def test_a_server_that_comes_back_with_another_backbone_is_refused(server, adapted, files, settings):
     settings.VLLM_CONCURRENCY = 1
     server.before_completion = at_request(2, lambda: restart(server, "another/backbone"))
-    with load(adapted) as writer, pytest.raises(UserError, match="holds another/backbone"):
-        writer.write(files)
+    with load(adapted) as generator, pytest.raises(UserError, match="holds another/backbone"):
+        generator.write(files)
 
 
 def test_a_server_that_stays_away_fails_the_job_and_a_retry_writes_only_the_rest(server, command, ward, settings):

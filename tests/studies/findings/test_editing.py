@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError
 from django.db import connection
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import BUILT_IN, SIZES, Finding, Urgency
 from studies.findings.store import site_vocabulary, store_built_in
 from studies.models import Blinding, LabelSet, SiteFinding

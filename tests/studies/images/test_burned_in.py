@@ -3,7 +3,7 @@ import pytest
 
 from studies.images.burned_in import has_burned_in_text, is_identifying
 from studies.images.decoding import decode_dataset
-from studies.images.ocr import Line, read_lines
+from studies.images.ocr import TextLine, read_lines
 from tests.studies.images.dicom_factory import dicom, writing
 
 
@@ -15,7 +15,7 @@ from tests.studies.images.dicom_factory import dicom, writing
      "Thorax liegend", "DEBOUT", "Couché", "中", "Tech: JMK", "R AP ERECT 85kV 2mAs JMK"],
 )  # fmt: skip
 def test_markers_exposure_values_and_initials_pass(text):
-    assert not is_identifying([Line(text, 1.0)])
+    assert not is_identifying([TextLine(text, 1.0)])
 
 
 @pytest.mark.parametrize(
@@ -25,17 +25,17 @@ def test_markers_exposure_values_and_initials_pass(text):
      "L 120 kV SMITH", "S 1234567", "Dr Ng"],
 )  # fmt: skip
 def test_names_numbers_and_dates_do_not(text):
-    assert is_identifying([Line("L", 1.0), Line(text, 1.0)])
+    assert is_identifying([TextLine("L", 1.0), TextLine(text, 1.0)])
 
 
 def test_a_doubtful_reading_counts_only_if_it_is_long():
-    assert not is_identifying([Line("DZOL", 0.74)])
-    assert is_identifying([Line("QU1LFEATHR", 0.6)])
+    assert not is_identifying([TextLine("DZOL", 0.74)])
+    assert is_identifying([TextLine("QU1LFEATHR", 0.6)])
 
 
 def test_a_short_name_is_told_from_initials_by_the_header():
-    assert is_identifying([Line("LEE", 1.0)], ["Lee^Ann"])
-    assert not is_identifying([Line("JMK", 1.0)], ["Lee^Ann"])
+    assert is_identifying([TextLine("LEE", 1.0)], ["Lee^Ann"])
+    assert not is_identifying([TextLine("JMK", 1.0)], ["Lee^Ann"])
 
 
 @pytest.mark.parametrize(

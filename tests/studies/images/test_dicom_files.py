@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from pydicom import uid
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.images.decoding import decode
 from studies.images.dicom_files import read_header
 from tests.studies.images.dicom_factory import RAMP, dicom, saved

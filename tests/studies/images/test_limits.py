@@ -15,7 +15,7 @@ UNDER_A_CAP = """
 import json, resource, sys
 from pathlib import Path
 import psutil
-from jobs.errors import UserError
+from errors import UserError
 from studies.images.decoding import decode
 
 cap = psutil.Process().memory_info().vms + 80 * 2**20

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.images.decoding import decode_dataset
 from studies.images.radiograph import Spacing
 from tests.studies.images.dicom_factory import RAMP, dicom, lut

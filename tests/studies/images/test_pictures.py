@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.images.decoding import decode
 
 DEEP = np.arange(65536, dtype=np.uint16).reshape(256, 256)

@@ -11,8 +11,9 @@ from PIL import Image as Pillow
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 
+from jobs.kinds import execute
 from jobs.lifecycle import claim
-from jobs.running import RunningJob, execute
+from jobs.running import RunningJob
 from studies.datasets.lookup import find_studies
 from studies.models import Dataset as StudyDataset
 from studies.models import Study

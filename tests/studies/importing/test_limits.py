@@ -20,7 +20,7 @@ from collections import Counter
 from pathlib import Path
 import django, psutil
 django.setup()
-from jobs.errors import UserError
+from errors import UserError
 from studies.importing.archives import unpack
 from studies.importing.layouts import LAYOUTS
 from studies.importing.report_text import read_report_file

@@ -6,7 +6,7 @@ import torch
 from django.core.management import CommandError
 from transformers import BertConfig, BertModel
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.labelers.chexbert import Chexbert
 from tests.factories import make_dataset, make_study
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from jobs.errors import UserError
-from studies.labelers.lines import label_lines
+from errors import UserError
 from studies.labelers.rules import RuleLabeler
+from studies.management.commands.label import label_lines
 
 CASES = Path(__file__).with_name("reports.jsonl")
 COMMAND = [sys.executable, "-m", "webapp", "label", "--stdin"]

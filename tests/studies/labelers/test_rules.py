@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.label_accuracy import agreement_with_mesh
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import BUILT_IN, TARGET_FINDINGS, Subtype
 from studies.labelers.rules import RuleLabeler, read_report
 from tests.studies.labelers import short_labels

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import BUILT_IN, SIZES, Finding
 from studies.labelers.interface import OTHER
 from studies.labelers.rules import RuleLabeler, read_report, read_statements

@@ -2,9 +2,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from jobs.kinds import execute
 from jobs.lifecycle import claim
 from jobs.models import Job
-from jobs.running import RunningJob, execute
+from jobs.running import RunningJob
 from studies.models import Blinding, LabelSet
 from tests.factories import make_dataset, make_label_set, make_study, make_user
 

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import BUILT_IN, Finding
 from studies.labels.tables import read_label_table
 

@@ -4,13 +4,13 @@ import pydicom
 import pytest
 from django.core.management import CommandError
 
-from annotation.review.enlisting import enlist
+from reporting.drafting.waiting import waiting_ids
+from reporting.review.enlisting import enlist
 from studies.models import Conflict, Dataset, Import, Patient, Study
 from tests.factories import make_user
 from tests.studies.importing.files import counts, reasons, table, text
 from tests.studies.patients.hospital import HEADED, ODALYS, TOBIAH, of_patient
 from tests.world import signed_in
-from workflows.drafting.waiting import waiting_ids
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 import pytest
 from pydicom.dataset import Dataset
 
+from reporting.drafting.waiting import waiting_ids
 from studies.labelers.rules import read_report
 from studies.models import ReportVersion, Study, WaitingReport
 from tests.studies.importing.files import item, picture, reasons, table, text
 from tests.studies.patients.hospital import TOBIAH
-from workflows.drafting.waiting import waiting_ids
 
 FINAL = {"VerificationFlag": "VERIFIED", "CompletionFlag": "COMPLETE", "ContentDate": "20240314", "ContentTime": "1200"}
 PRELIMINARY = {"VerificationFlag": "UNVERIFIED", "CompletionFlag": "PARTIAL", "ContentDate": "20240316"}

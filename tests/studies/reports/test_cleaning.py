@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from benchmarks.cleaning import cleaned, condensed, differences, measure
 from inference.responses import target_text
 from studies.findings import BUILT_IN, Finding, Vocabulary
-from studies.labelers.lines import label_lines
 from studies.labelers.rules import RuleLabeler
+from studies.management.commands.label import label_lines
 from studies.reports.cleaning import cleaned_report
 from studies.tables.reading import read_table
 

@@ -9,7 +9,7 @@ import pytest
 from studies.findings import BUILT_IN, Finding, Subtype
 from studies.labelers.rules import read_report
 from studies.reports.edits import contradicts, remove_finding, room_for, state_subtype
-from studies.reports.passages import Passage
+from studies.reports.passages import EditableText
 from studies.reports.wording import denial_of, phrase_for, sentence_for
 
 HEART = Subtype("cardiomegaly", "mild")
@@ -228,7 +228,7 @@ def test_adding_or_removing_a_statement_leaves_the_words_of_all_others_in_real_r
             }
             own = edited.replace(sentence_for(Subtype(finding)), "")
             assert set(words(own)) - GRAMMAR <= set(words(text)), edited
-        for sentence in Passage.parse(text).sentences:
+        for sentence in EditableText.parse(text).sentences:
             if spoken not in read_report(sentence).labels and not sentence.startswith(("This", "These", "It", "They")):
                 assert sentence in removed
     assert sum(took_effect) > 0.95 * len(took_effect)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.tables.reading import read_table, with_whole_ids
 from studies.tables.writing import csv_text
 

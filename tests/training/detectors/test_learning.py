@@ -7,12 +7,12 @@ import torch
 
 from inference.detectors.heads import FOLDS
 from inference.detectors.network import TunedNetwork
-from jobs.disk_cache import DiskCache
+from storage.disk_cache import DiskCache
 from training.detectors import tuning
+from training.detectors.config import SMALL_NETWORK, DetectorConfig
 from training.detectors.curves import qualifier_skill
 from training.detectors.head_fitting import fit_heads, new_heads
 from training.detectors.objective import OMITTED_IN_SILENCE, pu_loss
-from training.detectors.recipe import SMALL_NETWORK, Recipe
 from training.detectors.targets import Said, Targets
 
 
@@ -79,7 +79,7 @@ def test_always_naming_the_commonest_side_is_no_skill():
 
 
 def test_default_recipe_follows_the_data_and_the_hardware():
-    recipe = Recipe("an/encoder")
+    recipe = DetectorConfig("an/encoder")
 
     assert recipe.network_for(240, on_gpu=False, encoder_is_backbone=False) is None
     assert recipe.network_for(3000, on_gpu=False, encoder_is_backbone=False)[0] == SMALL_NETWORK

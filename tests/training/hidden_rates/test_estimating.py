@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from django.core.management import CommandError
 
+from errors import UserError
 from inference import registry
 from inference.models import ReportModel
-from jobs.errors import UserError
 from jobs.inline import run_inline
 from studies.labels.store import save_label_set
 from studies.models import Image, Patient, Study, StudyLabels

@@ -18,7 +18,7 @@ def ward(db):
 
 
 @pytest.fixture
-def writer(db, monkeypatch):
+def generator(db, monkeypatch):
     """Stands for the model `scripted`, which calls every chest normal until a test gives it another script."""
     scripted = ScriptedWriter(lambda image, seed: NORMAL)
     ReportModel.objects.create(name="scripted", backbone="scripted")

@@ -10,7 +10,7 @@ from tests.training.wards import NORMAL, REST
 from training.pairs.documented import Documented
 from training.pairs.editing import Task, Versions, edit_by_rules
 from training.pairs.filters import flaw_in_pair, flaw_in_sample
-from training.pairs.phrasebook import Claim, Phrasebook
+from training.pairs.phrasebook import Assertion, Phrasebook
 
 LEFT, HEART = "pleural_effusion/small/left", "cardiomegaly/mild"
 PHRASEBOOK = Phrasebook(["Mild cardiomegaly.", "Normal heart size.", "Small left effusion.", "No effusion."], BUILT_IN)
@@ -19,7 +19,7 @@ PHRASEBOOK = Phrasebook(["Mild cardiomegaly.", "Normal heart size.", "Small left
 def task_for(base, target, report, denies=False, hedged=False):
     read = read_report(report)
     documented = Documented.from_labels(read.labels, list(map(str, read.subtypes)), BUILT_IN.slugs)
-    wording = PHRASEBOOK.wording([Claim(Subtype.parse(target), hedged)], denies, Random(0))
+    wording = PHRASEBOOK.wording([Assertion(Subtype.parse(target), hedged)], denies, Random(0))
     return Task(base, Subtype.parse(target), report, documented, wording)
 
 

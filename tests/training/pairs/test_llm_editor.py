@@ -31,8 +31,8 @@ def careful_editor(request):
 
 
 @pytest.fixture
-def make(command, ward, writer, settings):
-    writer.script = lambda image, seed: f"Findings: {REST} Marker {image.study_id} of {seed}."
+def make(command, ward, generator, settings):
+    generator.script = lambda image, seed: f"Findings: {REST} Marker {image.study_id} of {seed}."
 
     def run(url, *flags, pairs=8):
         settings.LLM_URL, settings.LLM_CONCURRENCY, settings.LLM_RETRIES = url, 2, 1
@@ -66,8 +66,8 @@ def test_requests_are_bounded_and_retried(make):
     assert (len(server.requests), server.most_at_once) == (32, 2)
 
 
-def test_a_trace_is_edited_with_its_answer(make, writer):
-    writer.script = lambda image, seed: Response(REST, trace="The heart looks normal. The ribs are intact.").text
+def test_a_trace_is_edited_with_its_answer(make, generator):
+    generator.script = lambda image, seed: Response(REST, trace="The heart looks normal. The ribs are intact.").text
     with chat_server(careful_editor) as server:
         make(server.url)
     assert {Response.parse(pair.with_finding).trace for pair in Pair.objects.all()} == {

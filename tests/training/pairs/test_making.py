@@ -11,7 +11,7 @@ from training.models import Drop, Pair, PairSet, Sample
 
 
 @pytest.fixture
-def make(command, ward, writer):
+def make(command, ward, generator):
     def run(pairs, *flags, subtypes=("cardiomegaly/mild",)):
         return command(
             "pairs", "--dataset", "ward", "--model", "scripted", "--pairs", pairs, "--subtypes", *subtypes, *flags
@@ -20,13 +20,13 @@ def make(command, ward, writer):
     return run
 
 
-def test_half_the_pairs_are_labeled_and_none_is_of_a_test_study(make, writer):
+def test_half_the_pairs_are_labeled_and_none_is_of_a_test_study(make, generator):
     result = make(8, "--validation-pairs", 2)
     counts = Counter((pair.study.split, pair.labeled) for pair in Pair.objects.all())
     assert counts == {("train", True): 4, ("train", False): 4, ("validation", True): 1, ("validation", False): 1}
     assert (result["pairs"], result["drops"], result["notes"]) == (10, {}, [])
-    assert len(writer.drawn) == 10
-    assert {(sampling.temperature, sampling.top_p) for _, sampling in writer.drawn} == {(0.7, 0.95)}
+    assert len(generator.drawn) == 10
+    assert {(sampling.temperature, sampling.top_p) for _, sampling in generator.drawn} == {(0.7, 0.95)}
 
 
 def test_the_stratum_says_what_the_report_said(make):
@@ -41,11 +41,11 @@ def test_a_scarce_subtype_takes_up_to_four_samples_of_an_image(make):
     assert result["notes"] == ["Mild cardiomegaly has 16 labeled training pairs, not the 20 asked for."]
 
 
-def test_subtypes_and_later_sets_share_their_samples(make, writer):
+def test_subtypes_and_later_sets_share_their_samples(make, generator):
     make(8, subtypes=["cardiomegaly/mild", "cardiomegaly"])
-    assert (Pair.objects.count(), len(writer.drawn)) == (16, 8)
+    assert (Pair.objects.count(), len(generator.drawn)) == (16, 8)
     make(6)
-    assert (PairSet.objects.count(), len(writer.drawn)) == (2, 8)
+    assert (PairSet.objects.count(), len(generator.drawn)) == (2, 8)
 
 
 def test_the_same_inputs_give_the_same_set_until_the_labels_change(make, ward):
@@ -55,23 +55,23 @@ def test_the_same_inputs_give_the_same_set_until_the_labels_change(make, ward):
     assert make(8)["pair_set"] != first
 
 
-def test_a_study_whose_sample_fails_keeps_its_place(make, writer):
+def test_a_study_whose_sample_fails_keeps_its_place(make, generator):
     make(6, "--seed", 1)
     unhindered = set(Pair.objects.values_list("study", flat=True))
     unlucky = min(unhindered)
     PairSet.objects.all().delete()
     Sample.objects.all().delete()
-    writer.script = lambda image, seed: NORMAL[:-9] if image.study_id == unlucky else NORMAL
+    generator.script = lambda image, seed: NORMAL[:-9] if image.study_id == unlucky else NORMAL
     result = make(6, "--seed", 1)
     assert set(Pair.objects.values_list("study", flat=True)) == unhindered
     assert [pair.study_id for pair in Pair.objects.all() if pair.from_report] == [unlucky]
     assert result["drops"] == {"cut_off": 4}
 
 
-def test_a_model_that_cannot_write_is_given_up_on_early(make, writer):
-    writer.script = lambda image, seed: "Findings: a cat on a mat."
+def test_a_model_that_cannot_write_is_given_up_on_early(make, generator):
+    generator.script = lambda image, seed: "Findings: a cat on a mat."
     result = make(16)
-    assert len(writer.drawn) == 8
+    assert len(generator.drawn) == 8
     assert result["drops"] == {"garbled": 8}
     assert all(pair.from_report for pair in Pair.objects.all())
     assert "The reference report is the base of 12 of 12 pairs" in result["notes"][0]
@@ -83,18 +83,18 @@ def test_a_real_model_with_random_weights_falls_back_to_the_reports(command, war
     assert "The reference report is the base of 8 of 8 pairs" in result["notes"][0]
 
 
-def test_a_full_disk_fails_the_job_and_keeps_the_pairs_made_so_far(make, writer):
+def test_a_full_disk_fails_the_job_and_keeps_the_pairs_made_so_far(make, generator):
     def fill_the_disk(image, seed):
-        if len(writer.drawn) == 8:
+        if len(generator.drawn) == 8:
             raise OSError(errno.ENOSPC, "No space left on device")
         return NORMAL
 
-    writer.script = fill_the_disk
+    generator.script = fill_the_disk
     with pytest.raises(CommandError, match="The disk is full"):
         make(16)
     assert (Pair.objects.count(), PairSet.objects.get().complete) == (8, False)
-    writer.script = lambda image, seed: NORMAL
-    assert make(16)["pairs"] == len(writer.drawn) == 16
+    generator.script = lambda image, seed: NORMAL
+    assert make(16)["pairs"] == len(generator.drawn) == 16
 
 
 def test_studies_of_a_reference_kept_for_evaluation_give_no_pairs(make, ward):

@@ -14,10 +14,10 @@ from training.pairs.prompts import CONTRAST, CORRECTION
 
 
 @pytest.fixture
-def pair_set(command, ward, writer):
+def pair_set(command, ward, generator):
     """One image's first sample is cut off."""
     first = ward.studies.order_by("pk").first().pk
-    writer.script = lambda image, seed: NORMAL[:-9] if (image.study_id, seed) == (first, 0) else NORMAL
+    generator.script = lambda image, seed: NORMAL[:-9] if (image.study_id, seed) == (first, 0) else NORMAL
     command("pairs", "--dataset", "ward", "--model", "scripted", "--pairs", 8, "--subtypes", "cardiomegaly/mild")
     return PairSet.objects.get()
 
@@ -89,7 +89,7 @@ def test_the_command_exports_with_images_that_trl_can_open(command, pair_set, tm
         command("export_pairs", pair_set.pk, tmp_path)
 
 
-def test_the_admin_previews_and_launches_with_an_edited_prompt(researcher_client, ward, writer, settings):
+def test_the_admin_previews_and_launches_with_an_edited_prompt(researcher_client, ward, generator, settings):
     settings.LLM_URL = "http://127.0.0.1/v1"  # Never asked: the job is only queued.
     settings.BACKBONE = "scripted"
     form = {"dataset": "ward", "model": "scripted", "pairs_per_subtype": 8, "validation_pairs_per_subtype": 0}

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.errors import UserError
+from errors import UserError
 from studies.findings import Subtype
 from tests.factories import make_dataset
 from tests.training.wards import add_studies, labelled

@@ -15,7 +15,7 @@ from studies.labelers.rules import read_report
 from tests.factories import make_dataset, make_study
 from tests.training.wards import REST, add_studies, labelled
 from training.models import Pair
-from training.pairs.leak import Edit, leak
+from training.pairs.leak import PairEdit, leak
 from training.pairs.phrasebook import Phrasebook, claims_of
 
 OTHER = "The heart is normal in size. The lungs are clear. There is no pneumothorax. The bones are intact."
@@ -91,9 +91,9 @@ def test_a_finding_that_a_site_has_added_gets_pairs(command, db):
     }
 
 
-def test_a_model_that_learned_condensed_reports_gets_pairs_in_their_wording(command, ward, writer):
+def test_a_model_that_learned_condensed_reports_gets_pairs_in_their_wording(command, ward, generator):
     ReportModel.objects.update(lineage={"settings": {"condensed": True}})
-    writer.script = lambda image, seed: "Findings: No pleural effusion. No cardiomegaly. The bones are intact."
+    generator.script = lambda image, seed: "Findings: No pleural effusion. No cardiomegaly. The bones are intact."
     command("pairs", "--dataset", "ward", "--model", "scripted", "--pairs", 4, "--subtypes", "cardiomegaly/mild")
     assert {pair.with_finding for pair in Pair.objects.all()} == {
         "Findings: There is mild cardiomegaly. No pleural effusion. The bones are intact."
@@ -128,7 +128,7 @@ def test_a_wording_says_no_more_than_the_report(report, wordings):
 def test_the_leak_is_in_what_differs_and_not_in_what_the_versions_share():
     def edits(shared, denial):
         return [
-            Edit(f"Edema. {shared * (n % 2)}", f"{denial * (n % 2)} {shared * (n % 2)}", bool(n % 2), n)
+            PairEdit(f"Edema. {shared * (n % 2)}", f"{denial * (n % 2)} {shared * (n % 2)}", bool(n % 2), n)
             for n in range(40)
         ]
 

@@ -5,10 +5,10 @@ import sys
 import psutil
 import pytest
 
-from jobs.errors import UserError
+from errors import UserError
 from tests import servers
 from tests.training.trainer.folders import Watcher, make_folder
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.runs import fitting
 from training.trainer.folder import RunFolder
 
@@ -24,7 +24,7 @@ train_folder(Mock(), RunFolder(Path(sys.argv[1])), 2)
 
 @pytest.mark.system
 def test_no_training_process_outlives_a_job_that_its_worker_kills(tmp_path, tiny_backbone, subprocess_environment):
-    folder = make_folder(tmp_path / "run", tiny_backbone, Method.SFT, steps=20_000)
+    folder = make_folder(tmp_path / "run", tiny_backbone, TrainingMethod.SFT, steps=20_000)
     command = [sys.executable, "-c", TRAIN_IN_TWO_PROCESSES, str(folder.path)]
     environment = subprocess_environment | {"CUDA_VISIBLE_DEVICES": ""}
     with servers.process(command, env=environment, start_new_session=True) as job:

@@ -7,7 +7,7 @@ from inference.models import ReportModel
 from tests.detectors import stored_detector
 from tests.factories import make_dataset, make_label_set, make_study
 from tests.training.wards import SILENT, add_studies, labelled
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.models import Pair, Run
 from training.runs.orders import make_order
 from training.trainer.folder import read_json
@@ -23,17 +23,17 @@ def train(command, ward):
     return run
 
 
-@pytest.mark.parametrize("method", Method)
+@pytest.mark.parametrize("method", TrainingMethod)
 def test_every_method_trains_and_first_makes_what_it_lacks(train, method):
     result = train(method)
     model = ReportModel.objects.get(name=result["model"])
     assert len(result["losses"]) == 3
     assert (model.adapter_folder / "adapter_model.safetensors").exists()
-    if method in (Method.DPO, Method.DR_DPO, Method.PU_DPO):
+    if method in (TrainingMethod.DPO, TrainingMethod.DR_DPO, TrainingMethod.PU_DPO):
         assert result["losses"][0] == pytest.approx(math.log(2), abs=1e-5)
     notes = " ".join(model.notes)
     assert ("the paper's omission rate" in notes) == method.uses_hidden_rates
-    assert ("The reward is finding F1" in notes) == (method is Method.GRPO)
+    assert ("The reward is finding F1" in notes) == (method is TrainingMethod.GRPO)
     assert set(model.fitted_patients.values_list("studies__split", flat=True)) == {"train", "validation"}
 
 
@@ -58,8 +58,8 @@ def test_the_sweep_trains_around_the_rate_and_stops_at_zero(train):
 
 
 def test_a_rate_for_all_with_an_exception_keeps_the_default_subtypes(ward):
-    assert make_order(ward, Method.PU_DPO, hidden_rates="0.1; cardiomegaly=0.2").subtypes == []
-    assert make_order(ward, Method.PU_DPO, hidden_rates="cardiomegaly=0.2").subtypes == ["cardiomegaly"]
+    assert make_order(ward, TrainingMethod.PU_DPO, hidden_rates="0.1; cardiomegaly=0.2").subtypes == []
+    assert make_order(ward, TrainingMethod.PU_DPO, hidden_rates="cardiomegaly=0.2").subtypes == ["cardiomegaly"]
 
 
 def test_strata_and_natural_weighting_reach_the_trainer(train):

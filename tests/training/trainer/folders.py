@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from jobs.disk_cache import DiskCache
+from storage.disk_cache import DiskCache
 from training.batches import Example
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.presets import Settings
-from training.trainer.folder import Recipe, RunFolder
+from training.trainer.folder import RunConfig, RunFolder
 from training.trainer.loop import Trainer
 
 SETTINGS = Settings(steps=3, batch=6, micro_batch=6, learning_rate=1e-2, beta=0.1, rank=4, validations=0)
@@ -32,7 +32,10 @@ def make_folder(path, backbone, method, hidden_rate=0.2, keep_last=False, choice
         pixels = np.random.default_rng(index).integers(0, 100, (32, 32)) + 150 * labeled
         Image.fromarray(pixels.astype(np.uint8)).save(path / f"{index}.png")
         pair = [f"Findings: There is mild cardiomegaly.{ending}", f"Findings: The heart size is normal.{ending}"]
-        responses = {Method.SFT: [pair[not labeled]], Method.GRPO: [*pair, "Findings: Clear.", "No."]}.get(method, pair)
+        responses = {
+            TrainingMethod.SFT: [pair[not labeled]],
+            TrainingMethod.GRPO: [*pair, "Findings: Clear.", "No."],
+        }.get(method, pair)
         fields = {"subtype": SUBTYPE, "labeled": labeled, "rewards": [labeled, not labeled, 0, 0]}
         examples.append(
             Example(path / f"{index}.png", f"image-{index}", responses, ["cardiomegaly"] * labeled, **fields)
@@ -42,7 +45,9 @@ def make_folder(path, backbone, method, hidden_rate=0.2, keep_last=False, choice
         folder.write_examples(part, chosen)
     rates = {SUBTYPE: {"": hidden_rate}}
     settings = replace(SETTINGS, **settings)
-    folder.write_recipe(Recipe("test", method, str(backbone), None, settings, rates, {}, keep_last, ["cardiomegaly"]))
+    folder.write_recipe(
+        RunConfig("test", method, str(backbone), None, settings, rates, {}, keep_last, ["cardiomegaly"])
+    )
     return folder
 
 

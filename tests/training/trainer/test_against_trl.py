@@ -8,11 +8,11 @@ from trl import DPOConfig, DPOTrainer
 
 from tests.training.trainer.folders import make_folder, trainer_for
 from tests.training.trainer.gradients import first_batch, gradient
-from training.methods import Method
+from training.methods import TrainingMethod
 
 
 def test_dpo_has_trls_loss_and_gradients(tmp_path, tiny_backbone):
-    trainer = trainer_for(make_folder(tmp_path / "run", tiny_backbone, Method.DPO, kl=0, micro_batch=2))
+    trainer = trainer_for(make_folder(tmp_path / "run", tiny_backbone, TrainingMethod.DPO, kl=0, micro_batch=2))
     trainer.prepare()
     torch.manual_seed(1)
     for weights in trainer.stepper.parameters:

@@ -9,12 +9,12 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from errors import UserError, known_cause
 from inference.adapters import WEIGHTS
-from jobs.errors import UserError, known_cause
 from studies.findings import BUILT_IN
 from tests.training.trainer.folders import Watcher, make_folder, trainer_for
 from tests.training.trainer.gradients import first_batch
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.presets import Settings
 from training.trainer import loop
 from training.trainer.choice import micro_f1
@@ -53,7 +53,10 @@ def with_validation_losses(trainer, values):
 @pytest.mark.system
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(make, subprocess_environment):
     options = {"steps": 8, "validations": 2, "dropout": 0.1, "micro_batch": 2, "cosine": True, "keep_last": True}
-    broken, unbroken = make(Method.PU_DPO, "broken", **options), make(Method.PU_DPO, "unbroken", **options)
+    broken, unbroken = (
+        make(TrainingMethod.PU_DPO, "broken", **options),
+        make(TrainingMethod.PU_DPO, "unbroken", **options),
+    )
     killed = subprocess.run([sys.executable, "-c", KILLED_IN_STEP_6, broken.path], env=subprocess_environment)
     assert (killed.returncode, len(broken.metrics())) == (-9, 5)
     watcher = Watcher()
@@ -65,7 +68,11 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(make, subprocess
 
 
 def test_the_reference_after_sft_is_the_sft_model(make):
-    sft, from_bare, from_sft = make(Method.SFT, "sft"), make(Method.DPO, "bare"), make(Method.DPO, "after")
+    sft, from_bare, from_sft = (
+        make(TrainingMethod.SFT, "sft"),
+        make(TrainingMethod.DPO, "bare"),
+        make(TrainingMethod.DPO, "after"),
+    )
     trainer_for(sft).run()
     shutil.copytree(sft.adapter, from_sft.start)
     trainer_for(from_bare).run()  # It leaves the bare backbone's scores of the same pairs in the cache.
@@ -75,24 +82,24 @@ def test_the_reference_after_sft_is_the_sft_model(make):
 
 
 def test_a_second_method_on_the_same_pairs_encodes_and_scores_nothing_again(make):
-    trainer_for(make(Method.DPO, "first")).run()
-    second = trainer_for(make(Method.PU_DPO, "second"))
+    trainer_for(make(TrainingMethod.DPO, "first")).run()
+    second = trainer_for(make(TrainingMethod.PU_DPO, "second"))
     second.backbone.encode = second.scorer.policy = None
     second.prepare()
     assert [len(pair) for pair in second.scorer.references(first_batch(second).examples)] == [2] * 6
 
 
 def test_sft_learns_to_write_what_is_on_the_image(make):
-    trainer = trainer_for(make(Method.SFT, steps=150, all_linear=True, rank=16, learning_rate=3e-3))
+    trainer = trainer_for(make(TrainingMethod.SFT, steps=150, all_linear=True, rank=16, learning_rate=3e-3))
     trainer.run()
     examples = trainer.folder.examples("train")
-    assert ["cardiomegaly" in text for (text,) in trainer.writer.write(examples)] == [True, False] * 4
+    assert ["cardiomegaly" in text for (text,) in trainer.generator.write(examples)] == [True, False] * 4
 
 
 def test_training_stops_early_and_keeps_the_step_with_the_lowest_validation_loss(make):
-    folder = make(Method.SFT, steps=10, validations=10, patience=2)
+    folder = make(TrainingMethod.SFT, steps=10, validations=10, patience=2)
     with_validation_losses(trainer_for(folder), [3, 1, 2, 4]).run()
-    shorter = make(Method.SFT, "two-steps", steps=2)
+    shorter = make(TrainingMethod.SFT, "two-steps", steps=2)
     trainer_for(shorter).run()
     assert (len(folder.metrics()), read_json(folder.result_file)["step"]) == (4, 2)
     torch.testing.assert_close(load_file(folder.adapter / WEIGHTS), load_file(shorter.adapter / WEIGHTS))
@@ -102,20 +109,20 @@ def test_training_stops_early_and_keeps_the_step_with_the_lowest_validation_loss
 def test_f1_chooses_between_the_two_lowest_losses_unless_the_last_step_is_kept(make, monkeypatch, keep_last, step):
     scores = iter([0.2, 0.6])
     monkeypatch.setattr(loop, "micro_f1", lambda *_: next(scores))
-    folder = make(Method.DPO, steps=4, validations=4, choice=True, keep_last=keep_last)
+    folder = make(TrainingMethod.DPO, steps=4, validations=4, choice=True, keep_last=keep_last)
     with_validation_losses(trainer_for(folder), [1, 5, 2, 4]).run()
     assert read_json(folder.result_file)["step"] == step
 
 
 def test_a_loss_that_is_not_finite_fails_and_keeps_the_last_checkpoint(make):
-    folder = make(Method.DPO, learning_rate=1e30)
+    folder = make(TrainingMethod.DPO, learning_rate=1e30)
     with pytest.raises(UserError, match="not finite at step 2"):
         trainer_for(folder).run()
     assert len(torch.load(folder.checkpoint)["metrics"]) == 1
 
 
 def test_a_full_disk_is_named_and_leaves_the_last_checkpoint_whole(make, monkeypatch):
-    folder, save = make(Method.DPO), torch.save
+    folder, save = make(TrainingMethod.DPO), torch.save
 
     def save_until_full(state, file):
         if len(state["metrics"]) > 1:
@@ -140,12 +147,12 @@ def test_the_learning_rate_warms_up_and_follows_a_cosine():
 def test_f1_counts_only_the_findings_that_it_is_asked_about():
     examples = [SimpleNamespace(stated=["cardiomegaly"]), SimpleNamespace(stated=["no_finding"])]
     drafts = [["Findings: There is cardiomegaly."], ["Findings: The lungs are clear."]]
-    writer = SimpleNamespace(write=lambda _: drafts, vocabulary=BUILT_IN)
-    assert micro_f1(writer, examples, ["cardiomegaly"], lambda *_: None) == 1
+    generator = SimpleNamespace(write=lambda _: drafts, vocabulary=BUILT_IN)
+    assert micro_f1(generator, examples, ["cardiomegaly"], lambda *_: None) == 1
 
 
 def test_pairs_that_differ_only_past_the_longest_response_teach_nothing(make):
-    trainer = trainer_for(folder := make(Method.DPO, steps=2))
+    trainer = trainer_for(folder := make(TrainingMethod.DPO, steps=2))
     trainer.backbone.max_response_tokens = 1
     trainer.run()
     assert [record["loss"] for record in folder.metrics()] == pytest.approx([math.log(2)] * 2)

@@ -6,10 +6,10 @@ from PIL import Image
 
 from inference.adapters import add_adapter
 from inference.backbones.loading import ARCHITECTURES, load_backbone
-from inference.scoring import Question, log_probabilities
+from inference.scoring import ScoringInput, log_probabilities
 from tests.training.trainer.folders import make_folder, trainer_for
 from tests.training.trainer.gradients import gradient
-from training.methods import Method
+from training.methods import TrainingMethod
 
 pytestmark = pytest.mark.gpu
 
@@ -19,12 +19,12 @@ TEXTS = ["Findings: The lungs are clear. There is mild cardiomegaly.", "Findings
 def scores_and_gradient(folder, device):
     backbone = load_backbone(str(folder), None, torch.device(device))
     model = add_adapter(backbone, rank=4, alpha=8, dropout=0, all_linear=False)
-    trainable, dice = [each for each in model.parameters() if each.requires_grad], torch.Generator().manual_seed(0)
+    trainable, rng = [each for each in model.parameters() if each.requires_grad], torch.Generator().manual_seed(0)
     for weights in trainable:
-        weights.data.copy_(0.05 * torch.randn(weights.shape, generator=dice))
+        weights.data.copy_(0.05 * torch.randn(weights.shape, generator=rng))
     images = [Image.linear_gradient("L").resize(shape).convert("RGB") for shape in ((60, 60), (64, 120))]
     questions = [
-        Question(backbone.encode(image), [backbone.reply(text) for text in TEXTS[skipped:]])
+        ScoringInput(backbone.encode(image), [backbone.reply(text) for text in TEXTS[skipped:]])
         for skipped, image in enumerate(images)
     ]
     scores = torch.cat([tokens for replies in log_probabilities(backbone, questions) for tokens in replies])
@@ -43,7 +43,7 @@ def test_scores_and_gradients_equal_the_cpus(architecture, tiny_backbone_of, mon
 
 def test_a_card_that_really_fills_up_changes_no_gradient(tmp_path, tiny_backbone, monkeypatch):
     monkeypatch.setenv("OVERREAD_PRECISION", "fp32")
-    trainer = trainer_for(make_folder(tmp_path / "run", tiny_backbone, Method.PU_DPO))
+    trainer = trainer_for(make_folder(tmp_path / "run", tiny_backbone, TrainingMethod.PU_DPO))
     _, expected = gradient(trainer)
     whole_card = torch.cuda.get_device_properties(0).total_memory
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from jobs.errors import UserError
+from errors import UserError
 from training.batches import Example, batches
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.presets import Settings
 from training.trainer.folder import RunFolder
 
@@ -16,7 +16,7 @@ def pair(folder, index):
     return Example(folder / f"{index}.png", str(index), responses, [], subtype="a", labeled=index % 3 == 0, rewards=[])
 
 
-@pytest.mark.parametrize("method", [Method.SFT, Method.DPO])
+@pytest.mark.parametrize("method", [TrainingMethod.SFT, TrainingMethod.DPO])
 def test_batches_from_a_file_equal_those_from_a_list_in_a_fraction_of_the_memory(tmp_path, method):
     examples, folder = [pair(tmp_path, index) for index in range(1000)], RunFolder(tmp_path)
     folder.write_examples("train", examples)

@@ -5,25 +5,25 @@ from unittest.mock import Mock
 import pytest
 import torch
 
-from jobs.disk_cache import DiskCache
-from jobs.errors import UserError
+from errors import UserError
+from storage.disk_cache import DiskCache
 from tests.servers import free_port
 from tests.training.trainer.folders import make_folder, trainer_for
 from tests.training.trainer.gradients import gradient, moved_from_the_reference
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.trainer.folder import RunFolder
 
 CASES = {
-    **{method.value: (method, 0.0001) for method in Method},
-    "pu-dpo-clamped": (Method.PU_DPO, 0.9),
-    "pu-sft-clamped": (Method.PU_SFT, 0.999),
+    **{method.value: (method, 0.0001) for method in TrainingMethod},
+    "pu-dpo-clamped": (TrainingMethod.PU_DPO, 0.9),
+    "pu-sft-clamped": (TrainingMethod.PU_SFT, 0.999),
 }
 
 
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory, tiny_backbone):
     root = tmp_path_factory.mktemp("runs")
-    learner = trainer_for(make_folder(root / "learner", tiny_backbone, Method.DPO, steps=12))
+    learner = trainer_for(make_folder(root / "learner", tiny_backbone, TrainingMethod.DPO, steps=12))
     learner.run()
     torch.save([weights.detach() for weights in learner.stepper.parameters], root / "learned.pt")
     for name, (method, rate) in CASES.items():

@@ -5,9 +5,9 @@ from axe_playwright_python.sync_playwright import Axe
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from annotation.models import Review
-from annotation.review.enlisting import enlist
 from evaluation.reports.tabs import TABS
+from reporting.models import Review
+from reporting.review.enlisting import enlist
 from tests.factories import PASSWORD, make_dataset, make_study, make_user
 from tests.routes import ROUTES, address_of
 from tests.world import launch_slugs, make_world, parameters

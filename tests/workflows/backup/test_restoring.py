@@ -9,7 +9,7 @@ from django.core.management import CommandError
 from django.db import IntegrityError, connection, transaction
 
 from accounts.models import Entry
-from annotation.models import SignedReport
+from reporting.models import SignedReport
 from studies.counted import IMAGES, REPORTS
 from studies.datasets.pseudonyms import pseudonym_key
 from studies.models import Dataset, Import, Study

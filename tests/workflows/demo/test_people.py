@@ -2,8 +2,9 @@ import pytest
 from django.core.management import CommandError
 
 from accounts.models import Entry
-from annotation.models import Campaign, Review, SignedReport
+from annotation.models import Campaign
 from jobs.models import Job
+from reporting.models import Review, SignedReport
 from studies.models import Grant, LabelSet, Study
 
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from studies.findings import BUILT_IN, Subtype
-from workflows.demo.cases import Case, draw_case
+from workflows.demo.cases import PhantomCase, draw_case
 from workflows.demo.phantom import draw_phantom
 
 
 @cache
 def phantom(*slugs):
-    return draw_phantom(Case(0, 3, 50, "male", tuple(map(Subtype.parse, slugs)))).astype(float)
+    return draw_phantom(PhantomCase(0, 3, 50, "male", tuple(map(Subtype.parse, slugs)))).astype(float)
 
 
 def whitened(slug):

@@ -5,13 +5,13 @@ from dataclasses import asdict
 import numpy as np
 
 from jobs.models import Job, State
-from workflows.experiment.design import Design
+from workflows.experiment.design import ExperimentDesign
 from workflows.experiment.figures import result_rows
-from workflows.experiment.folder import Outcome
+from workflows.experiment.folder import Predictions
 from workflows.experiment.models import Experiment
 
 SETTINGS = {"steps": 1, "batch": 2}
-DESIGN = Design(
+DESIGN = ExperimentDesign(
     0, "edema", 0, 0, None, ["dpo", "pu-dpo"], [0.0, 0.3], [], False, 2, 1, "test", 0, 0, True, None, SETTINGS
 )
 FOUND_AND_INVENTED = {
@@ -28,7 +28,7 @@ def outcome(_trial, arm):
     stated = (index < found) | (index >= 200 - invented)
     in_report = ((index >= 40) & (index < 100)).tolist()
     truth = (index.tolist(), [1.0] * 200, (index < 100).tolist(), (index < 80).tolist(), in_report, in_report)
-    return Outcome(*truth, stated.tolist(), [False] * 200, np.where(stated, 1.0, -1.0).tolist(), {"Clear.": 200}, 0)
+    return Predictions(*truth, stated.tolist(), [False] * 200, np.where(stated, 1.0, -1.0).tolist(), {"Clear.": 200}, 0)
 
 
 def finished_experiment(dataset):

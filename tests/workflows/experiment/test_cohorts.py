@@ -4,14 +4,14 @@ from pathlib import Path
 import pytest
 
 from training.batches import batches
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.presets import Settings
-from workflows.experiment import phantoms, texts
-from workflows.experiment.cohorts import Member, balanced, folds_of, hidden_rate, with_omissions
+from workflows.experiment import members, texts
+from workflows.experiment.cohorts import CohortMember, balanced, folds_of, hidden_rate, with_omissions
 from workflows.experiment.design import Arm
 
 MEMBERS = [
-    Member(Path(f"{n}.png"), str(n), f"patient {n // 3}", positive=n < 100, stated=n < 100, mild=n < 50)
+    CohortMember(Path(f"{n}.png"), str(n), f"patient {n // 3}", positive=n < 100, stated=n < 100, mild=n < 50)
     for n in range(200)
 ]
 
@@ -40,7 +40,10 @@ def test_the_hidden_rate_gives_the_wanted_prior(rate, prior, expected):
 def test_all_methods_get_the_same_batches_at_the_datas_own_labeled_share():
     pairs = texts.pair_examples(with_omissions(MEMBERS, Arm("dpo", 0.3), 0), "edema", [("a", "b")] * 200)
     settings = Settings(batch=20, natural_batches=True)
-    drawn = [list(islice(batches(method, pairs, settings, {}, {}), 5)) for method in (Method.DPO, Method.PU_SFT)]
+    drawn = [
+        list(islice(batches(method, pairs, settings, {}, {}), 5))
+        for method in (TrainingMethod.DPO, TrainingMethod.PU_SFT)
+    ]
     assert [list(batch.examples) for batch in drawn[0]] == [list(batch.examples) for batch in drawn[1]]
     assert {(sum(pair.labeled for pair in batch.examples), batch.labeled_share) for batch in drawn[0]} == {(7, 0.35)}
 
@@ -73,13 +76,13 @@ def test_folds_test_each_study_once_and_split_no_patient():
 
 
 def test_fresh_phantoms_of_different_splits_are_different_people():
-    cases = [phantoms.fresh_cases(split, "pleural_effusion", True, 5) for split in ("train", "validation", "test")]
+    cases = [members.fresh_cases(split, "pleural_effusion", True, 5) for split in ("train", "validation", "test")]
     assert len({case.key for some in cases for case in some}) == 15
     assert all(case.subtype_of("pleural_effusion") for some in cases for case in some)
 
 
 def test_a_whole_report_loses_a_removed_mention_and_keeps_the_rest():
-    removed = Member(Path(), "", "", positive=True, stated=False, study_id=1)
+    removed = CohortMember(Path(), "", "", positive=True, stated=False, study_id=1)
     report = "Findings: Mild cardiomegaly. Small left pleural effusion.\nImpression: Cardiomegaly."
     (example,) = texts.report_examples([removed], "cardiomegaly", {1: report})
     assert "cardiomegaly" not in example.responses[0].lower()

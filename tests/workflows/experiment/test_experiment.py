@@ -4,9 +4,9 @@ import pytest
 from django.core.management import CommandError
 from django.utils.timezone import now
 
+from errors import UserError
 from inference.backbones.smolvlm import SmolVLM
 from inference.models import ReportModel
-from jobs.errors import UserError
 from jobs.models import Job, Queue, Worker
 from studies.models import Blinding
 from tests.factories import make_dataset, make_label_set
@@ -33,7 +33,7 @@ def trained(ward, monkeypatch):
 
 def test_a_failed_experiment_resumes_and_shows_its_figures(command, trained, researcher_client, tmp_path):
     flags = (*ON_THE_WARD, "--rates", 0, 0.3, "--seeds", 1, *BRIEF, "--export", tmp_path)
-    broken = patch.object(arms.Bench, "run_arm", side_effect=UserError("The card fell out."))
+    broken = patch.object(arms.TrialRunner, "run_arm", side_effect=UserError("The card fell out."))
     with broken, pytest.raises(CommandError, match="The card fell out"):
         command(*flags)
     experiment = Experiment.objects.get()

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from inference.detectors.models import Detector
-from jobs.kinds import Plan
+from jobs.models import Plan
 from training.detectors.commands import DetectorCommand
 from training.detectors.job_kinds import plan_recalibration
 

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from accounts.log import Action, record
-from jobs.commands import OverreadCommand
-from jobs.errors import UserError
-from jobs.files import written_whole
+from errors import UserError
+from storage.files import written_whole
 from studies.images.screening import Screening
 from training.pairs.export import preference_lines, rendered_into
 from training.pairs.models import PairSet, Stratum
+from usecases.commands import OverreadCommand
 
 
 class Command(OverreadCommand):

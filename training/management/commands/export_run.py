@@ -3,11 +3,11 @@ from pathlib import Path
 from typing import Any
 
 from accounts.log import Action, record
-from jobs.commands import JobCommand
-from jobs.errors import UserError
-from jobs.kinds import Plan
+from errors import UserError
+from jobs.models import Plan
 from training.runs.job_kinds import plan_export
 from training.runs.models import Run
+from usecases.commands import JobCommand
 
 
 class Command(JobCommand):

@@ -4,10 +4,10 @@ from typing import Any
 from evaluation.estimates import Estimate
 from inference.detectors.models import Detector
 from inference.registry import model_or_backbone
-from jobs.commands import JobCommand, add_dataset_argument, text_table
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.models import Dataset
 from training.guidance.job_kinds import plan_guidance
+from usecases.commands import JobCommand, add_dataset_argument, text_table
 
 
 class Command(JobCommand):

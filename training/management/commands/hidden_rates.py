@@ -1,16 +1,16 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from errors import UserError
 from evaluation.estimates import Estimate
-from jobs.commands import JobCommand, text_table
-from jobs.errors import UserError
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.findings import Subtype
 from studies.models import LabelSet
 from training.arguments import add_target_arguments, chosen_model, dataset_and_labels
 from training.hidden_rates.job_kinds import plan_hidden_rates
 from training.hidden_rates.store import save_typed_rates
 from training.pairs.targets import as_subtypes
+from usecases.commands import JobCommand, text_table
 
 
 class Command(JobCommand):

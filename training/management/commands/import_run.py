@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from jobs.commands import OverreadCommand
 from training.runs.exchange import import_result
 from training.trainer.folder import RunFolder
+from usecases.commands import OverreadCommand
 
 
 class Command(OverreadCommand):

@@ -3,7 +3,7 @@ from typing import Any
 
 from inference.detectors.models import Detector
 from inference.detectors.operating_points import per_thousand, set_operating_point
-from jobs.commands import OverreadCommand
+from usecases.commands import OverreadCommand
 
 
 class Command(OverreadCommand):

@@ -2,15 +2,15 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from errors import UserError
 from evaluation.estimates import Estimate
-from jobs.commands import JobCommand, text_table
-from jobs.errors import UserError
-from jobs.kinds import Plan
+from jobs.models import Plan
 from training.arguments import add_target_arguments, chosen_model, dataset_and_labels
 from training.pairs.causes import EXPLANATIONS
+from training.pairs.config import EDITORS, PAIRS_PER_SUBTYPE
 from training.pairs.job_kinds import plan_pairs
 from training.pairs.prompts import CONTRAST, CORRECTION
-from training.pairs.recipe import EDITORS, PAIRS_PER_SUBTYPE
+from usecases.commands import JobCommand, text_table
 
 
 class Command(JobCommand):

@@ -1,11 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from jobs.commands import JobCommand, text_table
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.models import LabelSet
 from training.arguments import add_target_arguments, chosen_model, dataset_and_labels
 from training.hidden_rates.job_kinds import plan_scar_check
+from usecases.commands import JobCommand, text_table
 
 
 class Command(JobCommand):

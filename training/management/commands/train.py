@@ -2,15 +2,15 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from dataclasses import fields
 from typing import Any
 
+from errors import UserError
 from inference.registry import model_or_backbone
-from jobs.commands import JobCommand, add_dataset_argument
-from jobs.errors import UserError
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.models import Dataset, LabelSet
-from training.methods import Method
+from training.methods import TrainingMethod
 from training.presets import PRESETS, Settings
 from training.runs.job_kinds import plan_training
 from training.runs.orders import RATE_SOURCES, at_image_size, make_order
+from usecases.commands import JobCommand, add_dataset_argument
 
 SETTINGS = [setting for setting in fields(Settings) if setting.name != "learning_rate"]
 
@@ -21,7 +21,7 @@ class Command(JobCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_dataset_argument(parser)
         add = parser.add_argument
-        add("--method", required=True, choices=[method.value for method in Method])
+        add("--method", required=True, choices=[method.value for method in TrainingMethod])
         add("--from", dest="start", metavar="MODEL", help="a model or backbone (default: latest SFT, else backbone)")
         add("--image-size", type=int, help="pixels, where the run starts from a backbone")
         add("--preset", choices=PRESETS, default="machine")
@@ -64,7 +64,7 @@ class Command(JobCommand):
         )
         order = make_order(
             dataset,
-            Method(options["method"]),
+            TrainingMethod(options["method"]),
             start=start,
             preset_name=options["preset"],
             overrides={each.name: options[each.name] for each in SETTINGS if options[each.name] is not None},

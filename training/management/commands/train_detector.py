@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from jobs.kinds import Plan
+from jobs.models import Plan
 from training.detectors.commands import DetectorCommand
+from training.detectors.config import ENCODER
 from training.detectors.job_kinds import plan_detector
-from training.detectors.recipe import ENCODER
 
 
 class Command(DetectorCommand):

@@ -4,10 +4,10 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from jobs.commands import OverreadCommand, text_table
 from jobs.models import Queue
+from usecases.commands import OverreadCommand, text_table
 from webapp.doctor import configuration, endpoints, model_work, patients, processes, storage
-from webapp.doctor.outcomes import Outcome, Status, outcome_of
+from webapp.doctor.outcomes import CheckResult, CheckStatus, outcome_of
 
 Checks = dict[str, Callable[[], str]]
 
@@ -38,11 +38,11 @@ class Command(OverreadCommand):
     def run(self, **options: Any) -> Any:
         outcomes = [database := outcome_of("database", processes.database)]
         for name, check in (WITH_THE_DATABASE | WITHOUT_IT).items():
-            if database.status == Status.FAILED and name in WITH_THE_DATABASE:
-                outcomes.append(Outcome(name, Status.SKIPPED, "Mend the database first."))
+            if database.status == CheckStatus.FAILED and name in WITH_THE_DATABASE:
+                outcomes.append(CheckResult(name, CheckStatus.SKIPPED, "Mend the database first."))
             else:
                 outcomes.append(outcome_of(name, check))
-        self.failed = [outcome.name for outcome in outcomes if outcome.status == Status.FAILED]
+        self.failed = [outcome.name for outcome in outcomes if outcome.status == CheckStatus.FAILED]
         return {"healthy": not self.failed, "checks": [asdict(outcome) for outcome in outcomes]}
 
     def describe(self, result: Any) -> str:

@@ -8,15 +8,14 @@ from functools import partial
 from typing import Any
 
 from accounts.users import create_first_administrator
+from errors import UserError
 from jobs.broker import prepare_broker
-from jobs.commands import OverreadCommand
-from jobs.errors import UserError
 from jobs.lifecycle import process_name
 from jobs.models import Queue
-from jobs.processes import start_module
+from jobs.processes import start_module, wait_for_stop
 from jobs.recovery import release_worker
 from jobs.schedule import scheduler
-from jobs.signals import wait_for_stop
+from usecases.commands import OverreadCommand
 
 HOST = "127.0.0.1"
 USUAL_PORTS = range(8000, 8020)

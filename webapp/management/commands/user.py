@@ -8,11 +8,11 @@ from accounts.models import User
 from accounts.passwords import reset_link
 from accounts.roles import Role
 from accounts.users import save_user
-from jobs.commands import OverreadCommand
-from jobs.errors import UserError
+from errors import UserError
 from studies.access import datasets_for
 from studies.grants import grant, revoke
 from studies.models import Dataset
+from usecases.commands import OverreadCommand
 
 ROLE_FIELDS = {role.value: f"is_{role}" for role in Role} | {"administrator": "is_superuser"}
 

@@ -5,8 +5,8 @@ from django.db import connections
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
-from jobs.commands import OverreadCommand
-from jobs.errors import UserError
+from errors import UserError
+from usecases.commands import OverreadCommand
 
 THREADS = 8
 

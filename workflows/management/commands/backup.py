@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from accounts.log import Action, record
-from jobs.commands import OverreadCommand
+from usecases.commands import OverreadCommand
 from workflows.backup.saving import back_up
 
 

@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from jobs.commands import JobCommand, add_dataset_argument
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.importing.commands import add_keep_argument
 from studies.models import Dataset
+from usecases.commands import JobCommand, add_dataset_argument
 from workflows.deidentification.job_kinds import plan_deidentification
 from workflows.deidentification.sources import unsafe_columns
 

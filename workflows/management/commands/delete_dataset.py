@@ -1,8 +1,8 @@
 from typing import Any
 
-from jobs.commands import JobCommand
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.models import Dataset
+from usecases.commands import JobCommand
 from workflows.deletion.commands import DeleteCommand
 from workflows.deletion.deleting import foresee_deletion
 from workflows.deletion.job_kinds import plan_deletion, unfinished_deletion

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from jobs.commands import add_dataset_argument
 from studies.models import Dataset, LabelSet
+from usecases.commands import add_dataset_argument
 from workflows.deletion.commands import DeleteCommand
 
 

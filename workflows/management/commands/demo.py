@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from jobs.commands import JobCommand, text_table
-from jobs.errors import UserError
-from jobs.kinds import Plan
+from errors import UserError
+from jobs.models import Plan
 from studies.models import Dataset
+from usecases.commands import JobCommand, text_table
 from workflows.demo.job_kinds import NAME, STUDIES, plan_demo
 from workflows.demo.people import add_people
 

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from jobs.commands import OverreadCommand, text_table
 from studies.models import Dataset
+from usecases.commands import OverreadCommand, text_table
 from workflows.erasure.erasing import erase
 from workflows.erasure.foreseeing import foresee_erasure
 

@@ -4,13 +4,13 @@ from typing import Any
 
 from django.utils.text import slugify
 
+from errors import UserError
 from inference.registry import model_or_backbone
-from jobs.commands import JobCommand, add_dataset_argument, text_table
-from jobs.errors import UserError
-from jobs.files import make_folder
-from jobs.kinds import Plan
+from jobs.models import Plan
+from storage.files import make_folder
 from studies.models import Dataset, LabelSet
 from training.presets import PRESETS
+from usecases.commands import JobCommand, add_dataset_argument, text_table
 from workflows.experiment.design import METHODS, START
 from workflows.experiment.job_kinds import plan_experiment
 from workflows.experiment.models import Experiment

@@ -3,9 +3,9 @@ from typing import Any
 
 from evaluation.reports.models import Evaluation
 from evaluation.reports.results import Results
-from jobs.commands import JobCommand, add_dataset_argument
-from jobs.kinds import Plan
+from jobs.models import Plan
 from studies.models import Dataset
+from usecases.commands import JobCommand, add_dataset_argument
 from workflows.pipeline.job_kinds import plan_pipeline
 
 

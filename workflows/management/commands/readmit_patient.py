@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from accounts.log import Action, record
-from jobs.commands import OverreadCommand
-from jobs.errors import UserError
+from errors import UserError
 from studies.patients.withdrawals import readmit
+from usecases.commands import OverreadCommand
 from workflows.erasure.foreseeing import claim_to
 
 

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from jobs.commands import OverreadCommand
+from usecases.commands import OverreadCommand
 from workflows.backup.restoring import check_backup, restore
 
 

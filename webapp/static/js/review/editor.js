@@ -1,5 +1,5 @@
 // An unsigned report: saving it as it is typed, and the suggestions, rejection and signature that act on it.
-// annotation/review/editing.py is the other half of the count of versions.
+// reporting/review/editing.py is the other half of the count of versions.
 import { Stopwatch } from "../reading/stopwatch.js";
 import { MarkedText, joined } from "./marked_text.js";
 import { randomName } from "./unsent.js";

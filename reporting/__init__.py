@@ -1,0 +1,1 @@
+"""The clinic: drafting, activation, the worklist, review, signing, feedback, and sending reports out."""

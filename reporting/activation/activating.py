@@ -1,0 +1,59 @@
+"""Making a model the one that drafts a dataset's new studies, and undoing that."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.models import User
+from errors import UserError
+from inference.models import Activation, ReportModel, current_activation
+from reporting.drafting.job_kinds import draft_soon
+from studies.models import Dataset
+
+LONGEST_REASON = 2000
+
+
+def activate(dataset: Dataset, model: ReportModel | None, reason: str = "", user: User | None = None) -> Activation:
+    """With no model, new studies reach the worklist without drafts."""
+    from reporting.activation.comparison import comparison_of
+
+    reason, former, evidence = reason.replace("\0", "").strip(), current_activation(dataset), ""
+    if former and former.model == model:
+        raise UserError(f"{model} is active on {dataset} already." if model else f"{dataset} gets no drafts already.")
+    if len(reason) > LONGEST_REASON:
+        raise UserError(f"The reason has {len(reason):,} characters. Keep it to {LONGEST_REASON:,}.")
+    if model:
+        if not model.backbone:
+            raise UserError(f"{model} has only drafts that were made elsewhere, and can write none. Choose another.")
+        comparison = comparison_of(model, former.model if former else None, dataset, user)
+        if comparison.needs_reason and not reason:
+            raise UserError(f"{comparison.sentence} To make it active all the same, write down the reason.")
+        evidence = comparison.sentence
+    with transaction.atomic():
+        refuse_if_changed(dataset, former.pk if former else None)
+        activation = dataset.activations.create(model=model, evidence=evidence, reason=reason, created_by=user)
+    draft_soon(dataset)
+    return activation
+
+
+def undo(dataset: Dataset, user: User | None = None) -> Activation:
+    """The choice before it holds again. Drafts that are on the worklist stay, under their model's name."""
+    with transaction.atomic():
+        _hold(dataset)
+        if (activation := current_activation(dataset)) is None:
+            raise UserError(f"No model was made active on {dataset}, so there is nothing to undo.")
+        activation.undone, activation.undone_by = timezone.now(), user
+        activation.save()
+    draft_soon(dataset)
+    return activation
+
+
+def refuse_if_changed(dataset: Dataset, seen: int | None) -> None:
+    """Within a transaction: no other choice can come between this check and its end."""
+    _hold(dataset)
+    latest = current_activation(dataset)
+    if (latest.pk if latest else None) != seen:
+        raise UserError(f"The active model of {dataset} has changed meanwhile. Look again before you change it.")
+
+
+def _hold(dataset: Dataset) -> None:
+    Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)

@@ -1,0 +1,149 @@
+"""Putting studies on the worklist with their drafts. Whatever goes wrong, each arrives there, with the reason."""
+
+import traceback
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from django.db import DatabaseError, transaction
+
+from errors import EndpointError, known_cause
+from inference import registry
+from inference.detectors.stored import best_detector
+from inference.drafts import store_answers
+from inference.guidance.guide import Guide
+from inference.models import Draft, ReportModel
+from jobs.running import RunningJob
+from reporting.drafting.waiting import FAILED, NO_MODEL, obstacle
+from reporting.review.enlisting import enlist
+from reporting.review.job_kinds import detect_if_possible
+from storage.batching import batches
+from studies.datasets.models import StudyQuerySet
+from studies.findings import TARGET_FINDINGS
+from studies.images.screening import Screening
+from studies.models import Study
+
+if TYPE_CHECKING:
+    from inference.generator import Answer, Generator
+
+STUDIES_AT_ONCE = 16
+SERVER_FAILURES_IN_A_ROW = 3
+
+
+class Drafter(ExitStack):
+    def __init__(self, job: RunningJob, model: ReportModel | None) -> None:
+        super().__init__()
+        self.job, self.model = job, model
+        calibrated = model.calibrations.values_list("finding", flat=True) if model else ()
+        self.findings = list(dict.fromkeys([*TARGET_FINDINGS, *calibrated]))
+        self.guide = Guide(model) if model and model.is_guided else None
+        if self.guide:
+            self.findings = self.guide.preferences_needed(self.findings)
+        self.outcomes: Counter[str] = Counter()
+        self.breakdown = ""
+        """Why the model can draft nothing at all, once that is known."""
+        self._generator: Generator | None = None
+        self._server_failures = 0
+        self._screening = Screening()
+
+    def draft(self, study_ids: Sequence[int]) -> None:
+        done = 0
+        for ids in batches(study_ids, STUDIES_AT_ONCE):
+            self.job.progress("Drafting", done, len(study_ids))
+            studies = Study.objects.filter(pk__in=ids).select_related("frontal_image")
+            self._detect(studies)
+            if self.guide:
+                self.guide.store(ids)  # Those that have the language model's draft and their scores need no more.
+            pending = [study for study in studies if not self._settle_without_writing(study)]
+            if self.job.row.deaths:
+                for study in pending:
+                    # Should this image be what kills the process, the next attempt no longer finds it waiting.
+                    enlist(study, reason=f"{FAILED}the worker stopped before it was written.")
+                    self._write_or_explain([study])
+            elif pending:
+                self._write_or_explain(pending)
+            done += len(ids)
+        self._screening.conclude(self.job.note)
+
+    def _detect(self, studies: StudyQuerySet) -> None:
+        """Urgency, suggestions and heat maps go by the dataset's detector, whichever model drafts, if any.
+
+        Not after the worker has died: the image that killed it is then found by drafting one at a time.
+        """
+        first = studies.first()
+        if first and not self.job.row.deaths and (detector := best_detector(first.dataset)):
+            detect_if_possible(self.job, detector, studies)
+
+    def _settle_without_writing(self, study: Study) -> bool:
+        if reason := obstacle(study):
+            self._enlist(study, "not_draftable", reason=reason)
+        elif self.guide and (guided := self.guide.draft_of(study)):
+            self._enlist(study, "drafted", guided)
+        elif self.model and self.model.backbone:
+            if self._screening.passes(study):
+                return False
+            self._enlist(study, "failed", reason=FAILED + self._screening.faults[study.pk])
+        elif draft := study.drafts.current().filter(model=self.model).first():
+            self._enlist(study, "drafted", draft)
+        else:
+            self._enlist(study, "not_draftable", reason=NO_MODEL)
+        return True
+
+    def _write_or_explain(self, studies: list[Study]) -> None:
+        unanswered = {study.pk: study for study in studies}
+        cause = self.breakdown or self._try_to_write(unanswered)
+        if len(unanswered) > 1 and not self.breakdown:
+            for study in unanswered.values():  # One by one, to find the image that is at fault.
+                self._write_or_explain([study])
+        else:
+            for study in unanswered.values():
+                self._enlist(study, "failed", reason=FAILED + cause)
+
+    def _try_to_write(self, unanswered: dict[int, Study]) -> str:
+        """Takes each study out as it gets its draft, and returns what stopped the rest."""
+        images = [study.frontal_image for study in unanswered.values() if study.frontal_image]
+        try:
+            generator = self._loaded()
+            if self.guide:
+                self.guide.detect(self.job, Study.objects.filter(pk__in=list(unanswered)))
+            for lot in generator.answer(images, findings=self.findings):
+                for answer in lot:
+                    self._store(unanswered.pop(answer.image.study_id), answer)
+        except DatabaseError:
+            raise
+        except Exception as error:
+            if (cause := known_cause(error)) is None:
+                self.job.log(traceback.format_exc())
+                cause = f"a fault in Overread. The log of job {self.job.row.pk} has the traceback."
+            self._server_failures += isinstance(error, EndpointError)
+            if self._generator is None or self._server_failures > SERVER_FAILURES_IN_A_ROW:
+                self.breakdown = cause
+            return cause
+        self._server_failures = 0
+        return ""
+
+    def _loaded(self) -> "Generator":
+        assert self.model
+        if self._generator is None:
+            self.job.progress("Loading the model")
+            self._generator = self.enter_context(registry.load(self.model.language_model))
+        return self._generator
+
+    @transaction.atomic
+    def _store(self, study: Study, answer: "Answer[Any]") -> None:
+        assert self.model
+        store_answers(self.model.language_model, [answer])
+        if self.guide is None:
+            self._enlist(study, "drafted", study.drafts.get(model=self.model, image_digest=answer.image.digest))
+            return
+        self.guide.store([study.pk])
+        if draft := self.guide.draft_of(study):
+            self._enlist(study, "drafted", draft)
+        else:
+            self._enlist(study, "failed", reason=f"{FAILED}its image changed while it was written.")
+
+    def _enlist(self, study: Study, outcome: str, draft: Draft | None = None, reason: str = "") -> None:
+        enlist(study, draft, reason)
+        is_empty = draft and not (draft.findings or draft.impression)
+        self.outcomes["failed" if is_empty else outcome] += 1

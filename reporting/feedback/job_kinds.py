@@ -1,0 +1,92 @@
+from django.db.models import QuerySet
+
+from errors import UserError
+from inference.models import ReportModel
+from jobs.kinds import job_kind
+from jobs.lifecycle import create_unless_active
+from jobs.models import Plan, Result
+from jobs.running import RunningJob
+from jobs.schedule import every
+from reporting.feedback.publishing import SIGNED, publish
+from reporting.feedback.retraining import Retraining, label_set_with_signed
+from reporting.review.models import SignedReport
+from storage.batching import batches
+from studies.datasets.models import StudyQuerySet
+from studies.labelers import labeler_named
+from studies.labels.defaults import needs_labelling
+from studies.labels.job_kinds import plan_labelling
+from studies.models import Dataset, LabelSet
+from training.pairs.targets import learnable_studies
+from training.runs.job_kinds import plan_training
+
+
+def signed_for_training(dataset: Dataset) -> StudyQuerySet:
+    return learnable_studies(dataset).filter(signed_text__isnull=False)
+
+
+def plan_retraining(dataset: Dataset, model: ReportModel | None = None, steps: int | None = None) -> Plan:
+    if steps is not None and steps < 1:
+        raise UserError("The number of steps must be at least 1. Leave it out for the run's own.")
+    if not signed_for_training(dataset).exists():
+        raise UserError(
+            f"No training study of {dataset} has a signed report and a frontal image. Test and validation patients "
+            "are never trained on; wait for more reports to be signed."
+        )
+    chosen = Retraining.of(dataset, model).model
+    title = f"Train on {dataset} with its signed reports"
+    return retrain.plan(title, dataset_id=dataset.pk, model_id=chosen.pk if chosen else None, steps=steps)
+
+
+@job_kind("retrain")
+def retrain(job: RunningJob, dataset_id: int, model_id: int | None, steps: int | None) -> Result:
+    dataset = Dataset.objects.get(pk=dataset_id)
+    retraining = Retraining.of(dataset, ReportModel.objects.get(pk=model_id) if model_id else None)
+    if needs_labelling(dataset):
+        job.stage(plan_labelling(dataset))
+    if _read_by_older_rules().filter(dataset=dataset).exists():
+        job.stage(_plan_reading_again(dataset))
+    reports = retraining.report_labels()
+    merging = merge_labels.plan(
+        "Add the signed reports", dataset_id=dataset_id, reports_id=reports.pk if reports else None
+    )
+    label_set = LabelSet.objects.get(pk=job.stage(merging)["label_set"])
+    return job.stage(plan_training(retraining.order(label_set, steps)))
+
+
+@job_kind("merge_signed_labels")
+def merge_labels(job: RunningJob, dataset_id: int, reports_id: int | None) -> Result:
+    reports = LabelSet.objects.get(pk=reports_id) if reports_id else None
+    label_set = label_set_with_signed(Dataset.objects.get(pk=dataset_id), reports)
+    return {
+        "label_set": label_set.pk,
+        "summary": f"Made the label set {label_set}.",
+        "url": label_set.get_absolute_url(),
+    }
+
+
+@every(60)
+def read_again_when_due() -> None:
+    for label_set in _read_by_older_rules().select_related("dataset"):
+        create_unless_active(_plan_reading_again(label_set.dataset), dataset_name=label_set.dataset.name)
+
+
+@job_kind("read_signed_again")
+def read_again(job: RunningJob, dataset_id: int) -> Result:
+    """Their label set has an opinion on a new finding only once every report in it was read for that."""
+    rules, reports = labeler_named("rules"), SignedReport.objects.filter(study__dataset=dataset_id)
+    ids = list(reports.values_list("pk", flat=True))
+    for batch in batches(job.track("Reading signed reports", ids, len(ids)), 100):
+        for report in reports.filter(pk__in=batch).select_related("study__dataset"):
+            publish(report)
+    own = LabelSet.objects.filter(dataset=dataset_id, labeler=SIGNED, draft_in_view=True)
+    own.update(labeler_version=rules.version, findings=list(rules.findings))
+    return {"reports": len(ids), "summary": f"Read {len(ids):,} signed reports again."}
+
+
+def _plan_reading_again(dataset: Dataset) -> Plan:
+    return read_again.plan(f"Read the signed reports of {dataset} again", dataset_id=dataset.pk)
+
+
+def _read_by_older_rules() -> QuerySet[LabelSet]:
+    signed = LabelSet.objects.filter(labeler=SIGNED, draft_in_view=True)
+    return signed.exclude(labeler_version=labeler_named("rules").version)
