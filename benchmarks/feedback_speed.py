@@ -54,7 +54,7 @@ def fill(count: int) -> None:
 
 def measure(count: int) -> None:
     from annotation.models import OverreadList
-    from reporting.drafting.job_kinds import draft_whatever_waits
+    from reporting.drafting.starting import draft_whatever_waits
     from storage.paging import page_of
     from tests.factories import make_user
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import F, QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
 
@@ -15,6 +16,9 @@ from jobs.celery import RUN_JOB, app
 from jobs.models import ACTIVE, STOPPED, Job, Plan, Result, State
 
 logger = logging.getLogger(__name__)
+
+job_ended = Signal()
+"""Sent once it is committed that its argument `job` is done or has failed."""
 
 
 def process_name(pid: int) -> str:
@@ -88,8 +92,10 @@ def fail(job: Job, reason: str) -> None:
 @transaction.atomic
 def _end(job: Job, state: State, **fields: Any) -> None:
     _lock_family(job)
-    if held(job).update(state=state, finished=timezone.now(), expected_end=None, **fields) and job.parent_id:
-        _wake_if_stages_ended(job.parent_id)
+    if held(job).update(state=state, finished=timezone.now(), expected_end=None, **fields):
+        transaction.on_commit(lambda: job_ended.send(Job, job=job), robust=True)
+        if job.parent_id:
+            _wake_if_stages_ended(job.parent_id)
 
 
 @transaction.atomic

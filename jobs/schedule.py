@@ -1,69 +1,74 @@
-"""Routines: small functions that the scheduler calls at intervals. They live in a module named `job_kinds`."""
+"""Celery beat, which calls routines at their intervals."""
 
 import logging
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from datetime import timedelta
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from celery.beat import EmbeddedService, ScheduleEntry, Scheduler
+from django.db import Error as DatabaseError
+from django.db import connection
 from django.db.models import Q
-from django.utils import timezone
 
 from errors import one_line
-from jobs.discovery import import_from_every_app
+from jobs.celery import app
 from jobs.models import Routine
-from jobs.processes import repeating
 
 logger = logging.getLogger(__name__)
 
-Action = Callable[[], object]
-SECONDS_BETWEEN_LOOKS = 1
-
-_routines: dict[str, tuple[timedelta, Action]] = {}
-
-
-def every(seconds: float) -> Callable[[Action], Action]:
-    """Makes a function a routine. Routines take turns in one thread, so it leaves all slow work to a job."""
-
-    def register(action: Action) -> Action:
-        _routines[f"{action.__module__}.{action.__name__}"] = (timedelta(seconds=seconds), action)
-        return action
-
-    return register
+Intervals = Mapping[Callable[[], object], float]
+"""Each routine, and the seconds between its turns."""
+NEVER = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-def scheduler(alive_file: Path | None = None) -> AbstractContextManager[None]:
-    """Calls the routines while the block runs."""
-    import_from_every_app("job_kinds")
-    Routine.objects.exclude(name__in=_routines).delete()
+class Beat(Scheduler):  # type: ignore[misc]
+    """Calls a routine itself, since every worker may be busy or dead. So a routine leaves all slow work to a job."""
 
-    def look() -> None:
-        run_due_routines()
-        if alive_file:
-            alive_file.touch()
+    producer = None  # It sends no message, and so does not wait for the broker.
 
-    return repeating(SECONDS_BETWEEN_LOOKS, look)
+    def __init__(self, intervals: Intervals, alive_file: Path | None = None, **options: Any) -> None:
+        self.intervals, self.alive_file = intervals, alive_file
+        super().__init__(**options)
+
+    def setup_schedule(self) -> None:
+        for routine, seconds in self.intervals.items():
+            row, _ = Routine.objects.get_or_create(name=routine.__name__)
+            self.add(name=row.name, task=routine, schedule=seconds, last_run_at=row.last_run or NEVER)
+        Routine.objects.exclude(name__in=self.schedule).delete()
+
+    def apply_entry(self, entry: ScheduleEntry, producer: None = None) -> None:
+        """The database has each turn, for `doctor`, and so that a restart or a second scheduler repeats none."""
+        row, now = Routine.objects.filter(name=entry.name), self.schedule[entry.name].last_run_at
+        try:
+            if row.filter(Q(last_run=None) | Q(last_run__lte=now - entry.schedule.run_every)).update(last_run=now):
+                error = _failure_of(entry.task)
+                row.exclude(error=error).update(error=error)
+            if self.alive_file:
+                self.alive_file.touch()
+        except (DatabaseError, OSError) as error:
+            logger.warning("The turn of %s was not recorded: %s", entry.name, error)
+            connection.close()
 
 
-def run_due_routines() -> None:
-    """The database remembers each turn, so a restart or a second scheduler repeats none."""
-    routines = {routine.name: routine for routine in Routine.objects.all()}
-    for name, (interval, action) in _routines.items():
-        routine = routines.get(name) or Routine.objects.get_or_create(name=name)[0]
-        now = timezone.now()
-        if routine.last_run and routine.last_run > now - interval:
-            continue
-        row = Routine.objects.filter(name=name)
-        if not row.filter(Q(last_run=None) | Q(last_run__lte=now - interval)).update(last_run=now):
-            continue
-        if (error := _failure_of(action)) != routine.error:
-            row.update(error=error)
-
-
-def _failure_of(action: Action) -> str:
+def _failure_of(routine: Callable[[], object]) -> str:
     try:
-        action()
+        routine()
     except Exception as error:
-        logger.exception("The routine %s failed.", action.__name__)
+        logger.exception("The routine %s failed.", routine.__name__)
         return one_line(error)
     return ""
+
+
+@contextmanager
+def scheduler(intervals: Intervals, alive_file: Path | None = None) -> Iterator[None]:
+    """Runs beat in a thread while the block runs."""
+    beat = EmbeddedService(app, thread=True, scheduler_cls=partial(Beat, intervals, alive_file))
+    beat.service.scheduler = beat.service.get_scheduler()  # Here, where a failure ends the command.
+    beat.start()
+    try:
+        yield
+    finally:
+        beat.stop()

@@ -6,7 +6,7 @@ from django.utils import timezone
 from accounts.models import User
 from errors import UserError
 from inference.models import Activation, ReportModel, current_activation
-from reporting.drafting.job_kinds import draft_soon
+from reporting.drafting.starting import draft_soon
 from studies.models import Dataset
 
 LONGEST_REASON = 2000

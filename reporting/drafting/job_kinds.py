@@ -1,25 +1,22 @@
 from datetime import timedelta
 
-from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
 from errors import UserError
 from inference.drafts import some_of
-from inference.models import Activation, active_model, current_activation
+from inference.models import active_model, current_activation
 from jobs import lifecycle
 from jobs.kinds import job_kind
 from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
-from jobs.schedule import every
 from reporting.drafting import waiting
 from reporting.drafting.drafter import Drafter
-from studies.models import Dataset, Import
+from studies.models import Dataset
 from studies.splits import Split
 
 STUDIES_PER_TURN = 160
 """A worker's job drafts no more, so that a backlog holds up neither the PACS nor another dataset."""
-JUST_ENDED = timedelta(seconds=10)
 RETRIED_FOR = timedelta(hours=1)
 
 
@@ -51,8 +48,8 @@ def draft_new(job: RunningJob, dataset_id: int) -> Result:
     dataset = Dataset.objects.get(pk=dataset_id)
     ids = waiting.waiting_ids(dataset, STUDIES_PER_TURN) if current_activation(dataset) else []
     result = _draft(job, dataset, ids)
-    if len(ids) == STUDIES_PER_TURN:
-        lifecycle.create_job(_next_turn(dataset), dataset_name=dataset.name)
+    if ids and set(waiting.waiting_ids(dataset, STUDIES_PER_TURN)) - set(ids):  # A backlog, or an import meanwhile.
+        lifecycle.create_job(next_turn(dataset), dataset_name=dataset.name)
     return result
 
 
@@ -79,37 +76,5 @@ def _draft(job: RunningJob, dataset: Dataset, study_ids: list[int]) -> Result:
     }
 
 
-def draft_soon(dataset: Dataset) -> None:
-    """Hands the workers a turn of drafting, if a study waits and no turn is under way."""
-    if current_activation(dataset) and waiting.waiting_ids(dataset, most=1):
-        lifecycle.create_unless_active(_next_turn(dataset), dataset_name=dataset.name)
-
-
-def _next_turn(dataset: Dataset) -> Plan:
+def next_turn(dataset: Dataset) -> Plan:
     return draft_new.plan(f"Draft new studies of {dataset}", dataset_id=dataset.pk)
-
-
-def _drafting_datasets() -> QuerySet[Dataset]:
-    return Dataset.objects.filter(pk__in=Activation.objects.filter(undone=None).values("dataset"))
-
-
-@every(2)
-def draft_after_imports() -> None:
-    ended = Import.objects.filter(job__finished__gte=timezone.now() - JUST_ENDED)
-    for dataset in _drafting_datasets().filter(pk__in=ended.values("dataset")):
-        draft_soon(dataset)
-
-
-@every(30)
-def draft_whatever_waits() -> None:
-    for dataset in _drafting_datasets():
-        draft_soon(dataset)
-
-
-@every(300)
-def retry_recent_failures() -> None:
-    """A server that was restarting should cost no study its draft."""
-    for dataset in _drafting_datasets():
-        if waiting.failed(dataset, timezone.now() - RETRIED_FOR).exists():
-            plan = draft_again.plan(f"Draft failed studies of {dataset} again", dataset_id=dataset.pk)
-            lifecycle.create_unless_active(plan, dataset_name=dataset.name)

@@ -1,27 +1,20 @@
 from pathlib import Path
 
-from django.conf import settings
 from django.utils import timezone
 
 from accounts.log import Action, record
 from clients.dicomweb import Refusal
 from errors import EndpointError, UserError, one_line
 from jobs.kinds import job_kind
-from jobs.lifecycle import create_unless_active
 from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
-from jobs.schedule import every
 from reporting.exchange import storing
 from reporting.exchange.exporting import FORMATS
-from reporting.exchange.models import Delivery
 from reporting.exchange.outbox import IN_QUESTION, awaits_correction, undelivered
 from reporting.review.models import SignedReport
 from storage.files import written_whole
 from studies.models import Dataset
 from studies.pacs.endpoint import configured_pacs
-
-MOST_BESIDE_DRAFTS = 200
-"""The scheduler sends a longer backlog in turns, so that drafts are written in between."""
 
 
 def plan_export(dataset: Dataset, format: str, folder: Path) -> Plan:
@@ -76,11 +69,3 @@ def send_reports(job: RunningJob, dataset: str, limit: int | None) -> Result:
     for reason in waiting.exclude(error="").order_by().values_list("error", flat=True).distinct():
         job.note(f"Not stored, {waiting.filter(error=reason).count():,}: {reason}")
     return {"stored": stored, "unsent": waiting.count(), "summary": f"Reports and addenda stored: {stored:,}."}
-
-
-@every(5)
-def send_due_reports() -> None:
-    if settings.PACS_URL:
-        due = Delivery.objects.filter(next_try__lte=timezone.now()).order_by()
-        for name in due.values_list("report__study__dataset__name", flat=True).distinct():
-            create_unless_active(plan_sending(name, MOST_BESIDE_DRAFTS), dataset_name=name)

@@ -3,10 +3,8 @@ from django.db.models import QuerySet
 from errors import UserError
 from inference.models import ReportModel
 from jobs.kinds import job_kind
-from jobs.lifecycle import create_unless_active
 from jobs.models import Plan, Result
 from jobs.running import RunningJob
-from jobs.schedule import every
 from reporting.feedback.publishing import SIGNED, publish
 from reporting.feedback.retraining import Retraining, label_set_with_signed
 from reporting.review.models import SignedReport
@@ -43,8 +41,8 @@ def retrain(job: RunningJob, dataset_id: int, model_id: int | None, steps: int |
     retraining = Retraining.of(dataset, ReportModel.objects.get(pk=model_id) if model_id else None)
     if needs_labelling(dataset):
         job.stage(plan_labelling(dataset))
-    if _read_by_older_rules().filter(dataset=dataset).exists():
-        job.stage(_plan_reading_again(dataset))
+    if read_by_older_rules().filter(dataset=dataset).exists():
+        job.stage(plan_reading_again(dataset))
     reports = retraining.report_labels()
     merging = merge_labels.plan(
         "Add the signed reports", dataset_id=dataset_id, reports_id=reports.pk if reports else None
@@ -64,12 +62,6 @@ def merge_labels(job: RunningJob, dataset_id: int, reports_id: int | None) -> Re
     }
 
 
-@every(60)
-def read_again_when_due() -> None:
-    for label_set in _read_by_older_rules().select_related("dataset"):
-        create_unless_active(_plan_reading_again(label_set.dataset), dataset_name=label_set.dataset.name)
-
-
 @job_kind("read_signed_again")
 def read_again(job: RunningJob, dataset_id: int) -> Result:
     """Their label set has an opinion on a new finding only once every report in it was read for that."""
@@ -83,10 +75,10 @@ def read_again(job: RunningJob, dataset_id: int) -> Result:
     return {"reports": len(ids), "summary": f"Read {len(ids):,} signed reports again."}
 
 
-def _plan_reading_again(dataset: Dataset) -> Plan:
+def plan_reading_again(dataset: Dataset) -> Plan:
     return read_again.plan(f"Read the signed reports of {dataset} again", dataset_id=dataset.pk)
 
 
-def _read_by_older_rules() -> QuerySet[LabelSet]:
+def read_by_older_rules() -> QuerySet[LabelSet]:
     signed = LabelSet.objects.filter(labeler=SIGNED, draft_in_view=True)
     return signed.exclude(labeler_version=labeler_named("rules").version)

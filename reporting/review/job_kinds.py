@@ -12,10 +12,8 @@ from inference.detectors.detecting import detect_studies
 from inference.detectors.models import Detector
 from inference.detectors.stored import best_detector
 from jobs.kinds import job_kind
-from jobs.lifecycle import create_unless_active
 from jobs.models import Queue, Result
 from jobs.running import RunningJob
-from jobs.schedule import every
 from reporting.review.models import TRIAGE_FIELDS, UNSIGNED, Review
 from reporting.review.urgency import triage_version
 from storage.batching import batches
@@ -27,19 +25,13 @@ from studies.models import Dataset
 REVIEWS_PER_BATCH = 200
 
 
-@every(10)
-def rank_again_when_due() -> None:
-    if _out_of_date(site_vocabulary()).exists():
-        create_unless_active(rank_again.plan("Rank the worklist again"))
-
-
 @job_kind("rank_worklist")
 def rank_again(job: RunningJob) -> Result:
     """Those that wait for a report come first."""
     if any(_unscored(dataset, each).exists() for dataset, each in _waiting_with_detectors()):
         job.stage(score_worklist.plan("Score the waiting studies"))
     vocabulary, scores_for = site_vocabulary(), cache(BestScores.at_hand)
-    due = _out_of_date(vocabulary).order_by("pk").values_list("pk", flat=True)
+    due = ranked_by_older_rules(vocabulary).order_by("pk").values_list("pk", flat=True)
     ids = [*due.filter(UNSIGNED), *due.exclude(UNSIGNED)]
     for batch in batches(job.track("Reading reports", ids, len(ids)), REVIEWS_PER_BATCH):
         reviews = list(
@@ -87,7 +79,7 @@ def _unscored(dataset: Dataset, detector: Detector) -> StudyQuerySet:
     return waiting.exclude(pk__in=detector.detections.current().values("study"))
 
 
-def _out_of_date(vocabulary: Vocabulary) -> QuerySet[Review]:
+def ranked_by_older_rules(vocabulary: Vocabulary) -> QuerySet[Review]:
     """Ranges, which an index can answer where it could not answer "is neither"."""
     signed, waiting = triage_version(vocabulary), triage_version(vocabulary, by_scores=True)
     low, high = sorted((signed, waiting))

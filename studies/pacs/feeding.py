@@ -1,14 +1,19 @@
 """Choosing the dataset that the PACS feeds, and feeding it on a schedule."""
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import User
 from errors import UserError
+from jobs.lifecycle import create_job
+from jobs.models import ACTIVE
+from studies.access import datasets_for
 from studies.grants import own_dataset
 from studies.importing.runs import checked_dataset_name
 from studies.models import Dataset
 from studies.pacs.endpoint import require_pacs
+from studies.pacs.job_kinds import scheduled_pull
 from studies.pacs.models import Schedule
 from studies.pacs.search import Search
 
@@ -51,3 +56,18 @@ def schedule_pulls(dataset: Dataset, search: Search, minutes: int, user: User | 
 def stop_pulls(dataset: Dataset) -> None:
     if not Schedule.objects.filter(dataset=dataset).delete()[0]:
         raise UserError(f"{dataset} has no schedule to stop.")
+
+
+def start_due_pulls() -> None:
+    if not settings.PACS_URL:
+        return
+    due = Schedule.objects.filter(next_turn__lte=timezone.now()).exclude(job__state__in=ACTIVE)
+    for schedule in due.select_related("dataset", "user", "job"):
+        dataset, user, last = schedule.dataset, schedule.user, schedule.job
+        if user and not datasets_for(user).filter(pk=dataset.pk).exists():
+            user = None  # The dataset goes on being fed, and what is held back falls to the administrators.
+        plan = scheduled_pull.plan(f"Pull new studies into {dataset}", dataset=dataset.name)
+        job = create_job(plan, dataset_name=dataset.name, user=user)
+        Schedule.objects.filter(pk=schedule.pk).update(job=job, next_turn=timezone.now() + schedule.interval)
+        if last and not dataset.imports.filter(job=last).exists():
+            last.delete()  # Turns that brought nothing would bury all other jobs.

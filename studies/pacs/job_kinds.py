@@ -3,16 +3,12 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
 from jobs.kinds import job_kind
-from jobs.lifecycle import create_job
-from jobs.models import ACTIVE, Job, Plan, Queue, Result
+from jobs.models import Job, Plan, Queue, Result
 from jobs.running import RunningJob
-from jobs.schedule import every
-from studies.access import datasets_for
 from studies.importing.models import FileOutcome, SourceFile
 from studies.models import Dataset
 from studies.pacs.endpoint import configured_pacs, require_pacs
@@ -67,22 +63,6 @@ def scheduled_pull(job: RunningJob, dataset: str) -> Result:
     else:
         schedules.update(next_turn=timezone.now())
     return _finish(pull, found)
-
-
-@every(10)
-def start_due_pulls() -> None:
-    if not settings.PACS_URL:
-        return
-    due = Schedule.objects.filter(next_turn__lte=timezone.now()).exclude(job__state__in=ACTIVE)
-    for schedule in due.select_related("dataset", "user", "job"):
-        dataset, user, last = schedule.dataset, schedule.user, schedule.job
-        if user and not datasets_for(user).filter(pk=dataset.pk).exists():
-            user = None  # The dataset goes on being fed, and what is held back falls to the administrators.
-        plan = scheduled_pull.plan(f"Pull new studies into {dataset}", dataset=dataset.name)
-        job = create_job(plan, dataset_name=dataset.name, user=user)
-        Schedule.objects.filter(pk=schedule.pk).update(job=job, next_turn=timezone.now() + schedule.interval)
-        if last and not dataset.imports.filter(job=last).exists():
-            last.delete()  # Turns that brought nothing would bury all other jobs.
 
 
 def latest_pulls(dataset: Dataset) -> list[Job]:

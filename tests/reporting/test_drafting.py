@@ -3,13 +3,14 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 from django.core.management import CommandError
+from django.utils import timezone
 from PIL import Image as Pillow
 
 from errors import EndpointError
 from inference.generator import Answer
 from inference.models import ReportModel
-from jobs.models import Job, State
-from reporting.drafting import job_kinds
+from jobs.models import Job, State, Worker
+from reporting.drafting import job_kinds, starting
 from reporting.drafting.waiting import FAILED, LOOKS_LATERAL, NO_MODEL, NOT_A_CHEST, NOT_FRONTAL
 from reporting.models import Review
 from studies.importing.frontal import choose_frontal_images
@@ -94,32 +95,60 @@ def test_every_unreported_study_arrives_with_a_draft_or_the_reason(command, tiny
     }
 
 
-def test_an_import_is_drafted_unasked_once_it_has_ended(ward, server, command, tmp_path):
-    for name in ("new", "old"):
-        Pillow.fromarray(PIXELS if name == "new" else PIXELS.T).save(tmp_path / f"{name}.png")
-    (tmp_path / "manifest.csv").write_text("image,view,report\nnew.png,PA,\nold.png,PA,The lungs are clear.\n")
-    importing = Job.objects.filter(pk=command("import_studies", tmp_path / "manifest.csv", "--dataset", ward)["job"])
+@pytest.fixture
+def import_one(ward, command, tmp_path, django_capture_on_commit_callbacks):
+    def run():
+        for name in ("new", "old"):
+            Pillow.fromarray(PIXELS if name == "new" else PIXELS.T).save(tmp_path / f"{name}.png")
+        (tmp_path / "manifest.csv").write_text("image,view,report\nnew.png,PA,\nold.png,PA,The lungs are clear.\n")
+        with django_capture_on_commit_callbacks(execute=True):
+            return command("import_studies", tmp_path / "manifest.csv", "--dataset", ward)["job"]
+
+    return run
+
+
+def test_an_import_queues_its_drafting_as_it_ends(import_one, server):
+    Worker.objects.create(process="here:1", queues=["drafts"], heartbeat=timezone.now())
     make_study(make_dataset("archive"))
 
-    importing.update(state=State.RUNNING)
-    job_kinds.draft_whatever_waits()
-    assert not Job.objects.filter(kind="draft_new")
-    importing.update(state=State.DONE)
-    job_kinds.draft_after_imports()
-    job_kinds.draft_after_imports()
+    import_one()
     run_jobs()
-    job_kinds.draft_whatever_waits()
+    starting.draft_whatever_waits()
 
     job = Job.objects.get(kind="draft_new")
     assert (job.queue, job.dataset_name, job.state) == ("drafts", "ward", State.DONE)
     assert Review.objects.get().urgent
 
 
+def test_the_scheduler_finds_what_no_import_queued_but_leaves_a_running_imports_studies(import_one, server):
+    importing = Job.objects.filter(pk=import_one())
+    importing.update(state=State.RUNNING)
+    starting.draft_whatever_waits()
+    assert not Job.objects.filter(kind="draft_new")
+
+    importing.update(state=State.CANCELLED)
+    starting.draft_whatever_waits()
+    starting.draft_whatever_waits()
+    run_jobs()
+    assert Job.objects.get(kind="draft_new").result["drafted"] == 1
+
+
+def test_a_study_that_arrives_during_a_turn_gets_the_next(ward, server, monkeypatch):
+    make_study(ward)
+    late = iter(["late"])
+    monkeypatch.setattr(
+        "inference.registry.load", lambda model: ([make_study(ward, key=key) for key in late], nullcontext(server))[1]
+    )
+    starting.draft_whatever_waits()
+    run_jobs()
+    assert set(reasons()) == {"s1", "late"}
+
+
 def test_a_backlog_is_drafted_in_turns_with_the_newest_first(ward, server, monkeypatch):
     monkeypatch.setattr(job_kinds, "STUDIES_PER_TURN", 2)
     studies = [make_study(ward) for _ in range(5)]
 
-    job_kinds.draft_whatever_waits()
+    starting.draft_whatever_waits()
     run_jobs()
 
     assert [job.result["drafted"] for job in Job.objects.order_by("pk")] == [2, 2, 1]
@@ -131,7 +160,7 @@ def test_a_server_that_is_down_holds_up_no_study_and_is_asked_again(ward, server
         make_study(ward)
     server.failures["all"] = EndpointError("The server does not answer.")
 
-    job_kinds.draft_whatever_waits()
+    starting.draft_whatever_waits()
     run_jobs()
 
     assert set(reasons().values()) == {f"{FAILED}The server does not answer."}
@@ -139,7 +168,7 @@ def test_a_server_that_is_down_holds_up_no_study_and_is_asked_again(ward, server
     assert "writer cannot draft" in Job.objects.get().error
     Review.objects.filter(study__key="s1").update(findings="Begun by hand.")
     server.failures = {"s2": ZeroDivisionError()}
-    job_kinds.retry_recent_failures()
+    starting.retry_recent_failures()
     run_jobs()
     assert [key for key, reason in sorted(reasons().items()) if reason] == ["s1", "s2"]
     assert "ZeroDivisionError" in Job.objects.first().log.first().text
@@ -149,7 +178,7 @@ def test_an_image_that_kills_the_worker_fails_alone(ward, server):
     for _ in range(3):
         make_study(ward)
     server.failures["s1"] = KeyboardInterrupt()
-    job_kinds.draft_whatever_waits()
+    starting.draft_whatever_waits()
 
     for deaths in (1, 2):
         with pytest.raises(KeyboardInterrupt):
@@ -163,7 +192,7 @@ def test_an_image_that_kills_the_worker_fails_alone(ward, server):
 def test_without_a_model_studies_come_by_hand_and_are_drafted_once_there_is_one(ward, server, command):
     command("activate", "--none", "--dataset", ward)
     make_study(ward)
-    job_kinds.draft_whatever_waits()
+    starting.draft_whatever_waits()
     run_jobs()
     assert reasons() == {"s1": NO_MODEL}
 

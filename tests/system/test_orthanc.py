@@ -4,7 +4,6 @@ from django.urls import reverse
 from pydicom.uid import JPEGLSLossless
 
 from clients import dicomweb
-from reporting.exchange.job_kinds import send_due_reports
 from reporting.exchange.models import Delivery
 from reporting.review.editing import ReportEdit
 from reporting.review.signing import add_addendum, sign
@@ -13,6 +12,7 @@ from tests.factories import make_user
 from tests.hospital import SINCE, run_jobs, signed, study_numbered, xray
 from tests.reporting.exchange.test_exporting import dsrdump
 from tests.system.orthanc import PASSWORD, Orthanc
+from webapp.routines import send_due_reports
 
 pytestmark = pytest.mark.system
 

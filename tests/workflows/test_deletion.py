@@ -23,7 +23,7 @@ from tests.training.wards import labelled
 from tests.workflows.department import all_files, all_rows, experiment_with_a_file, trained
 from tests.workflows.traces import PATIENT, leave_traces_of_the_patient, traces, uploaded
 from training.models import PairSet, Run
-from workflows.deletion.job_kinds import remove_abandoned_originals
+from webapp.routines import remove_abandoned_originals
 from workflows.deletion.leftovers import remove_leftovers
 from workflows.deletion.stored_files import no_other_removal
 

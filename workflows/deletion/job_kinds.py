@@ -3,9 +3,8 @@ from django.urls import reverse
 from jobs.kinds import job_kind
 from jobs.models import Job, Plan, Result, State
 from jobs.running import RunningJob
-from jobs.schedule import every
 from studies.models import Dataset
-from workflows.deletion import originals, stored_files
+from workflows.deletion import stored_files
 from workflows.deletion.deleting import delete
 from workflows.deletion.leftovers import remove_leftovers
 
@@ -33,8 +32,3 @@ def delete_dataset(job: RunningJob, dataset_id: int, name: str) -> Result:
         remove_leftovers()
     summary = f"Deleted the dataset {name}."
     return {"deleted": True, "with_it": counts, "summary": summary, "url": reverse("datasets:list")}
-
-
-@every(6 * 3600)
-def remove_abandoned_originals() -> None:
-    stored_files.remove(filter(originals.has_waited_too_long, originals.abandoned()))

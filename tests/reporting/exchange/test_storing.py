@@ -4,13 +4,13 @@ from django.urls import reverse
 from django.utils import timezone
 
 from accounts.models import Entry
-from reporting.exchange.job_kinds import send_due_reports
 from reporting.exchange.models import Delivery
 from reporting.review.enlisting import enlist
 from reporting.review.signing import add_addendum
 from studies.models import Conflict, Report
 from tests.factories import make_dataset, make_study
 from tests.hospital import SINCE, run_jobs, signed, study_numbered
+from webapp.routines import send_due_reports
 
 
 def reports_in(pacs):

@@ -14,12 +14,13 @@ from inference.models import Calibration, ReportModel
 from jobs.inline import run_inline
 from jobs.models import Job
 from reporting.review.enlisting import enlist
-from reporting.review.job_kinds import rank_again, rank_again_when_due
+from reporting.review.job_kinds import rank_again
 from reporting.review.signing import sign
 from tests.canvas import canvas_pixels, shown_pane
 from tests.factories import make_dataset, make_study
 from tests.reporting.review.drafts import clinicians, drafted
 from tests.reporting.review.test_worklist import keys_on
+from webapp.routines import rank_again_when_due
 
 FINDINGS = ["cardiomegaly", "pneumothorax"]
 

@@ -4,11 +4,11 @@ from django.db import IntegrityError, connection, transaction
 
 from jobs.inline import run_inline
 from jobs.models import Job
-from reporting.feedback.job_kinds import read_again, read_again_when_due
+from reporting.feedback.job_kinds import read_again
 from reporting.feedback.publishing import signed_label_set
 from reporting.models import Review, SignedReport
 from reporting.review.enlisting import enlist
-from reporting.review.job_kinds import rank_again, rank_again_when_due
+from reporting.review.job_kinds import rank_again
 from reporting.review.signing import sign
 from reporting.review.urgency import triage
 from studies.findings import BUILT_IN
@@ -16,6 +16,7 @@ from studies.models import SiteFinding
 from tests.factories import make_dataset, make_study
 from tests.reporting.review.drafts import clinicians, drafted
 from tests.reporting.review.test_worklist import keys_on
+from webapp.routines import rank_again_when_due, read_again_when_due
 
 
 @pytest.mark.parametrize(

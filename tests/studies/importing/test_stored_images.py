@@ -7,11 +7,11 @@ from PIL import Image as Pillow
 from pydicom import uid
 
 from jobs.models import Job
-from studies.images.job_kinds import examine_after_upgrade
 from studies.importing.stored_images import images_with_text, strip_stored_images
 from studies.models import Dataset, Image, Study
 from tests.studies.images.dicom_factory import RAMP, lateral_chest, writing
 from tests.studies.importing.files import picture, radiograph, run_queued, table
+from webapp.routines import examine_after_upgrade
 
 
 def as_the_first_release_left_them():

@@ -12,7 +12,7 @@ from studies.importing.job_kinds import plan_decisions
 from studies.importing.sources import incoming_folder
 from studies.models import Conflict, Image, Import, Report, Schedule, Study
 from studies.pacs import job_kinds, pulling
-from studies.pacs.job_kinds import start_due_pulls
+from studies.pacs.feeding import start_due_pulls
 from tests.hospital import SINCE, run_jobs, study_numbered, xray
 from tests.pacs_server import TOKEN
 from tests.studies.importing.files import structured_report

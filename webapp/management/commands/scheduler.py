@@ -4,6 +4,7 @@ from typing import Any
 from jobs.processes import wait_for_stop
 from jobs.schedule import scheduler
 from usecases.commands import OverreadCommand, add_alive_file_argument
+from webapp.routines import INTERVALS
 
 
 class Command(OverreadCommand):
@@ -13,5 +14,5 @@ class Command(OverreadCommand):
         add_alive_file_argument(parser)
 
     def run(self, **options: Any) -> None:
-        with scheduler(options["alive_file"]):
+        with scheduler(INTERVALS, options["alive_file"]):
             wait_for_stop()

@@ -16,6 +16,7 @@ from jobs.processes import start_module, wait_for_stop
 from jobs.recovery import release_worker
 from jobs.schedule import scheduler
 from usecases.commands import OverreadCommand
+from webapp.routines import INTERVALS
 
 HOST = "127.0.0.1"
 USUAL_PORTS = range(8000, 8020)
@@ -37,7 +38,7 @@ class Command(OverreadCommand):
             for queue in Queue.values:
                 services.append(worker := Service("worker", "--queues", queue))
                 running.callback(stop_worker, worker)
-            running.enter_context(scheduler())
+            running.enter_context(scheduler(INTERVALS))
             self.greet(listener.getsockname()[1])
             wait_for_stop(*(service.keep_running for service in services))
 

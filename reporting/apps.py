@@ -1,0 +1,21 @@
+from typing import Any
+
+from django.apps import AppConfig
+
+
+class ReportingConfig(AppConfig):
+    name = "reporting"
+
+    def ready(self) -> None:
+        from jobs.lifecycle import job_ended
+
+        job_ended.connect(_draft_imported)
+
+
+def _draft_imported(job: Any, **_: Any) -> None:
+    from studies.models import Import
+
+    if Import.objects.filter(job=job).exists():
+        from reporting.drafting.starting import draft_imported  # Late, since it would slow every command's start.
+
+        draft_imported(job)
