@@ -66,6 +66,37 @@ def test_answers_given_without_a_connection_are_sent_once_it_is_back(page):
     assert Reading.objects.get().answers == ALL_ABSENT
 
 
+def test_a_submission_that_waits_outlives_a_reload(page):
+    press(page, "2", "2", "2")
+    expect_state(page, "Saved")
+    page.route("**/save/", lambda route: route.abort())
+    press(page, "Enter")
+    expect_state(page, "Not sent yet")
+
+    page.reload()
+    expect_state(page, "Not sent yet")
+    page.unroute("**/save/")
+
+    expect_state(page, "Read")
+    assert Reading.objects.get().answers == ALL_ABSENT
+
+
+def test_a_correction_after_a_bad_gateway_takes_the_submission_back(page):
+    page.route("**/save/", lambda route: route.fulfill(status=502))
+    press(page, "2", "2", "2", "Enter")
+    expect_state(page, "Not sent yet")
+
+    press(page, "Backspace", "3")
+    page.unroute("**/save/")
+
+    expect_state(page, "Saved")
+    expect(page.get_by_role("alert")).to_have_text("You changed an answer after submitting. Submit the case again.")
+    assert not Reading.objects.exists()
+    press(page, "Enter")
+    at_case(page, 2)
+    assert Reading.objects.get().answers == ALL_ABSENT | {"atelectasis": "uncertain"}
+
+
 def test_an_answer_survives_an_expired_sign_in(page):
     Session.objects.all().delete()
 
@@ -119,10 +150,15 @@ def test_a_written_report_follows_the_ratings_and_takes_the_keys_as_text(page):
     visit(page).keyboard.type("222Small, 3 cm.")
     press(page, "Tab")
     page.keyboard.type("Same.")
+    page.context.set_offline(True)
     press(page, "Control+Enter")
+    page.keyboard.type(" It measures 3 cm.")  # Most of these are also keys of the page.
+    press(page, "Control+Enter")
+    page.context.set_offline(False)
 
     at_case(page, 2)
-    assert Reading.objects.get().answers == ALL_ABSENT | {"findings": "Small, 3 cm.", "impression": "Same."}
+    written = {"findings": "Small, 3 cm.", "impression": "Same. It measures 3 cm."}
+    assert Reading.objects.get().answers == ALL_ABSENT | written
 
 
 def test_a_reader_is_told_when_the_study_closes_under_them(page):

@@ -1,9 +1,7 @@
 // The page of a case: its keys, saving, and going to another case without reloading the viewer.
-import { Outbox } from "./outbox.js";
+import { Autosave } from "../autosave.js";
 import { Questionnaire } from "./questionnaire.js";
 import { Stopwatch } from "./stopwatch.js";
-
-const TYPING_PAUSE_MS = 600;
 
 const KEYS = {
   ArrowUp: (page) => page.questions.move(-1),
@@ -20,51 +18,68 @@ const ANSWERING_KEYS = {
   m: (page) => page.form.elements.flagged.click(),
 };
 
+// A reload can be rendered just before a save arrives, so what is saved from then on stays in storage for it to find.
+let unloading = false;
+addEventListener("beforeunload", () => (unloading = true));
+
 class CasePage {
   #life = new AbortController();
-  #outbox;
-  #typing;
-  /** From Enter or an arrow until the next case is there, so that no key meant for it answers this one. */
-  #leaving = false;
+  #stopwatch = new Stopwatch(this.#life.signal);
+  #autosave;
+  /** What the server has yet to confirm: answers by name, `flagged`, and under `submit` the answers as submitted. */
+  #changes;
+  /** Where the server sends the reader after their submission. */
+  #next;
+  /** From Enter or an arrow until the next case is there: a function that gives its address. */
+  #leaving;
+  #isWithdrawn = false;
 
   constructor(form) {
-    const { signal } = this.#life;
-    const stopwatch = new Stopwatch(signal);
     this.form = form;
     this.final = "final" in form.dataset;
-    this.questions = new Questionnaire(form, (name, value) => this.#save(name, value));
-    this.#outbox = new Outbox(form.action, form.dataset.key, {
-      answers: () => this.questions.answers,
-      takeSeconds: () => stopwatch.take(),
-      offline: () => this.#warn("No connection. Your answers are kept in this browser, and are sent once it is back."),
-      received: (reply) => this.#received(reply),
-    });
-    if (this.final) this.#outbox.discard();
+    this.questions = new Questionnaire(form, (name, value) => this.#change(name, value));
+    this.#autosave = new Autosave(form.querySelector("footer"), `overread-unsaved/${form.dataset.key}`);
+    if (this.final) this.#autosave.drop();
+    [this.#changes = {}] = this.#autosave.kept;
     this.#show(this.questions.answers, form.elements.flagged.checked);
-    this.#listen(signal);
+    this.#listen(this.#life.signal);
     this.questions.begin();
-    this.#outbox.flush();
+    if (this.#isUnsaved) this.#autosave.changed(() => this.#send(), 0);
   }
 
-  async submit() {
+  submit() {
+    if (this.#isBusy) return;
     const missing = this.questions.seekMissing();
-    if (missing) return this.#warn(`“${missing}” needs an answer.`);
-    await this.#leave(async () => (await this.#outbox.send({ submit: true })).next);
+    this.#autosave.warn(missing && `“${missing}” needs an answer.`);
+    if (missing) return;
+    this.#autosave.status("Submitting…");
+    this.#isWithdrawn = false;
+    this.#changes.submit = this.questions.answers;
+    this.#keep();
+    this.#leave(() => this.#next);
   }
 
-  async follow(relation) {
+  follow(relation) {
     const address = this.form.querySelector(`[rel=${relation}]`).href;
-    if (address) await this.#leave(() => (this.final ? address : this.#outbox.send().then(() => address)));
+    if (address && !this.#isBusy) this.#leave(() => address);
+  }
+
+  get #isUnsaved() {
+    return Object.keys(this.#changes).length > 0;
+  }
+
+  /** No key meant for the next case may answer this one. Without a connection there is no next case to mean. */
+  get #isBusy() {
+    return this.#leaving && !this.#autosave.isOffline;
   }
 
   async #leave(destination) {
-    if (this.#leaving) return;
-    this.#leaving = true;
-    this.form.ariaBusy = true;
-    clearTimeout(this.#typing);
-    const address = await destination();
-    if (!address) return void (this.#leaving = this.form.ariaBusy = false);
-    const page = await fetchCase(address);
+    this.#leaving = destination;
+    if (!this.final) await this.#send();
+    const address = this.#leaving === destination && destination();
+    const page = address && (await fetchCase(address));
+    if (this.#leaving !== destination) return;
+    if (!address) return void (this.#leaving = undefined);
     if (!page) return location.assign(address);
     this.#life.abort();
     history.pushState(null, "", address);
@@ -73,41 +88,59 @@ class CasePage {
     start();
   }
 
-  #save(name, value) {
-    this.#outbox.put(name, value);
-    this.#warn("");
-    this.#state("Saving…");
-    clearTimeout(this.#typing);
-    const isText = this.form.elements[name].type === "textarea";
-    this.#typing = setTimeout(() => this.#outbox.flush(), isText ? TYPING_PAUSE_MS : 0);
+  /** A new answer takes back a submission that still waits, which would otherwise go off in the middle of a word. */
+  #change(name, value) {
+    unloading = false;
+    this.#autosave.changed(() => this.#send(), this.form.elements[name].type === "textarea" ? undefined : 0);
+    this.#changes[name] = value;
+    if (name !== "flagged") {
+      this.#isWithdrawn ||= "submit" in this.#changes;
+      this.#leaving = undefined;
+      delete this.#changes.submit;
+    }
+    if (this.#isWithdrawn) this.#autosave.warn("You changed an answer after submitting. Submit the case again.");
+    this.#keep();
   }
 
-  #received({ answers, flagged, state, problem }) {
-    if (problem || this.form.querySelector("[role=alert]").textContent.startsWith("No connection")) this.#warn(problem);
-    if (!answers) return this.#state("Not saved");
+  #keep() {
+    if (this.#isUnsaved) this.#autosave.keep(this.#changes);
+    else this.#autosave.drop();
+  }
+
+  #send() {
+    let sent;
+    let seconds = 0;
+    const fields = () => {
+      sent = { ...this.#changes };
+      seconds += this.#stopwatch.take();
+      const shown = { ...(sent.submit ?? this.questions.answers), ...sent, submit: Boolean(sent.submit), seconds };
+      return [...Object.entries(shown), ...Object.keys(sent).map((name) => ["changed", name])];
+    };
+    return this.#autosave.send(this.form.action, fields, (reply) => this.#received(reply, sent));
+  }
+
+  #received({ answers, flagged, state, next }, sent) {
+    if (sent.submit) this.#next = next;
+    for (const name of answers ? Object.keys(sent) : ["submit"]) {
+      if (this.#changes[name] === sent[name]) delete this.#changes[name];
+    }
+    if (!unloading) this.#keep();
+    if (!answers) return this.#autosave.status("Not saved");
     this.#show(answers, flagged);
-    if (this.#outbox.isEmpty) this.#state(state === "started" ? "Saved" : state[0].toUpperCase() + state.slice(1));
+    if (!this.#isUnsaved) this.#autosave.status(state === "started" ? "Saved" : state[0].toUpperCase() + state.slice(1));
   }
 
   /** What the server holds, under what it has yet to get. */
   #show(answers, flagged) {
-    this.questions.answers = { ...answers, ...this.#outbox.changes };
-    this.form.elements.flagged.checked = this.#outbox.changes.flagged ?? flagged;
-  }
-
-  #state(text) {
-    this.form.querySelector("output").textContent = text;
-  }
-
-  #warn(text) {
-    Object.assign(this.form.querySelector("[role=alert]"), { textContent: text ?? "", hidden: !text });
+    this.questions.answers = { ...answers, ...this.#changes };
+    this.form.elements.flagged.checked = this.#changes.flagged ?? flagged;
   }
 
   #listen(signal) {
     const on = (target, type, listener) => target?.addEventListener(type, listener, { signal });
     const { flagged, skipping } = this.form.elements;
     on(document, "keydown", (event) => this.#onKey(event));
-    on(flagged, "change", () => this.#save("flagged", flagged.checked));
+    on(flagged, "change", () => this.#change("flagged", flagged.checked));
     on(skipping, "click", () => this.questions.toggleSkipping());
     on(this.form, "submit", (event) => {
       event.preventDefault();
@@ -120,16 +153,15 @@ class CasePage {
       this.follow(link.rel);
     });
     on(document, "visibilitychange", () => {
-      if (this.final || this.#leaving) return;
-      if (document.hidden) this.#outbox.flush();
-      else this.#outbox.send(); // The reply has what another tab answered meanwhile.
+      // On coming back, the reply has what another tab answered meanwhile.
+      if (!this.final && !this.#leaving && (this.#isUnsaved || !document.hidden)) this.#send();
     });
   }
 
   #onKey(event) {
     const { key, target } = event;
     const commanded = event.ctrlKey || event.metaKey;
-    if (target.matches("textarea") && !this.#leaving) {
+    if (target.matches("textarea")) {
       if (key === "Enter" && commanded) this.submit();
       if (key === "Escape") this.questions.stopTyping();
       return;
@@ -142,7 +174,9 @@ class CasePage {
     const action = KEYS[name] ?? (this.final ? undefined : answering);
     if (!action) return;
     event.preventDefault();
-    if (!this.#leaving && !event.repeat) action(this);
+    if (this.#isBusy || event.repeat) return;
+    this.#leaving = undefined; // Or the connection's return would change the case under the reader's hands.
+    action(this);
   }
 }
 

@@ -16,9 +16,9 @@ export class Stopwatch {
   /** The seconds since they were last taken. */
   take() {
     this.#count();
-    const seconds = this.#milliseconds / 1000;
+    const seconds = Math.round(this.#milliseconds) / 1000;
     this.#milliseconds = 0;
-    return seconds.toFixed(2);
+    return seconds;
   }
 
   #count() {

@@ -1,5 +1,4 @@
 // The addendum to a signed report. Until it is signed it is no part of the record, and stays in this browser.
-import { randomName } from "./unsent.js";
 
 export class Addendum {
   #page;
@@ -7,24 +6,24 @@ export class Addendum {
   constructor(page) {
     const [area, form] = [page.find("#addendum"), page.find("#sign form")];
     // Its name is kept with its text: if the answer to signing it never came, it is known again when it is listed.
-    const entry = { tab: randomName(), text: "" };
+    const entry = { tab: page.tab, text: "" };
     this.#page = page;
-    for (const kept of page.unsent.entries) {
-      if (this.#isSigned(kept)) page.unsent.drop(kept);
+    for (const kept of page.autosave.kept) {
+      if (this.#isSigned(kept)) page.autosave.drop(kept.tab);
       else if ("text" in kept && !entry.text) area.value = Object.assign(entry, kept).text;
       else page.setAside(kept);
     }
     area.addEventListener("input", () => {
       entry.text = area.value;
-      if (entry.text) page.unsent.keep(entry);
-      else page.unsent.drop(entry);
+      if (entry.text) page.autosave.keep(entry, entry.tab);
+      else page.autosave.drop(entry.tab);
     });
     form.addEventListener("submit", () =>
       page.alone(async () => {
         area.readOnly = true;
-        const { problem } = await page.send(form.dataset.url, () => ({ text: area.value, uuid: entry.tab }));
+        const { problem } = await page.autosave.send(form.dataset.url, () => ({ text: area.value, uuid: entry.tab }));
         if (problem) return void (area.readOnly = false);
-        page.unsent.drop(entry);
+        page.autosave.drop(entry.tab);
         await page.show(location.href);
       }),
     );

@@ -2,23 +2,18 @@
 // reporting/review/editing.py is the other half of the count of versions.
 import { Stopwatch } from "../reading/stopwatch.js";
 import { MarkedText, joined } from "./marked_text.js";
-import { randomName } from "./unsent.js";
 
 const SECTIONS = ["findings", "impression"];
-const TYPING_PAUSE_MS = 400;
-const LONGEST_UNSAVED_MS = 3000;
 const RENEW_CLAIM_MS = 60_000;
 
 export class Editor {
   #page;
+  #autosave;
   #sections;
-  #tab = randomName();
   #base;
   #version;
   #seconds;
   #stopwatch;
-  #typing;
-  #unsavedSince;
   #open;
   /** The texts before and after each change that the server made, such as adding a suggestion. */
   #rewrites = [];
@@ -27,6 +22,7 @@ export class Editor {
   constructor(page) {
     const state = JSON.parse(page.find("#state").textContent);
     this.#page = page;
+    this.#autosave = page.autosave;
     this.#sections = SECTIONS.map((name) => [name, new MarkedText(page.find(`[data-section=${name}]`))]);
     this.#base = this.#version = state.version;
     this.#seconds = state.seconds;
@@ -34,7 +30,7 @@ export class Editor {
     this.#open = "editable" in page.root.dataset;
     this.#sections.forEach(([name, section]) => (section.text = joined(state[name])));
     this.#show(state);
-    page.unsent.entries.forEach((entry) => this.#recover(entry, state));
+    page.autosave.kept.forEach((entry) => this.#recover(entry, state));
     if (this.#open) this.#listen();
   }
 
@@ -57,27 +53,23 @@ export class Editor {
   /** Text from a page that closed too early is taken up only if nobody has changed the report since. */
   #recover(entry, state) {
     const follows = entry.base === state.version || (entry.tab === state.tab && entry.version > state.version);
-    if (SECTIONS.every((name) => entry[name] === joined(state[name]))) return this.#page.unsent.drop(entry);
+    if (SECTIONS.every((name) => entry[name] === joined(state[name]))) return this.#autosave.drop(entry.tab);
     if (!(follows && this.#open && this.isSaved)) return this.#page.setAside(entry);
     this.#sections.forEach(([name, section]) => (section.text = entry[name]));
     this.#changed();
-    this.#page.unsent.drop(entry);
+    this.#autosave.drop(entry.tab);
   }
 
   #changed() {
     this.#version++;
     this.#keep();
-    this.#page.status("Saving…");
-    this.#unsavedSince ??= performance.now();
-    const left = this.#unsavedSince + LONGEST_UNSAVED_MS - performance.now();
-    clearTimeout(this.#typing);
-    this.#typing = setTimeout(() => this.#save(), Math.min(TYPING_PAUSE_MS, left));
+    this.#autosave.changed(() => this.#save());
   }
 
   #keep() {
-    const entry = { ...this.#text, base: this.#base, version: this.#version, tab: this.#tab };
-    if (this.isSaved) this.#page.unsent.drop(entry);
-    else this.#page.unsent.keep(entry);
+    const entry = { ...this.#text, base: this.#base, version: this.#version, tab: this.#page.tab };
+    if (this.isSaved) this.#autosave.drop(entry.tab);
+    else this.#autosave.keep(entry, entry.tab);
   }
 
   #save() {
@@ -86,24 +78,22 @@ export class Editor {
 
   #send(url, extra = {}) {
     let version;
-    clearTimeout(this.#typing);
-    this.#unsavedSince = undefined;
     const fields = () => {
       version = this.#version;
-      this.#seconds += Number(this.#stopwatch.take());
-      return { ...this.#text, base: this.#base, version, tab: this.#tab, seconds: this.#seconds, ...extra };
+      this.#seconds += this.#stopwatch.take();
+      return { ...this.#text, base: this.#base, version, tab: this.#page.tab, seconds: this.#seconds, ...extra };
     };
-    return this.#page.send(url, fields, (reply) => this.#received(reply, version));
+    return this.#autosave.send(url, fields, (reply) => this.#received(reply, version));
   }
 
   #received({ state, problem, overtaken }, sent) {
     if (overtaken) this.#close();
-    if (problem) return this.#page.status(this.isSaved ? "" : "Not saved");
+    if (problem) return this.#autosave.status(this.isSaved ? "" : "Not saved");
     this.#base = state?.version ?? sent;
     this.#version = this.#version === sent ? this.#base : Math.max(this.#version, this.#base + 1);
     this.#keep();
     if (state) this.#show(state);
-    if (this.isSaved) this.#page.status("Saved");
+    if (this.isSaved) this.#autosave.status("Saved");
   }
 
   #show(state) {
@@ -157,11 +147,8 @@ export class Editor {
       this.#lock(true);
       const { problem } = await this.#send(url, extra);
       if (!problem && destination) return this.#page.show(destination);
-      if (problem && this.#open && !this.isSaved) {
-        // What was refused took the last edit with it.
-        const saving = await this.#send(this.#page.root.dataset.save);
-        this.#page.warn(saving.problem ?? problem);
-      }
+      // What was refused took the last edit with it.
+      if (problem && this.#open && !this.isSaved) await this.#send(this.#page.root.dataset.save);
       this.#lock(false);
     });
   }

@@ -1,24 +1,24 @@
 // The review page: its keys, its requests, and going to another study without loading the viewer again.
 // A key clicks the first shown element whose `data-key` names it. None of them is one of the viewer's.
-import { pauseBeforeRetry, post } from "../connection.js";
+import { Autosave } from "../autosave.js";
 import { Addendum } from "./addendum.js";
 import { Editor } from "./editor.js";
-import { Unsent } from "./unsent.js";
 
-const OFFLINE = "No connection. Your text is kept in this browser, and is sent once the connection is back.";
-const REFUSED = "This study is no longer open to you. Your text is kept in this browser.";
+const KEEP_OPEN = "This page goes on once it is back. A reload keeps your text, but does not sign or reject.";
 
 class ReviewPage {
   #life = new AbortController();
-  #queue = Promise.resolve();
   #report;
   /** While a signature, a decision or the next study is under way, so that no key meant for later acts now. */
   busy = false;
+  /** Names this page's text in storage, and to the server. `crypto.randomUUID` is missing without HTTPS. */
+  tab = Array.from(crypto.getRandomValues(new Uint8Array(32)), (byte) => (byte % 16).toString(16)).join("");
 
   constructor(root) {
     this.root = root;
     this.signal = this.#life.signal;
-    this.unsent = new Unsent(root.dataset.storage);
+    const advice = () => (this.busy ? KEEP_OPEN : undefined);
+    this.autosave = new Autosave(this.find("footer"), `overread-unsent/${root.dataset.storage}`, advice);
     this.#report = this.find("#state") ? new Editor(this) : new Addendum(this);
     this.#listen();
     this.find(".report").focus({ preventScroll: true });
@@ -28,26 +28,10 @@ class ReviewPage {
     return this.root.querySelector(selector);
   }
 
-  /** Resolves to the reply, however many tries that takes. One request is under way at a time, to keep their order. */
-  send(url, fields, received = () => {}) {
-    const deliver = async () => {
-      for (;;) {
-        const reply = await post(url, new URLSearchParams(fields()), REFUSED);
-        this.warn(reply ? reply.problem : OFFLINE);
-        if (reply) {
-          received(reply);
-          return reply;
-        }
-        this.status("Not sent yet");
-        await pauseBeforeRetry();
-      }
-    };
-    return (this.#queue = this.#queue.then(deliver, deliver));
-  }
-
   async alone(task) {
     if (this.busy) return;
     this.busy = this.root.ariaBusy = true;
+    this.autosave.warn();
     await task();
     this.busy = this.root.ariaBusy = false;
   }
@@ -62,21 +46,13 @@ class ReviewPage {
     start();
   }
 
-  status(text) {
-    this.find("footer output").textContent = text;
-  }
-
-  warn(text) {
-    Object.assign(this.find("[role=alert]"), { textContent: text ?? "", hidden: !text });
-  }
-
   /** Shows text that could not be saved, until its writer lets it go. */
   setAside(entry) {
     const template = this.find("#set-aside");
     const box = template.content.firstElementChild.cloneNode(true);
     box.querySelector(".prose").textContent = entry.text ?? `${entry.findings}\n\n${entry.impression}`.trim();
     box.querySelector("button").addEventListener("click", () => {
-      this.unsent.drop(entry);
+      this.autosave.drop(entry.tab);
       box.remove();
     });
     template.after(box);
