@@ -1,10 +1,14 @@
 """Writing a run's folder. It is written again only if a report or image that it rests on changes or is lost."""
 
+import shutil
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from errors import UserError
+from inference.models import ReportModel
 from jobs.running import RunningJob
 from storage.batching import batches
+from storage.files import written_whole
 from studies.derived import study_digest
 from studies.findings import Subtype
 from studies.findings.store import site_vocabulary
@@ -19,7 +23,7 @@ from training.runs.examples import Examples
 from training.runs.models import Run
 from training.runs.orders import TrainingConfig
 from training.runs.rollouts import choose_reward, rollout_examples
-from training.trainer.folder import RunConfig, RunFolder, read_json, write_json
+from training.trainer.folder import PARTS, RunConfig, RunFolder, read_json, write_json
 
 Source = Callable[[Split], Examples]
 
@@ -54,24 +58,34 @@ def prepare_folder(job: RunningJob, run: Run, order: TrainingConfig) -> None:
     screening.conclude(job.note)
     write_json(folder.sources_file, _digests_of(studies | to_choose_by))
 
-    if run.start.adapter_folder and not folder.start.exists():
-        folder.write_start(run.start.adapter_folder)
     run.notes = list(dict.fromkeys([*run.notes, *job.row.notes]))
     run.save(update_fields=["notes"])
     subtypes = [Subtype.parse(slug) for slug in run.pair_set.subtypes] if run.pair_set else []
+    complete_folder(
+        folder,
+        run.key.hex,
+        method,
+        run.start,
+        settings,
+        hidden_rates=run.hidden_rates,
+        prevalence=examples.prevalence(run, order, subtypes) if settings.natural_weighting else {},
+        keep_last=method.uses_pairs and not to_choose_by,
+        choice_findings=[finding for finding in reference.findings if finding != "no_finding"] if reference else [],
+    )
+
+
+def complete_folder(
+    folder: RunFolder, name: str, method: TrainingMethod, start: ReportModel, settings: Settings, **fields: Any
+) -> None:
+    """Once it has its examples. `fields` are RunConfig's. The recipe comes last, since it marks the folder as ready."""
+    for part in PARTS:
+        if not folder.examples_file(part).exists():
+            folder.write_examples(part, ())
+    if start.adapter_folder and not folder.start.exists():
+        with written_whole(folder.start) as partial:
+            shutil.copytree(start.adapter_folder, partial)
     folder.write_recipe(
-        RunConfig(
-            run.key.hex,
-            method,
-            run.start.backbone,
-            run.start.image_size,
-            settings,
-            hidden_rates=run.hidden_rates,
-            prevalence=examples.prevalence(run, order, subtypes) if settings.natural_weighting else {},
-            keep_last=method.uses_pairs and not to_choose_by,
-            choice_findings=[finding for finding in reference.findings if finding != "no_finding"] if reference else [],
-            vocabulary=site_vocabulary(),
-        )
+        RunConfig(name, method, start.backbone, start.image_size, settings, vocabulary=site_vocabulary(), **fields)
     )
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -57,10 +56,6 @@ class RunFolder:
         self.result_zip = path / "result.zip"
         self.status_file = path / "status.json"
 
-    def write_start(self, adapter: Path) -> None:
-        with written_whole(self.start) as partial:
-            shutil.copytree(adapter, partial)
-
     def write_recipe(self, recipe: RunConfig) -> None:
         write_json(self.recipe_file, {"format": FORMAT, **asdict(recipe), "vocabulary": recipe.vocabulary.as_json()})
 
@@ -74,13 +69,14 @@ class RunFolder:
             method=TrainingMethod(stored.pop("method")), settings=Settings(**stored.pop("settings")), **stored
         )
 
+    def examples_file(self, part: str) -> Path:
+        return self.path / f"{part}.jsonl"
+
     def write_examples(self, part: str, examples: Iterable[Example]) -> None:
-        _write_lines(
-            self.path / f"{part}.jsonl", (asdict(example) | {"path": str(example.path)} for example in examples)
-        )
+        _write_lines(self.examples_file(part), (asdict(each) | {"path": str(each.path)} for each in examples))
 
     def examples(self, part: str) -> ExampleFile:
-        return ExampleFile(self.path / f"{part}.jsonl")
+        return ExampleFile(self.examples_file(part))
 
     def zip_result(self) -> None:
         with written_whole(self.result_zip) as partial, zipfile.ZipFile(partial, "w") as archive:

@@ -35,7 +35,7 @@ def clean_rows(patient_ids: Sequence[int]) -> None:
 
 
 def clean_examples(run: Run) -> None:
-    for part in (part for part in PARTS if (run.folder.path / f"{part}.jsonl").exists()):
+    for part in (part for part in PARTS if run.folder.examples_file(part).exists()):
         examples = run.folder.examples(part)
         if any(_cleaned(example, run).responses != list(example.responses) for example in examples):
             run.exported_zip.unlink(missing_ok=True)

@@ -36,7 +36,7 @@ def unnamed_files() -> list[Path]:
     unnamed.difference_update(str(store / one) for one in Image.objects.values_list("location", flat=True).iterator())
     unnamed.difference_update(str(version.path) for version in Version.objects.only("digest").iterator())
     for run in Run.objects.filter(model=None).only("key") if unnamed else ():  # It trains on a replaced image too.
-        for part in (part for part in PARTS if (run.folder.path / f"{part}.jsonl").exists()):
+        for part in (part for part in PARTS if run.folder.examples_file(part).exists()):
             unnamed.difference_update(str(example.path) for example in run.folder.examples(part))
     return list(map(Path, unnamed))
 

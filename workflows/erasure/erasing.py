@@ -79,7 +79,7 @@ def _remove_from_runs(dataset: Dataset, image_ids: set[int]) -> None:
 
 def _keep_only(run: Run, digests: set[str]) -> None:
     stored_files.remove([*run.folder.path.glob(f"{PARTIAL}*"), *run.folder.path.glob("tmp*")])  # Of a killed export.
-    for part in (part for part in PARTS if (run.folder.path / f"{part}.jsonl").exists()):
+    for part in (part for part in PARTS if run.folder.examples_file(part).exists()):
         examples = run.folder.examples(part)
         if any(example.digest not in digests for example in examples):
             run.exported_zip.unlink(missing_ok=True)

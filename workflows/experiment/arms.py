@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import astuple, replace
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 from django.conf import settings as django_settings
@@ -25,7 +24,8 @@ from training.pairs.config import TEMPERATURE, TOP_P
 from training.pairs.filters import flaw_in_sample
 from training.presets import Settings
 from training.runs.fitting import train_folder
-from training.trainer.folder import RunConfig, read_json, write_json
+from training.runs.preparing import complete_folder
+from training.trainer.folder import read_json, write_json
 from workflows.experiment import texts
 from workflows.experiment.cohorts import CohortMember, hidden_rate, with_omissions
 from workflows.experiment.design import BALANCED_DPO, Arm, Replicate
@@ -48,12 +48,10 @@ class TrialRunner:
         if self.design.sft:
             members = with_omissions(self.cohort.training, self.design.seen_by_start(self.trial), self.trial.seed)
             examples = texts.report_examples(members, self.finding, self._reports, self.vocabulary)
-            self._train(
-                self.trial.start, TrainingMethod.SFT, Settings(**self.design.sft), examples, self.given.adapter_folder
-            )
+            self._train(self.trial.start, TrainingMethod.SFT, Settings(**self.design.sft), examples, self.given)
         if not self.folder.pairs_file(self.trial).exists():
             write_json(self.folder.pairs_file(self.trial), {"pairs": self._pairs()})
-        self._judge(self.trial.start, self._start_adapter, 0)
+        self._judge(self.trial.start, self._start, 0)
 
     def run_arm(self, arm: Arm) -> None:
         members = with_omissions(self.cohort.training, arm, self.trial.seed)
@@ -63,25 +61,23 @@ class TrialRunner:
         natural = arm.rate is not None and arm.method != BALANCED_DPO
         settings = replace(Settings(**self.design.settings), natural_batches=natural)
         rate = hidden_rate(members, arm.prior) if method.uses_hidden_rates else 0
-        self._train(arm, method, settings, examples, self._start_adapter, rate)
-        self._judge(arm, self.folder.run(self.trial, arm).adapter, rate)
+        self._train(arm, method, settings, examples, self._start, rate)
+        self._judge(arm, self._model_of(arm), rate)
 
     @property
-    def _start_adapter(self) -> Path | None:
-        return self.folder.run(self.trial, self.trial.start).adapter if self.design.sft else self.given.adapter_folder
+    def _start(self) -> ReportModel:
+        return self._model_of(self.trial.start) if self.design.sft else self.given
+
+    def _model_of(self, arm: Arm) -> ReportModel:
+        """It is never saved."""
+        adapter = self.folder.run(self.trial, arm).adapter.relative_to(django_settings.FILE_STORE)
+        return ReportModel(backbone=self.given.backbone, image_size=self.given.image_size, adapter=str(adapter))
 
     def _answers(
-        self,
-        activity: str,
-        adapter: Path | None,
-        members: list[CohortMember],
-        sampling: Sampling,
-        findings: Sequence[str] = (),
+        self, activity: str, model: ReportModel, members: list[CohortMember], sampling: Sampling, *findings: str
     ) -> list[Answer[CohortMember]]:
         """In any order."""
-        location = str(adapter.relative_to(django_settings.FILE_STORE)) if adapter else ""
-        unsaved = ReportModel(backbone=self.given.backbone, image_size=self.given.image_size, adapter=location)
-        with registry.load(unsaved) as generator:
+        with registry.load(model) as generator:
             answers = chain.from_iterable(generator.answer(members, sampling, findings))
             return list(self.job.track(activity, answers, len(members)))
 
@@ -99,7 +95,7 @@ class TrialRunner:
         reports, edited = self._reports, {}
         if reported := [each for each in self.cohort.training if each.study_id in reports]:
             sampling = Sampling(1, TEMPERATURE, TOP_P, self.trial.seed)
-            for answer in self._answers("Sampling bases", self._start_adapter, reported, sampling):
+            for answer in self._answers("Sampling bases", self._start, reported, sampling):
                 study = answer.image.study_id
                 edited[study] = texts.edited_pair(self.finding, answer.texts[0], reports[study], self.vocabulary)
         pairs = [edited.get(each.study_id) for each in self.cohort.training]
@@ -113,26 +109,21 @@ class TrialRunner:
         method: TrainingMethod,
         settings: Settings,
         examples: Sequence[Example],
-        start: Path | None,
+        start: ReportModel,
         rate: float = 0,
     ) -> None:
         run = self.folder.run(self.trial, arm)
         if not run.recipe_file.exists():
-            for part, some in (("train", examples), ("validation", ()), ("choice", ())):
-                run.write_examples(part, some)
-            if start:
-                run.write_start(start)
-            backbone, seeded = (self.given.backbone, self.given.image_size), replace(settings, seed=self.trial.seed)
-            run.write_recipe(
-                RunConfig(run.path.name, method, *backbone, seeded, {self.finding: {"": rate}}, keep_last=True)
-            )
+            run.write_examples("train", examples)
+            seeded, rates = replace(settings, seed=self.trial.seed), {self.finding: {"": rate}}
+            complete_folder(run, run.path.name, method, start, seeded, hidden_rates=rates, keep_last=True)
         train_folder(self.job, run, processes=1)
 
-    def _judge(self, arm: Arm, adapter: Path | None, rate: float) -> None:
+    def _judge(self, arm: Arm, model: ReportModel, rate: float) -> None:
         if self.folder.outcome_file(self.trial, arm).exists():
             return
         test = self.cohort.test
-        answers = {each.image: each for each in self._answers("Writing drafts", adapter, test, GREEDY, [self.finding])}
+        answers = {each.image: each for each in self._answers("Writing drafts", model, test, GREEDY, self.finding)}
         drafts = [answers[each].texts[0] for each in test]
         stating = {text: texts.states(text, self.finding, self.vocabulary) for text in set(drafts)}
         expected = astuple(texts.short_versions(self.finding, self.vocabulary))
