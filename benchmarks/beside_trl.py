@@ -152,7 +152,7 @@ def needed_operations(trainer: Any, batch: Batch) -> int:
     hook = backbone.language_model.norm.register_forward_hook(lambda _, __, line: tokens.append(line.shape[1]))
     trainer.stepper.measure(batch)
     hook.remove()
-    scored = sum(len(response) for pair in batch.examples for response in trainer.scorer.blank(pair))
+    scored = sum(len(response) for pair in batch.examples for response in trainer.scorer.token_weights(pair))
     head = backbone.network.get_output_embeddings().weight
     return 4 * (sum(tokens) * sum(weights.numel() for weights in layers) + scored * head.numel())
 

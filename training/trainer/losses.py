@@ -27,7 +27,7 @@ class ScoredBatch:
     settings: Settings
     policy: Scores
     reference: Scores
-    opening_tokens: list[int]
+    token_weights: Scores
     known: Tensor
     """Which examples have been scored so far. The others' scores are zeros."""
 
@@ -41,11 +41,8 @@ class ScoredBatch:
 
 
 def sft(scored: ScoredBatch) -> Terms:
-    tokens, weights = [], []
-    for (report,), opening in zip(scored.policy, scored.opening_tokens, strict=True):
-        tokens.append(report)
-        weights.append(torch.where(torch.arange(len(report)) < opening, float(scored.settings.emphasis), 1.0))
-    return {"loss": -(torch.cat(tokens) * torch.cat(weights)).sum() / torch.cat(weights).sum()}
+    tokens, weights = _all_tokens(scored.policy), _all_tokens(scored.token_weights)
+    return {"loss": -(tokens * weights).sum() / weights.sum()}
 
 
 def pu_sft(scored: ScoredBatch) -> Terms:
@@ -110,16 +107,17 @@ def _pu_terms(scored: ScoredBatch, if_present: Tensor, if_absent: Tensor) -> Ter
 
 
 def _with_kl(scored: ScoredBatch, terms: Terms) -> Terms:
-    policy, reference = (
-        torch.cat([tokens for example in scores for tokens in example]) for scores in (scored.policy, scored.reference)
-    )
-    kl = objectives.kl_term(policy, reference)
+    kl = objectives.kl_term(_all_tokens(scored.policy), _all_tokens(scored.reference))
     return terms | {"loss": terms["loss"] + scored.settings.kl * kl, "kl": kl}
 
 
 def _with_margins(scored: ScoredBatch, terms: Terms) -> Terms:
     margins, labeled = scored.margins().detach(), scored.labeled
     return terms | {"labeled_margin": margins[labeled].mean(), "unlabeled_margin": margins[~labeled].mean()}
+
+
+def _all_tokens(scores: Scores) -> Tensor:
+    return torch.cat([tokens for example in scores for tokens in example])
 
 
 def _by_response(scores: Scores, reduce: Callable[[Tensor], Tensor]) -> Tensor:

@@ -44,12 +44,13 @@ class LogProbScorer:
             self.features.cache.put(key, save({f"{n:04}": tokens.clone() for n, tokens in enumerate(scores[key])}))
         return [scores[key] for key in keys]
 
-    def blank(self, example: Example) -> list[Tensor]:
+    def token_weights(self, example: Example, emphasis: float = 1) -> list[Tensor]:
+        """For each response and scored token: `emphasis` in the example's opening, and 1 after it."""
         replies, start = self._replies(example)
-        return [torch.zeros(len(scored_indices(reply, start))) for reply in replies]
-
-    def opening_tokens(self, example: Example) -> int:
-        return len(scored_indices(self._reply(example.opening, False), 0)) if example.opening else 0
+        weights = [torch.ones(len(scored_indices(reply, start))) for reply in replies]
+        if example.opening:
+            weights[0][: len(scored_indices(self._reply(example.opening, False), 0))] = emphasis
+        return weights
 
     @contextmanager
     def _as_at_the_start(self) -> Iterator[None]:

@@ -38,14 +38,13 @@ class BatchLoss:
     batch: Batch
     settings: Settings
     reference: Scores
-    blank: Scores
-    opening_tokens: list[int]
+    token_weights: Scores
 
     def terms(self, scores: ByIndex) -> Terms:
-        policy = [scores.get(index, blank) for index, blank in enumerate(self.blank)]
+        policy = [scores.get(index) or list(map(torch.zeros_like, own)) for index, own in enumerate(self.token_weights)]
         known = torch.tensor([index in scores for index in range(len(policy))])
         return self.loss.terms(
-            ScoredBatch(self.batch, self.settings, policy, self.reference, self.opening_tokens, known)
+            ScoredBatch(self.batch, self.settings, policy, self.reference, self.token_weights, known)
         )
 
     def gradients(self, scores: ByIndex, indices: Sequence[int]) -> ByIndex:
@@ -113,8 +112,8 @@ class Stepper:
             own_scores = self.references([examples[index] for index in own])
             everybodys = _from_all_processes(dict(zip(own, own_scores, strict=True)))
             reference = [everybodys[index] for index in range(len(examples))]
-        blank, openings = list(map(self.scorer.blank, examples)), list(map(self.scorer.opening_tokens, examples))
-        return BatchLoss(self.loss, batch, self.settings, reference, blank, openings)
+        weights = [self.scorer.token_weights(example, self.settings.emphasis) for example in examples]
+        return BatchLoss(self.loss, batch, self.settings, reference, weights)
 
     @torch.no_grad()
     def _score(self, batch: Batch, step: int, indices: Sequence[int]) -> ByIndex:
