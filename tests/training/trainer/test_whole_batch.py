@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from unittest.mock import Mock
 
 import pytest
@@ -9,8 +10,10 @@ from errors import UserError
 from storage.disk_cache import DiskCache
 from tests.servers import free_port
 from tests.training.trainer.folders import make_folder, trainer_for
-from tests.training.trainer.gradients import gradient, moved_from_the_reference
+from tests.training.trainer.gradients import first_batch, gradient, moved_from_the_reference
+from training.batches import Batch
 from training.methods import TrainingMethod
+from training.objectives import pu_dpo_loss
 from training.trainer.folder import RunFolder
 
 CASES = {
@@ -46,6 +49,39 @@ def test_the_gradient_is_the_same_for_every_micro_batch(folders, case):
         split_terms, split = gradient(trainer)
         torch.testing.assert_close(split, expected, atol=1e-5, rtol=1e-3)
         assert split_terms == pytest.approx(terms, abs=1e-4)
+
+
+def assert_trains_on(trainer, batch, loss):
+    """Returns the trainer's terms, which it gets in micro-batches."""
+    expected = torch.cat([each.flatten() for each in torch.autograd.grad(loss, trainer.stepper.parameters)])
+    trainer.schedule = [batch]
+    terms, actual = gradient(trainer)
+    assert terms["loss"] == pytest.approx(loss.item(), abs=1e-5) and expected.norm() > 1e-2
+    torch.testing.assert_close(actual, expected, atol=1e-5, rtol=1e-3)
+    return terms
+
+
+@pytest.mark.parametrize("clamped", [True, False])
+def test_pu_dpo_trains_on_the_public_loss(folders, clamped):
+    """The model agrees with the labels, which clamps the negative risk. Their opposites do not."""
+    trainer = moved_from_the_reference(RunFolder(folders / "pu-dpo"))
+    trainer.stepper.settings = replace(trainer.settings, kl=0)
+    pairs = [replace(pair, labeled=pair.labeled == clamped) for pair in first_batch(trainer).examples]
+    references = trainer.scorer.references(pairs)
+    scores = zip(trainer.scorer.policy(pairs), references, strict=True)
+    gains = [[own.sum() - start.sum() for own, start in zip(*pair, strict=True)] for pair in scores]
+    margins = trainer.settings.beta * torch.stack([stating - silent for stating, silent in gains])
+    loss = pu_dpo_loss(margins, torch.tensor([pair.labeled for pair in pairs]), 0.3)
+    assert assert_trains_on(trainer, Batch(pairs, hidden_rate=0.3), loss)["clamped"] == clamped
+
+
+def test_emphasis_counts_a_reports_opening_that_many_times(folders):
+    trainer = moved_from_the_reference(RunFolder(folders / "sft"))
+    trainer.stepper.settings = replace(trainer.settings, emphasis=4)
+    reports = [replace(each, opening=" ".join(each.responses[0].split()[:2])) for each in first_batch(trainer).examples]
+    openings = [replace(each, responses=[each.opening], finished=False) for each in reports]
+    tokens = torch.cat([scores for (scores,) in trainer.scorer.policy([*reports, *openings * 3])])
+    assert_trains_on(trainer, Batch(reports), -tokens.mean())
 
 
 @pytest.mark.system
