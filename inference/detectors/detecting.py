@@ -12,6 +12,8 @@ from studies.models import Dataset, Image, Patient, Study
 from studies.patients.overlap import same_patients
 
 IMAGES_PER_BATCH = 16
+STUDIES_PER_QUERY = 500
+"""As lists of ids: right after an import, Postgres plans subqueries as nested loops."""
 
 
 def detect_studies(job: RunningJob, detector: Detector, studies: StudyQuerySet) -> int:
@@ -19,9 +21,10 @@ def detect_studies(job: RunningJob, detector: Detector, studies: StudyQuerySet) 
 
     Returns how many of the studies have scores: one whose image cannot be read is named in a note.
     """
-    studies = Study.objects.filter(pk__in=studies.values("pk")).with_frontal()
-    scored = set(detector.detections.current().filter(study__in=studies).values_list("study", flat=True))
-    readable = readable_studies(job, list(studies.order_by("pk").values_list("pk", flat=True)))
+    studies = studies.with_frontal()
+    readable = readable_studies(job, sorted(studies.values_list("pk", flat=True)))
+    stored = (detector.detections.current().filter(study__in=ids) for ids in batches(readable, STUDIES_PER_QUERY))
+    scored = {pk for some in stored for pk in some.values_list("study", flat=True)}
     if pending := [pk for pk in readable if pk not in scored]:
         from inference.detectors.network import DetectorNetwork
 
@@ -44,11 +47,12 @@ def detect_studies(job: RunningJob, detector: Detector, studies: StudyQuerySet) 
 
 def folds_of(detector: Detector, studies: StudyQuerySet) -> dict[int, int]:
     """By patient, for those of the studies whom the detector learned from, here or in another dataset."""
-    learned = Patient.objects.filter(pk__in=detector.folds.values("patient"))
     numbers, folds = dict(detector.folds.values_list("patient", "number")), {}
-    for dataset in Dataset.objects.filter(pk__in=studies.values("dataset")):
-        for own, other in sorted(same_patients(dataset, studies, learned)):
-            folds[own] = numbers.get(own, numbers[other])
+    others = Patient.objects.filter(dataset__in=list(detector.datasets.all()))
+    for dataset in Dataset.objects.filter(pk__in=set(studies.values_list("dataset", flat=True))):
+        for own, other in sorted(same_patients(dataset, studies, others)):
+            if other in numbers:
+                folds[own] = numbers.get(own, numbers[other])
     return folds
 
 
@@ -56,6 +60,6 @@ def frontal_images(job: RunningJob, activity: str, study_ids: Sequence[int]) -> 
     """In batches, with progress."""
     for number, ids in enumerate(batches(study_ids, IMAGES_PER_BATCH)):
         job.progress(activity, number * IMAGES_PER_BATCH, len(study_ids))
-        frontal = Study.objects.filter(pk__in=ids).values("frontal_image")
+        frontal = list(Study.objects.filter(pk__in=ids).values_list("frontal_image", flat=True))
         if images := list(Image.objects.filter(pk__in=frontal).select_related("study").order_by("study")):
             yield images

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from django.db import transaction
+from django.db.models.functions import MD5
 
 from evaluation.bootstrap import Resamples
 from evaluation.calibration.chances import omission_rate
@@ -14,9 +15,7 @@ from evaluation.references.wording import described
 from inference.detectors.detecting import detect_studies
 from inference.detectors.models import Detector, DetectorCalibration
 from inference.detectors.operating_points import Point, move_to, point_at, points_of, update_guided_models
-from inference.drafts import some_of
 from jobs.running import RunningJob
-from studies.datasets.models import StudyQuerySet
 from studies.findings import STATING, TARGET_FINDINGS, Label, Subtype
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source, Study
@@ -99,28 +98,21 @@ def default_point(calibration: DetectorCalibration) -> Point:
 
 
 def _cases(job: RunningJob, detector: Detector, label_set: LabelSet) -> list[ScoredStudy]:
-    cases = []
+    cases, labelled = [], set(label_set.rows.filter(outdated=False).values_list("study", flat=True))
     for split in (Split.VALIDATION, Split.TRAIN):
-        studies = _labelled_studies(label_set, split)
-        detect_studies(job, detector, studies)
-        stored = detector.detections.current().filter(study__in=studies).values_list("study", "scores", "subtypes")
+        shuffled = label_set.dataset.studies.in_split(split).with_frontal().order_by(MD5("key"))
+        patients = dict([each for each in shuffled.values_list("pk", "patient") if each[0] in labelled][:MOST_STUDIES])
+        detect_studies(job, detector, Study.objects.filter(pk__in=patients))
+        stored = detector.detections.current().filter(study__in=patients).values_list("study", "scores", "subtypes")
         detected = {study: rest for study, *rest in stored}
-        rows = label_set.rows.filter(study__in=studies).order_by("study")
+        rows = label_set.rows.filter(study__in=detected).order_by("study")
         cases += [
             ScoredStudy(
-                label_set, study, patient, split == Split.VALIDATION, weight, labels, subtypes, *detected[study]
+                label_set, study, patients[study], split == Split.VALIDATION, weight, labels, subtypes, *detected[study]
             )
-            for study, patient, weight, labels, subtypes in rows.values_list(
-                "study", "study__patient", "weight", "labels", "subtypes"
-            )
-            if study in detected
+            for study, weight, labels, subtypes in rows.values_list("study", "weight", "labels", "subtypes")
         ]
     return cases
-
-
-def _labelled_studies(label_set: LabelSet, split: Split) -> StudyQuerySet:
-    labelled = Study.objects.filter(pk__in=label_set.rows.filter(outdated=False).values("study"))
-    return some_of(labelled.in_split(split).with_frontal(), MOST_STUDIES)
 
 
 def _on(finding: str, cases: Sequence[ScoredStudy]) -> list[ScoredStudy]:

@@ -1,7 +1,7 @@
 """What a detector learns from: the train splits' frontal images, with what their reports say."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,14 +11,14 @@ from errors import UserError
 from inference.detectors.heads import FOLDS
 from jobs.running import RunningJob
 from storage.disk_cache import cache_key
-from studies.datasets.models import StudyQuerySet
 from studies.findings import STATING, TARGET_FINDINGS, Label, Subtype, Vocabulary, targets_first
 from studies.images.screening import readable_studies
 from studies.importing.stored_images import examine_older_images
-from studies.models import Image, LabelSet, Patient, Study
+from studies.models import Dataset, Image, LabelSet, Patient, Study, StudyLabels
 from studies.patients.overlap import same_patients
 from studies.splits import Split
 from training.detectors.targets import Said, Targets
+from training.pairs.targets import learnable_studies
 
 FEWEST_POSITIVES = 20
 """Patients whose report states a finding, and patients whose report does not."""
@@ -45,21 +45,13 @@ class Examples:
 def gather_examples(job: RunningJob, label_sets: Sequence[LabelSet], vocabulary: Vocabulary, seed: int) -> Examples:
     datasets = [label_set.dataset for label_set in label_sets]
     examine_older_images(job, Image.objects.filter(study__dataset__in=datasets))
-    candidates = [_train_studies(label_set) for label_set in label_sets]
-    held_out = Study.objects.filter(dataset__in=datasets).exclude(split=Split.TRAIN)
-    leaking = {own for own, _ in _twins(label_sets, candidates, held_out)}
+    rows = [(label_set, row) for label_set in label_sets for row in _train_rows(label_set)]
+    fold_of, leaking = _folds(datasets, {row.study.patient_id for _, row in rows}, seed)
     if leaking:
         job.note(
             f"Patients of the train splits who are also in a validation or test split are left out: {len(leaking):,}."
         )
-    fold_of = _folds(label_sets, candidates, seed)
-    rows = [
-        (label_set, row)
-        for label_set, studies in zip(label_sets, candidates, strict=True)
-        for row in label_set.rows.filter(study__in=studies).select_related("study__frontal_image").order_by("study")
-        if row.study.patient_id not in leaking
-    ]
-    readable = set(readable_studies(job, [row.study_id for _, row in rows]))
+    readable = set(readable_studies(job, [row.study_id for _, row in rows if row.study.patient_id not in leaking]))
     if not (rows := [(label_set, row) for label_set, row in rows if row.study_id in readable]):
         raise UserError("No study of the train splits has both a frontal image and labels of its report. Import some.")
 
@@ -93,37 +85,45 @@ def gather_examples(job: RunningJob, label_sets: Sequence[LabelSet], vocabulary:
 
 def can_learn_from(label_set: LabelSet) -> bool:
     """Whether any target finding has enough positives, by the labels alone."""
-    rows = list(label_set.rows.filter(study__in=_train_studies(label_set)).values_list("study__patient", "labels"))
-    patients = np.array([patient for patient, _ in rows])
-    said = (np.array([_said(label_set, labels, finding) for _, labels in rows]) for finding in TARGET_FINDINGS)
+    rows = _train_rows(label_set)
+    patients = np.array([row.study.patient_id for row in rows])
+    said = (np.array([_said(label_set, row.labels, finding) for row in rows]) for finding in TARGET_FINDINGS)
     return any(_has_enough(each, patients) for each in said)
 
 
-def _train_studies(label_set: LabelSet) -> StudyQuerySet:
-    labelled = label_set.rows.filter(outdated=False).values("study")
-    return label_set.dataset.studies.in_split(Split.TRAIN).with_frontal().filter(pk__in=labelled)
+def _train_rows(label_set: LabelSet) -> list[StudyLabels]:
+    """With their studies and images. They are matched here: right after an import, Postgres compares every pair."""
+    studies = learnable_studies(label_set.dataset).select_related("frontal_image").in_bulk()
+    rows = [
+        row for row in label_set.rows.filter(outdated=False).order_by("study").iterator() if row.study_id in studies
+    ]
+    for row in rows:
+        row.study = studies[row.study_id]
+    return rows
 
 
-def _twins(
-    label_sets: Sequence[LabelSet], candidates: Sequence[StudyQuerySet], others: StudyQuerySet
-) -> set[tuple[int, int]]:
-    patients = Patient.objects.filter(pk__in=others.values("patient"))
-    pairs = zip(label_sets, candidates, strict=True)
-    return {pair for label_set, studies in pairs for pair in same_patients(label_set.dataset, studies, patients)}
+def _folds(datasets: Sequence[Dataset], patients: Collection[int], seed: int) -> tuple[dict[int, int], set[int]]:
+    """Each patient's fold, and those of the patients who are also in a validation or test split.
 
-
-def _folds(label_sets: Sequence[LabelSet], candidates: Sequence[StudyQuerySet], seed: int) -> dict[int, int]:
-    """By the patient's key, so that it is the same on every machine. Those who are one person follow the first."""
-    training = Study.objects.filter(dataset__in=[each.dataset for each in label_sets]).in_split(Split.TRAIN)
-    keys = dict(training.values_list("patient", "patient__key"))
-    people = DisjointSet(keys)
-    for own, other in _twins(label_sets, candidates, training):
-        people.merge(own, other)
-    return {
+    A fold goes by the patient's key, so that it is the same on every machine. Those who are one person share one.
+    """
+    everyone = Patient.objects.filter(dataset__in=datasets)
+    splits = set(Study.objects.filter(dataset__in=datasets).values_list("patient", "split"))
+    training = {patient for patient, split in splits if split == Split.TRAIN}
+    held_out = {patient for patient, split in splits if split != Split.TRAIN}
+    keys, people, leaking = dict(everyone.values_list("pk", "key")), DisjointSet(training), set()
+    for dataset in datasets:
+        for own, other in same_patients(dataset, dataset.studies.in_split(Split.TRAIN), everyone):
+            if own in patients and other in training:
+                people.merge(own, other)
+            if own in patients and other in held_out:
+                leaking.add(own)
+    folds = {
         patient: int(cache_key(seed, min(keys[each] for each in person)), 16) % FOLDS
         for person in people.subsets()
         for patient in person
     }
+    return folds, leaking
 
 
 def _said(label_set: LabelSet, labels: dict[str, str], finding: str) -> Said:

@@ -72,14 +72,16 @@ def test_a_learned_patient_is_scored_out_of_fold_in_any_dataset_and_a_new_image_
 
 
 def test_held_out_patients_and_unreadable_images_are_not_learned_from(ward, train):
-    first, second = ward.studies.order_by("pk")[:2]
+    first, second, third = ward.studies.order_by("pk")[:3]
     other = effusion_ward("other", train=2, validation=0, test=0)
     make_study(other, "Clear.", image=chest([0, len(ward.name)]), split="test")
     second.frontal_image.path.write_bytes(b"damaged")
+    make_label_set(ward, "kept for evaluation", "image", {third: {}}, for_hidden_rates=False)
 
     detector = train(ward, other)
 
-    assert detector.lineage["images"] == 60 and not detector.folds.filter(patient__in=[first.patient, second.patient])
+    assert detector.lineage["images"] == 59
+    assert not detector.folds.filter(patient__in=[first.patient, second.patient, third.patient])
     notes = " ".join(detector.notes)
     assert "also in a validation or test split are left out: 1." in notes and f"read: study {second.key}." in notes
 
