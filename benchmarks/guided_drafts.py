@@ -18,8 +18,8 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
 django.setup()
 
 from evaluation.bootstrap import Resamples, Statistic, interval, paired_difference, ratio  # noqa: E402
+from inference.best_scores import BestScores  # noqa: E402
 from inference.detectors.models import Detector  # noqa: E402
-from inference.detectors.stored import detected_in  # noqa: E402
 from inference.guidance.editing import guided_draft  # noqa: E402
 from inference.responses import Response, target_text  # noqa: E402
 from studies.findings import STATING, TARGET_FINDINGS, Label  # noqa: E402
@@ -52,7 +52,7 @@ def main() -> None:
     rows = reference.rows.filter(study__in=dataset.studies.in_split(options.split).with_frontal()).order_by("study")
     studies, patients, truth = zip(*rows.values_list("study", "study__patient", "labels"), strict=True)
     reported = dict(LabelSet.objects.named(dataset, options.report_labels).rows.values_list("study", "labels"))
-    detected = detected_in(Detector.objects.named(options.detector), studies)
+    detected = BestScores(Detector.objects.named(options.detector)).of(studies)
     reports = Report.objects.filter(study__dataset__name=options.words_from, study__split=Split.TRAIN).order_by("study")
     words = Random(0).choices(list(reports.values_list("findings", "impression")), k=len(studies))
 

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from inference.calibrations import BaseCalibration
 from inference.detectors.models import Detection, Detector, DetectorCalibration
-from inference.detectors.stored import best_detector, calibrated, skilled_calibrations
+from inference.detectors.stored import best_detector
 from inference.models import Calibration, Preference, ReportModel
 from studies.findings import Subtype
 from studies.models import Dataset, Study
@@ -62,7 +62,7 @@ class Scored:
 
     @property
     def passes(self) -> bool:
-        return self.probability > self.score.calibration.threshold
+        return self.score.calibration.passes(self.value)
 
 
 class BestScores:
@@ -91,7 +91,8 @@ class BestScores:
             for score in reversed(scores):
                 for row in stored(score.scorer) if score.detector or not detectors_only else ():
                     if finding in row.scores:
-                        scored = Scored(score, row.scores[finding], _subtype(score.calibration, row))
+                        subtype = score.calibration.subtype(row.subtypes if isinstance(row, Detection) else {})
+                        scored = Scored(score, row.scores[finding], subtype)
                         found.setdefault(row.study_id, {})[finding] = scored
         return found
 
@@ -123,18 +124,10 @@ def _candidates(detector: Detector | None, model: ReportModel | None) -> Iterato
     yield from (score for score in own if score.detector)
     if detector:
         guided = {score.finding for score in own if score.detector == detector}
-        yield from (
-            Score(detector, each) for name, each in skilled_calibrations(detector).items() if name not in guided
-        )
+        skilled = detector.calibrations.filter(skilled=True).defer("curves")
+        yield from (Score(detector, each) for each in skilled if each.finding not in guided)
     yield from (score for score in own if not score.detector)
 
 
 def _scorer_for(model: ReportModel, finding: str) -> Detector | ReportModel:
     return model.detector if model.detector and finding in model.detector.lineage["findings"] else model
-
-
-def _subtype(calibration: BaseCalibration, row: Detection | Preference) -> Subtype:
-    finding = calibration.finding
-    if isinstance(calibration, DetectorCalibration) and isinstance(row, Detection):
-        return calibrated(row.scores, row.subtypes, {finding: calibration})[finding].subtype
-    return Subtype(finding)

@@ -1,7 +1,9 @@
 import math
+from collections.abc import Mapping
 
 from django.db import models
 
+from studies.findings import Subtype
 from studies.models import Dataset
 
 
@@ -27,3 +29,16 @@ class BaseCalibration(models.Model):
     def probability(self, score: float) -> float:
         """σ(slope·score + intercept), in a form that cannot overflow."""
         return (1 + math.tanh((self.slope * score + self.intercept) / 2)) / 2
+
+    def passes(self, score: float) -> bool:
+        return self.probability(score) > self.threshold
+
+    @property
+    def qualifiers(self) -> list[str]:
+        """Of "grade" and "side", those that validation showed skill for."""
+        return list(self.evidence.get("qualifiers", ()))
+
+    def subtype(self, guesses: Mapping[str, str]) -> Subtype:
+        """As much of a detector's guess as it has shown skill for."""
+        guess = Subtype.parse(guesses.get(self.finding, self.finding))
+        return Subtype(self.finding, **{name: getattr(guess, name) for name in self.qualifiers})

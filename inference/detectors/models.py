@@ -79,6 +79,10 @@ class DetectorCalibration(BaseCalibration):
             models.UniqueConstraint(fields=["detector", "finding"], name="one_calibration_per_detected_finding")
         ]
 
+    @property
+    def qualifiers(self) -> list[str]:
+        return ["grade"] * self.grade_skilled + ["side"] * self.side_skilled
+
 
 class Detection(FromImage):
     """What a detector made of a study's frontal image, before calibration."""

@@ -89,7 +89,7 @@ def guide_by(detector: Detector, model: ReportModel) -> None:
     for each in detector.calibrations.all():
         if each.skilled and specificity and (each.finding in TARGET_FINDINGS or specificity > each.specificity):
             move_to(each, point_at(each, specificity))
-        each.evidence["qualifiers"] = [name for name in ("grade", "side") if getattr(each, f"{name}_skilled")]
+        each.evidence["qualifiers"] = each.qualifiers
         shared = {field.attname: getattr(each, field.attname) for field in BaseCalibration._meta.fields}
         points.append(Calibration(model=model, **shared))
     model.calibrations.all().delete()

@@ -22,13 +22,14 @@ from studies.models import Study
 class Guide:
     """A guided model at the operating points that it has now.
 
-    Its stored preferences are the scores that it goes by: the detector's, and the language model's for the rest.
+    Its stored preferences are the scores that it goes by: the detector's where it has skill, and the language
+    model's for the rest.
     """
 
     def __init__(self, model: ReportModel) -> None:
         self.model, self.detector, self.vocabulary = model, model.detector, site_vocabulary()
-        self.detected = self.detector.lineage["findings"] if self.detector else ()
         self.points = list(model.calibrations.filter(skilled=True))
+        self.detected = [point.finding for point in self.points] if self.detector else []
         self.digest, self.phrases = digest_of(self.points), Phrases(**model.lineage["phrases"])
         self._edited = lru_cache(maxsize=1000)(self._edit)  # A small model writes few different drafts.
 
@@ -51,7 +52,8 @@ class Guide:
         }
         guesses: dict[int, dict[str, str]] = {}
         for each in self.detector.detections.current().filter(**among).defer("heat_maps") if self.detector else ():
-            scores[each.study_id], guesses[each.study_id] = scores.get(each.study_id, {}) | each.scores, each.subtypes
+            scores.setdefault(each.study_id, {}).update({finding: each.scores[finding] for finding in self.detected})
+            guesses[each.study_id] = each.subtypes
         drafted = self._drafts().filter(**among).values("study")
         written = language_model.drafts.current().filter(**among).exclude(study__in=drafted) if drafts else ()
         guided = [
@@ -74,15 +76,10 @@ class Guide:
         return self.model.drafts.filter(guidance=self.digest, image_digest=frontal_digest())
 
     def _draft(self, draft: Draft, image: str, scores: Mapping[str, float], guesses: Mapping[str, str]) -> Draft:
-        decisions = []
-        for point in self.points:
-            guess, proven = (
-                Subtype.parse(guesses.get(point.finding, point.finding)),
-                point.evidence.get("qualifiers", ()),
-            )
-            subtype = Subtype(point.finding, **{name: getattr(guess, name) for name in proven})
-            passes = point.probability(scores[point.finding]) > point.threshold
-            decisions.append((point.finding, subtype if passes else None))
+        decisions = [
+            (point.finding, point.subtype(guesses) if point.passes(scores[point.finding]) else None)
+            for point in self.points
+        ]
         edited = self._edited(Response(draft.findings, draft.impression), tuple(decisions))
         return Draft(
             model=self.model, study_id=draft.study_id, image_digest=image, guidance=self.digest, **vars(edited)

@@ -14,7 +14,7 @@ guidance_changed = Signal()
 
 def digest_of(calibrations: Iterable[Calibration]) -> str:
     points = sorted(
-        (each.finding, float(each.slope), float(each.intercept), each.threshold, each.evidence.get("qualifiers", []))
+        (each.finding, float(each.slope), float(each.intercept), each.threshold, each.qualifiers)
         for each in calibrations
         if each.skilled
     )

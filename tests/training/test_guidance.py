@@ -5,6 +5,7 @@ from django.urls import reverse
 from evaluation.reports.evaluations import why_outdated
 from evaluation.reports.leakage import leaked_patients
 from evaluation.reports.models import Evaluation
+from inference.best_scores import BestScores
 from inference.detectors.operating_points import set_operating_point
 from inference.guidance.guide import Guide
 from inference.models import ReportModel
@@ -63,8 +64,16 @@ def test_drafts_state_what_passes_in_the_datasets_words_and_nothing_without_skil
 
 def test_a_grade_is_stated_once_it_has_shown_skill(command, ward):
     ward.detectors.get().calibrations.update(grade_skilled=True)
-    guide(command)
+    model, high = guide(command), ward.studies.get(key="high").pk
     assert drafts_of(command)["high"].endswith("Impression: Severe cardiomegaly.")
+    assert BestScores.at_hand(ward, model).of([high])[high]["cardiomegaly"].subtype.grade == "severe"  # For urgency.
+
+
+def test_its_curve_is_the_language_models_where_the_detector_has_no_skill(command, ward):
+    model = guide(command)
+    model.parent.preferences.update(scores={"cardiomegaly": 9, "edema": -1})
+    Guide(model).store(list(ward.studies.values_list("pk", flat=True)))
+    assert model.preferences.get(study__key="low").scores == {"cardiomegaly": SCORES["low"], "edema": -1}
 
 
 @pytest.mark.parametrize("way", ["detector", "own"])

@@ -1,9 +1,10 @@
 import pytest
 from django.core.management import CommandError
 
+from inference.best_scores import BestScores
 from inference.detectors.heat_maps import peak
 from inference.detectors.models import Detector
-from inference.detectors.stored import best_detector, detected_in, heat_map
+from inference.detectors.stored import best_detector, heat_map
 from studies.models import Image
 from tests.detectors import chest, effusion_ward
 from tests.factories import make_dataset, make_label_set, make_study
@@ -32,7 +33,7 @@ def test_detector_finds_what_reports_state_and_omit_with_its_side_and_place(ward
     effusion, heart = (detector.calibrations.get(finding=each) for each in (EFFUSION, "cardiomegaly"))
     assert (effusion.skilled, effusion.side_skilled, effusion.grade_skilled) == (True, True, False)
     assert effusion.against_reports and not heart.skilled and best_detector(ward) == detector
-    detected = detected_in(detector, ward.studies.all())
+    detected = BestScores(detector).of(ward.studies.all())
     for study in ward.studies.filter(split="test"):
         side, found = study.attributes["effusion"], detected[study.pk]
         assert list(found) == [EFFUSION] and found[EFFUSION].passes == bool(side)
@@ -64,9 +65,8 @@ def test_a_learned_patient_is_scored_out_of_fold_in_any_dataset_and_a_new_image_
 
     healthy = make_study(make_dataset("spare"), image=chest(1000)).frontal_image
     Image.objects.filter(study=stranger).update(digest=healthy.digest, location=healthy.location)
-    assert (
-        stranger.pk not in detected_in(detector, other.studies.all()) and heat_map(detector, stranger, EFFUSION) is None
-    )
+    assert stranger.pk not in BestScores(detector).of(other.studies.all())
+    assert heat_map(detector, stranger, EFFUSION) is None
     command("score_model", "finder", "--dataset", other, "--method", "detector")
     assert detector.detections.current().get(study=stranger).scores[EFFUSION] < stored[stranger].scores[EFFUSION]
 
