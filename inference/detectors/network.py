@@ -10,7 +10,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from torch.nn.functional import interpolate, one_hot
+from torch.nn.functional import affine_grid, grid_sample, interpolate, one_hot
 
 from errors import UserError
 from inference.backbones.loading import precision_for
@@ -121,16 +121,20 @@ class DetectorNetwork:
             torch.einsum("nk,nk...->n...", shares, each)
             for each in (reading.scores, reading.evidence, self.heads.qualifiers(reading))
         )
+        boxes = torch.tensor(encoded.boxes, dtype=torch.float32)
         if self.tuned and (new := [index for index, fold in enumerate(folds) if fold is None]):
-            seen = self.tuned(read_frames([images[index] for index in new], self.tuned.size)[0]).cpu()
+            frames, framed = read_frames([images[index] for index in new], self.tuned.size)
+            seen, parts = self.tuned(frames).cpu(), boxes.new_tensor(framed)
             of_heads, of_network, constant = self.tuned.blend.cpu()
             scores[new] = of_heads * scores[new] + of_network * soft_maximum(seen) + constant
+            # A backbone's grid covers an image's padding too, which the network never sees.
+            evidence[new], boxes[new] = _cropped(evidence[new], boxes[new], parts), parts
             evidence[new] += interpolate(seen, evidence.shape[-2:], mode="bilinear")
         if not scores.isfinite().all():
             raise UserError(
                 "The detector gave scores that are not numbers. Its encoder may be damaged: fetch it again."
             )
-        return list(map(self._found, scores, evidence, qualifiers, encoded.boxes))
+        return list(map(self._found, scores, evidence, qualifiers, boxes.tolist()))
 
     def _found(self, scores: Tensor, evidence: Tensor, qualifiers: Tensor, box: Box) -> Found:
         found = Found({}, {}, {})
@@ -140,6 +144,14 @@ class DetectorNetwork:
             found.subtypes[finding] = Subtype(finding, grade, side).slug
             found.heat_maps[finding] = heat_maps.pack(heat_maps.over_image(evidence[index].numpy(), box))
         return found
+
+
+def _cropped(grids: Tensor, boxes: Tensor, parts: Tensor) -> Tensor:
+    """From grids over the boxes to grids over a part of each."""
+    sizes, offsets = boxes[:, 2:] - boxes[:, :2], parts - boxes
+    zoom, shift = (parts[:, 2:] - parts[:, :2]) / sizes, (offsets[:, :2] + offsets[:, 2:]) / sizes
+    places = affine_grid(torch.cat([zoom.diag_embed(), shift[..., None]], -1), list(grids.shape), align_corners=False)
+    return grid_sample(grids, places, padding_mode="border", align_corners=False)
 
 
 def _shares(fold: int | None) -> Tensor:

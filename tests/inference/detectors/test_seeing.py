@@ -1,14 +1,18 @@
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from errors import UserError
-from inference.detectors.encoders import Trunk
+from inference.detectors.encoders import GRID, Encoded, Trunk
 from inference.detectors.framing import WHOLE, frame
+from inference.detectors.heads import Heads
 from inference.detectors.heat_maps import over_image, pack, peak, unpack
+from inference.detectors.network import DetectorNetwork, Outline
 from tests.detectors import chest, save_encoder
 
 
@@ -49,3 +53,17 @@ def test_heat_map_is_in_the_whole_images_coordinates():
 
     assert peak(heat) == pytest.approx((0.5 + 1.5 / 16, 6.5 / 16), abs=0.025)
     assert heat.max() == 1 and not heat[10:].any() and not heat[:, :10].any()
+
+
+@pytest.mark.parametrize("part", ["heads", "network"])
+def test_both_parts_point_to_the_same_place_though_a_backbone_sees_the_padding(part, tmp_path):
+    Image.fromarray(np.pad(chest(0), [(0, 0), (32, 0)])).save(path := tmp_path / "padded.png")
+    heads, seen = Heads(1, 1, 1).requires_grad_(False), torch.zeros(1, 1, GRID, GRID)
+    heads.place[..., 6, 6], seen[..., 6, 4:6] = part == "heads", part == "network"
+    backbone = Mock(encode=lambda _: Encoded(torch.zeros(1, GRID, GRID, 1), [WHOLE]))
+    tuned = Mock(return_value=seen, size=32, blend=torch.ones(3, 1))
+    detector = DetectorNetwork(Outline("", None, [], 32, ["edema"], [[[], []]]), backbone, heads, tuned)
+
+    (found,) = detector.detect([Mock(path=path)], [None])
+
+    assert peak(unpack(found.heat_maps["edema"])) == pytest.approx((6.5 / 8, 6.5 / 8), abs=0.04)

@@ -103,6 +103,15 @@ def test_radiologists_labels_take_over_from_reports_and_a_chosen_point_stays(war
     assert detector.calibrations.get(finding="cardiomegaly").against_reports
 
 
+def test_the_same_studies_under_other_ids_give_the_same_weights(db, train):
+    sizes = {"train": 48, "validation": 0, "test": 0}
+    first = train(effusion_ward(**sizes))
+    first.datasets.update(name="first")
+    second = train(effusion_ward(**sizes), name="second")
+
+    assert len({(each.folder / "heads.safetensors").read_bytes() for each in (first, second)}) == 1
+
+
 def test_a_backbones_cached_features_serve_as_the_encoder(ward, command, tiny_model):
     command("train_detector", "--dataset", ward, "--name", "finder", "--encoder", tiny_model.name)
 
