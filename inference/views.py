@@ -14,7 +14,7 @@ from inference.models import active_model
 from inference.registry import models_for, models_offered_to
 from storage.paging import page_of
 from studies.access import blindings_of, datasets_for, identities_for, is_blinded_in, open_studies, open_study_or_404
-from studies.models import Conflict
+from studies.models import Conflict, Source
 from studies.reports.versions import current_versions
 from studies.tables.writing import download
 
@@ -78,9 +78,9 @@ def study_page(request: UserRequest, study_id: int) -> HttpResponse:
         "conflict": Conflict.objects.disputing([study]).get(study.pk),
         "versions": [(version, version in current) for version in versions],
         "drafts": drafts,
-        "references": study.labels.filter(label_set__source="image")
+        "label_rows": study.labels.exclude(label_set__source=Source.MODEL)
         .select_related("label_set")
-        .order_by("label_set__name"),
+        .order_by("-label_set__source", "label_set__name"),
         "previous": siblings.filter(pk__lt=study.pk).last(),
         "next": siblings.filter(pk__gt=study.pk).first(),
     }

@@ -50,8 +50,8 @@ class Evaluation(models.Model):
         """Before this was recorded, every labeler knew CheXpert's 14."""
         return list(self.findings_read.get(labeler, CHEXPERT_FINDINGS))
 
-    def launch_url(self) -> str:
-        """The admin's form, filled in to evaluate the same again, with another labeler or scorer."""
+    def launch_url(self, **changes: str) -> str:
+        """The admin's form, filled in to evaluate the same again but for these changes."""
         baseline, *others = (candidate.model.name for candidate in self.candidates.all())
         fields = {
             "dataset": self.dataset.name,
@@ -61,7 +61,7 @@ class Evaluation(models.Model):
             "limit": self.limit or "",
             "labelers": list(self.labelers),
         }
-        return f"{reverse('admin:launch', args=['evaluate'])}?{urlencode(fields, doseq=True)}"
+        return f"{reverse('admin:launch', args=['evaluate'])}?{urlencode(fields | changes, doseq=True)}"
 
 
 class EvaluatedStudy(FromStudy):

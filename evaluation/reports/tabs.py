@@ -6,16 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from errors import UserError
 from evaluation.charts import COLOURS, Chart, drawing, interval_chart
 from evaluation.reports.confusion import confusion_tables
+from evaluation.reports.evaluations import studies_to_evaluate
 from evaluation.reports.evidence import attribute_names
 from evaluation.reports.judging import NORMAL_REPORT
 from evaluation.reports.metrics.figures import METRICS, scope_name
 from evaluation.reports.metrics.preferences import reliability
 from evaluation.reports.metrics.sample import AVERAGES
+from evaluation.reports.models import Evaluation
 from evaluation.reports.results import Results
 from evaluation.reports.tables import MetricTable
 from evaluation.reports.verdicts import winner_changes
+from studies.splits import Split
 
 Query = Mapping[str, Any]
 
@@ -62,7 +66,18 @@ def subtypes(results: Results, query: Query) -> Content:
     latest = results.subtypes.estimates[-1]
     rows = [(each, count, latest[each.slug, "sensitivity"]) for each, count in results.frequent_subtypes.items()]
     extras = {"subtypes": rows, "latest": results.lineup.names[-1]}
+    extras["on_validation"] = _form_for_validation(results.evidence.evaluation)
     return Content([table], [column_chart(results, table, "sensitivity")], extras)
+
+
+def _form_for_validation(evaluation: Evaluation) -> str:
+    """Empty where it would be refused. Training chooses checkpoints on validation, so leakage must be allowed."""
+    models = [candidate.model for candidate in evaluation.candidates.select_related("model")]
+    try:
+        studies_to_evaluate(evaluation.dataset, models, Split.VALIDATION, evaluation.limit)
+    except UserError:
+        return ""
+    return evaluation.launch_url(split=Split.VALIDATION, allow_leakage="on")
 
 
 def subgroups(results: Results, query: Query) -> Content:

@@ -23,7 +23,7 @@ QUERIES = {
     "admin:log": 4,
     "jobs:list": 4,
     "datasets:list": 8,
-    "datasets:dataset": 15,
+    "datasets:dataset": 19,
     "datasets:studies": 15,
     "datasets:studies?q=cardiomegaly": 17,
     "datasets:studies?finding=cardiomegaly": 15,

@@ -9,7 +9,7 @@ from evaluation.reports.tabs import TABS
 from inference.models import ReportModel
 from jobs.models import Job
 from studies.models import Blinding
-from tests.factories import make_user
+from tests.factories import make_study, make_user
 
 
 @pytest.fixture
@@ -59,6 +59,25 @@ def test_a_blinded_reader_sees_nothing_of_their_studies(url, ward, researcher, r
     assert [case["study"].key for case in cell.context["cases"]] == ["s29"]
     rows = exported(researcher_client, url, "targets")
     assert float(rows["Cardiomegaly", "sft", "Sensitivity"]["Value"]) == 4 / 21
+
+
+def test_the_evaluation_that_the_subtypes_tab_advises_is_not_refused(url, ward, researcher_client):
+    def advised():
+        page = researcher_client.get(f"{url}subtypes/", {"reference": "reports"}).text
+        assert "Pick the targets of the next run" in page
+        return re.findall(r'href="([^"]+)">Pick them on the validation split', page)
+
+    assert advised() == []  # There is none.
+    study = make_study(ward, "Clear.", split="validation", image=False)
+    for model in ReportModel.objects.all():
+        model.drafts.create(study=study, findings="Clear.")
+        model.fitted_patients.add(study.patient)
+
+    address = html.unescape(*advised())
+    form = researcher_client.get(address).context["form"]
+    filled_in = {field.name: field.value() for field in form if field.value()}
+    assert filled_in["split"] == "validation"
+    assert researcher_client.post(address, filled_in).status_code == 302
 
 
 def test_only_researchers_see_evaluations(url, client):

@@ -85,6 +85,7 @@ class CasePage {
     history.pushState(null, "", address);
     document.title = page.title;
     document.querySelector(".workstation").replaceWith(page.querySelector(".workstation"));
+    scrollTo(0, 0);
     start();
   }
 

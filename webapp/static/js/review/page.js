@@ -43,6 +43,7 @@ class ReviewPage {
     if (url !== location.href) history.pushState(null, "", url);
     document.title = page.title;
     this.root.replaceWith(page.querySelector(".review"));
+    scrollTo(0, 0);
     start();
   }
 
