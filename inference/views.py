@@ -7,13 +7,13 @@ from django.urls import path
 from django.utils.text import slugify
 
 from accounts.roles import Role, UserRequest, role_required
-from inference.counted import DRAFTS, FITTED_PATIENTS
 from inference.detectors.stored import detectors_for
 from inference.model_card import exported_zip
 from inference.models import active_model
 from inference.registry import models_for, models_offered_to
 from storage.paging import page_of
 from studies.access import blindings_of, datasets_for, identities_for, is_blinded_in, open_studies, open_study_or_404
+from studies.caching import cached_count_by, cached_for_each
 from studies.models import Conflict, Source
 from studies.reports.versions import current_versions
 from studies.tables.writing import download
@@ -35,17 +35,18 @@ def model_page(request: UserRequest, model_id: int) -> HttpResponse:
         .prefetch_related("study__frontal_image")
         .order_by("study_id")
     )
-    counts = DRAFTS.of(model, without=model.drafts.filter(study__in=blindings_of(request.user).values("study")))
-    fitted = FITTED_PATIENTS.of_each(ancestry := model.ancestry())
+    hidden, ancestry = blindings_of(request.user).values("study"), model.ancestry()
+    counts = cached_count_by(model, model.drafts.all(), "study__dataset", hidden=hidden)
+    fitted = cached_for_each("fitted patients", ancestry, lambda each: each.fitted_patients.count())
     counted_on = [model.dataset_id, *model.calibrations.values_list("dataset", flat=True)]
     counted_on += model.detector.datasets.values_list("pk", flat=True) if model.detector else []
     context: dict[str, Any] = {
         "model": model,
         "detector": detectors_for(request.user).filter(guided_models=model).first(),
-        "ancestry": [(each, fitted[each.pk].total) for each in reversed(ancestry)],
+        "ancestry": [(each, fitted[each.pk]) for each in reversed(ancestry)],
         "open_models": models_for(request.user).filter(pk__in=[each.pk for each in ancestry]),
         "withheld": blindings_of(request.user).filter(study__dataset__in=counted_on).exists(),
-        "draft_count": sum(counts["dataset"][str(dataset.pk)] for dataset in datasets_for(request.user)),
+        "draft_count": sum(counts[dataset.pk] for dataset in datasets_for(request.user)),
         "page": page_of(request, drafts, DRAFTS_PER_PAGE),
     }
     chosen_by = datasets_for(request.user).filter(activations__model=model).distinct()

@@ -6,14 +6,12 @@ class StudiesConfig(AppConfig):
     name = "studies"
 
     def ready(self) -> None:
-        from studies.counting import triggers
-        from studies.datasets.text_index import create_text_index
+        from studies import versions
         from studies.derived import sources_changed
         from studies.findings.store import store_built_in
         from studies.labels.outdating import follow_changes
 
-        pre_migrate.connect(triggers.before_migrating, sender=self)
-        post_migrate.connect(triggers.after_migrating, sender=self)
-        post_migrate.connect(create_text_index, sender=self)
+        pre_migrate.connect(versions.before_migrating, sender=self)
+        post_migrate.connect(versions.after_migrating, sender=self)
         post_migrate.connect(store_built_in, sender=self)
         sources_changed.connect(follow_changes)

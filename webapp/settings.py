@@ -25,6 +25,14 @@ except OSError as error:
 FILE_STORE = Path(env.str("OVERREAD_FILE_STORE", "") or OVERREAD_HOME / "files").resolve()
 CACHE_FOLDER = Path(env.str("OVERREAD_CACHE", "") or OVERREAD_HOME / "cache").resolve()
 CACHE_BYTES = int(env.float("OVERREAD_CACHE_GB", 20) * 2**30)
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
+        "LOCATION": CACHE_FOLDER / "figures",
+        "TIMEOUT": None,  # A key holds the versions of all that its value rests on.
+        "OPTIONS": {"MAX_ENTRIES": 3000},
+    }
+}
 
 # Importing
 

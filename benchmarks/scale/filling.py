@@ -18,8 +18,6 @@ from inference.models import Draft, ReportModel
 from jobs.models import Job
 from reporting.review import urgency
 from reporting.review.models import Review, SignedReport, Status
-from studies.counting.triggers import recount
-from studies.datasets.text_index import create_text_index
 from studies.findings import BUILT_IN, TARGET_FINDINGS
 from studies.grants import grant
 from studies.labelers.rules import RuleLabeler
@@ -38,8 +36,9 @@ SUBTYPES = ["cardiomegaly", "pleural_effusion", "atelectasis"]
 
 def fill(table: str, size: int) -> None:
     large, small = Dataset.objects.create(name="large", clinical=True), Dataset.objects.create(name="small")
-    _run("SET session_replication_role = replica")  # No foreign key is checked, and nothing is counted, row by row.
-    for (index,) in _run("SELECT indexname FROM pg_indexes WHERE indexname LIKE 'search_by_%'"):
+    _run("SET session_replication_role = replica")  # No foreign key is checked, and no trigger fires.
+    text_indexes = _run("SELECT indexname, indexdef FROM pg_indexes WHERE indexname LIKE 'search_by_%'")
+    for index, _ in text_indexes:
         _run(f"DROP INDEX {index}")
     _studies(large, small, size, report_pool(Path(table)))
     rules = _labels(large)
@@ -48,8 +47,8 @@ def fill(table: str, size: int) -> None:
     _evaluation(large, models)
     _clinic(large, models[1], rules, _people(large, small))
     _run("SET session_replication_role = DEFAULT")
-    recount()
-    create_text_index(plan=[])
+    for _, definition in text_indexes:
+        _run(definition)
     _run("VACUUM ANALYZE")
     set_up(
         ReaderStudyDesign(large, "trial", strata=(), per_stratum=300, report_labels=rules),

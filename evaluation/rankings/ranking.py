@@ -13,7 +13,6 @@ from evaluation.rankings.disagreements import Disagreement, disagreement
 from evaluation.rankings.leaderboard import Leaderboard, average, compare
 from evaluation.references.opinions import read_opinions, rows_of
 from evaluation.votes import ABSENT, PRESENT, VOTE_OF, Mask, Uncertain, levels
-from studies.counted import LABELS
 from studies.models import LabelSet, Source, Study
 
 
@@ -104,7 +103,7 @@ class Ranking:
             judged = judged.filter(study__in=reference.rows.values("study"))
         table = list(judged.values_list("study", "scores", "labels"))
         rows = {study: scores for study, scores, _ in table}
-        if not LABELS.of(model)["scored"]:
+        if not model.rows.exclude(scores={}).exists():
             rows = {study: {f: VOTE_OF.get(labels.get(f), ABSENT) for f in findings} for study, _, labels in table}
         ordered = [rows.get(study, {}) for study in self.study_ids.tolist()]
         return {finding: np.array([row.get(finding) for row in ordered], dtype=float) for finding in findings}

@@ -1,3 +1,4 @@
+from array import array
 from typing import Any
 
 from django import forms
@@ -18,10 +19,9 @@ from evaluation.references.opinions import read_opinions
 from evaluation.references.pages import estimate_cells, estimate_columns, render_results, results_view
 from evaluation.references.panels import address
 from evaluation.references.study_list import render_studies
-from evaluation.remembered import choices_in, remembered_html, remembered_ids
 from evaluation.votes import Uncertain
 from studies.access import open_studies
-from studies.counting.remembering import state_of
+from studies.caching import cached, choices_in, state_of
 from studies.findings.store import finding_choices, site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source, Study
@@ -73,10 +73,7 @@ def rankings(request: UserRequest, dataset: Dataset) -> HttpResponse:
         if not (has_models and form["reference"].data and form["against"].data):
             return {}
         depends_on = [choices_in(request), state_of(dataset, form.label_sets(), request.user)]
-        return {"figures": remembered_html(request, "rankings/figures.html", depends_on, figures)}
-
-    def figures() -> dict[str, Any]:
-        return _figures(form.ranking(open_studies(request.user)))
+        return cached(depends_on, lambda: _figures(form.ranking(open_studies(request.user))))
 
     return render_results(
         request, "rankings/rankings.html", dataset, results, tab="rankings", form=form, has_models=has_models
@@ -91,7 +88,8 @@ def _figures(ranking: Ranking) -> dict[str, Any]:
     if len(averaged := ranking.averaged_findings) > 1:
         cards.append(_card(ranking.average, "Average", site_vocabulary().listed(averaged)))
     return {
-        "ranking": ranking,
+        "references": ranking.references,
+        "findings": ranking.findings,
         "cards": cards,
         "changes": sum(leaderboard.winner_changes for leaderboard in ranking.by_finding.values()),
         "basis": ranking_basis(ranking),
@@ -107,7 +105,8 @@ def _card(leaderboard: Leaderboard, title: str, scope: str) -> dict[str, Any]:
     return {
         "title": title,
         "scope": scope,
-        "leaderboard": leaderboard,
+        "winner_changes": leaderboard.winner_changes,
+        "comparisons": [(one.reference, one.family, one.spearman, one.kendall) for one in leaderboard.comparisons],
         "verdict": verdict(leaderboard),
         "chart": slope_chart(leaderboard, title) if leaderboard.is_ranked else None,
         "lines": [
@@ -128,7 +127,8 @@ def _disagreement_table(ranking: Ranking) -> dict[str, Any]:
     totals = []
     for column in zip(*rows.values(), strict=True):
         disputed, positive = sum(len(one.disputed) for one in column), sum(len(one.positive) for one in column)
-        totals.append((column[0], disputed, positive, wilson_interval(disputed, positive, "no positives")))
+        share = wilson_interval(disputed, positive, "no positives")
+        totals.append((column[0].negative_in, column[0].positive_in, disputed, positive, share))
     return {"disagreements": {finding: list(map(cell, row)) for finding, row in rows.items()}, "totals": totals}
 
 
@@ -142,7 +142,8 @@ def disagreements(request: UserRequest, dataset: Dataset) -> HttpResponse:
         found = disagreement(opinions, finding, one, other, Uncertain(chosen["uncertain"]))
         return found.disputed if chosen["disputed"] else found.positive
 
-    study_ids = remembered_ids([choices_in(request), state_of(dataset, [one, other], request.user)], find)
+    depends_on = [choices_in(request), state_of(dataset, [one, other], request.user)]
+    study_ids = cached(depends_on, lambda: array("q", find()))
     meaning = f"positive in {one}" + (f" and negative in {other}" if chosen["disputed"] else "")
     return render_studies(request, study_ids, finding, meaning, [one, other], "rankings")
 

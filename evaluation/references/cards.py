@@ -1,14 +1,14 @@
-"""Results as cards, for the user who asks. Each is computed when its label sets have changed, and remembered."""
+"""Results as cards, for the user who asks. Their figures are cached until their label sets change."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db.models import QuerySet
+from django.template.loader import render_to_string
 
 from accounts.roles import UserRequest
-from evaluation.remembered import remembered_html
 from studies.access import open_studies
-from studies.counting.remembering import state_of
+from studies.caching import cached, state_of
 from studies.models import LabelSet, Study
 
 
@@ -20,7 +20,6 @@ def card(
     choices: object = None,
 ) -> str:
     """`choices` is whatever else the panel depends on."""
-    depends_on = [choices, *state_of(label_sets[0].dataset, label_sets, request.user)]
-    return remembered_html(
-        request, f"references/{name}_card.html", depends_on, lambda: panel(open_studies(request.user))
-    )
+    depends_on = [name, choices, state_of(label_sets[0].dataset, label_sets, request.user)]
+    figures = cached(depends_on, lambda: panel(open_studies(request.user)))
+    return render_to_string(f"references/{name}_card.html", figures, request)

@@ -7,7 +7,7 @@ from django.http import QueryDict
 
 from errors import UserError
 from evaluation.votes import Uncertain
-from studies.counted import LABELS
+from studies.labels.counts import sizes_of
 from studies.models import Dataset, LabelSet, Source
 
 CONSENSUS_WORDS = ("truth", "adjudicat", "majority", "fusion")
@@ -22,10 +22,10 @@ def image_reference(dataset: Dataset) -> LabelSet | None:
 def image_references(dataset: Dataset) -> list[LabelSet]:
     """The best first: a fair one before a marked one, a consensus before a single reader, and then the largest."""
     of_images = list(dataset.label_sets.filter(source=Source.IMAGE))
-    rows = LABELS.of_each(of_images)
+    sizes = sizes_of(of_images)
 
     def merit(label_set: LabelSet) -> tuple[int, ...]:
-        words, size = f"{label_set.name} {label_set.labeler}".lower(), rows[label_set.pk].total
+        words, size = f"{label_set.name} {label_set.labeler}".lower(), sizes[label_set.pk]
         consensus = (word in words for word in CONSENSUS_WORDS)
         return size > 0, not label_set.caution, not label_set.simulated, *consensus, size
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from errors import UserError
 from evaluation.votes import NO_OPINION, UNMENTIONED, VOTE_OF, Mask, Votes
-from studies.counted import LABELS
 from studies.findings import Subtype, Vocabulary, targets_first
 from studies.findings.store import site_vocabulary
+from studies.labels.counts import sizes_of
 from studies.models import LabelSet, Source, Study, StudyLabels
 
 
@@ -90,8 +90,8 @@ def read_opinions(
     columns = ("study", "study__patient", "stratum", "weight", "labels", "subtypes")
     rows, unread = [rows_of(label_set, studies) for label_set in label_sets], (0, 0)
     if to_compare:
-        sizes = LABELS.of_each(label_sets)
-        largest = max(range(len(rows)), key=lambda place: sizes[label_sets[place].pk].total)
+        sizes = sizes_of(label_sets)
+        largest = max(range(len(rows)), key=lambda place: sizes[label_sets[place].pk])
         whole, others = rows[largest], [one for place, one in enumerate(label_sets) if place != largest]
         if not whole.exclude(stratum="").exists():
             rows[largest] = whole.filter(study__in=StudyLabels.objects.filter(label_set__in=others).values("study"))

@@ -1,4 +1,4 @@
-"""What the templates of results show. `{% load references %}` puts them on any page."""
+"""What the templates of results show, as data to cache. `{% load references %}` puts them on any page."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -55,7 +55,8 @@ def omission_panel(table: OmissionTable) -> dict[str, Any]:
     }
     only = table.opinions.findings if len(table.opinions.findings) == 1 else None
     return {
-        "table": table,
+        "reports": table.reports,
+        "reference": table.reference,
         "lines": [line(row) for row in rows],
         "chart": interval_chart("Omission and hidden rates", names, series, "Rate") if charted else None,
         "basis": omission_basis(table),
@@ -114,7 +115,8 @@ def agreement_panel(agreement: Agreement) -> dict[str, Any]:
 def fusion_panel(fusion: Fusion) -> dict[str, Any]:
     readers, adjudication = fusion.readers, fusion.adjudication
     panel = {
-        "fusion": fusion,
+        "readers": readers,
+        "adjudication": adjudication,
         "methods": {method: name for method, name in METHODS.items() if not fusion.obstacle(method)},
         "save_url": reverse("references:fuse", args=[readers[0].dataset_id]),
     }
@@ -122,7 +124,7 @@ def fusion_panel(fusion: Fusion) -> dict[str, Any]:
         return panel
     kappas = fusion.kappas()
     return panel | {
-        "names": METHODS.values(),
+        "names": list(METHODS.values()),
         "lines": [(finding, [kappas[method][finding] for method in METHODS]) for finding in fusion.opinions.findings],
         "reference": described(adjudication),
         "studies": int(fusion.judged.sum()),

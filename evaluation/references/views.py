@@ -1,3 +1,4 @@
+from array import array
 from typing import Any
 
 from django.contrib import messages
@@ -17,10 +18,9 @@ from evaluation.references.panels import MOST_PAIRWISE_SETS, address, agreement_
 from evaluation.references.rates import COUNTS, RATES
 from evaluation.references.study_list import render_studies
 from evaluation.references.wording import kappa_form
-from evaluation.remembered import choices_in, remembered_ids
 from evaluation.votes import Uncertain
 from studies.access import open_studies
-from studies.counting.remembering import state_of
+from studies.caching import cached, choices_in, state_of
 from studies.models import Dataset
 from studies.tables.writing import csv_response
 
@@ -44,9 +44,9 @@ def omission_studies(request: UserRequest, dataset: Dataset) -> HttpResponse:
     form = OmissionCountForm(dataset, request.GET)
     chosen = form.chosen()
     finding, group, label_sets = chosen["finding"], chosen["group"], [chosen["reference"], chosen["reports"]]
-    study_ids = remembered_ids(
+    study_ids = cached(
         [choices_in(request), state_of(dataset, label_sets, request.user)],
-        lambda: form.table(open_studies(request.user)).study_ids(finding, group, chosen["count"]),
+        lambda: array("q", form.table(open_studies(request.user)).study_ids(finding, group, chosen["count"])),
     )
     meaning = COUNTS[chosen["count"]] + (f" ({chosen['by']}: {group})" if group else "")
     return render_studies(request, study_ids, finding, meaning, label_sets, "omissions")

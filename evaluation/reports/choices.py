@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from errors import UserError
 from evaluation.reports.metrics.sample import Policy, UncertainPolicy, Unmentioned
 from evaluation.reports.models import Evaluation, Section
-from studies.counted import REPORTS as REPORTS_OF_DATASET
+from studies.datasets.summary import totals
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
 
@@ -58,7 +58,7 @@ def references_of(dataset: Dataset) -> list[LabelSet | None]:
     """All that drafts can be judged against. The first is the default."""
     label_sets = list(label_sets_to_judge_by(dataset))
     truth = [each for each in label_sets if (each.name, each.source) == ("truth", Source.IMAGE)]
-    has_texts = REPORTS_OF_DATASET.of(dataset).total > 0
+    has_texts = totals(dataset)["reports"] > 0
     reports: list[LabelSet | None] = [None] if has_texts else list(filter(None, [report_label_set(dataset)]))
     return list(dict.fromkeys([*truth, *reports, *label_sets])) or [None]
 

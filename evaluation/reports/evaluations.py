@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from django.db import transaction
 
 from errors import UserError
-from evaluation.reports.counted import EVALUATED_STUDIES
 from evaluation.reports.leakage import leaked_patients
 from evaluation.reports.models import EvaluatedStudy, Evaluation
 from inference.drafts import some_of, studies_to_draft
 from inference.models import ReportModel
+from studies.caching import cached_for_each
 from studies.datasets.models import Dataset, StudyQuerySet
 from studies.derived import flag_outdated, study_digest
 from studies.labelers import labeler_named
@@ -71,10 +71,12 @@ def outdate_drafts(model: ReportModel, study_ids: Collection[int]) -> None:
 
 def why_outdated(evaluations: Sequence[Evaluation]) -> list[str]:
     """For each, a sentence. It is empty while the figures hold."""
-    counts, rules = EVALUATED_STUDIES.of_each(evaluations), labeler_named("rules").version
+    outdated = EvaluatedStudy.objects.filter(outdated=True)
+    counts = cached_for_each("outdated studies", evaluations, lambda each: outdated.filter(evaluation=each).count())
+    rules = labeler_named("rules").version
 
     def reason(evaluation: Evaluation) -> str:
-        if changed := counts[evaluation.pk]["outdated"][""]:
+        if changed := counts[evaluation.pk]:
             cause = f"the report, image or draft of {changed:,} of its studies has changed"
         elif evaluation.labelers.get("rules", rules) != rules:
             cause = "another version of the rules read its texts"

@@ -85,7 +85,7 @@ def subgroups(results: Results, query: Query) -> Content:
     scopes = {each: scope_name(each, results.evidence.vocabulary) for each in (*AVERAGES, *results.sample.findings)}
     by, scope = _picked(query, "by", attributes), _picked(query, "scope", list(scopes))
     table = results.subgroups_table(by, scope)
-    extras = {"by": by, "attributes": attributes, "scope": scope, "scopes": scopes.items()}
+    extras = {"by": by, "attributes": attributes, "scope": scope, "scopes": list(scopes.items())}
     charts = [column_chart(results, table, metric) for metric in ("sensitivity", "specificity") if table.groups]
     return Content([table], charts, extras)
 

@@ -1,3 +1,4 @@
+from array import array
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -8,21 +9,18 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import path
 
 from accounts.roles import Role, UserRequest, role_required
-from evaluation.remembered import choices_in, remembered_html, remembered_ids
 from evaluation.reports.choices import ChoicesForm, label_sets_to_judge_by
-from evaluation.reports.counted import EVALUATED_STUDIES, JUDGEMENTS
 from evaluation.reports.evaluations import why_outdated
 from evaluation.reports.models import Candidate, Evaluation
-from inference.counted import DRAFTS, PREFERENCES
 from inference.models import Draft
 from inference.responses import Response
 from storage.paging import page_of, page_of_list
 from studies.access import datasets_for, open_studies
-from studies.counted import REPORTS
-from studies.counting.remembering import state_of
+from studies.caching import cached, choices_in, state_of
 from studies.findings.store import site_vocabulary
 from studies.models import Study
 from studies.tables.writing import download
+from studies.versions import versions_of
 
 if TYPE_CHECKING:
     from evaluation.reports.evidence import Evidence
@@ -58,19 +56,19 @@ def evaluation(request: UserRequest, evaluation_id: int, tab: str = "summary") -
     def figures() -> dict[str, Any]:
         evidence = Evidence(shown, form.choices(), open_studies(request.user))
         content = TABS[tab](Results(evidence), request.GET)
-        context = _heading(evidence) | {"form": form, "tab": tab, "tabs": list(TABS), **content.extras}
-        context |= {"tables": content.tables, "charts": content.charts, "coverage": coverage(evidence)}
-        return context | {"warnings": leakage_warnings(evidence), "notes": notes(evidence), "outdated": outdated}
+        about = {"coverage": coverage(evidence), "warnings": leakage_warnings(evidence), "notes": notes(evidence)}
+        return _heading(evidence) | about | {"tables": content.tables, "charts": content.charts, **content.extras}
 
-    for table in figures()["tables"] if request.GET.keys() & {"csv", "latex"} else ():
+    context = cached(_state(request, shown), figures)
+    for table in context["tables"]:
         table = replace(table, caption=f"{table.caption} {outdated}".strip())
         name = f"evaluation-{evaluation_id}-{table.slug}"
         if request.GET.get("csv") == table.slug:
             return download(table.as_csv(), f"{name}.csv", "text/csv; charset=utf-8")
         if request.GET.get("latex") == table.slug:
             return download(table.as_latex(), f"{name}.tex", "application/x-tex; charset=utf-8")
-    html = remembered_html(request, f"evaluations/tabs/{tab}.html", _state(request, shown), figures)
-    return render(request, "evaluations/page.html", {"evaluation": shown, "figures": html})
+    context |= {"evaluation": shown, "dataset": shown.dataset, "form": form, "outdated": outdated}
+    return render(request, f"evaluations/tabs/{tab}.html", context | {"tab": tab, "tabs": list(TABS)})
 
 
 @role_required(Role.RESEARCHER)
@@ -91,7 +89,7 @@ def cell(
             raise Http404
         return table.rows[truth][answer].study_ids
 
-    study_ids = remembered_ids(_state(request, shown), find)
+    study_ids = cached(_state(request, shown), lambda: array("q", find()))
     page = page_of_list(request, study_ids, STUDIES_PER_PAGE)
     evidence = Evidence(shown, choices, visible, only=page.rows)
     context = _heading(evidence) | {
@@ -114,15 +112,12 @@ def _evaluations_for(request: UserRequest) -> QuerySet[Evaluation]:
 def _state(request: UserRequest, evaluation: Evaluation) -> list[object]:
     """All that its figures rest on."""
     dataset, candidates = evaluation.dataset, list(evaluation.candidates.all())
-    models = [each.model for each in candidates]
     return [
         choices_in(request),
         model_to_dict(evaluation, exclude=["studies"]),
         [(each.name, each.leaked_patients, each.model.notes) for each in candidates],
-        [counted.of(evaluation).stamp for counted in (EVALUATED_STUDIES, JUDGEMENTS)],
-        [counts.stamp for counted in (DRAFTS, PREFERENCES) for counts in counted.of_each(models).values()],
+        versions_of([evaluation, *(each.model for each in candidates)]),
         why_outdated([evaluation]),
-        REPORTS.of(dataset).stamp,
         state_of(dataset, label_sets_to_judge_by(dataset), request.user),
     ]
 

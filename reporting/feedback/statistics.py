@@ -1,4 +1,4 @@
-"""What clinicians made of each model's drafts. It is read from stored counts."""
+"""What clinicians made of each model's drafts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 from django.db.models import QuerySet
+from django.db.models.functions import Round
 
 from evaluation.estimates import Estimate, wilson_interval
-from reporting.feedback.counted import CHANGES, DECISIONS, REJECTIONS, SIGNED_REPORTS
-from reporting.review.models import DraftOutcome
-from studies.counting.counts import Counted, Counts
+from reporting.feedback.models import Change
+from reporting.review.models import Decision, DraftOutcome, Rejection, SignedReport
+from studies.caching import cached_count_by
 from studies.findings.store import site_vocabulary
 from studies.models import Dataset
 
@@ -78,34 +79,29 @@ class FeedbackStatistics:
 
 def by_model(dataset: Dataset, hidden: QuerySet[Any] | None = None) -> list[FeedbackStatistics]:
     """The newest model first, and reports without a draft last. `hidden` holds the ids of studies to leave out."""
-    found: dict[tuple[str, str], FeedbackStatistics] = {}
+    found: dict[tuple[int | None, bool], FeedbackStatistics] = {}
 
-    def counts(counted: Counted, study: str) -> Counts:
-        rows = counted.model._base_manager
-        return counted.of(dataset, without=None if hidden is None else rows.filter(**{f"{study}__in": hidden}))
+    def counts(rows: QuerySet[Any], study: str, *columns: Any, via: str = "") -> Iterator[tuple[Any, ...]]:
+        """For each group: the statistics that it belongs to, its values in these columns, and its size."""
+        own, columns = rows.filter(**{f"{study}__dataset": dataset}), (f"{via}model", f"{via}simulated", *columns)
+        groups = cached_count_by(SignedReport, own, *columns, hidden=hidden, study=study)
+        for (model, simulated, *values), number in groups.items():
+            yield found.setdefault((model, simulated), FeedbackStatistics(model, simulated)), *values, number
 
-    def entries(facet: Counter[str]) -> Iterator[tuple[FeedbackStatistics, list[str], int]]:
-        for value, number in facet.items():
-            model, simulated, *words = value.split()
-            yield (
-                found.setdefault((model, simulated), FeedbackStatistics(int(model) or None, simulated == "1")),
-                words,
-                number,
-            )
-
-    signed = counts(SIGNED_REPORTS, "study")
-    for statistics, (outcome,), number in entries(signed["outcome"]):
+    for statistics, outcome, number in counts(SignedReport.objects.all(), "study", "outcome"):
         statistics.signed += number
         if outcome in (DraftOutcome.UNCHANGED, DraftOutcome.EDITED):
             statistics.fates[outcome] = number
-    for statistics, (seconds,), number in entries(signed["seconds"]):
+    for statistics, seconds, number in counts(SignedReport.objects.filter(seconds__gt=0), "study", Round("seconds")):
         statistics.seconds[int(seconds)] = number
-    for statistics, _, number in entries(counts(REJECTIONS, "review__study")["source"]):
+    for statistics, number in counts(Rejection.objects.all(), "review__study"):
         statistics.fates[DraftOutcome.REJECTED.value] = number
-    for statistics, (finding, added), number in entries(counts(CHANGES, "report__study")["finding"]):
-        statistics.changes[added == "1"][finding] = number
-    for statistics, (finding, accepted), number in entries(counts(DECISIONS, "review__study")["finding"]):
-        statistics.suggestions[finding][accepted == "1"] = number
+    for statistics, finding, added, number in counts(
+        Change.objects.all(), "report__study", "finding", "added", via="report__"
+    ):
+        statistics.changes[added][finding] = number
+    for statistics, finding, accepted, number in counts(Decision.objects.all(), "review__study", "finding", "accepted"):
+        statistics.suggestions[finding][accepted] = number
     return sorted(found.values(), key=lambda each: (-(each.model_id or 0), each.simulated))
 
 

@@ -10,13 +10,13 @@ from django.db.models import Q, QuerySet
 from django.db.models.fields.json import KeyTextTransform
 from django.db.models.lookups import Exact
 
-from studies.counted import REPORTS, STUDIES
+from studies.caching import cached_count_by
 from studies.datasets.models import SPLIT_CHOICES
 from studies.findings import Label
 from studies.findings.store import finding_choices, site_vocabulary
 from studies.labels.counts import count_labels
 from studies.labels.defaults import report_label_set
-from studies.models import Blinding, Dataset, Identity, LabelSet, Report, Source, Study, StudyLabels
+from studies.models import Blinding, Dataset, Identity, LabelSet, Source, Study, StudyLabels
 
 UNMENTIONED = "unmentioned"
 EXCERPT_CHARACTERS = 240
@@ -58,15 +58,15 @@ class StudySearch(forms.Form):
         return studies.filter(LACKS[chosen["lacks"]]) if chosen["lacks"] else studies
 
     def ways_to_match(self, identities: QuerySet[Identity]) -> list[Q]:
-        """Each has an index in text_index.py. `identities` are those that the user may see, and so may search."""
+        """Each has an index on Postgres. `identities` are those that the user may see, and so may search."""
         if not (self.is_valid() and (text := self.cleaned_data["q"])):
             return []
         ways = [Q(report__text__icontains=text), Q(key__istartswith=text), Q(patient__key__iexact=text)]
         named = identities.filter(Q(patient_name__icontains=text) | Q(patient_id=text) | Q(accession=text))
         return [*ways, Q(pk__in=named.values("study"))] if self.dataset.clinical else ways
 
-    def stored_count(self, blindings: QuerySet[Blinding]) -> int | None:
-        """How many studies fit, where the stored counts tell: with no text, and one filter at most."""
+    def cached_count(self, blindings: QuerySet[Blinding]) -> int | None:
+        """How many studies fit, where counts are cached: with no text, and one filter at most."""
         if not self.is_valid():
             return 0
         chosen, hidden = self.cleaned_data, blindings.values("study")
@@ -75,12 +75,8 @@ class StudySearch(forms.Form):
         if chosen["finding"]:
             counts = count_labels(list(filter(None, [chosen["label_set"]])), blindings, [chosen["finding"]])
             return sum(getattr(own.findings[0], self._label) for own in counts)
-        studies = STUDIES.of(self.dataset, without=Study.objects.filter(pk__in=hidden))
-        if chosen["lacks"] == "report":
-            return studies.total - REPORTS.of(self.dataset, without=Report.objects.filter(study__in=hidden)).total
-        if chosen["lacks"] == "frontal":
-            return studies.total - studies["frontal"].total()
-        return studies["split"][chosen["split"]] if chosen["split"] else studies.total
+        studies = self.filtered(self.dataset.studies.all())
+        return cached_count_by(self.dataset, studies, "dataset", hidden=hidden, study="pk").total()
 
     @property
     def _label(self) -> str:

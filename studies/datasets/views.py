@@ -58,7 +58,7 @@ def study_list(request: UserRequest, dataset_id: int) -> HttpResponse:
         search.filtered(open_studies(request.user).filter(dataset=dataset)),
         search.ways_to_match(identities),
     )
-    count = search.stored_count(blindings_of(request.user))
+    count = search.cached_count(blindings_of(request.user))
     listed = studies.none() if count == 0 else studies  # Or the whole dataset would be read to find nothing.
     page = page_of(request, listed.prefetch_related("report"), STUDIES_PER_PAGE, any_of=ways)
     if not (page.previous or page.next):

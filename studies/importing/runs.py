@@ -11,7 +11,7 @@ from errors import UserError
 from jobs.models import Result
 from jobs.running import RunningJob
 from storage.batching import batches
-from studies.counted import FILES
+from studies.caching import count_by
 from studies.datasets.pseudonyms import key_fingerprint
 from studies.datasets.summary import totals as totals_of
 from studies.importing.models import FileOutcome, Import, SourceFile
@@ -67,8 +67,8 @@ def finish_run(job: RunningJob, run: Import, remarks: Counter[str], summary: str
             job.note(f"{remark}: {count:,}.")
     dataset = run.dataset
     totals = {name: count for name, count in totals_of(dataset).items() if name in ONE_OF}
-    files = FILES.of(run)
-    left_out, held = files.total - files["outcome"][FileOutcome.IMPORTED], files["outcome"][FileOutcome.HELD]
+    files = count_by(run.files.all(), "outcome")
+    left_out, held = files.total() - files[FileOutcome.IMPORTED], files[FileOutcome.HELD]
     if held:
         job.note(f"Files held back for burned-in text, until whoever imported them decides: {held:,}.")
     if conflicts := run.conflicts.open().count():

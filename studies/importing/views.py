@@ -7,7 +7,8 @@ from pathlib import Path
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
+from django.db.models.functions import Left
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
@@ -21,7 +22,7 @@ from errors import UserError
 from jobs.lifecycle import create_job
 from storage.paging import page_of
 from studies.access import dataset_or_404, datasets_for, identities_for, open_studies
-from studies.counted import FILES
+from studies.caching import cached_count_by, cached_for_each, count_by
 from studies.images.burned_in import revealed
 from studies.images.decoding import decode_with_header
 from studies.importing.models import FileOutcome, Import
@@ -50,8 +51,8 @@ def _own_import_or_404(user: User, import_id: int) -> Import:
 def import_list(request: UserRequest, dataset_id: int) -> HttpResponse:
     dataset = dataset_or_404(request.user, dataset_id)
     page = page_of(request, dataset.imports.select_related("user", "job").order_by("-updated"))
-    files = FILES.of_each(page)
-    rows = [(run, files[run.pk]["outcome"], _may_see(request.user, run)) for run in page]
+    files = cached_for_each("outcomes", page, lambda run: count_by(run.files.all(), "outcome"))
+    rows = [(run, files[run.pk], _may_see(request.user, run)) for run in page]
     conflicts = list(_conflicts_for(request.user, dataset).select_related("study").order_by("pk")[:HELD_SHOWN])
     studies = [conflict.study_id for conflict in conflicts]
     identities, unblinded = identities_for(request.user).in_bulk(studies), open_studies(request.user).in_bulk(studies)
@@ -103,24 +104,26 @@ def settle_conflicts(request: UserRequest, dataset_id: int) -> HttpResponse:
 @role_required(Role.RESEARCHER)
 def import_page(request: UserRequest, import_id: int) -> HttpResponse:
     run = _own_import_or_404(request.user, import_id)
-    files = FILES.of(run)
-    held = run.files.filter(outcome=FileOutcome.HELD).order_by("pk")[
-        : min(HELD_SHOWN, files["outcome"][FileOutcome.HELD])
-    ]
-    left_out = [
-        Q(outcome=outcome) for outcome in (FileOutcome.SKIPPED, FileOutcome.REJECTED) if files["outcome"][outcome]
-    ]
+    files = cached_count_by(run, run.files.all(), "outcome")
+    held = run.files.filter(outcome=FileOutcome.HELD).order_by("pk")[: min(HELD_SHOWN, files[FileOutcome.HELD])]
+    left_out = [Q(outcome=outcome) for outcome in (FileOutcome.SKIPPED, FileOutcome.REJECTED) if files[outcome]]
     context = {
         "run": run,
         "dataset": run.dataset,
-        "imported": files["outcome"][FileOutcome.IMPORTED],
+        "imported": files[FileOutcome.IMPORTED],
         "held": held,
-        "held_count": files["outcome"][FileOutcome.HELD],
-        "left_out": files["reason"].total(),
-        "reasons": files["reason"].most_common(12),
+        "held_count": files[FileOutcome.HELD],
+        "left_out": files[FileOutcome.SKIPPED] + files[FileOutcome.REJECTED],
+        "reasons": cached_for_each("reasons", [run], _commonest_reasons)[run.pk],
         "page": page_of(request, run.files.all() if left_out else run.files.none(), 100, any_of=left_out),
     }
     return render(request, "importing/import.html", context)
+
+
+def _commonest_reasons(run: Import) -> list[tuple[str, int]]:
+    left_out = run.files.filter(outcome__in=(FileOutcome.SKIPPED, FileOutcome.REJECTED))
+    groups = left_out.annotate(cause=Left("reason", 400)).values_list("cause").annotate(number=Count("*"))
+    return list(groups.order_by("-number", "cause")[:12])
 
 
 @role_required(Role.RESEARCHER)

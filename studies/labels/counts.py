@@ -1,15 +1,18 @@
-"""How many studies have each label, from the stored counts."""
+"""How many studies have each label."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 
-from studies.counted import LABELS
-from studies.counting.counts import Counts
+from studies.caching import cached_for_each
 from studies.findings import Label
 from studies.models import Blinding, LabelSet, StudyLabels
+
+Feature = tuple[str, str]
+"""What a row is counted as: a label and its finding, "scored" and a finding, or "subtype" and a slug."""
+ROW: Feature = ("row", "")
 
 
 @dataclass(frozen=True)
@@ -40,17 +43,38 @@ def count_labels(
     label_sets: Sequence[LabelSet], blindings: QuerySet[Blinding], findings: Sequence[str]
 ) -> list[SetCounts]:
     """Without the studies of these blindings."""
+    counts = cached_for_each("labels", label_sets, _counted)
     hidden = StudyLabels.objects.filter(label_set__in=label_sets, study__in=blindings.values("study"))
-    by_set = LABELS.of_each(label_sets, without=hidden)
-    return [_set_counts(label_set, by_set[label_set.pk], findings) for label_set in label_sets]
+    for label_set, labels, subtypes, scores in hidden.values_list("label_set", "labels", "subtypes", "scores"):
+        counts[label_set] -= Counter([*_features(labels, subtypes), *(("scored", finding) for finding in scores)])
+    return [_set_counts(label_set, counts[label_set.pk], findings) for label_set in label_sets]
 
 
-def _set_counts(label_set: LabelSet, counts: Counts, findings: Sequence[str]) -> SetCounts:
+def sizes_of(label_sets: Iterable[LabelSet]) -> dict[int, int]:
+    """How many studies each has, by its id."""
+    return cached_for_each("size", label_sets, lambda label_set: label_set.rows.count())
+
+
+def _counted(label_set: LabelSet) -> Counter[Feature]:
+    counts = Counter[Feature]()
+    for labels, subtypes, number in label_set.rows.values_list("labels", "subtypes").annotate(number=Count("*")):
+        for feature in _features(labels, subtypes):
+            counts[feature] += number
+    scored = label_set.rows.exclude(scores={}).values_list("scores", flat=True)
+    return counts + Counter(("scored", finding) for scores in scored.iterator() for finding in scores)
+
+
+def _features(labels: dict[str, str], subtypes: list[str]) -> list[Feature]:
+    return [ROW, *((label, finding) for finding, label in labels.items()), *(("subtype", slug) for slug in subtypes)]
+
+
+def _set_counts(label_set: LabelSet, counts: Counter[Feature], findings: Sequence[str]) -> SetCounts:
     per_finding = []
     for finding in findings:
-        stated = {label.value: counts["label"][f"{finding} {label}"] for label in Label}
-        silent, scored = counts.total - sum(stated.values()), counts["scored"][finding]
+        stated = {label.value: counts[label.value, finding] for label in Label}
+        silent, scored = counts[ROW] - sum(stated.values()), counts["scored", finding]
         per_finding.append(
             FindingCounts(finding, finding in label_set.findings, **stated, unmentioned=silent, scored=scored)
         )
-    return SetCounts(label_set, counts.total, per_finding, counts["subtype"])
+    subtypes = Counter({slug: number for (what, slug), number in sorted(counts.items()) if what == "subtype"})
+    return SetCounts(label_set, counts[ROW], per_finding, subtypes)

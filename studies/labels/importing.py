@@ -9,8 +9,8 @@ from django.db import transaction
 
 from errors import UserError
 from storage.batching import batches
-from studies.counted import IMAGES, REPORTS
 from studies.datasets.lookup import NAMES_PER_QUERY
+from studies.datasets.summary import totals
 from studies.importing.disk_index import DiskIndex
 from studies.importing.records import Skipped
 from studies.importing.row_matching import RowMatch, match_subjects
@@ -68,7 +68,7 @@ def import_label_tables(
     Nothing is written until every table is checked. The label sets then appear together, in one short transaction.
     """
     dataset = Dataset.objects.filter(name=dataset_name).first() or Dataset(name=dataset_name)
-    create = not (dataset.pk and (dataset.synthetic or IMAGES.of(dataset).total or REPORTS.of(dataset).total))
+    create = not (dataset.pk and (dataset.synthetic or totals(dataset)["images"] or totals(dataset)["reports"]))
     bases = _base_names(tables, name)
     new_studies = DiskIndex() if create else None
     checked = [_check(dataset, table, base, new_studies) for table, base in zip(tables, bases, strict=True)]

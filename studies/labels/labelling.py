@@ -7,7 +7,7 @@ from errors import UserError
 from jobs.models import Result
 from jobs.running import RunningJob
 from storage.batching import batches
-from studies.counted import REPORTS
+from studies.datasets.summary import totals
 from studies.derived import text_digest
 from studies.labelers.interface import Labeler, ReportLabels
 from studies.labels.staging import staging
@@ -24,7 +24,7 @@ def label_set_name(labeler: str, section: str) -> str:
 
 def label_dataset(job: RunningJob, dataset: Dataset, labeler: Labeler, section: str) -> Result:
     """The set is replaced in one go at the end. Slow labelers keep their answers, so a second run skips them."""
-    name, total, outcomes = label_set_name(labeler.name, section), REPORTS.of(dataset).total, Counter[str]()
+    name, total, outcomes = label_set_name(labeler.name, section), totals(dataset)["reports"], Counter[str]()
     skipped: dict[int, str] = {}
     with staging() as staged:
         for reports in _reports_of(dataset):

@@ -10,8 +10,8 @@ from django.core.files.uploadedfile import UploadedFile
 from errors import UserError
 from jobs.models import Plan
 from storage.files import written_whole
-from studies.counted import REPORTS
 from studies.datasets.forms import DatasetLaunchForm, NewDatasetLaunchForm, SeveralFilesField
+from studies.datasets.summary import totals
 from studies.labels.job_kinds import FAMILIES, plan_label_import, plan_labelling
 from studies.labels.labelling import label_set_name
 from studies.models import Source
@@ -47,7 +47,7 @@ class LabelReportsForm(DatasetLaunchForm):
         replaced = dataset.label_sets.filter(name=name).first()
         return {
             "dataset": dataset,
-            "reports": REPORTS.of(dataset).total,
+            "reports": totals(dataset)["reports"],
             "name": name,
             "replaced": replaced,
         }

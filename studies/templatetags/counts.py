@@ -1,6 +1,6 @@
 from django import template
 
-from studies.counted import STUDIES
+from studies.datasets.summary import totals
 from studies.models import Dataset
 
 register = template.Library()
@@ -8,4 +8,4 @@ register = template.Library()
 
 @register.filter
 def study_count(dataset: Dataset) -> int:
-    return STUDIES.of(dataset).total
+    return totals(dataset)["studies"]

@@ -25,7 +25,7 @@ from inference.registry import load
 from jobs.kinds import kind_named
 from jobs.models import Job, State
 from reporting.models import Addendum, Review, SignedReport
-from studies.counted import IMAGES, PATIENTS, REPORTS, STUDIES
+from studies.datasets.summary import totals
 from studies.models import Dataset, Image, Import, Patient
 from tests.annotation.blinding.crawling import Links
 from tests.factories import PASSWORD, make_user
@@ -80,9 +80,10 @@ def test_every_file_is_there(release):
 def test_datasets_have_their_counts_and_label_sets(release):
     for name, recorded in release.inventory["datasets"].items():
         dataset = Dataset.objects.get(name=name)
-        counts = [counted.of(dataset).total for counted in (STUDIES, PATIENTS, REPORTS)]
+        counts = [totals(dataset)[what] for what in ("studies", "patients", "reports")]
         assert counts == [recorded[what] for what in ("studies", "patients", "reports")]
         assert set(dataset.label_sets.values_list("name", flat=True)) >= set(recorded["label_sets"])
+    assert "studies_stored_count" not in connection.introspection.table_names()
 
 
 @pytest.mark.parametrize("table", [SignedReport, Addendum, Entry])
@@ -110,7 +111,7 @@ def test_a_clinician_signs_in_and_finds_their_patients_and_signed_reports(releas
 @pytest.mark.parametrize(("source", "name"), [("dicom", "clinic"), ("dicom", "research"), ("pictures", "research")])
 def test_the_same_files_imported_again_find_their_studies_and_leave_out_who_was_erased(release, command, source, name):
     def studies():
-        return set(dataset.studies.values_list("key", "patient__key", "split")), IMAGES.of(dataset).total
+        return set(dataset.studies.values_list("key", "patient__key", "split")), totals(dataset)["images"]
 
     dataset = Dataset.objects.get(name=name)
     if dataset.clinical:  # It no longer holds back an image for its text.

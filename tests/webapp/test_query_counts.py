@@ -59,7 +59,7 @@ QUERIES = {
 
 
 def query_counts(world, values):
-    """Of the second view: the first writes to the access log, and computes the figures that are then remembered."""
+    """Of the second view: the first writes to the access log, and computes the figures that are then cached."""
     clients, counts = {name: signed_in(user) for name, user in world.people.items()}, {}
     for page in QUERIES:
         name, _, query = page.partition("?")

@@ -119,6 +119,7 @@ def test_no_byte_of_a_deleted_dataset_stays_though_the_deletion_is_interrupted(c
     assert traces(*PATIENT.values(), "Other^Olga") == set()
     assert list(all_files(settings.FILE_STORE)) == [Image.objects.get().location]
     assert not list(settings.CACHE_FOLDER.glob("??/*"))
+    assert not list(settings.CACHE_FOLDER.glob("figures/*"))
 
 
 def test_a_removal_waits_for_the_row_of_a_file_that_is_being_stored(db, monkeypatch):

@@ -10,9 +10,7 @@ from annotation.models import Reading
 from inference.models import ReportModel
 from jobs.models import Job, State
 from reporting.models import SignedReport
-from studies.counted import IMAGES, REPORTS, STUDIES
-from studies.counting.counts import STAMP, TABLE
-from studies.counting.triggers import recount
+from studies.datasets.summary import totals
 from studies.models import Patient, Study
 from tests.factories import make_dataset, make_study, make_user
 from tests.hospital import SINCE, study_numbered, xray
@@ -28,12 +26,6 @@ def traces(settings, *more):
     return {name for name, content in places.items() if any(word.encode() in content for word in words)}
 
 
-def stored_counts():
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT counted, owner, facet, value, SUM(number) FROM {TABLE} GROUP BY 1, 2, 3, 4")
-        return {row for row in cursor.fetchall() if row[2] != STAMP and row[4]}
-
-
 @pytest.mark.django_db(transaction=True)
 def test_no_trace_of_an_erased_patient_stays_and_no_import_brings_them_back(
     command, department, pacs, settings, client, tmp_path, monkeypatch
@@ -44,8 +36,9 @@ def test_no_trace_of_an_erased_patient_stays_and_no_import_brings_them_back(
     versions = [version.path for version in image.versions.all()]
     client.force_login(department.clinician)
     client.get(reverse("images:thumbnail", args=[image.pk]))
-    cached = list(settings.CACHE_FOLDER.glob("??/*"))
-    assert cached
+    assert totals(department.clinic)["studies"] == 4
+    thumbnails, figures = (list(settings.CACHE_FOLDER.glob(pattern)) for pattern in ("??/*", "figures/*"))
+    assert thumbnails and figures
     assert {"annotation.Reading", "reporting.Addendum", "training.Pair", "jobs.Job"} < traces(settings)
 
     foreseen = command("erase_patient", "MRN0001", "--dataset", "clinic")
@@ -59,14 +52,11 @@ def test_no_trace_of_an_erased_patient_stays_and_no_import_brings_them_back(
     erased = command("erase_patient", "MRN0001", "--everywhere", "--yes")
     assert (erased["datasets"], erased["models"]) == (["clinic", "research"], ["first", "second"])
     assert traces(settings, image.digest, key) == set()
-    assert not any(path.exists() for path in (image.path, *versions, *cached))
+    assert not any(path.exists() for path in (image.path, *versions, *thumbnails, *figures))
     connection.check_constraints()
 
     assert (Study.objects.count(), Reading.objects.count(), SignedReport.objects.count()) == (6, 3, 1)
-    assert [counted.of(department.clinic).total for counted in (STUDIES, IMAGES, REPORTS)] == [3, 3, 3]
-    kept = stored_counts()
-    recount()
-    assert stored_counts() == kept
+    assert [totals(department.clinic)[what] for what in ("studies", "images", "reports")] == [3, 3, 3]
     (example,) = department.run.folder.examples("train")
     assert example.path == study_numbered(2).frontal_image.path
     assert len(list(settings.FILE_STORE.glob("incoming/*/*/*.dcm"))) == 1

@@ -8,12 +8,12 @@ from django.db import transaction
 
 from errors import UserError
 from evaluation.estimates import Estimate
-from studies.counted import IMAGES, LABELS, STUDIES
-from studies.counting.remembering import remembered
+from studies.caching import cached
 from studies.derived import digest_of, frontal_digest
 from studies.findings import Subtype
 from studies.findings.store import site_vocabulary
 from studies.models import LabelSet, StudyLabels
+from studies.versions import versions_of
 from training.hidden_rates.models import HiddenRate, RateSource, ScarCheck
 
 Result = TypeVar("Result", HiddenRate, ScarCheck)
@@ -24,10 +24,9 @@ def labels_digest(label_set: LabelSet, reference: LabelSet | None) -> str:
     sets = [label_set, *filter(None, [reference])]
     rows = StudyLabels.objects.filter(label_set__in=sets).order_by("label_set", "study")
     columns = ("study", "study__split", "labels", "subtypes", "weight", "outdated", frontal_digest())
-    stamps = [counts.stamp for counts in LABELS.of_each(sets).values()]
-    stamps += [counted.of(label_set.dataset).stamp for counted in (STUDIES, IMAGES)]
-    key: list[object] = ["labels digest", [each.pk for each in sets], stamps]
-    return remembered(key, lambda: digest_of(rows.values_list(*columns)).encode()).decode()
+    return cached(
+        ["labels digest", versions_of([label_set.dataset, *sets])], lambda: digest_of(rows.values_list(*columns))
+    )
 
 
 def outdated_among(label_set: LabelSet, results: Iterable[Result]) -> list[Result]:

@@ -11,7 +11,7 @@ from django.urls import path
 from accounts.roles import Role, UserRequest, role_required
 from errors import UserError
 from studies.access import dataset_or_404, is_blinded_in
-from studies.counting.remembering import remembered, state_of
+from studies.caching import cached, state_of
 from studies.findings import Subtype
 from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
@@ -97,17 +97,16 @@ def _chosen(dataset: Dataset, label_sets: list[LabelSet], asked: str | None) -> 
 def _default_subtypes(label_set: LabelSet) -> list[Subtype]:
     """Rows to type into, until something has been estimated."""
 
-    def choose() -> bytes:
+    def choose() -> list[Subtype]:
         with suppress(UserError):
-            return " ".join(subtype.slug for subtype in choose_subtypes(dataset, label_set)[0]).encode()
-        return b""
+            return list(choose_subtypes(dataset, label_set)[0])
+        return []
 
     if label_set.hidden_rates.exclude(source="typed").exists():
         return []
     dataset = label_set.dataset
     reserved = dataset.label_sets.filter(source=Source.IMAGE, for_hidden_rates=False)
-    slugs = remembered(["default subtypes", state_of(dataset, [label_set, *reserved])], choose)
-    return [Subtype.parse(slug) for slug in slugs.decode().split()]
+    return cached(["default subtypes", state_of(dataset, [label_set, *reserved])], choose)
 
 
 app_name = "hidden_rates"

@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -12,11 +13,10 @@ from accounts.roles import Role, UserRequest, role_required
 from evaluation.estimates import wilson_interval
 from storage.paging import CappedCount, page_of, tally
 from studies.access import blindings_of, dataset_or_404, datasets_for, open_studies
-from studies.counting.counts import Counts
+from studies.caching import cached_count_by, cached_for_each, count_by
 from studies.findings.store import site_vocabulary
 from studies.splits import Split
 from training.pairs.causes import EXPLANATIONS
-from training.pairs.counted import DROPS, PAIRS
 from training.pairs.export import preference_lines
 from training.pairs.models import Drop, Pair, PairSet, Stratum
 
@@ -53,8 +53,8 @@ class PairFilter(forms.Form):
         chosen = {column: self.cleaned_data[name] for name, column in columns.items() if self.cleaned_data[name]}
         return rows.filter(study__in=open_studies(self.user), **chosen)
 
-    def stored_count(self, kept: ByStratum, dropped: ByStratum) -> int | None:
-        """How many fit, where the stored counts tell."""
+    def cached_count(self, kept: ByStratum, dropped: ByStratum) -> int | None:
+        """How many fit, where the cached counts tell."""
         chosen = self.cleaned_data
         if self.errors or chosen["split"] or (chosen["cause"] and chosen["subtype"]):
             return None
@@ -67,10 +67,9 @@ class PairFilter(forms.Form):
 def pair_sets(request: UserRequest, dataset_id: int) -> HttpResponse:
     dataset = dataset_or_404(request.user, dataset_id)
     page = page_of(request, dataset.pair_sets.select_related("model", "label_set"), 25)
-    pairs = PAIRS.of_each(page)
+    pairs = cached_for_each("outdated pairs", page, lambda each: count_by(each.pairs.all(), "outdated"))
     rows = [
-        (pair_set, pairs[pair_set.pk].total, pair_set.why_outdated(pairs[pair_set.pk]["outdated"][""]))
-        for pair_set in page
+        (pair_set, pairs[pair_set.pk].total(), pair_set.why_outdated(pairs[pair_set.pk][True])) for pair_set in page
     ]
     return render(request, "pairs/list.html", {"dataset": dataset, "page": page, "rows": rows})
 
@@ -82,17 +81,16 @@ def pair_set(request: UserRequest, pair_set_id: int) -> HttpResponse:
     cause = form.cleaned_data.get("cause")
     rows = form.narrow(shown.drops.filter(cause=cause)) if cause else form.narrow(shown.pairs.all())
     hidden = blindings_of(request.user).values("study")
-    counts = PAIRS.of(shown, without=shown.pairs.filter(study__in=hidden))
-    kept = _by_stratum(counts)
-    dropped = _by_stratum(DROPS.of(shown, without=shown.drops.filter(study__in=hidden)))
-    count = form.stored_count(kept, dropped)
+    kept = _by_stratum(cached_count_by(shown, shown.pairs.all(), "subtype", "stratum", hidden=hidden))
+    dropped = _by_stratum(cached_count_by(shown, shown.drops.all(), "cause", "stratum", hidden=hidden))
+    count = form.cached_count(kept, dropped)
     page = page_of(request, (rows.none() if count == 0 else rows).prefetch_related("study"), 20)
     pairs, drops = (sum(sum(row.values()) for row in table.values()) for table in (kept, dropped))
     leaks = shown.leak_by_finding()
     context = {
         "pair_set": shown,
         "dataset": shown.dataset,
-        "outdated": shown.why_outdated(counts["outdated"][""]),
+        "outdated": shown.why_outdated(cached_count_by(shown, shown.pairs.all(), "outdated", hidden=hidden)[True]),
         "form": form,
         "strata": Stratum,
         "kept": kept,
@@ -119,9 +117,8 @@ def _pair_set_or_404(request: UserRequest, pair_set_id: int) -> PairSet:
     return get_object_or_404(PairSet, pk=pair_set_id, dataset__in=datasets_for(request.user))
 
 
-def _by_stratum(counts: Counts) -> ByStratum:
-    keys = sorted({kind.partition(" ")[0] for kind in counts["kind"]})
-    return {key: {stratum: counts["kind"][f"{key} {stratum}"] for stratum in Stratum.values} for key in keys}
+def _by_stratum(counts: Counter[tuple[str, str]]) -> ByStratum:
+    return {key: {stratum: counts[key, stratum] for stratum in Stratum.values} for key, _ in sorted(counts)}
 
 
 app_name = "pairs"

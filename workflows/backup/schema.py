@@ -12,7 +12,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Field, Model, Q
 
 from errors import UserError
-from studies.counting import triggers
+from studies import versions
 
 Tables = dict[str, type[Model]]
 
@@ -67,10 +67,10 @@ def filling(connection: BaseDatabaseWrapper, migrations: Collection[str]) -> Ite
     else:
         migrate_to(connection, migrations)
     with transaction.atomic():
-        triggers.before_migrating(plan=True)  # Counting once at the end is quicker, and holds in any order of tables.
+        versions.remove_triggers()  # One new version of everything is quicker than one for each row.
         yield
         if is_current:
-            triggers.after_migrating()
+            versions.after_migrating()
 
 
 def migrate_to(connection: BaseDatabaseWrapper, migrations: Collection[str]) -> None:
@@ -85,7 +85,7 @@ def migrate_to(connection: BaseDatabaseWrapper, migrations: Collection[str]) -> 
             if ((step.app_label, step.name) in applied) == backwards and (str(step) in migrations) != backwards
         ]
         if plan:
-            triggers.before_migrating(plan)
+            versions.remove_triggers()
             executor.migrate(None, plan)
 
 

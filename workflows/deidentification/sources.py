@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from errors import UserError
-from studies.counted import STUDIES
+from studies.datasets.summary import further_columns
 from studies.images.dicom_files import is_dicom, read_header
 from studies.importing.dicom import headers
 from studies.importing.joining import Joins, lock
@@ -30,7 +30,7 @@ OWN_ATTRIBUTES = ("own split", "labelled by", "interpreter_needed", "recent_bmi"
 
 
 def unsafe_columns(dataset: Dataset, keep: Collection[str]) -> list[str]:
-    stored = [name for name, count in STUDIES.of(dataset)["attribute"].items() if count]
+    stored = further_columns(dataset)
     if lacking := set(map(plain_name, keep)) - set(map(plain_name, stored)):
         raise UserError(f"No study has a column {min(lacking)!r} to keep. They have: {', '.join(stored) or 'none'}.")
     kept = set(map(plain_name, (*SAFE_COLUMNS, *OWN_ATTRIBUTES, *keep)))

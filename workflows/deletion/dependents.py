@@ -46,13 +46,9 @@ class Dependents:
         return {value for part in self.parts(model) for value in part.values_list(field, flat=True)} - {None}
 
     def delete(self) -> None:
-        """Within the caller's transaction, at whose end foreign keys are checked.
-
-        Tables go in the reverse of the order in which they were reached, since the triggers that keep counts look up
-        a row's study.
-        """
+        """Within the caller's transaction, at whose end foreign keys are checked."""
         quote = connection.ops.quote_name
-        for model, ids in reversed(self._ids.items()):
+        for model, ids in self._ids.items():
             for batch in batches(ids, IDS_PER_QUERY):
                 with connection.cursor() as cursor:
                     table, key = quote(model._meta.db_table), quote(str(model._meta.pk.column))

@@ -42,8 +42,8 @@ def unnamed_files() -> list[Path]:
 
 
 def _empty_cache() -> None:
-    """Only what Overread keeps there is touched."""
-    for entry in list(settings.CACHE_FOLDER.glob("[0-9a-f][0-9a-f]/*")):
+    """Only what Overread keeps there is touched. Django's `clear` would leave what a killed process half wrote."""
+    for entry in [*settings.CACHE_FOLDER.glob("[0-9a-f][0-9a-f]/*"), *settings.CACHE_FOLDER.glob("figures/*")]:
         if not entry.is_dir():
             entry.unlink(missing_ok=True)
 

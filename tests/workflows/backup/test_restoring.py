@@ -10,8 +10,8 @@ from django.db import IntegrityError, connection, transaction
 
 from accounts.models import Entry
 from reporting.models import SignedReport
-from studies.counted import IMAGES, REPORTS
 from studies.datasets.pseudonyms import pseudonym_key
+from studies.datasets.summary import totals
 from studies.models import Dataset, Import, Study
 from tests.factories import make_dataset, make_study, make_user
 from tests.hospital import SINCE, signed, xray
@@ -48,7 +48,7 @@ def test_a_restored_home_equals_the_one_backed_up_and_goes_on_working(
     files_after = all_files(settings.FILE_STORE)
     assert {name: content.replace(new.encode(), old.encode()) for name, content in files_after.items()} == files_before
     assert pseudonym_key() == key
-    assert REPORTS.of(department.clinic).total == 4
+    assert totals(department.clinic)["reports"] == 4
 
     assert all(example.path.is_relative_to(new) for example in department.run.folder.examples("train"))
     assert Import.objects.get(files__outcome="held").folder.startswith(new)
@@ -95,7 +95,7 @@ def test_an_earlier_releases_backup_is_migrated(command, empty_home, tmp_path):
     empty_home()
     command("restore", tmp_path / "backup.zip")
     assert schema.applied_migrations(connection) == today
-    assert IMAGES.of(Dataset.objects.get()).total == 1
+    assert totals(Dataset.objects.get())["images"] == 1
     assert SignedReport.objects.get().findings == "From before the seals."
     with pytest.raises(IntegrityError), transaction.atomic():
         SignedReport.objects.update(findings="After.")
