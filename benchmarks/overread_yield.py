@@ -13,7 +13,7 @@ import numpy as np
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
 django.setup()
 
-from annotation.overread.sending import chosen_list  # noqa: E402
+from annotation.overread.requests import chosen_list  # noqa: E402
 from evaluation.calibration.chances import top_against_random  # noqa: E402
 from studies.findings import Label  # noqa: E402
 from studies.models import Dataset, LabelSet  # noqa: E402

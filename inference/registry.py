@@ -47,7 +47,7 @@ def writes_reports(backbone: str) -> bool:
 
 
 def bare_model(backbone: str | None = None, image_size: int | None = None) -> ReportModel:
-    """The model that is a backbone and nothing more. Nothing is downloaded until it is loaded."""
+    """The model that is a backbone and nothing more. Nothing is downloaded, and a new one is not saved."""
     backbone = backbone or default_backbone()
     refuse_unconverted(backbone)
     if image_size is not None and not 0 < image_size <= LARGEST_IMAGE_SIZE:
@@ -58,13 +58,15 @@ def bare_model(backbone: str | None = None, image_size: int | None = None) -> Re
         image_size = SMOLVLM_SIZE_ON_A_CPU
     fields = {"backbone": backbone, "image_size": image_size, "adapter": "", "guidance": ""}
     name = Path(backbone).name + (f"@{image_size}" if image_size else "")
-    return ReportModel.objects.filter(**fields).first() or ReportModel.objects.create(name=free_name(name), **fields)
+    return ReportModel.objects.filter(**fields).first() or ReportModel(name=free_name(name), **fields)
 
 
 def model_or_backbone(name: str) -> ReportModel:
     """A model by its name, or the bare backbone with this hub name or folder."""
     if "/" in name and not ReportModel.objects.filter(name=name).exists():
-        return bare_model(name)
+        if (model := bare_model(name)).pk is None:
+            model.save()
+        return model
     return ReportModel.objects.named(name)
 
 

@@ -1,6 +1,9 @@
 """Running a job and its stages in the process of the command that asked for it."""
 
 import sys
+import time
+from collections.abc import Iterable
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -15,20 +18,36 @@ from jobs.processes import repeating
 from jobs.recovery import is_abandoned
 from jobs.running import RunningJob
 
+SECONDS_BETWEEN_LINES = 30
 
-class JobOnTerminal(RunningJob):
-    """Also draws a progress bar, where standard error is a terminal."""
 
+class ProgressBar(tqdm):
+    """On a terminal a bar. Anywhere else, such as in a log, a line now and then."""
+
+    def __init__(self, iterable: Iterable[Any] | None = None, desc: str = "") -> None:
+        self.is_plain, self.printed = not sys.stderr.isatty(), time.monotonic()
+        super().__init__(iterable, desc, leave=False, file=sys.stderr, dynamic_ncols=True, miniters=0)
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if not self.is_plain:
+            return bool(super().display(msg, pos))
+        if msg is None and time.monotonic() - self.printed >= SECONDS_BETWEEN_LINES:
+            self.printed = time.monotonic()
+            print(self.desc + (f": {self.n:,} of {self.total:,}" if self.total else ""), file=sys.stderr, flush=True)
+        return False
+
+
+class JobInCommand(RunningJob):
     def __init__(self, row: Job) -> None:
         super().__init__(row)
-        self.bar = tqdm(desc=row.title, disable=None, leave=False, file=sys.stderr, dynamic_ncols=True)
+        self.bar = ProgressBar(desc=row.title)
 
     def progress(self, activity: str, done: int = 0, total: int = 0) -> None:
-        if activity != self._activity and not self.bar.disable:
+        if activity != self._activity:
             self.bar.set_description_str(f"{self.row.title}: {activity}", refresh=False)
-            self.bar.reset(total or None)
-        if not self.bar.disable:
-            self.bar.update(done - self.bar.n)
+            self.bar.total = total or None
+            self.bar.reset()
+        self.bar.update(done - self.bar.n)
         super().progress(activity, done, total)
 
 
@@ -53,7 +72,7 @@ def run_inline(plan: Plan, *, dataset_name: str = "", repeat: bool = True) -> Re
 
 
 def _run_with_heartbeat(job: Job) -> None:
-    running = JobOnTerminal(job)
+    running = JobInCommand(job)
     with (
         running.bar,
         repeating(settings.JOB_LAPSE_SECONDS / 8, lambda: lifecycle.held(job).update(heartbeat=timezone.now())),

@@ -28,28 +28,45 @@ def process_name(pid: int) -> str:
 
 def create_job(plan: Plan, *, dataset_name: str = "", user: User | None = None, inline: bool = False) -> Job:
     """Records the job and, unless its command runs it inline, hands it to the workers."""
-    job = Job.objects.create(**vars(plan), dataset_name=dataset_name, created_by=user, inline=inline)
+    job = Job.objects.create(**plan.as_row(), dataset_name=dataset_name, created_by=user, inline=inline)
     announce(job)
     return job
 
 
-def same_job(plan: Plan) -> Job | None:
-    """The latest job that somebody launched with this very plan."""
-    return Job.objects.filter(kind=plan.kind, arguments=plan.arguments, parent=None).first()
+def same_job(plan: Plan, **conditions: Any) -> Job | None:
+    """The latest job that somebody launched for this work, unless what it made has been deleted."""
+    jobs = Job.objects.filter(kind=plan.kind, parent=None, orphaned=False, **conditions)
+    return next(filter(plan.is_done_by, jobs.defer("result", "notes")), None)
 
 
+@transaction.atomic
 def take_up_or_create(plan: Plan, *, dataset_name: str = "", user: User | None = None) -> Job:
     """For work that is pointless to do twice: the job that did or does it, retried if it stopped."""
+    one_at_a_time(user)
     if job := same_job(plan):
         retry(job)
         return job
     return create_job(plan, dataset_name=dataset_name, user=user)
 
 
+@transaction.atomic
 def create_unless_active(plan: Plan, *, dataset_name: str = "", user: User | None = None) -> Job:
-    """For recurring work, which must not pile up: the unfinished job with this plan, else a new one."""
-    active = Job.objects.filter(kind=plan.kind, arguments=plan.arguments, parent=None, state__in=ACTIVE).first()
-    return active or create_job(plan, dataset_name=dataset_name, user=user)
+    """The unfinished job with this plan, else a new one: neither clicks nor recurring work may pile up."""
+    one_at_a_time(user)
+    return same_job(plan, state__in=ACTIVE) or create_job(plan, dataset_name=dataset_name, user=user)
+
+
+def one_at_a_time(user: User | None) -> None:
+    """Makes a second click wait until the first one's transaction has ended."""
+    if user:
+        User.objects.select_for_update(no_key=True).get(pk=user.pk)
+
+
+def orphan(jobs: QuerySet[Job]) -> None:
+    """What they made or need has been deleted, so neither they nor the jobs above them are taken up again."""
+    while found := list(jobs.values_list("pk", flat=True)):
+        Job.objects.filter(pk__in=found).update(orphaned=True)
+        jobs = Job.objects.filter(stages__in=found)
 
 
 def announce(job: Job) -> None:

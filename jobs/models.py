@@ -1,3 +1,4 @@
+import json
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -45,6 +46,7 @@ class Job(models.Model):
     gpus = models.PositiveSmallIntegerField(default=1, help_text="How many of its worker's cards it uses.")
     dataset_name = models.CharField(max_length=100, blank=True, db_index=True)
     parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="stages")
+    stage_key = models.TextField(blank=True, help_text="By which its parent finds it again.")
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
     inline = models.BooleanField(default=False, help_text="Run by the command that made it, not by a worker.")
 
@@ -62,6 +64,7 @@ class Job(models.Model):
     result = models.JSONField(default=dict)
     notes = models.JSONField(default=list)
     error = models.TextField(blank=True)
+    orphaned = models.BooleanField(default=False, help_text="What it made or needs has been deleted.")
 
     created = models.DateTimeField(auto_now_add=True)
     started = models.DateTimeField(null=True, blank=True)
@@ -69,7 +72,11 @@ class Job(models.Model):
 
     class Meta:
         ordering = ["-pk"]
-        constraints = [models.UniqueConstraint(fields=["parent", "title"], name="one_stage_per_title")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["parent", "stage_key"], condition=~models.Q(stage_key=""), name="one_stage_per_key"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.title
@@ -83,7 +90,7 @@ class Job(models.Model):
 
     @property
     def can_retry(self) -> bool:
-        return self.state in STOPPED
+        return self.state in STOPPED and not self.orphaned
 
     @property
     def seconds_left(self) -> float | None:
@@ -151,4 +158,19 @@ class Plan:
     title: str
     queue: str
     arguments: dict[str, Any]
+    told_apart_by: tuple[str, ...] = ()
+    """The arguments that differ where one job has several stages of this kind."""
+    incidental: tuple[str, ...] = ()
+    """The arguments that may differ between two plans for the same work."""
     gpus: int = 1
+
+    @property
+    def stage_key(self) -> str:
+        return json.dumps([self.kind, *(self.arguments[name] for name in self.told_apart_by)], sort_keys=True)
+
+    def as_row(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("kind", "title", "queue", "arguments", "gpus")}
+
+    def is_done_by(self, job: Job) -> bool:
+        names = {*self.arguments, *job.arguments}.difference(self.incidental)
+        return all(self.arguments.get(name) == job.arguments.get(name) for name in names)

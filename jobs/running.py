@@ -25,6 +25,10 @@ class StagesPending(BaseException):
     """The job gives up its worker until its stages have ended."""
 
 
+class StageCancelled(BaseException):
+    """The job is then cancelled too, and has not failed."""
+
+
 class RunningJob:
     def __init__(self, row: Job) -> None:
         self.row = row
@@ -72,24 +76,25 @@ class RunningJob:
         """The results of these jobs, which run side by side. Their notes become this job's too.
 
         Nothing waits here. While a stage is unfinished this job ends, and the last stage to finish queues it again.
-        Its function then runs from the top and finds each finished stage by its title, so titles must be distinct,
-        and the same on every pass.
+        Its function then runs from the top and finds each finished stage by its key.
         """
         with transaction.atomic():
             self._update(activity=", ".join(plan.title for plan in plans), done=0, total=0)
             stages = [self._find_or_create(plan) for plan in plans]
         if any(stage.is_active for stage in stages):
             raise StagesPending
+        if failed := [stage for stage in stages if stage.state == State.FAILED]:
+            raise UserError(failed[0].error)
+        if any(stage.state == State.CANCELLED for stage in stages):
+            raise StageCancelled
         for stage in stages:
-            if stage.state != State.DONE:
-                raise UserError(stage.error or f"The stage “{stage.title}” was cancelled. Retry to go on from there.")
             for note in stage.notes:
                 self.note(note)
         return [stage.result for stage in stages]
 
     def _find_or_create(self, plan: Plan) -> Job:
         inherited = {name: getattr(self.row, name) for name in ("dataset_name", "created_by", "inline")}
-        stage, created = self.row.stages.get_or_create(title=plan.title, defaults=vars(plan) | inherited)
+        stage, created = self.row.stages.get_or_create(stage_key=plan.stage_key, defaults=plan.as_row() | inherited)
         if created:
             lifecycle.announce(stage)
         return stage

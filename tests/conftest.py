@@ -12,6 +12,7 @@ import pytest
 from django.conf import settings as django_settings
 from django.core.management import call_command
 from django.db import connection
+from django.utils import timezone
 from hypothesis import settings as hypothesis_settings
 
 from annotation.review.sealing import unsealed
@@ -122,6 +123,12 @@ def researcher(db):
 def researcher_client(client, researcher):
     client.force_login(researcher)
     return client
+
+
+@pytest.fixture
+def workers(db):
+    """As far as a page can tell, some are running."""
+    Worker.objects.create(process="host:1", queues=["cpu", "gpu"], heartbeat=timezone.now())
 
 
 @pytest.fixture

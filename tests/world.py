@@ -11,8 +11,8 @@ from django.utils.http import urlsafe_base64_encode
 from accounts.models import User
 from annotation.campaigns.membership import add_readers, invite
 from annotation.models import Assignment, Campaign, ReaderStudy
-from annotation.pair_audit.design import AuditDesign, set_up_audit
-from annotation.quality_rating.design import RatingDesign, set_up_rating
+from annotation.pair_audit.requests import AuditRequest
+from annotation.quality_rating.requests import RatingRequest
 from evaluation.reports.models import Evaluation, Judgement
 from inference.models import Draft, Preference, ReportModel
 from jobs.models import Job, State
@@ -28,7 +28,7 @@ from tests.studies.importing.files import picture
 from tests.workflows.experiment.outcomes import finished_experiment
 from training.models import Pair, PairSet
 from training.runs.models import Run
-from usecases.forms import forms_by_group
+from usecases.forms import launch_pages
 
 SECRET = "zeppelin"
 """It stands in every text that the reader must not see, and nowhere else."""
@@ -68,7 +68,7 @@ def signed_in(user):
 
 
 def launch_slugs():
-    return [form["slug"] for _, forms in forms_by_group() for form in forms]
+    return list(launch_pages())
 
 
 def parameters(world):
@@ -144,7 +144,7 @@ def make_world(command, people=None):
     stored_detector(dataset, notes=[SECRET])
     _import(dataset, people["researcher"])
     command("degrade", "blur:1", "--dataset", dataset, "--images", 1)
-    set_up_rating(RatingDesign(dataset, mode="scale", name="rating"), [colleague])
+    RatingRequest(dataset=dataset, mode="scale", name="rating", readers=[colleague]).submit()
     _, to_sign = (enlist(one, one.drafts.get(model=models[0])) for one in hidden[:2])
     sign(to_sign, people["clinician"])
     _overread(dataset, models[0], studies)
@@ -230,8 +230,11 @@ def _answers(world, judge):
         read(world.colleague, world.study, one.key, BIG_HEART | {"findings": SECRET, "impression": SECRET})
     answer(Assignment.objects.filter(reader__user=judge).first(), {"cardiomegaly": "uncertain"})
     add_readers(world.study.adjudication, [world.reader])
-    audit = set_up_audit(
-        AuditDesign(PairSet.objects.get(), "audit", readers_per_case=None), [world.reader, world.colleague, judge]
-    )
+    audit = AuditRequest(
+        dataset=PairSet.objects.get().dataset,
+        name="audit",
+        readers_per_case=None,
+        readers=[world.reader, world.colleague, judge],
+    ).submit()
     for assignment in Assignment.objects.filter(case__campaign=audit, reader__user=judge, case__study__in=world.hidden):
         answer(assignment, {"usable": "no", "notes": SECRET})

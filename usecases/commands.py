@@ -1,13 +1,16 @@
 """What all of Overread's commands share: `--json`, one-line errors, and a database that is ready."""
 
+import inspect
 import json
 import re
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import redirect_stdout
+from dataclasses import MISSING
+from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
@@ -16,10 +19,9 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from errors import UserError, known_cause
-from jobs import lifecycle
 from jobs.inline import run_inline
-from jobs.models import Plan
 from storage.outages import is_outage
+from usecases.requests import Field, JobRequest, Option, Request
 
 DATABASE_AWAY = "The database went away. Once it is back, run the same command again: finished work is kept."
 
@@ -42,7 +44,7 @@ class OverreadCommand(BaseCommand):
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **kwargs)
-        parser.add_argument("--json", action="store_true", help="print one JSON value")
+        parser.add_argument("--json", action="store_true", help="Print one JSON value.")
         if self._called_from_command_line:
             parser.error = lambda message: _exit(f"{message} (see `overread {subcommand} --help`)")  # type: ignore[method-assign]
         return parser
@@ -70,30 +72,65 @@ class OverreadCommand(BaseCommand):
         return "\n".join(filter(None, [self.describe(result), *(f"Note: {note}" for note in notes)]))
 
 
-class JobCommand(OverreadCommand):
-    """A command that is a job. Subclasses write `plan`; the job is filed under the option `dataset`."""
+class RequestCommand(OverreadCommand):
+    """A flag for each option of a request. A job runs in this process, or with `--queue` on a worker."""
 
-    repeats_finished_work = True
-
-    def plan(self, **options: Any) -> Plan:
-        raise NotImplementedError
+    request_type: ClassVar[type[Request]]
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        self.help = self.help or inspect.getdoc(self.request_type) or ""
         parser = super().create_parser(prog_name, subcommand, **kwargs)
-        parser.add_argument("--queue", action="store_true", help="hand the job to the workers, and return at once")
+        if issubclass(self.request_type, JobRequest):
+            parser.add_argument("--queue", action="store_true", help="Hand the job to the workers, and return at once.")
         return parser
 
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        for field, option in self._flags():
+            name, details = _as_argument(field, option)
+            parser.add_argument(name, **details | dict(option.for_flag))
+
+    def request(self, options: dict[str, Any], **values: Any) -> Any:
+        """Subclasses pass the `values` that their own flags stand for."""
+        for field, option in self._flags():
+            if field.name not in values and (given := options[field.name]) is not None:
+                named = partial(option.rows.named, values.get("dataset")) if option.rows else lambda text: text
+                values[field.name] = list(map(named, given)) if field.is_list else named(given)
+        return self.request_type(**values)
+
     def run(self, **options: Any) -> Any:
-        plan, dataset_name = self.plan(**options), options.get("dataset") or ""
+        request = self.request(options).checked()
+        if not isinstance(request, JobRequest):
+            return request.carry_out(None)
         if options["queue"]:
-            launch = lifecycle.create_job if self.repeats_finished_work else lifecycle.take_up_or_create
-            return {"job": launch(plan, dataset_name=dataset_name).pk, "queued": True}
-        return run_inline(plan, dataset_name=dataset_name, repeat=self.repeats_finished_work)
+            return {"job": request.carry_out(None).pk, "queued": True}
+        return run_inline(request.as_plan(), dataset_name=request.filed_under(None), repeat=request.is_repeated)
+
+    def _flags(self) -> list[tuple[Field, Option]]:
+        """The dataset comes first, since other rows are named within it."""
+        fields = sorted(self.request_type.fields(), key=lambda field: field.name != "dataset")
+        return [(field, field.option) for field in fields if field.option and field.option.flag is not None]
 
     def _for_people(self, result: Any) -> str:
         if isinstance(result, dict) and result.get("queued"):
             return f"Queued as job {result['job']}."
         return super()._for_people(result)
+
+
+def _as_argument(field: Field, option: Option) -> tuple[str, dict[str, Any]]:
+    flag, default = option.flag or f"--{field.name.replace('_', '-')}", field.default
+    words = [option.label and f"{option.label}.", option.help, option.empty and f"Default: {option.empty}."]
+    if default and default is not MISSING and field.type is not bool:
+        words.append(f"Default: {' '.join(map(str, default)) if field.is_list else default}.")
+    details: dict[str, Any] = {"help": " ".join(filter(None, words)).replace("%", "%%")}
+    if field.type is bool:
+        return flag, details | {"dest": field.name, "action": "store_false" if default else "store_true"}
+    details |= {"type": field.type if field.type in (int, float) else str}
+    if isinstance(option.choices, Mapping):
+        details["choices"] = list(option.choices)
+    if not flag.startswith("--"):
+        return field.name, details | {"metavar": flag} | ({"nargs": "+"} if field.is_list else {})
+    details |= {"nargs": "+", "action": "extend"} if field.is_list else {}
+    return flag, details | {"dest": field.name, "required": default is MISSING}
 
 
 def add_dataset_argument(parser: ArgumentParser) -> None:

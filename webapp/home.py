@@ -1,4 +1,4 @@
-from django.core.exceptions import PermissionDenied
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -6,11 +6,8 @@ from django.views.decorators.http import require_POST
 from accounts.roles import Role, UserRequest, holds, role_required
 from errors import UserError
 from evaluation.reports.models import Evaluation
-from jobs.lifecycle import take_up_or_create
 from studies.access import datasets_for, jobs_for
-from studies.grants import own_dataset
-from workflows.demo.job_kinds import DESCRIPTION, NAME
-from workflows.pipeline.job_kinds import try_demo
+from workflows.pipeline.requests import DemoTourRequest
 
 SHOWN = 6
 
@@ -36,7 +33,7 @@ def home(request: UserRequest) -> HttpResponse:
 @role_required(Role.RESEARCHER)
 def start_demo(request: UserRequest) -> HttpResponse:
     try:
-        own_dataset(request.user, NAME, synthetic=True, description=DESCRIPTION)
+        return redirect(DemoTourRequest.for_user(request.user).submit(request.user))
     except UserError as error:
-        raise PermissionDenied(str(error)) from error
-    return redirect(take_up_or_create(try_demo.plan("Try it on the demo"), dataset_name=NAME, user=request.user))
+        messages.error(request, str(error))
+        return redirect("home")

@@ -9,14 +9,14 @@ from jobs.lifecycle import create_unless_active
 from jobs.recovery import recover_lost_work
 from jobs.schedule import Intervals
 from reporting.drafting.starting import draft_whatever_waits, retry_recent_failures
-from reporting.exchange.job_kinds import plan_sending
 from reporting.exchange.models import Delivery
-from reporting.feedback.job_kinds import plan_reading_again, read_by_older_rules
+from reporting.exchange.requests import SendingRequest
+from reporting.feedback.requests import plan_reading_again, read_by_older_rules
 from reporting.review.job_kinds import rank_again, ranked_by_older_rules
 from storage.files import remove_abandoned_partials
 from studies.findings.store import site_vocabulary
 from studies.images.job_kinds import examine_images
-from studies.models import Image
+from studies.models import Dataset, Image
 from studies.pacs.feeding import start_due_pulls
 from workflows.deletion import originals, stored_files
 
@@ -29,7 +29,7 @@ def send_due_reports() -> None:
     if settings.PACS_URL:
         due = Delivery.objects.filter(next_try__lte=timezone.now()).order_by()
         for name in due.values_list("report__study__dataset__name", flat=True).distinct():
-            create_unless_active(plan_sending(name, MOST_SENT_AT_ONCE), dataset_name=name)
+            SendingRequest(dataset=Dataset.objects.named(name), limit=MOST_SENT_AT_ONCE).submit()
 
 
 def rank_again_when_due() -> None:

@@ -29,7 +29,7 @@ def users_named(usernames: Iterable[str]) -> list[User]:
     users = []
     for username in usernames:
         if (user := User.objects.filter(username=username).first()) is None:
-            raise UserError(f"There is no user {username!r}. Invite them with `readers NAME --invite 1`.")
+            raise UserError(f"There is no user {username!r}. Invite them by link.")
         users.append(user)
     return users
 

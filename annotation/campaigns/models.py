@@ -45,6 +45,7 @@ class Campaign(models.Model):
     seed = models.PositiveIntegerField(default=0)
     readers_per_case = models.PositiveSmallIntegerField(null=True, help_text="Empty for every reader.")
     simulated = models.BooleanField(default=False)
+    request = models.JSONField(null=True, help_text="With which somebody set it up.")
     created = models.DateTimeField(auto_now_add=True)
     closed = models.DateTimeField(null=True)
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from annotation.overread.models import OverreadList, Suspect
 from errors import UserError
 from evaluation.calibration.chances import any_of, given_silence
-from evaluation.calibration.job_kinds import as_json
+from evaluation.calibration.requests import as_json
 from evaluation.calibration.suggestions import states
 from evaluation.reports.leakage import leaked_patients
 from inference.best_scores import BestScores, Score

@@ -3,7 +3,7 @@ from django.shortcuts import render
 from django.urls import path
 
 from accounts.roles import Role, UserRequest, role_required
-from annotation.overread.sending import cases_sent
+from annotation.overread.requests import cases_sent
 from annotation.reader_study.models import Purpose, ReaderStudy
 from storage.paging import page_of
 from studies.access import blinded_count, blindings_of, dataset_or_404

@@ -1,7 +1,7 @@
 """Setting up a reader study. The defaults are those of the PU-DPO paper's Appendix C."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -10,35 +10,40 @@ from django.db.models.fields.json import KeyTextTransform
 from accounts.models import User
 from annotation.campaigns.membership import add_readers, check_settings, open_campaign, unused_name
 from annotation.campaigns.models import Campaign, Case, Kind
-from annotation.reader_study.models import SPLITS_SAMPLED, Judged, Purpose, ReaderStudy
+from annotation.campaigns.requests import CampaignRequest, adjudicators_option, readers_per_case_option
+from annotation.reader_study.models import SAMPLED_PURPOSES, SPLITS_SAMPLED, Judged, Purpose, ReaderStudy
 from annotation.reader_study.sampling import EligibleStudy, StratumSize, draw
 from errors import UserError
 from storage.batching import batches
 from studies.datasets.models import STUDY_ATTRIBUTES
 from studies.datasets.summary import attributes_of
 from studies.findings import TARGET_FINDINGS, Vocabulary, targets_first
-from studies.findings.store import site_vocabulary
+from studies.findings.store import site_vocabulary, statable_choices
 from studies.labels.defaults import report_label_set
-from studies.models import Dataset, LabelSet, Source, Study, StudyLabels
+from studies.models import LabelSet, Source, Study, StudyLabels
+from studies.requests import REPORT_LABELS, OnDataset
+from usecases.requests import option
 
 
-@dataclass(frozen=True)
-class ReaderStudyDesign:
-    dataset: Dataset
-    name: str = ""
-    findings: Sequence[str] = TARGET_FINDINGS
-    strata: Sequence[str] = ("age", "sex", "pleural_effusion")
-    """Attributes of a study, and findings, which stand for their status in the report."""
-    report_labels: LabelSet | None = None
-    per_stratum: int = 100
-    size: int | None = None
-    seed: int = 0
-    written_share: float = 0.1
-    readers_per_case: int | None = 2
-    fewest_readings: int = 6
-    instructions: str = ""
-    judged: str = Judged.IMAGE
-    purpose: str = Purpose.BOTH
+class ReaderStudyDesign(OnDataset, CampaignRequest):
+    purpose: str = option(
+        "It decides the splits.", default=Purpose.BOTH.value, label="What it is for", choices=SAMPLED_PURPOSES
+    )
+    findings: Sequence[str] = option(default=TARGET_FINDINGS, choices=statable_choices)
+    per_stratum: int = option(default=100, label="Patients per stratum, at most")
+    size: int | None = option("Shared evenly among the strata.", default=None, label="Cases in all, at most")
+    judged: str = option(default=Judged.IMAGE.value, label="Readers judge", choices=dict(Judged.choices))
+    strata: Sequence[str] = option(
+        "Attributes of a study, and findings, which stand for their status in the report.",
+        default=("age", "sex", "pleural_effusion"),
+        on_page=False,
+        for_flag={"nargs": "*"},
+    )
+    report_labels: LabelSet | None = option(default=None, rows=REPORT_LABELS, empty="The dataset's default")
+    written_share: float = option(default=0.1, label="Share of the cases that also get a written report")
+    readers_per_case: int | None = readers_per_case_option(2)
+    adjudicators: Sequence[User] = adjudicators_option()
+    fewest_readings: int = option(default=6, label="Readings that a reader needs to count")
 
 
 @dataclass(frozen=True)
@@ -80,14 +85,7 @@ def draw_sample(design: ReaderStudyDesign) -> DrawnCases:
     return DrawnCases(strata, [studies[pk] for pk in drawn], written, report_labels, labels)
 
 
-def set_up(
-    design: ReaderStudyDesign,
-    readers: Iterable[User] = (),
-    adjudicators: Iterable[User] = (),
-    *,
-    simulated: bool = False,
-    sample: DrawnCases | None = None,
-) -> ReaderStudy:
+def set_up(design: ReaderStudyDesign, *, simulated: bool = False, sample: DrawnCases | None = None) -> ReaderStudy:
     """On the given sample, or else on one that is drawn."""
     sample = sample or draw_sample(design)
     name = design.name.strip() or unused_name("reader-study")
@@ -96,7 +94,7 @@ def set_up(
         kind=Kind.READER_STUDY,
         name=name,
         instructions=design.instructions,
-        readers_per_case=design.readers_per_case,
+        readers_per_case=design.readers_per_case or None,
         findings=list(dict.fromkeys(design.findings)),
         judged=design.judged,
         purpose=design.purpose,
@@ -123,8 +121,8 @@ def set_up(
             readers_per_case=1,
             **shared,
         )
-        open_campaign(adjudication, [], adjudicators)
-        add_readers(reader_study, readers)
+        open_campaign(adjudication, [], design.adjudicators)
+        add_readers(reader_study, design.readers)
     return reader_study
 
 

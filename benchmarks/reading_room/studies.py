@@ -35,10 +35,19 @@ def open_study(name: str, readers: int, cases: int, radiograph: str = "") -> dic
         User.objects.create(username=f"{name}-{number}", password=password, is_radiologist=True)
         for number in range(readers + 1)
     )
-    design = ReaderStudyDesign(dataset, name, strata=("age",), per_stratum=cases, written_share=0, fewest_readings=2)
+    design = ReaderStudyDesign(
+        dataset=dataset,
+        name=name,
+        readers=users,
+        adjudicators=[judge],
+        strata=("age",),
+        per_stratum=cases,
+        written_share=0,
+        fewest_readings=2,
+    )
     return {
         reader.user.username: list(reader.assignments.order_by("position").values_list("pk", flat=True))
-        for reader in set_up(design, users, [judge]).readers.all()
+        for reader in set_up(design).readers.all()
     }
 
 

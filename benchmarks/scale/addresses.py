@@ -17,7 +17,7 @@ from storage.paging import page_of
 from studies.models import Dataset, Identity
 from training.models import PairSet
 from training.pairs.causes import EXPLANATIONS
-from usecases.forms import forms_by_group
+from usecases.forms import launch_pages
 
 Pages = dict[str, str]
 
@@ -153,6 +153,6 @@ def _clinic(dataset: Dataset) -> Pages:
 
 
 def _launch_forms() -> Pages:
-    slugs = [form["slug"] for _, forms in forms_by_group() for form in forms]
+    slugs = list(launch_pages())
     forms = {f"admin: {slug}": at("admin:launch", slug, dataset="large") for slug in slugs}
     return {"admin": reverse("admin:index")} | forms

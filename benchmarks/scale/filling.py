@@ -51,8 +51,14 @@ def fill(table: str, size: int) -> None:
         _run(definition)
     _run("VACUUM ANALYZE")
     set_up(
-        ReaderStudyDesign(large, "trial", strata=(), per_stratum=300, report_labels=rules),
-        User.objects.filter(username="reader"),
+        ReaderStudyDesign(
+            dataset=large,
+            name="trial",
+            strata=(),
+            per_stratum=300,
+            report_labels=rules,
+            readers=list(User.objects.filter(username="reader")),
+        )
     )
     _run("ANALYZE annotation_case, annotation_assignment, studies_blinding")
 

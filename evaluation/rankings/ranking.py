@@ -115,7 +115,5 @@ def _models_to_rank(references: Sequence[LabelSet], chosen: Sequence[LabelSet]) 
         raise UserError(f"{other} holds {other.source} labels, not a model's. Name it among the references.")
     models = [model for model in chosen or dataset.label_sets.filter(source=Source.MODEL) if model not in references]
     if not models:
-        raise UserError(
-            f"{dataset} has no models to rank. Add some with `score_model` or `import_labels --source model`."
-        )
+        raise UserError(f"{dataset} has no models to rank. Score a model, or import a model's scores as labels.")
     return models

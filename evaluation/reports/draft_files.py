@@ -82,7 +82,7 @@ def _refuse_rival_text(record: Record, columns: SubjectColumns) -> None:
         for name, cell in record.items():
             is_unknown = name in plain and plain[name] not in KNOWN_COLUMNS and not NO_DRAFT.search(plain[name])
             if is_unknown and isinstance(cell, str) and re.search(r"[^\W\d]{2}\.(\s|$)|([^\W\d]+ ){3}", cell[:300]):
-                raise UserError(f"is {vague!r} the draft, or {name!r}? Name it `draft`, or with --text-column.")
+                raise UserError(f"is {vague!r} the draft, or {name!r}? Call it `draft`, or give it as the text column.")
 
 
 def _sections(cells: Record, names: Sequence[str]) -> Response | None:

@@ -19,7 +19,7 @@ def default_models(dataset: Dataset) -> list[ReportModel]:
     """The newest model of the dataset, after the one that it started from."""
     newest = dataset.models.first()
     if newest is None:
-        raise UserError(f"{dataset} has no model yet. Name one with --models, or use `train` or `import_drafts`.")
+        raise UserError(f"{dataset} has no model yet. Name one, train one, or import its drafts.")
     return newest.ancestry()[-2:]
 
 

@@ -62,7 +62,7 @@ def import_drafts(
         example = dataset.studies.values_list("key", flat=True).first()
         raise UserError(
             f"No draft in {path.name} is for a study of {dataset}: it has {name_of(drafts[0].subject)[:80]!r}, "
-            f"and the dataset {example!r}. Check the dataset, or name the right column with --study-column."
+            f"and the dataset {example!r}. Check the dataset, or give the right study column."
         )
     responses = {name: {study: draft.response for study, draft in own.items()} for name, own in by_model.items()}
     with transaction.atomic():
@@ -96,7 +96,7 @@ def _outside_model(name: str) -> ReportModel:
     note = "Its drafts were made elsewhere, so leakage from its training data cannot be checked."
     model, _ = ReportModel.objects.get_or_create(name=name, defaults={"notes": [note]})
     if model.backbone:
-        raise UserError(f"{name} is a model that writes its own drafts. Give these another name with --model.")
+        raise UserError(f"{name} is a model that writes its own drafts. Give these another model's name.")
     return model
 
 
@@ -110,7 +110,7 @@ def _store(model: ReportModel, responses: dict[int, Response], replace: bool) ->
         if outdated := [study for study, response in stored.items() if response != responses[study]]:
             if not replace:
                 raise UserError(
-                    f"{model} has other drafts for some of these studies. Choose another name, or --replace."
+                    f"{model} has other drafts for some of these studies. Choose another name, or ask to replace them."
                 )
             Judgement.objects.filter(model=model, study__in=outdated).delete()
             model.drafts.current().filter(study__in=outdated).delete()

@@ -25,7 +25,9 @@ def examine_for_leakage(job: RunningJob, models: Sequence[ReportModel], dataset:
 
 
 def _fitted_patients(model: ReportModel) -> QuerySet[Patient]:
-    links = ReportModel.fitted_patients.through.objects.filter(reportmodel__in=model.ancestry())
+    links = ReportModel.fitted_patients.through.objects.filter(
+        reportmodel__in=[each.pk or 0 for each in model.ancestry()]
+    )
     return Patient.objects.filter(pk__in=links.values("patient"))
 
 
@@ -34,7 +36,7 @@ def refuse_leakage(models: Sequence[ReportModel], dataset: Dataset, studies: Que
         if patients := leaked_patients(model, dataset, studies):
             raise UserError(
                 f"{model}, its ancestors or its hidden rates were fitted on {patients:,} of these patients. "
-                "Choose another split or dataset, or allow leakage (--allow-leakage) to have every figure marked."
+                "Choose another split or dataset, or allow leakage to have every figure marked."
             )
 
 

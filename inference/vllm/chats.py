@@ -38,7 +38,7 @@ def require_servable(backbone: Backbone) -> None:
         if backbone.image_size not in (None, own_size):
             raise UserError(
                 f"vLLM runs this backbone only at {own_size} px, and this model takes {backbone.image_size} px. Train "
-                f"one with --image-size {own_size}, or unset OVERREAD_VLLM_URL and _COMMAND to write in the worker."
+                f"one at an image size of {own_size}, or unset OVERREAD_VLLM_URL and _COMMAND to write in the worker."
             )
 
 

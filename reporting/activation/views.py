@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from accounts.roles import Role, UserRequest, role_required
 from errors import UserError
-from evaluation.calibration.job_kinds import plan_first_calibration
+from evaluation.calibration.requests import CalibrationRequest
 from inference.models import ReportModel, current_activation
 from inference.registry import models_for, models_offered_to
 from jobs import lifecycle
@@ -111,7 +111,7 @@ def _calibrate_if_need_be(request: UserRequest, model: ReportModel, dataset: Dat
         return
     try:
         lifecycle.create_unless_active(
-            plan_first_calibration(model, dataset), dataset_name=dataset.name, user=request.user
+            CalibrationRequest.first(model, dataset).plan(), dataset_name=dataset.name, user=request.user
         )
         messages.info(request, "It is being calibrated, and suggests nothing until that is done.")
     except UserError as error:

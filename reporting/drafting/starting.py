@@ -7,7 +7,7 @@ from inference.models import Activation, current_activation
 from jobs.lifecycle import create_unless_active
 from jobs.models import Job, Queue, Worker
 from reporting.drafting import waiting
-from reporting.drafting.job_kinds import RETRIED_FOR, draft_again, next_turn
+from reporting.drafting.requests import RETRIED_FOR, draft_again, next_turn
 from studies.models import Dataset, Import
 
 

@@ -11,9 +11,9 @@ from storage.batching import batches
 from studies.labels.defaults import report_label_set
 from studies.labels.store import put_rows, update_marks
 from studies.models import Dataset, LabelSet, Source, StudyLabels
-from training.methods import TrainingMethod
+from training.requests import default_start
 from training.runs.models import Run
-from training.runs.orders import TrainingConfig, default_start, make_order
+from training.runs.requests import TrainingRequest
 
 
 @dataclass(frozen=True)
@@ -44,20 +44,21 @@ class Retraining:
             return self.run.label_set
         return report_label_set(self.dataset)
 
-    def order(self, label_set: LabelSet, steps: int | None) -> TrainingConfig:
+    def request(self, label_set: LabelSet, steps: int | None) -> TrainingRequest:
         overrides = {} if steps is None else {"steps": steps}
         if self.run is None:
             start = self.model or default_start(self.dataset)
-            return make_order(self.dataset, TrainingMethod.SFT, start=start, overrides=overrides, label_set=label_set)
-        former = TrainingConfig(**self.run.launch.arguments["order"])
-        own_pairs = self.run.pair_set if former.pair_set_id else None
+            return TrainingRequest(
+                dataset=self.dataset, method="sft", start=start, settings=overrides, label_set=label_set
+            )
+        former = TrainingRequest.of(self.run)
         return replace(
             former,
-            label_set_id=label_set.pk,
+            label_set=label_set,
             settings=self.run.settings | overrides,
             learning_rates=[self.run.settings["learning_rate"]],
-            subtypes=former.subtypes or (own_pairs.subtypes if own_pairs else []),
-            pair_set_id=None,
+            subtypes=former.subtypes or (former.pair_set.subtypes if former.pair_set else []),
+            pair_set=None,
             name="",
             sweep=False,
             elsewhere=False,

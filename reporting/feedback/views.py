@@ -7,15 +7,13 @@ from django.views.decorators.http import require_POST
 from accounts.roles import Role, UserRequest, role_required
 from errors import UserError
 from inference.models import ReportModel, active_model
-from jobs import lifecycle
-from reporting.feedback.job_kinds import plan_retraining, signed_for_training
 from reporting.feedback.publishing import for_researchers, signed_label_set
+from reporting.feedback.requests import RetrainingRequest, signed_for_training
 from reporting.feedback.retraining import Retraining
 from reporting.feedback.statistics import by_model
 from reporting.review.models import Rejection
 from storage.paging import page_of, tally
 from studies.access import blinded_count, blindings_of, dataset_or_404
-from training.runs.launch_forms import require_workers
 
 REJECTIONS_PER_PAGE = 10
 
@@ -49,12 +47,10 @@ def statistics(request: UserRequest, dataset_id: int) -> HttpResponse:
 def retrain(request: UserRequest, dataset_id: int) -> HttpResponse:
     dataset = dataset_or_404(request.user, dataset_id)
     try:
-        plan = plan_retraining(dataset)
-        require_workers()
+        return redirect(RetrainingRequest(dataset=dataset).submit(request.user))
     except UserError as error:
         messages.error(request, str(error))
         return redirect("feedback:statistics", dataset.pk)
-    return redirect(lifecycle.create_unless_active(plan, dataset_name=dataset.name, user=request.user))
 
 
 app_name = "feedback"

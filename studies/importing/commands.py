@@ -1,25 +1,13 @@
-from argparse import ArgumentParser
 from collections import Counter
 from typing import Any
 
 from studies.importing.runs import with_skipped
-from usecases.commands import JobCommand, text_table
+from usecases.commands import RequestCommand, text_table
 
 PATHS_SHOWN = 25
 
 
-def add_keep_argument(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--keep",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="COLUMN",
-        help="keep these columns of the table as attributes too; only those known to be safe are kept unasked",
-    )
-
-
-class ImportCommand(JobCommand):
+class ImportCommand(RequestCommand):
     """Adds to a job's result what only whoever imports may see: each skipped path, with its reason."""
 
     def run(self, **options: Any) -> Any:

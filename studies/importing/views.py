@@ -164,7 +164,7 @@ def held_image(request: UserRequest, import_id: int, file_id: int) -> HttpRespon
 @require_POST
 @role_required(Role.RESEARCHER)
 def decide(request: UserRequest, import_id: int) -> HttpResponse:
-    from studies.importing.job_kinds import plan_decisions
+    from studies.importing.requests import plan_decisions
 
     run = _own_import_or_404(request.user, import_id)
     held = run.files.filter(outcome=FileOutcome.HELD).order_by("pk")[:HELD_SHOWN]

@@ -222,7 +222,7 @@ def _check_name(dataset: Dataset, name: str, source: str, version: str, replace:
         if not replace and existing.labeler_version != version:
             raise UserError(
                 f"{dataset} already has a label set {name!r} from another table, with {existing.rows.count():,} "
-                "rows. Choose another name, or ask to replace it (--replace)."
+                "rows. Choose another name, or ask to replace it."
             )
 
 

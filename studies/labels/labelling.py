@@ -95,7 +95,7 @@ def _account_for(job: RunningJob, dataset: Dataset, section: str, outcomes: Coun
         raise UserError(
             f"All {malformed:,} answers were malformed. Use a model and a server that follow a JSON schema."
         )
-    unread, remedy = outcomes["unread"], "The LLM labeler reads other languages: use --labeler llm."
+    unread, remedy = outcomes["unread"], "The LLM labeler reads other languages."
     if unread and not outcomes["labelled"]:
         raise UserError(f"No report of {dataset} is in English, and {unread:,} were left unread. {remedy}")
     if not outcomes["labelled"]:

@@ -1,7 +1,6 @@
 """Choosing the dataset that the PACS feeds, and feeding it on a schedule."""
 
 from django.conf import settings
-from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import User
@@ -9,27 +8,13 @@ from errors import UserError
 from jobs.lifecycle import create_job
 from jobs.models import ACTIVE
 from studies.access import datasets_for
-from studies.grants import own_dataset
-from studies.importing.runs import checked_dataset_name
 from studies.models import Dataset
 from studies.pacs.endpoint import require_pacs
-from studies.pacs.job_kinds import scheduled_pull
 from studies.pacs.models import Schedule
+from studies.pacs.requests import scheduled_pull
 from studies.pacs.search import Search
 
 MOST_MINUTES = 7 * 24 * 60
-
-
-@transaction.atomic
-def dataset_to_feed(name: str, clinical: bool, user: User | None = None) -> Dataset:
-    """Made if it is new."""
-    require_pacs()
-    name = checked_dataset_name(name, clinical)
-    dataset = own_dataset(user, name) if user else Dataset.objects.get_or_create(name=name)[0]
-    if clinical and not dataset.clinical:
-        dataset.clinical = True
-        dataset.save(update_fields=["clinical"])
-    return dataset
 
 
 def check_schedule(search: Search, minutes: int) -> None:

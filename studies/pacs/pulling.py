@@ -21,8 +21,8 @@ from storage.batching import batches
 from studies.datasets.pseudonyms import image_pseudonym
 from studies.importing.dicom import headers
 from studies.importing.dicom.radiographs import RADIOGRAPH_MODALITIES
-from studies.importing.job_kinds import import_studies, plan_import
 from studies.importing.models import Import
+from studies.importing.requests import ImportRequest
 from studies.importing.sources import incoming_folder, remove_unless_held
 from studies.models import Dataset
 from studies.pacs.models import Receipt
@@ -125,8 +125,10 @@ class Pull:
 
     def _import(self, folder: Path, receipts: list[Receipt]) -> None:
         if any(folder.glob("*/*")):
-            arguments = plan_import(folder, self.dataset.name, layout="dicom", confined=True).arguments
-            result = import_studies.function(self.job, **arguments)
+            importing = ImportRequest(
+                source=str(folder), dataset=self.dataset.name, layout="dicom", confined=True
+            ).checked()
+            result, arguments = importing.run(self.job), importing.as_json()
             # Deciding on a file that it held back runs the import again, and not the pull.
             Import.objects.filter(pk=result["import"]).update(arguments=arguments, layout="From the PACS")
             self.imports.append(result["import"])

@@ -22,13 +22,12 @@ from django.views.decorators.http import require_POST
 
 from accounts.roles import Role, UserRequest, holds, role_required
 from errors import EndpointError, UserError
-from jobs.lifecycle import create_unless_active
 from studies.access import dataset_or_404
 from studies.models import Dataset
 from studies.pacs.endpoint import NO_PACS, configured_pacs
 from studies.pacs.feeding import MOST_MINUTES, schedule_pulls, stop_pulls
-from studies.pacs.job_kinds import latest_pulls, plan_pull
 from studies.pacs.models import Schedule
+from studies.pacs.requests import PullRequest, latest_pulls
 from studies.pacs.search import RADIOGRAPHS, Search
 from studies.patients.claims import Claim
 from studies.patients.registry import Registry
@@ -111,7 +110,7 @@ def pull(request: UserRequest, dataset_id: int) -> HttpResponse:
         chosen = [] if "all" in request.POST else [key for key in request.POST.getlist("study") if key.isprintable()]
         if not (chosen or "all" in request.POST):
             raise UserError("No study was ticked. Search again, and tick those to pull.")
-        create_unless_active(plan_pull(dataset, search, chosen), dataset_name=dataset.name, user=request.user)
+        PullRequest(dataset=dataset, search=search.as_json(), only=chosen).submit(request.user)
         return redirect("pacs:search", dataset.pk)
 
     return _with_search(request, dataset_id, start)

@@ -26,7 +26,7 @@ def ward(size=3):
 def open_study(dataset, readers, adjudicators=(), **design):
     """On all of the dataset, with every reading counted."""
     plain = {"name": "trial", "strata": (), "written_share": 0, "fewest_readings": 1}
-    return set_up(ReaderStudyDesign(dataset, **plain | design), readers, adjudicators)
+    return set_up(ReaderStudyDesign(dataset=dataset, readers=readers, adjudicators=adjudicators, **plain | design))
 
 
 def assignment_of(user, campaign, key="s1"):

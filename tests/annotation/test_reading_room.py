@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from annotation.models import Reading
-from annotation.pair_audit.design import AuditDesign, set_up_audit
+from annotation.pair_audit.requests import AuditRequest
 from tests.annotation.readers import make_pair_set, open_study, radiologists
 from tests.canvas import assert_shows
 from tests.factories import make_dataset, make_label_set, make_study
@@ -99,7 +99,7 @@ def test_an_audit_by_keyboard_gives_its_table_and_notes(sign_in, researcher, rep
     pair_set = make_pair_set(
         reports, [(study, "cardiomegaly/mild", "tn") for study in reports.dataset.studies.all()[:3]]
     )
-    audit = set_up_audit(AuditDesign(pair_set), [ada])
+    audit = AuditRequest(dataset=pair_set.dataset, readers=[ada]).submit()
     page = sign_in(ada)
 
     def keys_for(number):

@@ -15,7 +15,7 @@ calls = []
 broken = set()
 
 
-@job_kind("test_square")
+@job_kind("test_square", told_apart_by=("number",))
 def square(job, number):
     calls.append(number)
     if number in broken:

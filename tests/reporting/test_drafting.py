@@ -10,7 +10,8 @@ from errors import EndpointError
 from inference.generator import Answer
 from inference.models import ReportModel
 from jobs.models import Job, State, Worker
-from reporting.drafting import job_kinds, starting
+from reporting.drafting import requests as job_kinds
+from reporting.drafting import starting
 from reporting.drafting.waiting import FAILED, LOOKS_LATERAL, NO_MODEL, NOT_A_CHEST, NOT_FRONTAL
 from reporting.models import Review
 from studies.importing.frontal import choose_frontal_images

@@ -20,7 +20,7 @@ from tests.system import work
 from tests.system.breakpoints import Breakpoint
 from tests.training.wards import labelled
 from training.models import Pair, PairSet
-from training.pairs.job_kinds import plan_pairs
+from training.pairs.requests import PairsRequest
 
 
 def kill_at(worker, breakpoint):
@@ -58,7 +58,9 @@ def test_killed_during_pair_building_the_pairs_are_those_of_an_undisturbed_job(s
     def pairs():
         return sorted(Pair.objects.values_list("study", "subtype", "with_finding", "without_finding"))
 
-    plan = plan_pairs(ward, None, labelled(ward), ["cardiomegaly/mild"], pairs_per_subtype=12)
+    plan = PairsRequest(
+        dataset=ward, from_reports=True, label_set=labelled(ward), subtypes=["cardiomegaly/mild"], pairs_per_subtype=12
+    ).plan()
     run_inline(plan)
     undisturbed = pairs()
     PairSet.objects.all().delete()

@@ -4,12 +4,10 @@ import hashlib
 
 from django.conf import settings
 
-from studies.importing.job_kinds import plan_import
+from studies.importing.requests import ImportRequest
 from studies.models import Image, Study
 from tests.studies.importing import files
-from training.methods import TrainingMethod
-from training.runs.job_kinds import plan_training
-from training.runs.orders import make_order
+from training.runs.requests import TrainingRequest
 
 STUDIES = 130  # The importer saves a hundred at a time.
 STEPS = 8
@@ -22,7 +20,7 @@ def write_studies(folder):
 
 
 def an_import(folder):
-    return plan_import(write_studies(folder), "ward")
+    return ImportRequest(source=str(write_studies(folder)), dataset="ward").plan()
 
 
 def assert_imported_once():
@@ -36,4 +34,4 @@ def assert_imported_once():
 def a_training(dataset):
     """Its checkpoints are after steps 1, 4 and 8."""
     brief = {"steps": STEPS, "batch": 4, "validations": 2, "validation_batches": 1, "choice_studies": 0}
-    return plan_training(make_order(dataset, TrainingMethod.SFT, overrides=brief))
+    return TrainingRequest(dataset=dataset, method="sft", settings=brief).plan()

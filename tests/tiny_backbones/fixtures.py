@@ -28,4 +28,5 @@ def tiny_backbone(tiny_backbone_of):
 def tiny_model(db, tiny_backbone, settings):
     """A bare model with random weights, which is also the default backbone."""
     settings.BACKBONE = str(tiny_backbone)
-    return bare_model()
+    (model := bare_model()).save()
+    return model

@@ -5,9 +5,11 @@ a dict of JSON values, and says whether today's database holds the same fact. Al
 """
 
 from evaluation.reports.models import EvaluatedStudy
+from jobs.models import Job
 from reporting.models import Review
 from reporting.review.urgency import LEAST_ACUTE
 from studies.findings import CHEXPERT_FINDINGS
+from studies.models import Dataset, Import
 
 
 def states_the_findings_of_its_bits(old):
@@ -17,6 +19,21 @@ def states_the_findings_of_its_bits(old):
 
 def is_as_acute(old):
     return Review.objects.get(pk=old["id"]).acuity == (old["acuity"] if old["stated"] else LEAST_ACUTE)
+
+
+def keeps_its_values(table):
+    """Arguments are flattened and renamed. Yes and no may swap with their name, and a dataset's name becomes its id."""
+
+    def values(arguments):
+        for value in arguments.values():
+            yield from values(value) if isinstance(value, dict) else [value] * (not isinstance(value, bool))
+
+    def is_kept(old):
+        new = table.objects.get(pk=old["id"]).arguments
+        kept = [*values(new), *Dataset.objects.filter(pk=new.get("dataset_id")).values_list("name", flat=True)]
+        return all(value in kept for value in values(old["arguments"]))
+
+    return is_kept
 
 
 MOVED_TO_REPORTING = [
@@ -30,6 +47,8 @@ MOVED_TO_REPORTING = [
     "SignedReport",
 ]
 CHANGES = {
+    "jobs.job.arguments": keeps_its_values(Job),
+    "studies.import.arguments": keeps_its_values(Import),
     "evaluation.evaluation_studies": lambda old: EvaluatedStudy.objects.filter(**old).exists(),
     "annotation.review.stated": states_the_findings_of_its_bits,
     "annotation.review.acuity": is_as_acute,

@@ -36,6 +36,7 @@ from tests.upgrade.conftest import relocated
 from tests.upgrade.record import MADE_IN
 from tests.workflows.department import all_files
 from tests.world import signed_in
+from usecases.requests import JobRequest
 from workflows.backup import rows, schema
 
 
@@ -141,9 +142,20 @@ def test_a_patient_with_a_signed_report_can_be_erased_by_their_id(release, comma
     assert not [name for name, content in all_files(settings.FILE_STORE).items() if b"Quillfeather" in content]
 
 
+def request_types(base=JobRequest):
+    own = {base.kind: base} if "kind" in vars(base) else {}
+    return own | {kind: each for sub in base.__subclasses__() for kind, each in request_types(sub).items()}
+
+
 def test_the_arguments_of_every_job_fit_its_kind(release):
     for job in Job.objects.all():
-        inspect.signature(kind_named(job.kind).function).bind(job, **job.arguments)
+        function = kind_named(job.kind).function
+        if request_type := request_types().get(job.kind):
+            stored = request_type.from_json(job.arguments).as_json()
+            assert {name for name in job.arguments if job.arguments[name] != stored.get(name)} <= {"reports"}, job.kind
+        else:
+            inspect.signature(function).bind(job, **job.arguments)
+        assert bool(job.stage_key) == bool(job.parent)
 
 
 @pytest.fixture

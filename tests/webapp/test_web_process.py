@@ -6,7 +6,7 @@ import sys, webapp.wsgi, webapp.urls
 from django.template import engines
 from jobs.discovery import import_from_every_app
 engines.all()
-import_from_every_app("launch_forms")
+import_from_every_app("requests")
 import_from_every_app("job_kinds")
 print("torch" in sys.modules)
 """

@@ -14,7 +14,7 @@ from jobs.models import Job, State
 from storage.store_lock import storing
 from studies.grants import grant
 from studies.images.storage import store
-from studies.importing.job_kinds import plan_import
+from studies.importing.requests import ImportRequest
 from studies.models import Dataset, Image
 from tests.factories import make_dataset, make_study, make_user
 from tests.hospital import SINCE, run_jobs
@@ -113,7 +113,7 @@ def test_no_byte_of_a_deleted_dataset_stays_though_the_deletion_is_interrupted(c
     leave_traces_of_the_patient(command, client, tmp_path)
     command("import_studies", radiograph(tmp_path / "other" / "a.dcm", 3), "--dataset", "other")
     with monkeypatch.context() as patch, pytest.raises(CommandError, match="Interrupted"):
-        patch.setattr("workflows.deletion.job_kinds.remove_leftovers", Mock(side_effect=KeyboardInterrupt))
+        patch.setattr("workflows.deletion.requests.remove_leftovers", Mock(side_effect=KeyboardInterrupt))
         command("delete_dataset", "clinic", "--yes")
     assert command("delete_dataset", "clinic", "--yes")["deleted"]
     assert traces(*PATIENT.values(), "Other^Olga") == set()
@@ -144,7 +144,7 @@ def test_an_unfinished_run_keeps_the_image_that_was_replaced_under_it(db):
 
 def test_an_upload_that_nothing_needs_goes_after_a_week(researcher, tmp_path):
     fresh, forgotten, queued = (uploaded(radiograph(tmp_path / "a.dcm"), researcher) for _ in range(3))
-    create_job(plan_import(queued, "ward"))
+    create_job(ImportRequest(source=str(queued), dataset="ward").plan())
     for path in (forgotten, queued):
         os.utime(path.parent, (0, 0))
     remove_abandoned_originals()

@@ -16,7 +16,7 @@ from tests.reporting.review.drafts import clinicians, send
 from tests.reporting.test_drafting import server  # noqa: F401
 from tests.studies.importing.files import about, radiograph, study_named, table, text
 from training.models import Pair, Run
-from workflows.pipeline.job_kinds import plan_pipeline
+from workflows.pipeline.requests import PipelineRequest
 
 REST = "The lungs are clear. No pneumothorax. The bones are intact."
 BIG, NORMAL = f"FINDINGS: Mild cardiomegaly. {REST}", f"FINDINGS: Normal heart size. {REST}"
@@ -193,10 +193,10 @@ def test_a_verdict_is_marked_and_speaks_for_no_model(archive, command, correct, 
 
 def test_a_pipeline_on_changed_reports_is_another_job(archive, correct, tiny_model):
     Study.objects.filter(pk=study_named("ACC0008").pk).update(split="test")
-    before = plan_pipeline(archive)
-    assert plan_pipeline(archive) == before
+    before = PipelineRequest(dataset=archive).plan()
+    assert PipelineRequest(dataset=archive).plan() == before
     correct(2, NORMAL)
-    assert plan_pipeline(archive) != before
+    assert PipelineRequest(dataset=archive).plan() != before
 
 
 def test_a_prepared_run_goes_on_with_the_corrected_reports(archive, command, correct, tiny_model, tmp_path):

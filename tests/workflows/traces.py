@@ -13,7 +13,7 @@ from django.core.management import CommandError
 from django.urls import reverse
 
 from jobs.lifecycle import create_job
-from studies.importing.job_kinds import plan_import
+from studies.importing.requests import ImportRequest
 from studies.importing.uploads import store_upload, uploaded_source
 from studies.models import Image
 from tests.factories import make_user
@@ -37,7 +37,11 @@ def uploaded(path, user):
 
 
 def import_upload(path, dataset, user):
-    create_job(plan_import(uploaded(path, user), dataset, confined=True), dataset_name=dataset, user=user)
+    create_job(
+        ImportRequest(source=str(uploaded(path, user)), dataset=dataset, confined=True).plan(),
+        dataset_name=dataset,
+        user=user,
+    )
     (job,) = run_jobs()
     return job
 

@@ -9,7 +9,6 @@ from evaluation.estimates import Estimate
 from studies.findings import Subtype
 from studies.findings.store import site_vocabulary
 from studies.models import LabelSet
-from training.hidden_rates.bands import SCORE_BAND
 from training.hidden_rates.models import HiddenRate, RateSource
 
 if TYPE_CHECKING:
@@ -31,17 +30,21 @@ class Column:
         return RateSource(self.source).label + (f": {self.reference}" if self.reference else "")
 
     @property
-    def training_url(self) -> str:
-        overall = {subtype: rate for (subtype, _, stratum), rate in self.rates.items() if not stratum}
-        query: dict[str, Any] = {"dataset": self.label_set.dataset.name, "method": "pu-dpo"}
-        query |= {"label_set": self.label_set.pk, "subtypes": list(overall), "rate_source": self.source}
-        if self.reference:
-            query["rate_reference"] = self.reference.pk
-        if any(attribute == SCORE_BAND for _, attribute, _ in self.rates):
-            query["stratify_by"] = SCORE_BAND
-        if self.source == RateSource.TYPED:
-            query["hidden_rates"] = ",".join(f"{slug}={rate.rate['value']}" for slug, rate in overall.items())
-        return reverse("admin:launch", args=["train"], query=query)
+    def key(self) -> str:
+        return f"{self.source}{self.reference.pk if self.reference else ''}"
+
+    def training_links(self) -> list[tuple[str, str]]:
+        """For each attribute that its rates go by, the address of the form that trains with them."""
+        query: dict[str, Any] = {"dataset": self.label_set.dataset.name, "method": "pu-dpo", "rate_source": self.source}
+        query |= {"label_set": self.label_set.pk} | ({"rate_reference": self.reference.pk} if self.reference else {})
+        links = []
+        for attribute in sorted({attribute for _, attribute, _ in self.rates} - {""}) or [""]:
+            own = [rate for (_, by, _), rate in self.rates.items() if by == attribute]
+            chosen: dict[str, Any] = {"subtypes": list(dict.fromkeys(rate.subtype for rate in own))}
+            chosen |= {"stratify_by": attribute} if attribute else {}
+            chosen |= {} if all(rate.uncertain_is_stated for rate in own) else {"ignore_uncertain": "on"}
+            links.append((attribute, reverse("admin:launch", args=["train"], query=query | chosen)))
+        return links
 
 
 class RateTable:

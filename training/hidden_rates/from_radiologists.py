@@ -42,14 +42,14 @@ def rates_by_band(
     reference: LabelSet,
     training: Sequence[TrainingStudy],
     subtypes: Sequence[Subtype],
-) -> tuple[Bands, list[HiddenRate], dict[tuple[str, str], float]]:
-    """The bands, their rates, and by subtype and band how many times the overall rate it would have under SCAR."""
+) -> list[HiddenRate]:
+    """Each knows how many times the overall rate it would be under SCAR."""
     read = reference_studies(reference)
     validation = learnable_studies(label_set.dataset, Split.VALIDATION)  # Training sorts its pairs into bands too.
     needed = {*(study.study_id for study in training), *(read | validation).values_list("pk", flat=True)}
     scores = out_of_fold_scores(job, detector, [subtype.finding for subtype in subtypes], needed)
     cuts: dict[str, list[float]] = {}
-    bands, rates, multiples = Bands(detector.pk, cuts), [], {}
+    bands, rates = Bands(detector.pk, cuts), []
     for finding, score_of in scores.items():
         scored = [study for study in training if study.study_id in score_of]
         stated = np.array([bool(study.documented.of(finding)) for study in scored])
@@ -63,8 +63,8 @@ def rates_by_band(
                 rate.detector = detector
                 if rows and rows[0].figures.unstated < FEWEST_READ_IN_A_BAND:
                     rate.doubt = f"they read fewer than {FEWEST_READ_IN_A_BAND} of its unstated studies"
-                multiples[subtype.slug, band] = _odds(inside, subtype) / (_odds(scored, subtype) or 1)
-    return bands, rates, multiples
+                rate.band = {"cuts": cuts[finding], "multiple": _odds(inside, subtype) / (_odds(scored, subtype) or 1)}
+    return rates
 
 
 def _rate(omissions: Omissions | None, subtype: Subtype, stratum: str, training: Sequence[TrainingStudy]) -> HiddenRate:

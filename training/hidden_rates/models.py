@@ -26,6 +26,10 @@ class HiddenRate(models.Model):
     )
     stratify_by = models.CharField(max_length=255, blank=True)
     stratum = models.TextField(blank=True, help_text="Empty for all studies.")
+    band = models.JSONField(
+        null=True, help_text="Of a band of score: its finding's `cuts`, and its `multiple` under SCAR."
+    )
+    uncertain_is_stated = models.BooleanField(default=True)
     rate = models.JSONField(help_text="An Estimate.")
     auc = models.JSONField(null=True, help_text="Of BBE's classifier: an Estimate.")
     basis = models.TextField(blank=True, help_text="The counts behind it, in words.")
@@ -69,7 +73,7 @@ class ScarCheck(models.Model):
             return (
                 "The cases that reports leave out look different from those that they state, so the correction may "
                 "not help. In the PU-DPO paper cardiomegaly failed this check, and there it did not help. "
-                "Take hidden rates from these radiologists by band of score instead (--stratify-by score-band)."
+                "Take hidden rates from these radiologists by band of score instead."
             )
         return (
             "No difference was found between the cases that reports state and those that they leave out, as PU-DPO "

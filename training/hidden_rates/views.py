@@ -62,6 +62,8 @@ def hidden_rates(request: UserRequest, dataset_id: int) -> HttpResponse:
     try:
         if form.is_valid():
             save_typed_rates(label_set, form.rates())
+            if training := _training_address(label_set, request.POST.get("train", "")):
+                return redirect(training)
             messages.success(request, "The typed rates are saved.")
             return redirect(request.get_full_path())
     except UserError as error:
@@ -83,6 +85,16 @@ def hidden_rates(request: UserRequest, dataset_id: int) -> HttpResponse:
     estimates = [rate for column in comparison.estimated for rate in column.rates.values()]
     context["outdated"] = [*outdated_among(label_set, estimates), *outdated_among(label_set, checks)]
     return render(request, "hidden_rates/hidden_rates.html", context, status=422 if form.errors else 200)
+
+
+def _training_address(label_set: LabelSet, button: str) -> str:
+    """Worked out once what was typed is saved, since it is among the rates, or stands in for an unsupported one."""
+    for column in RateTable(label_set, []).columns:
+        for attribute, address in column.training_links():
+            for sweep in ("", "&sweep=on"):
+                if column.rates and button == f"{column.key}/{attribute}{sweep}":
+                    return address + sweep
+    return ""
 
 
 def _chosen(dataset: Dataset, label_sets: list[LabelSet], asked: str | None) -> LabelSet:

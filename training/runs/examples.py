@@ -19,8 +19,8 @@ from training.hidden_rates.bands import SCORE_BAND, Bands
 from training.pairs.documented import Documented
 from training.pairs.targets import TrainingStudy, candidates, learnable_studies, require_opinion, studies_of, with_text
 from training.presets import Settings
+from training.runs.config import TrainingConfig
 from training.runs.models import Run
-from training.runs.orders import TrainingConfig
 
 STUDIES_PER_QUERY = 2000
 SAMPLES, SAMPLED_FROM = 3, 50
@@ -40,9 +40,9 @@ def with_studies(chosen: Sequence[TrainingStudy]) -> Iterator[tuple[TrainingStud
         yield from ((each, studies[each.study_id]) for each in part)
 
 
-def reported_studies(label_set: LabelSet, split: Split, order: TrainingConfig) -> list[TrainingStudy]:
+def reported_studies(label_set: LabelSet, split: Split, config: TrainingConfig) -> list[TrainingStudy]:
     studies = with_text(learnable_studies(label_set.dataset, split), label_set)
-    return candidates(label_set, studies, order.settings["seed"], order.uncertain_is_stated)
+    return candidates(label_set, studies, config.settings["seed"], config.uncertain_is_stated)
 
 
 def most_studies(settings: Settings, split: Split) -> int | None:
@@ -51,56 +51,56 @@ def most_studies(settings: Settings, split: Split) -> int | None:
     return settings.validation_batches * settings.batch * bool(settings.validations)
 
 
-def report_examples(run: Run, order: TrainingConfig, split: Split) -> Examples:
-    settings, findings = Settings(**run.settings), order.findings
+def report_examples(run: Run, config: TrainingConfig, split: Split) -> Examples:
+    settings, findings = Settings(**run.settings), config.findings
     vocabulary = site_vocabulary()
-    if order.subtypes:
+    if config.subtypes:
         require_opinion(run.label_set, findings)
 
     def stated(candidate: TrainingStudy) -> list[str]:
         return [finding for finding in findings if candidate.documented.of(finding)]
 
-    chosen, limit = reported_studies(run.label_set, split, order), most_studies(settings, split)
+    chosen, limit = reported_studies(run.label_set, split, config), most_studies(settings, split)
     if settings.balanced and limit:
         stating = [each for each in chosen if stated(each)][: limit // 2]
         chosen = stating + [each for each in chosen if not stated(each)]
     for candidate, study in with_studies(chosen[:limit]):
-        text, opening = sft_target(study.report, candidate.documented, order, vocabulary)
+        text, opening = sft_target(study.report, candidate.documented, config, vocabulary)
         if text:
             yield example_of(study, [text], stated=stated(candidate), opening=opening)
 
 
 def sft_target(
-    report: Report, said: Documented | None, order: TrainingConfig, vocabulary: Vocabulary
+    report: Report, said: Documented | None, config: TrainingConfig, vocabulary: Vocabulary
 ) -> tuple[str, str]:
     """The text that SFT learns, and its opening. The rule labeler reads a report that has no labels yet."""
-    settings = Settings(**order.settings)
+    settings = Settings(**config.settings)
     if not (settings.cleaned or settings.condensed):
         return Response.of_report(report.findings, report.impression).text, ""
     cleaned = Response(*cleaned_sections(report.findings, report.impression, report.text, vocabulary))
     if not settings.condensed:
         return cleaned.text, ""
     read = said or read_report(cleaned.text, vocabulary=vocabulary)
-    return condense(cleaned, read.labels, read.subtypes, order.findings, vocabulary)
+    return condense(cleaned, read.labels, read.subtypes, config.findings, vocabulary)
 
 
-def target_samples(studies: StudyQuerySet, label_set: LabelSet | None, order: TrainingConfig) -> list[tuple[str, str]]:
+def target_samples(studies: StudyQuerySet, label_set: LabelSet | None, config: TrainingConfig) -> list[tuple[str, str]]:
     """A few of these studies' reports, each with its target. Those that compare with an earlier study come first."""
     first = list(studies.with_report().order_by("pk").values_list("pk", flat=True)[:SAMPLED_FROM])
     some, vocabulary = Study.objects.filter(pk__in=first), site_vocabulary()
-    labelled = candidates(label_set, some, uncertain_is_stated=order.uncertain_is_stated) if label_set else []
+    labelled = candidates(label_set, some, uncertain_is_stated=config.uncertain_is_stated) if label_set else []
     said = {each.study_id: each.documented for each in labelled}
     reports = list(Report.objects.filter(study__in=first).order_by("study"))
     reports.sort(key=lambda each: not COMPARING_WORDS.search(each.text))
-    return [(each.text, sft_target(each, said.get(each.pk), order, vocabulary)[0]) for each in reports[:SAMPLES]]
+    return [(each.text, sft_target(each, said.get(each.pk), config, vocabulary)[0]) for each in reports[:SAMPLES]]
 
 
-def pair_examples(run: Run, order: TrainingConfig, split: Split) -> Examples:
+def pair_examples(run: Run, config: TrainingConfig, split: Split) -> Examples:
     assert run.pair_set
     pairs = run.pair_set.pairs.filter(usable=True, outdated=False, study__in=learnable_studies(run.dataset, split))
-    if order.pair_set_id and order.subtypes:
-        pairs = pairs.filter(subtype__in=order.subtypes)
-    stratum_for = _stratifier(run, order, split)
+    if config.pair_set and config.subtypes:
+        pairs = pairs.filter(subtype__in=config.subtypes)
+    stratum_for = _stratifier(run, config, split)
     return (
         example_of(
             pair.study,
@@ -113,14 +113,14 @@ def pair_examples(run: Run, order: TrainingConfig, split: Split) -> Examples:
     )
 
 
-def stratum_of(study: Study, order: TrainingConfig) -> str:
-    return study.attribute(order.stratify_by) if order.stratify_by not in ("", SCORE_BAND) else ""
+def stratum_of(study: Study, config: TrainingConfig) -> str:
+    return study.attribute(config.stratify_by) if config.stratify_by not in ("", SCORE_BAND) else ""
 
 
-def _stratifier(run: Run, order: TrainingConfig, split: Split) -> Callable[[Study, str], str]:
+def _stratifier(run: Run, config: TrainingConfig, split: Split) -> Callable[[Study, str], str]:
     """Gives a study's stratum for a subtype: a band of score is the finding's own."""
     if not run.bands:
-        return lambda study, subtype: stratum_of(study, order)
+        return lambda study, subtype: stratum_of(study, config)
     bands, studies = Bands(**run.bands), learnable_studies(run.dataset, split)
     band_of = {
         finding: {
@@ -131,12 +131,12 @@ def _stratifier(run: Run, order: TrainingConfig, split: Split) -> Callable[[Stud
     return lambda study, subtype: band_of.get(Subtype.parse(subtype).finding, {}).get(study.pk, "")
 
 
-def prevalence(run: Run, order: TrainingConfig, subtypes: Sequence[Subtype]) -> HiddenRates:
+def prevalence(run: Run, config: TrainingConfig, subtypes: Sequence[Subtype]) -> HiddenRates:
     """The share of training studies whose report states each subtype, by stratum."""
     studies: dict[str, Counter[str]] = defaultdict(Counter)
     stating: dict[str, Counter[str]] = defaultdict(Counter)
-    stratum_for = _stratifier(run, order, Split.TRAIN)
-    for candidate, study in with_studies(reported_studies(run.label_set, Split.TRAIN, order)):
+    stratum_for = _stratifier(run, config, Split.TRAIN)
+    for candidate, study in with_studies(reported_studies(run.label_set, Split.TRAIN, config)):
         for subtype in subtypes:
             stratum = stratum_for(study, subtype.slug)
             studies[subtype.slug][stratum] += 1
@@ -152,9 +152,9 @@ def image_reference(run: Run) -> LabelSet | None:
     return max((label_set for label_set in covered if covered[label_set]), key=covered.__getitem__, default=None)
 
 
-def choice_examples(reference: LabelSet, order: TrainingConfig) -> Examples:
-    chosen = candidates(reference, learnable_studies(reference.dataset, Split.VALIDATION), order.settings["seed"])
+def choice_examples(reference: LabelSet, config: TrainingConfig) -> Examples:
+    chosen = candidates(reference, learnable_studies(reference.dataset, Split.VALIDATION), config.settings["seed"])
     return [
         example_of(study, [], stated=stated_findings(each.documented.labels))
-        for each, study in with_studies(chosen[: order.settings["choice_studies"]])
+        for each, study in with_studies(chosen[: config.settings["choice_studies"]])
     ]

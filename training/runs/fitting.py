@@ -17,8 +17,8 @@ from jobs.processes import local_gpus
 from jobs.running import RunningJob
 from storage.shared_cache import shared_cache
 from training.methods import TrainingMethod
+from training.runs.config import TrainingConfig
 from training.runs.models import Run
-from training.runs.orders import RATE_SOURCES, TrainingConfig
 from training.trainer.folder import RunFolder, read_json
 
 
@@ -70,27 +70,30 @@ def register_model(run: Run) -> ReportModel:
     run = Run.objects.select_for_update().get(pk=run.pk)
     if run.model:
         return run.model
-    order = TrainingConfig(**run.launch.arguments["order"])
-    stem = order.name or f"{run.dataset.name.replace('/', '-')}-{run.method}"
+    config = TrainingConfig.of(run)
+    stem = config.name or f"{run.dataset.name.replace('/', '-')}-{run.method}"
+    name = free_name(wanted := f"{stem} ({run.variant})" if run.variant else stem)
+    if config.name and name != wanted:
+        run.notes.append(f"The name {wanted!r} was taken while this trained, so the model is called {name!r}.")
     run.model = model = ReportModel.objects.create(
-        name=free_name(f"{stem} ({run.variant})" if run.variant else stem),
+        name=name,
         backbone=run.start.backbone,
         image_size=run.start.image_size,
         parent=run.start,
         method=TrainingMethod(run.method).label,
         adapter=str(run.folder.adapter.relative_to(settings.FILE_STORE)),
         dataset=run.dataset,
-        lineage=_lineage(run, order),
+        lineage=_lineage(run, config),
         notes=run.notes,
     )
-    run.save(update_fields=["model"])
+    run.save(update_fields=["model", "notes"])
     model.fitted_patients.set(run.fitted_patients.values_list("pk", flat=True))
-    if run.hidden_rates and order.rate_source != "bbe" and order.rate_reference_id:
-        model.rate_references.add(order.rate_reference_id)
+    if run.hidden_rates and config.rate_source != "bbe" and config.rate_reference:
+        model.rate_references.add(config.rate_reference)
     return model
 
 
-def _lineage(run: Run, order: TrainingConfig) -> dict[str, Any]:
+def _lineage(run: Run, config: TrainingConfig) -> dict[str, Any]:
     result, labels = read_json(run.folder.result_file), run.label_set
     lineage = {
         "run": {"name": str(run), "url": run.get_absolute_url()},
@@ -106,7 +109,7 @@ def _lineage(run: Run, order: TrainingConfig) -> dict[str, Any]:
     if run.pair_set:
         lineage["pairs"] = {"name": str(run.pair_set), "url": run.pair_set.get_absolute_url()}
     if run.hidden_rates:
-        lineage |= {"hidden_rates": run.hidden_rates, "rate_source": RATE_SOURCES[order.rate_source]}
+        lineage |= {"hidden_rates": run.hidden_rates, "rate_source": config.origin_of_rates}
     return lineage
 
 

@@ -1,20 +1,18 @@
-"""What an order will do and about how long that takes, worked out before it is launched."""
+"""What a training will do and about how long that takes, worked out before it is launched."""
 
 from dataclasses import dataclass
 from statistics import median
 
-from inference.models import ReportModel
 from inference.registry import has_gpu
 from studies.findings import Subtype
-from studies.models import Dataset, LabelSet
+from studies.models import LabelSet
 from studies.splits import Split
 from training.methods import TrainingMethod
 from training.pairs.models import Pair
 from training.pairs.targets import labeled_counts, learnable_studies, with_text
 from training.presets import Settings
-from training.runs.launching import labels_at_hand, subtypes_for
+from training.runs.config import TrainingConfig
 from training.runs.models import Run
-from training.runs.orders import TrainingConfig
 from training.runs.rollouts import GROUP
 
 # Seconds for each image encoded and each response written or trained on: SmolVLM on two cores, and a model of
@@ -28,6 +26,8 @@ class Target:
     subtype: Subtype
     labeled_studies: int
     pairs: int
+    rates: dict[str, float]
+    """Hidden ones, by stratum. Empty where they are yet to be estimated."""
 
 
 @dataclass
@@ -41,66 +41,61 @@ class Forecast:
         return sum(seconds for _, seconds in self.work)
 
 
-def forecast(order: TrainingConfig) -> Forecast:
-    """Raises UserError where the order cannot work."""
-    dataset, method, settings = (
-        Dataset.objects.get(pk=order.dataset_id),
-        TrainingMethod(order.method),
-        Settings(**order.settings),
-    )
-    pace, label_set, plan = GPU_PACE if has_gpu() else CPU_PACE, labels_at_hand(order), Forecast([], [], [])
+def forecast(config: TrainingConfig) -> Forecast:
+    dataset, method, settings = config.dataset, TrainingMethod(config.method), Settings(**config.settings)
+    pace, label_set, plan = GPU_PACE if has_gpu() else CPU_PACE, config.labels_at_hand(), Forecast([], [], [])
     studies = with_text(learnable_studies(dataset), label_set).count()
     examples = studies = min(studies, settings.studies or studies)
 
     if label_set is None:
         reports = dataset.studies.all().with_report().count()
         plan.work.append((f"Label {reports:,} reports by rules", reports * pace["label"]))
-    if method.uses_hidden_rates and order.rate_source == "bbe":
+    estimates = method.uses_hidden_rates and not config.estimate
+    if estimates and config.rate_source == "bbe":
         plan.work.append((f"Estimate hidden rates by BBE on {studies:,} images", studies * pace["encode"]))
-    elif method.uses_hidden_rates and order.rate_source == "radiologists":
+    elif estimates and config.rate_source == "radiologists":
         plan.work.append(("Work out hidden rates from the radiologists' labels", 1))
     if method.uses_pairs:
         if label_set:
-            plan.targets, plan.notes = _targets(order, label_set)
+            plan.targets, plan.notes = _targets(config, label_set)
         else:
             plan.notes = ["The pairs per subtype can be counted once the reports are labelled."]
-        examples = sum(target.pairs for target in plan.targets) or order.pairs_per_subtype(1)[0]
-        if not order.pair_set_id:
+        examples = sum(target.pairs for target in plan.targets) or config.pairs_per_subtype(1)[0]
+        if not config.pair_set:
             plan.work.append((f"Make {examples:,} pairs, unless an earlier run did", examples * pace["write"]))
     elif method is TrainingMethod.GRPO:
         examples = min(studies, settings.steps * settings.batch or studies)
         plan.work.append((f"Draw {GROUP} rollouts for {examples:,} images", examples * GROUP * pace["write"]))
 
-    steps, runs = settings.steps_for(examples), len(order.variants())
+    steps, runs = settings.steps_for(examples), len(config.variants())
     images = min(examples, steps * settings.batch)
-    if order.elsewhere:
+    if config.elsewhere:
         plan.work.append((f"Export {images:,} images with their texts", images * CPU_PACE["encode"]))
         return plan
     plan.work.append((f"Encode up to {images:,} images", images * pace["encode"]))
     responses = 2 if method.uses_pairs else GROUP if method is TrainingMethod.GRPO else 1
-    each = _measured_pace(order) or responses * pace["train"] / order.gpus
+    each = _measured_pace(config) or responses * pace["train"] / config.gpus
     training = f"Train {steps:,} steps of {settings.batch}" + (f", in each of {runs} runs" if runs > 1 else "")
     plan.work.append((training, runs * steps * settings.batch * each))
     return plan
 
 
-def _targets(order: TrainingConfig, label_set: LabelSet) -> tuple[list[Target], list[str]]:
-    subtypes, notes = subtypes_for(order, label_set)
-    if order.rate_source == "typed":
-        for subtype in subtypes:
-            order.typed_rate(subtype)
-    counts = labeled_counts(label_set.dataset, label_set, subtypes, order.uncertain_is_stated)
-    pairs, _ = order.pairs_per_subtype(len(subtypes))
-    made = Pair.objects.filter(pair_set=order.pair_set_id or 0, usable=True, outdated=False, study__split=Split.TRAIN)
-    return [
-        Target(subtype, counts[subtype], made.filter(subtype=subtype.slug).count() if order.pair_set_id else pairs)
-        for subtype in subtypes
-    ], notes
+def _targets(config: TrainingConfig, label_set: LabelSet) -> tuple[list[Target], list[str]]:
+    subtypes, notes = config.targets(label_set)
+    counts = labeled_counts(label_set.dataset, label_set, subtypes, config.uncertain_is_stated)
+    pairs, _ = config.pairs_per_subtype(len(subtypes))
+    made = Pair.objects.filter(pair_set=config.pair_set, usable=True, outdated=False, study__split=Split.TRAIN)
+    targets = []
+    for subtype in subtypes:
+        typed, estimated = config.typed_rate(subtype), config.estimate.get("rates", {}).get(subtype.slug, {})
+        count = made.filter(subtype=subtype.slug).count() if config.pair_set else pairs
+        targets.append(Target(subtype, counts[subtype], count, estimated if typed is None else {"": typed}))
+    return targets, [*notes, *config.estimate.get("notes", [])]
 
 
-def _measured_pace(order: TrainingConfig) -> float | None:
-    start = ReportModel.objects.get(pk=order.start_id)
-    alike = Run.objects.filter(method=order.method, model__backbone=start.backbone, model__image_size=start.image_size)
+def _measured_pace(config: TrainingConfig) -> float | None:
+    start = config.start
+    alike = Run.objects.filter(method=config.method, model__backbone=start.backbone, model__image_size=start.image_size)
     if (run := alike.first()) and (metrics := run.folder.metrics()):
         return float(median(record["seconds"] for record in metrics) / run.settings["batch"])
     return None

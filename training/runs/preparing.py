@@ -19,16 +19,16 @@ from training.batches import Example, two_sided
 from training.methods import TrainingMethod
 from training.presets import Settings
 from training.runs import examples
+from training.runs.config import TrainingConfig
 from training.runs.examples import Examples
 from training.runs.models import Run
-from training.runs.orders import TrainingConfig
 from training.runs.rollouts import choose_reward, rollout_examples
 from training.trainer.folder import PARTS, RunConfig, RunFolder, read_json, write_json
 
 Source = Callable[[Split], Examples]
 
 
-def prepare_folder(job: RunningJob, run: Run, order: TrainingConfig) -> None:
+def prepare_folder(job: RunningJob, run: Run, config: TrainingConfig) -> None:
     method, settings, folder = TrainingMethod(run.method), Settings(**run.settings), run.folder
     screening = Screening()
     if folder.recipe_file.exists():
@@ -44,7 +44,7 @@ def prepare_folder(job: RunningJob, run: Run, order: TrainingConfig) -> None:
     def examples_in(split: Split) -> Examples:
         return readable(source(split))
 
-    source = _source_of_examples(job, run, order)
+    source = _source_of_examples(job, run, config)
     trainable_in = _only_trainable_pairs(job, run, examples_in, screening) if method.uses_pairs else examples_in
     if not (studies := _write_part(run, "train", trainable_in(Split.TRAIN))):
         screening.require_some()
@@ -54,7 +54,9 @@ def prepare_folder(job: RunningJob, run: Run, order: TrainingConfig) -> None:
     studies |= _write_part(run, "validation", trainable_in(Split.VALIDATION))
     # Reports would count a recovered finding as an error, so pairs are judged by an image reference or not at all.
     reference = examples.image_reference(run) if method.uses_pairs else run.label_set
-    to_choose_by = _write_part(run, "choice", readable(examples.choice_examples(reference, order) if reference else []))
+    to_choose_by = _write_part(
+        run, "choice", readable(examples.choice_examples(reference, config) if reference else [])
+    )
     screening.conclude(job.note)
     write_json(folder.sources_file, _digests_of(studies | to_choose_by))
 
@@ -68,7 +70,7 @@ def prepare_folder(job: RunningJob, run: Run, order: TrainingConfig) -> None:
         run.start,
         settings,
         hidden_rates=run.hidden_rates,
-        prevalence=examples.prevalence(run, order, subtypes) if settings.natural_weighting else {},
+        prevalence=examples.prevalence(run, config, subtypes) if settings.natural_weighting else {},
         keep_last=method.uses_pairs and not to_choose_by,
         choice_findings=[finding for finding in reference.findings if finding != "no_finding"] if reference else [],
     )
@@ -121,12 +123,12 @@ def _write_part(run: Run, part: str, chosen: Examples) -> set[int]:
     return set(patients)
 
 
-def _source_of_examples(job: RunningJob, run: Run, order: TrainingConfig) -> Source:
+def _source_of_examples(job: RunningJob, run: Run, config: TrainingConfig) -> Source:
     if run.method == TrainingMethod.GRPO:
-        reward = choose_reward(job, order.reward)
-        return lambda split: rollout_examples(job, run, order, split, reward)
+        reward = choose_reward(job, config.reward)
+        return lambda split: rollout_examples(job, run, config, split, reward)
     gather = examples.report_examples if run.method == TrainingMethod.SFT else examples.pair_examples
-    return lambda split: gather(run, order, split)
+    return lambda split: gather(run, config, split)
 
 
 def _only_trainable_pairs(job: RunningJob, run: Run, pairs_in: Source, screening: Screening) -> Source:

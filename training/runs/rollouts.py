@@ -16,24 +16,24 @@ from studies.models import LabelSet, Study
 from studies.splits import Split
 from training.pairs.config import TEMPERATURE, TOP_P
 from training.presets import Settings
+from training.runs.config import TrainingConfig
 from training.runs.examples import Examples, example_of, most_studies, reported_studies, with_studies
 from training.runs.models import Rollouts, Run
-from training.runs.orders import TrainingConfig
 
 GROUP = 4
 
 
-def studies_to_roll_out(label_set: LabelSet, order: TrainingConfig, split: Split) -> list[Study]:
-    settings = Settings(**order.settings)
-    chosen = reported_studies(label_set, split, order)[: most_studies(settings, split)]
+def studies_to_roll_out(label_set: LabelSet, config: TrainingConfig, split: Split) -> list[Study]:
+    settings = Settings(**config.settings)
+    chosen = reported_studies(label_set, split, config)[: most_studies(settings, split)]
     return [study for _, study in with_studies(chosen[: settings.steps * settings.batch or None])]
 
 
-def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, order: TrainingConfig) -> int:
-    seed = order.settings["seed"]
+def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, config: TrainingConfig) -> int:
+    seed = config.settings["seed"]
     drawn = set(model.rollouts.current().filter(seed=seed).values_list("study", flat=True))
     studies = [
-        study for split in (Split.TRAIN, Split.VALIDATION) for study in studies_to_roll_out(label_set, order, split)
+        study for split in (Split.TRAIN, Split.VALIDATION) for study in studies_to_roll_out(label_set, config, split)
     ]
     lacking = set(readable_studies(job, [study.pk for study in studies])) - drawn
     if images := [study.frontal_image for study in studies if study.pk in lacking and study.frontal_image]:
@@ -61,9 +61,9 @@ def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, orde
     return len(studies)
 
 
-def rollout_examples(job: RunningJob, run: Run, order: TrainingConfig, split: Split, reward: Reward) -> Examples:
-    groups = dict(run.start.rollouts.current().filter(seed=order.settings["seed"]).values_list("study", "texts"))
-    studies = [study for study in studies_to_roll_out(run.label_set, order, split) if study.pk in groups]
+def rollout_examples(job: RunningJob, run: Run, config: TrainingConfig, split: Split, reward: Reward) -> Examples:
+    groups = dict(run.start.rollouts.current().filter(seed=config.settings["seed"]).values_list("study", "texts"))
+    studies = [study for study in studies_to_roll_out(run.label_set, config, split) if study.pk in groups]
     examples = []
     for study in job.track("Scoring rewards", studies, len(studies)):
         texts, report = groups[study.pk], Response.of_report(study.report.findings, study.report.impression).report

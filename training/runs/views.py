@@ -10,13 +10,12 @@ from django.views.decorators.http import require_POST
 from accounts.models import User
 from accounts.roles import Role, UserRequest, role_required
 from inference.models import ReportModel
-from jobs.lifecycle import create_job
 from storage.paging import page_of
 from studies.access import datasets_for, is_blinded_in, open_studies
 from studies.models import Image
-from training.runs.job_kinds import plan_export
+from training.runs.config import TrainingConfig
 from training.runs.models import Run
-from training.runs.orders import TrainingConfig
+from training.runs.requests import RunExportRequest
 
 MOST_OVERLAID = 8
 
@@ -58,23 +57,25 @@ def run_page(request: UserRequest, run_id: int) -> HttpResponse:
 
 def form_values(run: Run) -> dict[str, Any]:
     """What fills the training form so that it launches this run again."""
-    order = TrainingConfig(**run.launch.arguments["order"])
+    config = TrainingConfig.of(run)
     values = {
         **{name: value for name, value in run.settings.items() if name != "learning_rate"},
         **{
-            name: getattr(order, name)
+            name: getattr(config, name)
             for name in ("method", "preset", "subtypes", "editor", "stratify_by", "reward", "gpus")
         },
         "dataset": run.dataset.name,
         **_start_values(run.start),
         "learning_rates": run.settings["learning_rate"],
-        "label_set": order.label_set_id,
-        "pair_set": order.pair_set_id,
-        "sweep": order.sweep,
-        "ignore_uncertain": not order.uncertain_is_stated,
-        "rate_source": order.rate_source,
-        "rate_reference": order.rate_reference_id,
-        "hidden_rates": ", ".join(f"{slug}={rate}".lstrip("=") for slug, rate in order.typed_rates.items()),
+        "label_set": config.label_set and config.label_set.pk,
+        "pair_set": config.pair_set and config.pair_set.pk,
+        "sweep": config.sweep,
+        "ignore_uncertain": not config.uncertain_is_stated,
+        "rate_source": "" if config.typed_rates and config.rate_source != "typed" else config.rate_source,
+        "rate_reference": config.rate_reference and config.rate_reference.pk,
+        "hidden_rates": ", ".join(
+            f"{slug}={rate}".lstrip("=") for slug, rate in config.typed_rates.items() if config.rate_source == "typed"
+        ),
     }
     return {name: value for name, value in values.items() if value not in (None, "", [])}
 
@@ -105,7 +106,7 @@ def overlay(request: UserRequest) -> HttpResponse:
 @role_required(Role.RESEARCHER)
 def export(request: UserRequest, run_id: int) -> HttpResponse:
     run = get_object_or_404(runs_for(request.user), pk=run_id)
-    return redirect(create_job(plan_export(run), dataset_name=run.dataset.name, user=request.user))
+    return redirect(RunExportRequest(training=run).submit(request.user))
 
 
 @role_required(Role.RESEARCHER)

@@ -10,10 +10,10 @@ from pathlib import Path
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
-from tqdm import tqdm
 
 from accounts.log import Action
 from errors import UserError
+from jobs.inline import ProgressBar
 from jobs.models import Result
 from storage.files import written_whole
 from studies.datasets.pseudonyms import adopt_pseudonym_key
@@ -29,7 +29,7 @@ UNFINISHED = ".unfinished-restore"
 def check_backup(path: Path) -> Result:
     with archive.reading(path) as reader:
         _checked_tables(reader)
-        for name in tqdm(reader.files, "Files", disable=None, leave=False):
+        for name in ProgressBar(reader.files, "Files"):
             reader.verify(name)
         return described(reader.manifest)
 
@@ -89,7 +89,7 @@ def _require_empty_home(key: str, own_files: Iterable[str]) -> None:
 
 
 def _unpack_files(reader: archive.BackupReader, folder: Path) -> None:
-    for name in tqdm(reader.files, "Files", disable=None, leave=False):
+    for name in ProgressBar(reader.files, "Files"):
         path, pieces = folder / name.removeprefix(archive.FILES), reader.chunks(name)
         if any(path.match(f"runs/*/{part}.jsonl") for part in PARTS):
             reader.verify(name)

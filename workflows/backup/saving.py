@@ -14,9 +14,9 @@ from typing import IO
 from django.conf import settings
 from django.db import connection
 from django.utils import timezone
-from tqdm import tqdm
 
 from errors import UserError
+from jobs.inline import ProgressBar
 from jobs.models import Result
 from storage.batching import batches
 from storage.disk_cache import cache_key
@@ -41,11 +41,11 @@ def back_up(path: Path) -> Result:
     with no_other_removal(), _nameless_until_whole(path) as target, archive.writing(target, manifest) as writer:
         writer.add(archive.KEY, [pseudonym_key().encode()])
         with rows.snapshot(connection):
-            for label, table in tqdm(tables.items(), "Tables", disable=None, leave=False):
+            for label, table in ProgressBar(tables.items(), "Tables"):
                 lines = _counted(rows.lines_of(table, connection), manifest.rows, label)
                 writer.add(archive.table_member(label), map(b"".join, batches(lines, rows.BATCH)), compress=True)
             named = set(tables["studies.image"]._base_manager.values_list("location", flat=True))
-        for name in tqdm(stored_files(), "Files", disable=None, leave=False):
+        for name in ProgressBar(stored_files(), "Files"):
             # A checkpoint or an upload may be gone by now.
             with suppress(FileNotFoundError), (settings.FILE_STORE / name).open("rb") as file:
                 writer.add(archive.FILES + name, iter(partial(file.read, archive.CHUNK), b""))

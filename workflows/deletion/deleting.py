@@ -13,12 +13,13 @@ from errors import UserError
 from evaluation.reports.models import Evaluation
 from inference.detectors.models import Detection, Detector
 from inference.models import Draft, ReportModel, active_model
+from jobs import lifecycle
 from jobs.models import ACTIVE, Job
 from reporting.models import Review, SignedReport
 from studies.access import datasets_for
 from studies.labels.store import can_be_made_again
 from studies.models import Dataset, Image, Import, LabelSet, Report, Study
-from training.detectors.job_kinds import jobs_reading
+from training.detectors.requests import jobs_reading
 from training.models import HiddenRate, PairSet, Run
 from workflows.deletion import originals, stored_files
 from workflows.deletion.dependents import Dependents
@@ -91,6 +92,7 @@ def delete(target: Deletable, user: User | None) -> Deletion:
         folders, going = stored_files.folders_of(deletion.going), deletion.going
         sources = originals.of_jobs(chain(*going.parts(Job))) | originals.of_imports(chain(*going.parts(Import)))
         dataset = next(iter(_datasets_of(target)), None)
+        lifecycle.orphan(_jobs_that_made(target))
         going.delete()
         record(user, Action.CHANGED, f"Deleted {deletion.title}", dataset=dataset)
         stored_files.remove([*folders, *(sources & originals.abandoned())])
@@ -142,6 +144,16 @@ def _datasets_of(target: Deletable) -> list[Dataset]:
     if isinstance(target, Detector):
         return list(target.datasets.all())
     return [target] if isinstance(target, Dataset) else list(filter(None, [target.dataset]))
+
+
+def _jobs_that_made(target: Deletable) -> QuerySet[Job]:
+    if isinstance(target, ReportModel):
+        made = Q(kind__in=("train", "guide"), result__model=target.name) | Q(runs__model=target)
+        evaluations = list(Evaluation.objects.filter(candidates__model=target).values_list("pk", flat=True))
+        return Job.objects.filter(made | Q(kind="evaluate", result__evaluation__in=evaluations))
+    if isinstance(target, Detector):
+        return Job.objects.filter(kind="train_detector", result__detector_id=target.pk)
+    return Job.objects.filter(kind="label_reports", result__label_set=target.pk if isinstance(target, LabelSet) else 0)
 
 
 def _busy(target: Deletable, going: Dependents) -> QuerySet[Job]:

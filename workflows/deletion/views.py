@@ -7,11 +7,10 @@ from accounts.roles import Role, UserRequest, role_required
 from errors import UserError
 from inference.detectors.stored import detectors_for
 from inference.registry import models_for
-from jobs.lifecycle import create_unless_active
 from studies.access import dataset_or_404, datasets_for
 from studies.models import Dataset, LabelSet
 from workflows.deletion.deleting import Deletable, delete, foresee_deletion
-from workflows.deletion.job_kinds import plan_deletion
+from workflows.deletion.requests import DatasetDeletionRequest
 
 
 @role_required(Role.RESEARCHER)
@@ -42,8 +41,7 @@ def _confirm(request: UserRequest, target: Deletable, afterwards: str = "") -> H
             if request.POST.get("name", "").split() != target.name.split():
                 raise UserError("That is not its name, so nothing was deleted.")
             if isinstance(target, Dataset):
-                foresee_deletion(target, request.user).require_free()
-                return redirect(create_unless_active(plan_deletion(target.pk, target.name), user=request.user))
+                return redirect(DatasetDeletionRequest(name=target.name).submit(request.user))
             messages.success(request, f"Deleted {delete(target, request.user).title}.")
             return redirect(afterwards)
         except UserError as refusal:

@@ -13,7 +13,7 @@ from annotation.campaigns.membership import add_readers, close, lock_answers
 from annotation.campaigns.models import Assignment, Campaign, Case
 from annotation.campaigns.protocols import protocol_of
 from annotation.campaigns.questions import Answers
-from annotation.pair_audit.design import AuditDesign, set_up_audit
+from annotation.pair_audit.requests import AuditRequest
 from annotation.pair_audit.rubric import QUESTIONS
 from annotation.reader_study.design import ReaderStudyDesign, set_up
 from errors import UserError
@@ -43,10 +43,14 @@ def add_people(dataset: Dataset, seed: int = 0) -> list[dict[str, str]]:
     if not dataset.campaigns.filter(simulated=True).exists():
         simulated = [_user(name, Role.RADIOLOGIST, None) for name in (*READERS, ADJUDICATOR)]
         chance, newcomer, name = random.Random(seed), users[Role.RADIOLOGIST], dataset.name[:50].replace("/", "-")
-        _simulate_reader_study(ReaderStudyDesign(dataset, f"{name}-readers", seed=seed), simulated, newcomer, chance)
+        _simulate_reader_study(
+            ReaderStudyDesign(dataset=dataset, name=f"{name}-readers", seed=seed), simulated, newcomer, chance
+        )
         _simulate_audit(dataset, f"{name}-audit", simulated[0], newcomer, chance)
-        practice = ReaderStudyDesign(dataset, f"{name}-practice", strata=(), size=12, readers_per_case=None, seed=seed)
-        set_up(practice, [newcomer])
+        practice = ReaderStudyDesign(
+            dataset=dataset, name=f"{name}-practice", strata=(), size=12, readers_per_case=None, seed=seed
+        )
+        set_up(replace(practice, readers=[newcomer]))
         User.objects.filter(pk__in=[user.pk for user in simulated]).update(is_active=False)
     if not dataset.models.filter(name=model_name(dataset)).exists():
         signer = _user(SIGNER, Role.CLINICIAN, None)
@@ -72,7 +76,7 @@ def _simulate_reader_study(
     rows = design.dataset.label_sets.get(name="truth").rows.values_list("study", "subtypes")
     truth = {study: {one.finding: one.grade for one in map(Subtype.parse, slugs)} for study, slugs in rows}
     design = replace(design, strata=("sex", "pleural_effusion"), per_stratum=20, readers_per_case=None)
-    reader_study = set_up(design, readers, [adjudicator], simulated=True)
+    reader_study = set_up(replace(design, readers=readers, adjudicators=[adjudicator]), simulated=True)
     for assignment in _assignments(reader_study):
         skill = READERS[assignment.reader.user.username]
         _answer(assignment, _reading(assignment.case, truth.get(assignment.case.study_id, {}), skill, chance), chance)
@@ -88,11 +92,13 @@ def _simulate_reader_study(
 
 def _simulate_audit(dataset: Dataset, name: str, auditor: User, newcomer: User, chance: random.Random) -> None:
     labels = dataset.label_sets.get(name="rules")
-    stated = labeled_counts(dataset, labels, map(Subtype, AuditDesign.findings))
+    stated = labeled_counts(dataset, labels, map(Subtype, AuditRequest.findings))
     if not (findings := [subtype.finding for subtype, count in stated.items() if count]):
-        raise UserError("So few studies give no pairs to audit. Ask for more with --studies.")
+        raise UserError("So few studies give no pairs to audit. Ask for more studies.")
     pair_set = make_pairs(dataset, None, labels, PairConfig(findings, pairs_per_subtype=80))
-    audit = set_up_audit(AuditDesign(pair_set, name, readers_per_case=None), [auditor], simulated=True)
+    audit = AuditRequest(
+        dataset=pair_set.dataset, pair_set=pair_set, name=name, readers_per_case=None, readers=[auditor], simulated=True
+    ).submit()
     for assignment in _assignments(audit):
         answers = {question.name: chance.choices(("yes", "unsure", "no"), (92, 4, 4))[0] for question in QUESTIONS}
         notes = {"notes": "A simulated “no”, drawn at random."} if "no" in answers.values() else {}

@@ -5,7 +5,7 @@ from django.db.models import F
 from inference.models import ReportModel, active_model
 from jobs.running import RunningJob
 from reporting.activation.activating import activate
-from reporting.drafting.job_kinds import plan_drafting
+from reporting.drafting.requests import WorklistRequest
 from reporting.review.models import Status
 from studies.models import Dataset
 from workflows.demo.reviews import LISTED, model_name
@@ -16,7 +16,7 @@ def fill_worklist(job: RunningJob, dataset: Dataset, model: ReportModel) -> None
     if not dataset.activations.exists():
         activate(dataset, model, "The demo's pipeline made it.")
     if active_model(dataset) == model:
-        job.stage(plan_drafting(dataset, reported=LISTED))
+        job.stage(WorklistRequest(dataset=dataset, reported=LISTED).plan())
         as_written = {"findings": F("draft__findings"), "impression": F("draft__impression"), "decisions": None}
         simulated = dataset.reviews.filter(draft__model__name=model_name(dataset), status=Status.DRAFTED)
         simulated.filter(claimant=None, **as_written).delete()

@@ -17,7 +17,7 @@ from jobs.models import ACTIVE, Job, Queue, State
 from storage.files import PARTIAL
 from studies.models import Conflict, Dataset, Image
 from studies.patients.withdrawals import EVERY_DATASET, withdraw, withdraw_unstored, withdrawals_of
-from training.detectors.job_kinds import jobs_reading
+from training.detectors.requests import jobs_reading
 from training.models import EditorAnswer, Run
 from training.trainer.folder import PARTS
 from workflows.deletion import stored_files

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from jobs.models import Job, LogLine
-from studies.pacs.job_kinds import pull_studies
+from studies.pacs.requests import PullRequest
 from studies.pacs.search import Search
 from workflows.deletion.originals import sources_of
 from workflows.erasure.imports import FORGOTTEN, InImport
@@ -22,7 +22,7 @@ def given_the_patient(jobs: QuerySet[Job], imports: Sequence[InImport], patient:
     paths = {path for found in imports for path in found.paths}
 
     def was_given(job: Job) -> bool:
-        if job.kind == pull_studies.name:
+        if job.kind == PullRequest.kind:
             search = Search.from_json(job.arguments["search"])
             # Once it has ended, a search by any part of a name may have been for them.
             is_theirs = patient.may_name(json.dumps(job.arguments, ensure_ascii=False))
@@ -38,7 +38,6 @@ def strike_out(jobs: QuerySet[Job], patient: Recogniser) -> None:
     """Each text of the other jobs that names the patient."""
     for written in list(jobs.values("pk", *WRITTEN)):
         if (struck := _struck(written, patient)) != written:
-            struck["title"] += f" {written['pk']}" * (struck["title"] != written["title"])  # A stage's is unique.
             Job.objects.filter(pk=struck.pop("pk")).update(**struck)
     lines = LogLine.objects.filter(job__in=jobs).values_list("pk", "text")
     for pk in [pk for pk, text in lines.iterator() if patient.names(text)]:

@@ -1,6 +1,6 @@
 """What an experiment compares: its arms, and the trials that repeat them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from itertools import product
 from typing import Any
 
@@ -70,7 +70,7 @@ class Replicate:
 
 @dataclass(frozen=True)
 class ExperimentDesign:
-    """Stored as the arguments of the experiment's job, so it holds only JSON."""
+    """The part of an experiment's stored request that its arms go by."""
 
     dataset_id: int
     finding: str
@@ -94,6 +94,10 @@ class ExperimentDesign:
     settings: dict[str, Any]
     data: str = ""
     """A digest of the studies and labels, so that the same design on changed data is another experiment."""
+
+    @classmethod
+    def within(cls, stored: dict[str, Any]) -> "ExperimentDesign":
+        return cls(**{each.name: stored[each.name] for each in fields(cls)})
 
     @property
     def removals(self) -> list[str]:

@@ -20,7 +20,7 @@ from studies.models import LabelSet, Study
 from studies.splits import Split
 from training.pairs.targets import learnable_studies
 from workflows.demo.cases import SEEDS, PhantomCase, draw_case
-from workflows.demo.job_kinds import TRUTH_LABELER
+from workflows.demo.requests import TRUTH_LABELER
 from workflows.experiment.cohorts import Cohort, CohortMember, balanced, folds_of, hidden_rate
 from workflows.experiment.design import ExperimentDesign
 
@@ -92,7 +92,7 @@ def require_enough(design: ExperimentDesign, labels: LabelSet, cohorts: list[Coh
         if not hidden_rate(cohort.training) < 1:
             raise UserError(
                 f"The reference gives no hidden rate of {name}: of the training studies whose report does not state "
-                "it, it has read none as negative. Have more of them read, or cross-validate with --folds."
+                "it, it has read none as negative. Have more of them read, or cross-validate in several folds."
             )
         if design.mild and len({each.mild for each in cohort.training if each.positive}) < 2:
             raise UserError(f"{labels} does not tell mild {name} from other grades. Leave out the mild sweep.")

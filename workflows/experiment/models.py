@@ -33,7 +33,7 @@ class Experiment(models.Model):
 
     @cached_property
     def design(self) -> ExperimentDesign:
-        return ExperimentDesign(**self.job.arguments["design"])
+        return ExperimentDesign.within(self.job.arguments)
 
     @property
     def folder(self) -> ExperimentFolder:

@@ -2,20 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
+from django.db.models import Q
+
+from accounts.models import User
 from errors import UserError
 from evaluation.reports.leakage import leaked_patients
 from inference.models import ReportModel
 from inference.registry import bare_model, has_gpu
+from inference.requests import WRITING_MODELS
 from storage.disk_cache import cache_key
 from studies.derived import sources_digest
-from studies.findings.store import site_vocabulary
+from studies.findings.store import site_vocabulary, statable_choices
 from studies.labels.defaults import report_label_set
 from studies.models import Dataset, LabelSet, Source
+from studies.requests import LABEL_SETS, OnDataset
 from studies.splits import Split
 from training.methods import TrainingMethod
-from training.presets import CPU_PAIRS, CPU_SFT, PAPER_PAIRS, PAPER_SFT, PAPER_SFT_LEARNING_RATES, Settings
-from training.runs.orders import require_backbone
+from training.presets import CPU_PAIRS, CPU_SFT, PAPER_PAIRS, PAPER_SFT, PAPER_SFT_LEARNING_RATES, PRESETS, Settings
+from training.runs.config import require_backbone
+from usecases.requests import option, require_workers
 from workflows.experiment.design import DEFAULT_METHODS, DEFAULT_RATES, METHODS, ExperimentDesign
 from workflows.experiment.members import cohorts_at_hand, draws_phantoms, require_enough
 
@@ -52,63 +59,99 @@ CPU = Preset(
 )
 
 
-def make_design(
-    dataset: Dataset,
-    finding: str,
-    *,
-    methods: Sequence[str] = (),
-    rates: Sequence[float] = (),
-    priors: Sequence[float] = (),
-    mild: bool = False,
-    seeds: int = 3,
-    folds: int = 1,
-    split: str = Split.TEST,
-    labels: LabelSet | None = None,
-    reference: LabelSet | None = None,
-    start: ReportModel | None = None,
-    preset: str = "machine",
-    studies: int | None = None,
-    test_studies: int | None = None,
-    sft_steps: int | None = None,
-    **overrides: float | None,
-) -> ExperimentDesign:
-    """`overrides` are the arms' Settings that differ from the preset."""
-    defaults = CPU if preset == "machine" and not has_gpu() else PAPER
-    start, labels = start or bare_model(), labels or _default_labels(dataset, reference)
-    if sft_steps is None:
-        sft_steps = 0 if start.adapter else defaults.sft_steps
-    if reference and (rates or priors or mild):
-        raise UserError("With a reference the omissions are the reports' own. Leave out the rates and the sweeps.")
-    settings = replace(defaults.pairs, **{name: value for name, value in overrides.items() if value is not None})  # type: ignore[arg-type]
-    design = ExperimentDesign(
-        dataset.pk,
-        finding,
-        start.pk,
-        labels.pk if labels else None,
-        reference.pk if reference else None,
-        methods=list(dict.fromkeys(methods or DEFAULT_METHODS)),
-        rates=[] if reference else sorted({abs(rate) if rate == 0 else rate for rate in rates or DEFAULT_RATES}),
-        priors=sorted(set(priors)),
-        mild=mild,
-        seeds=seeds,
-        folds=folds,
-        split=str(split),
-        studies=defaults.studies if studies is None else studies,
-        test_studies=defaults.test_studies if test_studies is None else test_studies,
-        short_reports=defaults.short_reports,
-        sft=vars(replace(defaults.sft, steps=sft_steps)) if sft_steps else None,
-        settings=vars(settings),
+def _preset_option(help: str) -> Any:
+    return option(help, default=None, empty="As in the preset")
+
+
+class ExperimentConfig(OnDataset):
+    finding: str = option(choices=statable_choices, for_form={"initial": "pleural_effusion"})
+    rates: Sequence[float] = option(
+        f"Shares of the positive reports. By default {', '.join(f'{rate:g}' for rate in DEFAULT_RATES)}.",
+        default=(),
+        label="Omission rates",
     )
-    _check_arms(design)
-    _check_sizes(design)
-    _check_start(dataset, start)
-    _check_labels(design, dataset, labels, reference)
-    cohorts = cohorts_at_hand(design, labels) if labels else []
-    if labels and not draws_phantoms(design, labels):
-        require_enough(design, labels, cohorts)
-    return replace(
-        design, data=cache_key(repr(cohorts), sources_digest(dataset.studies.all().with_frontal().with_report()))
+    methods: Sequence[str] = option(default=DEFAULT_METHODS, choices=METHODS)
+    seeds: int = option(default=3)
+    priors: Sequence[float] = option("More arms of PU-DPO, such as at 0.4, 0.6.", default=(), label="Wrong priors")
+    mild: bool = option(default=False, label="Also remove mentions mostly from mild cases")
+    labels: LabelSet | None = option(
+        default=None,
+        rows=LABEL_SETS.where(~Q(source=Source.MODEL)),
+        empty="The truth if it is known, else those of the reports",
     )
+    reference: LabelSet | None = option(
+        "With these nothing is removed: the omissions are the reports' own.",
+        default=None,
+        label="Radiologists' labels",
+        rows=LABEL_SETS.where(source=Source.IMAGE, for_hidden_rates=True),
+    )
+    folds: int = option("More than 1 cross-validates over all patients.", default=1)
+    split: str = option(
+        "Tune on validation alone.",
+        default="test",
+        label="Judged on",
+        choices={"test": "Test", "validation": "Validation"},
+    )
+    start: ReportModel = option(
+        "A backbone, or a model of another dataset.",
+        default=None,
+        label="Starting model",
+        flag="--from",
+        rows=WRITING_MODELS,
+        empty="The default backbone",
+    )
+    backbone: str = option("A hub name or a folder, in place of the starting model.", default="", flag=None)
+    preset: str = option(default="machine", choices=PRESETS)
+    studies: int | None = _preset_option("The most to train on.")
+    test_studies: int | None = _preset_option("The most to judge on.")
+    sft_steps: int | None = _preset_option("Of the SFT that makes the starting model. 0 starts without one.")
+    steps: int | None = _preset_option("Of each arm.")
+    batch: int | None = _preset_option("Pairs in a step.")
+    learning_rate: float | None = _preset_option("Of each arm.")
+    beta: float | None = _preset_option("DPO's β.")
+    short_reports: bool = False
+    sft: Any = None
+    settings: Any = None
+    data: str = ""
+    """These last four are `ExperimentDesign`'s."""
+
+    def validate(self, user: User | None) -> Self:
+        dataset, reference = self.dataset, self.reference
+        defaults = CPU if self.preset == "machine" and not has_gpu() else PAPER
+        start = bare_model(self.backbone) if self.backbone or not self.start else self.start
+        labels, sft_steps = self.labels or _default_labels(dataset, reference), self.sft_steps
+        if sft_steps is None:
+            sft_steps = 0 if start.adapter else defaults.sft_steps
+        if reference and (self.rates or self.priors or self.mild):
+            raise UserError("With a reference the omissions are the reports' own. Leave out the rates and the sweeps.")
+        overrides = {name: getattr(self, name) for name in ("steps", "batch", "learning_rate", "beta")}
+        checked = replace(
+            self,
+            start=start,
+            backbone="",
+            labels=labels,
+            methods=list(dict.fromkeys(self.methods)),
+            rates=[] if reference else sorted({rate + 0.0 for rate in self.rates or DEFAULT_RATES}),
+            priors=sorted(set(self.priors)),
+            studies=defaults.studies if self.studies is None else self.studies,
+            test_studies=defaults.test_studies if self.test_studies is None else self.test_studies,
+            short_reports=defaults.short_reports,
+            sft=vars(replace(defaults.sft, steps=sft_steps)) if sft_steps else None,
+            settings=vars(replace(defaults.pairs, **{name: one for name, one in overrides.items() if one is not None})),
+        )
+        design = ExperimentDesign.within(checked.as_json())
+        _check_arms(design)
+        _check_sizes(design)
+        _check_start(dataset, start)
+        _check_labels(design, dataset, labels, reference)
+        cohorts = cohorts_at_hand(design, labels) if labels else []
+        if labels and not draws_phantoms(design, labels):
+            require_enough(design, labels, cohorts)
+        if user:
+            require_workers()
+        return replace(
+            checked, data=cache_key(repr(cohorts), sources_digest(dataset.studies.all().with_frontal().with_report()))
+        )
 
 
 def _default_labels(dataset: Dataset, reference: LabelSet | None) -> LabelSet | None:
@@ -121,8 +164,6 @@ def _default_labels(dataset: Dataset, reference: LabelSet | None) -> LabelSet | 
 def _check_arms(design: ExperimentDesign) -> None:
     if not site_vocabulary().subtype(design.finding).is_bare or design.finding == "no_finding":
         raise UserError(f"{design.finding!r} is no finding that a report can omit. Name one such as cardiomegaly.")
-    if unknown := set(design.methods) - METHODS.keys():
-        raise UserError(f"An experiment has no method {min(unknown)!r}. Choose from {', '.join(METHODS)}.")
     for rate in design.rates:
         if not 0 <= rate < 1:
             raise UserError(f"The omission rate {rate:g} is outside [0, 1). Write 30% as 0.3.")
@@ -141,7 +182,7 @@ def _check_sizes(design: ExperimentDesign) -> None:
             raise UserError(f"An experiment cannot have {size} {name.replace('_', ' ')}. Ask for {least} to 250,000.")
     if (trainings := design.seeds * design.folds * len(design.arms())) > MOST_TRAININGS:
         raise UserError(f"That is {trainings:,} trainings. Ask for at most {MOST_TRAININGS:,}: fewer seeds or arms.")
-    if design.split not in (Split.TEST, Split.VALIDATION) or (design.folds > 1 and design.split != Split.TEST):
+    if design.folds > 1 and design.split != Split.TEST:
         raise UserError("An experiment is judged on the test split, the validation split or folds. Choose one.")
 
 

@@ -7,58 +7,34 @@ from django.utils.text import slugify
 from accounts.log import Action, record
 from errors import UserError
 from evaluation.reports.choices import reference_key, reference_named
-from evaluation.reports.evaluations import default_models
 from evaluation.reports.evidence import attribute_names
-from evaluation.reports.job_kinds import plan_evaluation
 from evaluation.reports.metrics.figures import METRICS
 from evaluation.reports.metrics.sample import UncertainPolicy, Unmentioned
 from evaluation.reports.models import Evaluation, Section
+from evaluation.reports.requests import EvaluationRequest
 from evaluation.reports.results import Results
-from inference.registry import model_or_backbone
-from jobs.models import Plan
 from storage.files import make_folder
-from studies.findings import TARGET_FINDINGS
-from studies.labelers import LABELERS
 from studies.models import Dataset
-from studies.splits import Split
-from usecases.commands import JobCommand, add_dataset_argument
+from usecases.commands import RequestCommand
 
 
-class Command(JobCommand):
-    help = "Drafts reports with each model, and judges them against a reference, with intervals."
+class Command(RequestCommand):
+    request_type = EvaluationRequest
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        add_dataset_argument(parser)
+        super().add_arguments(parser)
         add = parser.add_argument
-        add(
-            "--models",
-            nargs="+",
-            metavar="MODEL",
-            help="models or backbones, the baseline first (default: the newest and its parent)",
-        )
-        add("--split", default="test", choices=[*map(str, Split), "all"])
-        add("--limit", type=int, help="use at most this many studies of the split")
-        add("--reference", help="a label set, or `reports` (default: `truth` where there is one, else the reports)")
-        add("--labelers", nargs="+", default=["rules"], choices=LABELERS, help="the figures use the first")
+        add("--reference", help="A label set, or `reports`. Default: `truth` where there is one, else the reports.")
         add("--section", default="report", choices=Section.values)
         add("--uncertain", default="positive", choices=list(map(str, UncertainPolicy)))
         add("--unmentioned", default="negative", choices=list(map(str, Unmentioned)))
-        add(
-            "--findings",
-            nargs="+",
-            default=TARGET_FINDINGS,
-            metavar="FINDING",
-            help="those to compute preferences for",
-        )
-        add("--by", metavar="ATTRIBUTE", help="also break results down by sex, age, race, view or any attribute")
-        add("--no-learned-scorers", action="store_true", help="skip BERTScore, RadGraph and RadCliQ")
-        add("--allow-leakage", action="store_true", help="evaluate on patients that a model saw, and mark its figures")
-        add("--export", type=Path, metavar="FOLDER", help="write every table as CSV and LaTeX, and every chart as SVG")
+        add("--by", metavar="ATTRIBUTE", help="Also break results down by sex, age, race, view or any attribute.")
+        add("--export", type=Path, metavar="FOLDER", help="Write every table as CSV and LaTeX, and every chart as SVG.")
 
-    def plan(self, **options: Any) -> Plan:
+    def request(self, options: dict[str, Any], **values: Any) -> Any:
         dataset = Dataset.objects.named(options["dataset"])
         choices = {name: options[name] for name in ("section", "uncertain", "unmentioned")}
-        choices["labeler"] = options["labelers"][0]
+        choices["labeler"] = (options["labelers"] or ["rules"])[0]
         if options["reference"]:
             choices["reference"] = reference_key(reference_named(dataset, options["reference"]))
         if options["queue"] and (options["by"] or options["export"]):
@@ -67,17 +43,7 @@ class Command(JobCommand):
             raise UserError(f"{dataset} has no attribute {options['by']!r}. Choose from {', '.join(known)}.")
         if options["export"]:
             make_folder(options["export"])
-        return plan_evaluation(
-            dataset,
-            [model_or_backbone(name) for name in options["models"] or []] or default_models(dataset),
-            options["split"],
-            options["limit"],
-            labelers=options["labelers"],
-            findings=options["findings"],
-            learned_scorers=not options["no_learned_scorers"],
-            allow_leakage=options["allow_leakage"],
-            choices=choices,
-        )
+        return super().request(options, choices=choices)
 
     def run(self, **options: Any) -> Any:
         result = super().run(**options)

@@ -3,7 +3,7 @@ from typing import Any
 
 from accounts.log import Action, record
 from errors import UserError
-from evaluation.calibration.job_kinds import plan_first_calibration
+from evaluation.calibration.requests import CalibrationRequest
 from inference.models import ReportModel, active_model
 from inference.registry import model_or_backbone
 from jobs import lifecycle
@@ -50,7 +50,7 @@ class Command(OverreadCommand):
 
     def _calibrate(self, model: ReportModel, dataset: Dataset, queue: bool) -> list[str]:
         try:
-            plan = plan_first_calibration(model, dataset)
+            plan = CalibrationRequest.first(model, dataset).plan()
             if queue:
                 return [f"Job {lifecycle.create_unless_active(plan, dataset_name=dataset.name).pk} calibrates it."]
             result = run_inline(plan, dataset_name=dataset.name)

@@ -2,29 +2,24 @@ from argparse import ArgumentParser
 from typing import Any
 
 from accounts.log import Action, record
-from jobs.models import Plan
-from reporting.exchange.job_kinds import plan_sending
 from reporting.exchange.outbox import post_reports, set_send_on_signing
+from reporting.exchange.requests import SendingRequest
 from studies.models import Dataset
-from usecases.commands import JobCommand, add_dataset_argument
+from usecases.commands import RequestCommand
 
 
-class Command(JobCommand):
-    help = "Stores a clinical dataset's signed reports in the PACS, under their studies. None is stored twice."
+class Command(RequestCommand):
+    request_type = SendingRequest
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        add_dataset_argument(parser)
+        super().add_arguments(parser)
         parser.add_argument(
-            "--on-signing", choices=["on", "off"], help="send nothing now, but choose whether later reports go at once"
+            "--on-signing", choices=["on", "off"], help="Send nothing now, but choose whether later reports go at once."
         )
-
-    def plan(self, **options: Any) -> Plan:
-        dataset = Dataset.objects.named(options["dataset"])
-        post_reports(dataset, None)
-        return plan_sending(dataset.name)
 
     def run(self, **options: Any) -> Any:
         if not options["on_signing"]:
+            post_reports(Dataset.objects.named(options["dataset"]), None)
             return super().run(**options)
         dataset, wanted = Dataset.objects.named(options["dataset"]), options["on_signing"] == "on"
         set_send_on_signing(dataset, wanted)

@@ -6,7 +6,7 @@ from typing import Any
 
 from studies.labelers.rules.lexicon import Lexicon, Term
 
-UNREAD = "The report is not in English. The LLM labeler reads other languages: use --labeler llm."
+UNREAD = "The report is not in English. The LLM labeler reads other languages."
 
 _LANGUAGES = "de es it fr nl pt sv da no fi pl cs hu ro tr id vi ru uk el ar he fa zh ja ko th hi"
 _ENGLISH = ("en", "la")

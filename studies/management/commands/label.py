@@ -9,32 +9,36 @@ from typing import Any, BinaryIO
 from django.db import connection
 
 from errors import UserError
-from jobs.models import Plan
 from storage.batching import batches
 from studies.findings import BUILT_IN, Vocabulary
 from studies.findings.store import site_vocabulary, vocabulary_from
 from studies.labelers import LABELERS, labeler_named
 from studies.labelers.interface import Labeler, ReportLabels
-from studies.labels.job_kinds import plan_labelling
-from studies.models import Dataset
+from studies.labels.requests import LabellingRequest
 from studies.reports.cleaning import cleaned_report
 from studies.reports.markup import plain_text
 from studies.reports.sections import LABELLED_SECTIONS, MAX_REPORT_CHARACTERS, refuse_long_report, split_sections
-from usecases.commands import JobCommand
+from usecases.commands import RequestCommand
 
 MAX_LINE_BYTES = 13 * MAX_REPORT_CHARACTERS
 """JSON spends up to 12 bytes on a character."""
 
 
-class Command(JobCommand):
+class Command(RequestCommand):
     help = "Label a dataset's reports, or the reports on standard input."
+    request_type = LabellingRequest
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         source = parser.add_mutually_exclusive_group()
-        source.add_argument("--dataset", help="the dataset's name")
-        source.add_argument("--stdin", action="store_true", help='read lines of {"text": ...}, and answer each')
+        source.add_argument("--dataset")
+        source.add_argument("--stdin", action="store_true", help='Read lines of {"text": ...}, and answer each.')
         parser.add_argument("--labeler", choices=LABELERS, default="rules")
         parser.add_argument("--section", choices=LABELLED_SECTIONS, default="report")
+
+    def request(self, options: dict[str, Any], **values: Any) -> Any:
+        if not options["dataset"]:
+            raise UserError("Say what to label: --dataset NAME or --stdin.")
+        return super().request(options)
 
     def handle(self, *args: Any, **options: Any) -> None:
         # Where no site was ever set up, a pipe gets the built-in findings and leaves no database behind.
@@ -52,11 +56,6 @@ class Command(JobCommand):
             self.stdout.write(json.dumps(answer))
             self.stdout.flush()
         return None
-
-    def plan(self, **options: Any) -> Plan:
-        if not options["dataset"]:
-            raise UserError("Say what to label: --dataset NAME or --stdin.")
-        return plan_labelling(Dataset.objects.named(options["dataset"]), options["labeler"], options["section"])
 
 
 def label_lines(

@@ -2,17 +2,16 @@ from argparse import ArgumentParser
 from typing import Any
 
 from accounts.log import Action, record
-from jobs.models import Plan
 from studies.importing.commands import ImportCommand
 from studies.models import Dataset
 from studies.pacs.commands import add_search_arguments, count, search_from
-from studies.pacs.feeding import check_schedule, dataset_to_feed, schedule_pulls, stop_pulls
-from studies.pacs.job_kinds import plan_pull
+from studies.pacs.feeding import check_schedule, schedule_pulls, stop_pulls
+from studies.pacs.requests import PullRequest, dataset_to_feed
 from usecases.commands import add_dataset_argument
 
 
 class Command(ImportCommand):
-    help = "Pulls studies from the PACS into a dataset, once or on a schedule. A second pull fetches only what is new."
+    request_type = PullRequest
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_dataset_argument(parser)
@@ -23,10 +22,11 @@ class Command(ImportCommand):
         manner.add_argument("--every", type=count, metavar="MINUTES", help="leave it to the scheduler, from now on")
         manner.add_argument("--stop", action="store_true", help="stop the dataset's schedule")
 
-    def plan(self, **options: Any) -> Plan:
+    def request(self, options: dict[str, Any], **values: Any) -> Any:
         search = search_from(options)
         search.require_bounds()
-        return plan_pull(dataset_to_feed(options["dataset"], options["clinical"]), search, limit=options["limit"])
+        dataset = dataset_to_feed(options["dataset"], options["clinical"])
+        return PullRequest(dataset=dataset, search=search.as_json(), limit=options["limit"])
 
     def run(self, **options: Any) -> Any:
         if options["stop"]:

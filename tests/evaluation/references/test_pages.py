@@ -61,10 +61,10 @@ def test_the_training_form_accepts_the_rates_as_they_are_offered(ward, get, rese
     make_study(ward.dataset, "Mild cardiomegaly.")
     form = researcher_client.get(get("omissions/").context["training_url"]).context["form"]
     shown = {field.name: field.value() for field in form if field.value() is not None}
-    filled = type(form)(QueryDict(urlencode(shown, doseq=True)), user=form.user)
+    filled = type(form)(form.page, QueryDict(urlencode(shown, doseq=True)), user=form.user)
     assert filled.is_valid(), filled.errors
-    order = filled.make_order()
-    assert (order.typed_rates, order.rate_reference_id) == ({"cardiomegaly": 0.4286}, ward.images.pk)
+    config = filled.request().checked()
+    assert (config.typed_rates, config.rate_reference) == ({"cardiomegaly": 0.4286}, ward.images)
 
 
 def test_the_rates_offered_to_training_have_not_seen_the_test_split(ward, get):

@@ -4,8 +4,8 @@ from django.db import IntegrityError, connection, transaction
 
 from jobs.inline import run_inline
 from jobs.models import Job
-from reporting.feedback.job_kinds import read_again
 from reporting.feedback.publishing import signed_label_set
+from reporting.feedback.requests import read_again
 from reporting.models import Review, SignedReport
 from reporting.review.enlisting import enlist
 from reporting.review.job_kinds import rank_again

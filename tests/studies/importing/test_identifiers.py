@@ -7,7 +7,7 @@ from django.apps import apps
 from django.core.management import CommandError
 
 from jobs.lifecycle import create_job
-from studies.importing.job_kinds import plan_import
+from studies.importing.requests import ImportRequest
 from studies.models import Identity, Import, Study
 from tests.factories import make_user
 from tests.studies.importing.files import picture, radiograph, run_queued, structured_report, table, text
@@ -75,7 +75,9 @@ def hospital_export(tmp_path):
 
 
 def imported_by(user, path, **options):
-    job = create_job(plan_import(path, "ward", **options), dataset_name="ward", user=user, inline=True)
+    job = create_job(
+        ImportRequest(source=str(path), dataset="ward", **options).plan(), dataset_name="ward", user=user, inline=True
+    )
     run_queued(job)
     return job
 

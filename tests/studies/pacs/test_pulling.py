@@ -8,10 +8,11 @@ from django.utils import timezone
 
 from jobs.inline import run_inline
 from jobs.models import Job, LogLine
-from studies.importing.job_kinds import plan_decisions
+from studies.importing.requests import plan_decisions
 from studies.importing.sources import incoming_folder
 from studies.models import Conflict, Image, Import, Report, Schedule, Study
-from studies.pacs import job_kinds, pulling
+from studies.pacs import pulling
+from studies.pacs import requests as job_kinds
 from studies.pacs.feeding import start_due_pulls
 from tests.hospital import SINCE, run_jobs, study_numbered, xray
 from tests.pacs_server import TOKEN

@@ -34,7 +34,7 @@ def detected(ward, noise=1.0):
 
 @pytest.fixture
 def run(command, encoder, monkeypatch):  # noqa: F811
-    monkeypatch.setattr("training.arguments.default_start", lambda dataset: ReportModel.objects.get())
+    monkeypatch.setattr("training.hidden_rates.requests.default_start", lambda dataset: ReportModel.objects.get())
     return lambda name, *flags: command(name, "--dataset", "ward", *flags)
 
 

@@ -10,7 +10,7 @@ from studies.labels.store import save_label_set
 from studies.models import Image, Patient, Study, StudyLabels
 from tests.factories import make_dataset, make_label_set
 from training.hidden_rates.fitted import fitted_studies
-from training.hidden_rates.job_kinds import plan_hidden_rates
+from training.hidden_rates.requests import HiddenRatesRequest
 from training.hidden_rates.settling import default_rate
 
 MILD = ({"cardiomegaly": "present"}, ["cardiomegaly/mild"])
@@ -95,11 +95,11 @@ def test_a_finding_without_a_default_is_not_trained_on_until_a_rate_is_typed_in(
     ward = make_ward((3, ({"edema": "present"}, []), 0, {}), (9, SILENT, 0, {}))
     result = estimate("--subtypes", "edema")
     assert result["rates"] == {} and "no default for this finding" in result["notes"][0]
-    asked = (ward, ReportModel.objects.get(), ward.label_sets.get(name="rules"), ["edema"])
-    with pytest.raises(UserError, match=r"--set edema=RATE.*reader study"):
-        run_inline(plan_hidden_rates(*asked, required=True))
+    asked = HiddenRatesRequest(dataset=ward, model=ReportModel.objects.get(), subtypes=["edema"], required=True)
+    with pytest.raises(UserError, match=r"Type a rate in.*reader study"):
+        run_inline(asked.plan())
     estimate("--set", "edema=0.004")
-    assert run_inline(plan_hidden_rates(*asked, required=True))["rates"] == {"edema": {"": 0.004}}
+    assert run_inline(asked.plan())["rates"] == {"edema": {"": 0.004}}
 
 
 def test_a_limit_keeps_the_scarce_labeled_studies(estimate, encoder):
@@ -110,8 +110,10 @@ def test_a_limit_keeps_the_scarce_labeled_studies(estimate, encoder):
 
 def test_uncertain_reports_can_count_as_unlabeled(encoder):
     ward = make_ward((3, MILD, 4, {}), (2, ({"cardiomegaly": "uncertain"}, []), 4, {}))
-    asked = (ward, ReportModel.objects.get(), ward.label_sets.get(name="rules"), ["cardiomegaly"])
-    result = run_inline(plan_hidden_rates(*asked, uncertain_is_stated=False))
+    asked = HiddenRatesRequest(
+        dataset=ward, model=ReportModel.objects.get(), subtypes=["cardiomegaly"], uncertain_is_stated=False
+    )
+    result = run_inline(asked.plan())
     assert result["estimates"][0]["basis"] == "3 labeled and 2 unlabeled training studies; uncertain as unstated"
 
 

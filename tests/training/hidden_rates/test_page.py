@@ -1,5 +1,3 @@
-from html import unescape
-
 import pytest
 
 from jobs.models import Job
@@ -29,10 +27,12 @@ def test_sources_stand_side_by_side_and_lead_to_the_sweep(researcher_client, com
     response = researcher_client.get(url)
     assert "0.250 <small>[0.046, 0.699]" in response.text
     assert 'value="0.12"' in response.text
-    typed = response.context["comparison"].typed.training_url
-    assert f"{typed}&sweep=on" in unescape(response.text)
-    filled_in = researcher_client.get(f"{typed}&sweep=on").context["form"].initial
-    asked = {"method": "pu-dpo", "subtypes": "cardiomegaly", "hidden_rates": "cardiomegaly=0.12", "sweep": True}
+    filled_in = (
+        researcher_client.post(url, {"cardiomegaly": "0.12", "train": "typed/&sweep=on"}, follow=True)
+        .context["form"]
+        .initial
+    )
+    asked = {"method": "pu-dpo", "subtypes": "cardiomegaly", "rate_source": "typed", "sweep": True}
     assert asked.items() <= filled_in.items()
 
 

@@ -3,21 +3,15 @@ import re
 
 import pytest
 from django.urls import reverse
-from django.utils import timezone
 
 from inference.models import ReportModel
-from jobs.models import Job, Worker
+from jobs.models import Job
 from studies.models import Blinding, Report
 from tests.factories import make_user
 from training.models import Run
 
 FORM = "/admin/launch/train/"
 PU_DPO = {"dataset": "ward", "method": "pu-dpo", "steps": 4, "batch": 4}
-
-
-@pytest.fixture
-def workers(db):
-    Worker.objects.create(process="host:1", queues=["cpu", "gpu"], heartbeat=timezone.now())
 
 
 def text_of(response):
@@ -67,7 +61,7 @@ def test_the_form_refuses_to_launch_without_a_worker(researcher_client, ward):
     assert "No worker takes jobs from the queue" in text_of(researcher_client.post(FORM, PU_DPO))
 
 
-def test_a_runs_page_draws_it_and_its_clone_orders_the_same(researcher_client, ward, workers, command):
+def test_a_runs_page_draws_it_and_its_clone_asks_the_same(researcher_client, ward, workers, command):
     flags = ["--steps", 2, "--batch", 4, "--hidden-rates", "cardiomegaly=0.2", "--beta", 0.3, "--no-cosine"]
     command("train", "--dataset", "ward", "--method", "pu-dpo", *flags)
     run = Run.objects.get()
@@ -93,11 +87,11 @@ def test_a_runs_page_draws_it_and_its_clone_orders_the_same(researcher_client, w
 
 
 def launch_from(client, address, **changes):
-    """The order that the form makes as this address fills it in."""
+    """The request that the form makes as this address fills it in."""
     form = client.get(address).context["form"]
     filled = {field.name: field.value() for field in form if field.value() is not None}
     assert client.post(FORM, filled | changes).status_code == 302
-    return Job.objects.filter(kind="train").latest("pk").arguments["order"]
+    return Job.objects.filter(kind="train").latest("pk").arguments
 
 
 def test_a_backbone_that_no_model_came_of_is_trained_again_at_its_image_size(researcher_client, ward, workers, command):
@@ -139,8 +133,8 @@ def test_training_is_for_researchers(client, db, address):
     assert client.get(address, follow=True).status_code == 403
 
 
-def test_a_mistyped_backbone_is_offered_nowhere(researcher_client, ward, tiny_model):
-    researcher_client.post(f"{FORM}preview/", PU_DPO | {"backbone": "a/mistyped"})
+def test_a_mistyped_backbone_is_offered_nowhere(researcher_client, ward, workers, tiny_model):
+    researcher_client.post(FORM, PU_DPO | {"backbone": "a/mistyped"})
     assert ReportModel.objects.filter(name="mistyped").exists()
 
     forms = (f"/admin/launch/{slug}/" for slug in ("draft", "evaluate", "calibrate", "pairs", "experiment"))

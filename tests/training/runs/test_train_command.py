@@ -9,7 +9,7 @@ from tests.factories import make_dataset, make_label_set, make_study
 from tests.training.wards import SILENT, add_studies, labelled
 from training.methods import TrainingMethod
 from training.models import Pair, Run
-from training.runs.orders import make_order
+from training.runs.config import TrainingConfig
 from training.trainer.folder import read_json
 
 
@@ -58,8 +58,12 @@ def test_the_sweep_trains_around_the_rate_and_stops_at_zero(train):
 
 
 def test_a_rate_for_all_with_an_exception_keeps_the_default_subtypes(ward):
-    assert make_order(ward, TrainingMethod.PU_DPO, hidden_rates="0.1; cardiomegaly=0.2").subtypes == []
-    assert make_order(ward, TrainingMethod.PU_DPO, hidden_rates="cardiomegaly=0.2").subtypes == ["cardiomegaly"]
+    assert (
+        TrainingConfig(dataset=ward, method="pu-dpo", hidden_rates=["0.1", "cardiomegaly=0.2"]).checked().subtypes == []
+    )
+    assert TrainingConfig(dataset=ward, method="pu-dpo", hidden_rates=["cardiomegaly=0.2"]).checked().subtypes == [
+        "cardiomegaly"
+    ]
 
 
 def test_strata_and_natural_weighting_reach_the_trainer(train):

@@ -89,7 +89,7 @@ def test_each_route_opens_to_its_roles_in_their_datasets_and_to_nobody_else(comm
         "outsider", is_radiologist=True, is_researcher=True, is_clinician=True, has_every_dataset=False
     )
     grant(outsider, other)
-    bare_model()  # Everybody's, from when it is first named.
+    bare_model().save()  # Everybody's, from when it is first named.
     member = signed_in(outsider)
     with undone():
         shown_before = all_that_is_shown(member)

@@ -4,49 +4,27 @@ from typing import Any
 
 from errors import UserError
 from evaluation.estimates import Estimate
-from jobs.models import Plan
-from training.arguments import add_target_arguments, chosen_model, dataset_and_labels
 from training.pairs.causes import EXPLANATIONS
-from training.pairs.config import EDITORS, PAIRS_PER_SUBTYPE
-from training.pairs.job_kinds import plan_pairs
-from training.pairs.prompts import CONTRAST, CORRECTION
-from usecases.commands import JobCommand, text_table
+from training.pairs.requests import PairsRequest
+from usecases.commands import RequestCommand, text_table
 
 
-class Command(JobCommand):
-    help = "Makes preference pairs: samples a model, corrects and edits the samples, and filters them."
+class Command(RequestCommand):
+    request_type = PairsRequest
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        add_target_arguments(parser, "the model to sample (default: the dataset's latest SFT model, else the backbone)")
-        parser.add_argument("--from-reports", action="store_true", help="sample no model: edit the reports themselves")
-        parser.add_argument(
-            "--pairs", type=int, default=PAIRS_PER_SUBTYPE, metavar="N", help="per subtype, to train on"
-        )
-        parser.add_argument("--validation-pairs", type=int, default=0, metavar="N", help="per subtype")
+        super().add_arguments(parser)
         parser.add_argument("--uncertain", choices=("positive", "negative"), default="positive")
-        parser.add_argument("--editor", choices=EDITORS, default="rules", help="llm asks OVERREAD_LLM_URL")
-        parser.add_argument("--correction-prompt", type=Path, metavar="FILE", help="the LLM editor's first prompt")
-        parser.add_argument("--contrast-prompt", type=Path, metavar="FILE", help="the LLM editor's second prompt")
+        parser.add_argument("--correction-prompt", type=Path, metavar="FILE", help="The LLM editor's first prompt.")
+        parser.add_argument("--contrast-prompt", type=Path, metavar="FILE", help="Its second.")
 
-    def plan(self, **options: Any) -> Plan:
+    def request(self, options: dict[str, Any], **values: Any) -> Any:
         if options["from_reports"] and options["model"]:
             raise UserError("--from-reports samples no model. Leave out either that or --model.")
-        if options["editor"] != "llm" and (options["correction_prompt"] or options["contrast_prompt"]):
+        prompts = {name: _read(options[name]) for name in ("correction_prompt", "contrast_prompt") if options[name]}
+        if prompts and options["editor"] != "llm":
             raise UserError("Only the LLM editor takes prompts. Add --editor llm.")
-        dataset, label_set = dataset_and_labels(options)
-        return plan_pairs(
-            dataset,
-            None if options["from_reports"] else chosen_model(dataset, options),
-            label_set,
-            options["subtypes"],
-            options["pairs"],
-            options["validation_pairs"],
-            options["seed"],
-            options["editor"],
-            uncertain_is_stated=options["uncertain"] == "positive",
-            correction_prompt=_prompt(options["correction_prompt"], CORRECTION),
-            contrast_prompt=_prompt(options["contrast_prompt"], CONTRAST),
-        )
+        return super().request(options, uncertain_is_stated=options["uncertain"] == "positive", **prompts)
 
     def describe(self, result: Any) -> str:
         drops = [(EXPLANATIONS[cause], count) for cause, count in result["drops"].items()]
@@ -55,8 +33,8 @@ class Command(JobCommand):
         return "\n".join([result["summary"], *(text_table(header, rows) for header, rows in tables if rows)])
 
 
-def _prompt(path: Path | None, default: str) -> str:
+def _read(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8") if path else default
+        return path.read_text(encoding="utf-8")
     except (OSError, UnicodeError) as error:
         raise UserError(f"Cannot read the prompt in {path}. Give a text file in UTF-8.") from error

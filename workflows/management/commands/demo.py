@@ -2,26 +2,20 @@ from argparse import ArgumentParser
 from typing import Any
 
 from errors import UserError
-from jobs.models import Plan
 from studies.models import Dataset
-from usecases.commands import JobCommand, text_table
-from workflows.demo.job_kinds import NAME, STUDIES, plan_demo
+from usecases.commands import RequestCommand, text_table
 from workflows.demo.people import add_people
+from workflows.demo.requests import DemoRequest
 
 
-class Command(JobCommand):
-    help = "Makes a dataset of phantom chest radiographs with known truth."
+class Command(RequestCommand):
+    request_type = DemoRequest
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--studies", type=int, default=STUDIES, help=f"how many (default {STUDIES})")
-        parser.add_argument("--seed", type=int, default=0, help="another seed draws other phantoms")
-        parser.add_argument("--dataset", default=NAME, help=f"the dataset's name (default {NAME})")
+        super().add_arguments(parser)
         parser.add_argument(
-            "--people", action="store_true", help="add a user of each role, and simulated readings and reports"
+            "--people", action="store_true", help="Add a user of each role, and simulated readings and reports."
         )
-
-    def plan(self, **options: Any) -> Plan:
-        return plan_demo(options["studies"], options["seed"], options["dataset"])
 
     def run(self, **options: Any) -> Any:
         if not options["people"]:
@@ -30,7 +24,7 @@ class Command(JobCommand):
         if options["queue"]:
             raise UserError("--people prints passwords, which a queued job cannot. Leave out --queue.")
         result = super().run(**options)
-        return result | {"people": add_people(Dataset.objects.named(result["dataset"]), options["seed"])}
+        return result | {"people": add_people(Dataset.objects.named(result["dataset"]), options["seed"] or 0)}
 
     def describe(self, result: Any) -> str:
         people = [list(person.values()) for person in result.get("people", [])]
