@@ -12,25 +12,29 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from accounts.models import User
 from accounts.roles import Role, UserRequest, role_required
 from annotation.campaigns import membership
 from annotation.campaigns.access import campaign_or_404, campaigns_for, require_unblinded
-from annotation.campaigns.forms import radiologists_field
 from annotation.campaigns.models import Campaign, Reader, Reading
 from annotation.campaigns.progress import progress_of
 from annotation.campaigns.protocols import protocol_of
+from annotation.campaigns.requests import RADIOLOGISTS
 from errors import UserError
 from storage.paging import page_of
 from studies.tables.writing import csv_response
 
 
 class AddReadersForm(forms.Form):
-    users = radiologists_field("Radiologists who have an account")
-
-    def __init__(self, campaign: Campaign, *args: Any) -> None:
+    def __init__(self, campaign: Campaign, user: User, *args: Any) -> None:
         super().__init__(*args)
-        users: Any = self.fields["users"]
-        users.queryset = users.queryset.exclude(pk__in=campaign.readers.values("user"))
+        self.fields["users"] = forms.ModelMultipleChoiceField(
+            RADIOLOGISTS.visible(user).exclude(pk__in=campaign.readers.values("user")),
+            label="Radiologists who have an account",
+            required=False,
+            to_field_name="username",
+            widget=forms.CheckboxSelectMultiple,
+        )
 
 
 def heading(campaign: Campaign) -> dict[str, Any]:
@@ -72,7 +76,7 @@ def progress(request: UserRequest, campaign_id: int) -> HttpResponse:
     context = heading(campaign) | {
         "progress": progress_of(campaign),
         "case_count": campaign.cases.count(),
-        "form": AddReadersForm(campaign),
+        "form": AddReadersForm(campaign, request.user),
         "invitations": [
             (invitation, request.build_absolute_uri(invitation.get_absolute_url()))
             for invitation in campaign.invitations.valid().order_by("pk")
@@ -93,7 +97,7 @@ def changes(request: UserRequest, campaign_id: int) -> HttpResponse:
 @role_required(Role.RESEARCHER)
 def add_readers(request: UserRequest, campaign_id: int) -> HttpResponse:
     campaign = campaign_or_404(request.user, campaign_id)
-    form = AddReadersForm(campaign, request.POST)
+    form = AddReadersForm(campaign, request.user, request.POST)
     try:
         if not (form.is_valid() and form.cleaned_data["users"]):
             raise UserError("Tick at least one radiologist who is not a reader yet.")

@@ -3,6 +3,7 @@ import pytest
 from errors import UserError
 from jobs import lifecycle, running
 from jobs.inline import run_inline
+from jobs.kinds import execute
 from jobs.models import Job, State
 from jobs.running import ClaimLost, RunningJob
 from storage.disk_cache import DiskCache, cache_key
@@ -47,7 +48,7 @@ def test_the_page_shows_progress_and_the_time_left(researcher, researcher_client
 
 def test_a_job_with_stages_shows_the_progress_of_the_one_that_runs(researcher, researcher_client):
     job = lifecycle.claim(lifecycle.create_job(kinds.sum_of_squares.plan("Sum", numbers=[2]), user=researcher).pk)
-    running.execute(RunningJob(job))
+    execute(RunningJob(job))
     RunningJob(lifecycle.claim(job.stages.get().pk)).progress("Squaring", 1, 4)
     assert "Square 2 · Squaring, 1 of 4" in " ".join(researcher_client.get("/jobs/").text.split())
 

@@ -11,20 +11,20 @@ from datetime import date
 from pathlib import Path
 from unittest.mock import patch
 
-from annotation.review.signing import add_addendum
 from django.apps import apps
 from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.db import connection
-from jobs.commands import prepare_database
 
 from accounts.models import User
 from annotation.campaigns.membership import invite
 from annotation.models import Campaign, SignedReport
+from annotation.review.signing import add_addendum
 from inference.models import ReportModel
 from inference.registry import bare_model
 from jobs import lifecycle
+from jobs.commands import prepare_database
 from studies.importing.job_kinds import plan_attachment, plan_import
 from studies.importing.uploads import store_upload, uploaded_source
 from studies.models import Dataset, Identity

@@ -13,8 +13,9 @@ from studies.images.decoding import decode
 from studies.models import Study
 from tests.factories import make_dataset, make_label_set, make_study
 from tests.training.wards import DENYING, STATING
+from workflows.experiment.design import ExperimentDesign
 from workflows.experiment.members import gather_cohorts
-from workflows.experiment.planning import make_design
+from workflows.experiment.planning import ExperimentConfig
 
 FEW = ("--steps", 1, "--batch", 2, "--validations", 0)
 JOBS = {
@@ -57,7 +58,8 @@ def test_an_experiment_draws_its_cohorts_without_the_study(ward, command, tiny_m
     command("label", "--dataset", ward)
     lost, labels = Study.objects.get(key="s1"), ward.label_sets.get(name="rules")
     lost.frontal_image.path.unlink()
-    design, job = make_design(ward, "cardiomegaly", folds=2, labels=labels), Mock(track=lambda _, items, total: items)
+    asked = ExperimentConfig(dataset=ward, finding="cardiomegaly", folds=2, labels=labels).checked()
+    design, job = ExperimentDesign.within(asked.as_json()), Mock(track=lambda _, items, total: items)
     tested = {member.study_id for cohort in gather_cohorts(job, design, labels, None) for member in cohort.test}
     assert tested and lost.pk not in tested
     assert any("study s1." in call.args[0] for call in job.note.call_args_list)

@@ -76,7 +76,7 @@ def store_requests(apps: Any, editor: Any) -> None:
 class Migration(migrations.Migration):
     dependencies = [
         ("workflows", "0001_initial"),
-        ("jobs", "0001_initial"),
+        ("jobs", "0002_stage_keys"),
         ("studies", "0008_skipped_reports"),
         ("inference", "0004_guidance"),
     ]
