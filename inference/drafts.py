@@ -5,7 +5,7 @@ from django.db import transaction
 from django.db.models.functions import MD5
 
 from inference.guidance.guide import Guide
-from inference.models import Draft, Preference, ReportModel
+from inference.models import ReportModel, store_drafts, store_preferences
 from inference.registry import load
 from inference.responses import Response
 from inference.sampling import GREEDY
@@ -88,12 +88,8 @@ def store_answers(model: ReportModel, answers: Sequence["Answer[Any]"]) -> None:
     drafts, preferences = [], []
     for answer in answers:
         study_id, digest = answer.image.study_id, answer.image.digest
-        about = {"model": model, "study_id": study_id, "image_digest": digest}
-        drafts += [Draft(**about, **vars(Response.parse(text))) for text in answer.texts]
+        drafts += [(study_id, digest, Response.parse(text)) for text in answer.texts]
         if answer.preferences:
-            earlier = scored.get((study_id, digest), {})
-            preferences.append(Preference(**about, scores=answer.preferences | earlier))
-    Draft.objects.bulk_create(drafts, ignore_conflicts=True)
-    Preference.objects.bulk_create(
-        preferences, update_conflicts=True, unique_fields=["model", "study"], update_fields=["scores", "image_digest"]
-    )
+            preferences.append((study_id, digest, answer.preferences | scored.get((study_id, digest), {})))
+    store_drafts(model, drafts)
+    store_preferences(model, preferences)

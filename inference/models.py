@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -8,6 +9,7 @@ from django.urls import reverse
 from errors import UserError
 from inference.calibrations import BaseCalibration
 from inference.detectors import models as detector_models  # noqa: F401 (Django looks for models here.)
+from inference.responses import Response
 from studies.derived import FromImage, FromImageQuerySet
 from studies.models import Dataset, LabelSet, Patient, Study
 
@@ -161,3 +163,21 @@ class Calibration(BaseCalibration):
     class Meta:
         ordering = ["pk"]
         constraints = [models.UniqueConstraint(fields=["model", "finding"], name="one_calibration_per_finding")]
+
+
+def store_drafts(model: ReportModel, drafts: Iterable[tuple[int, str, Response]], guidance: str = "") -> None:
+    """Each comes with its study's id and its image's digest. A draft from the same sources stays as it is."""
+    rows = (
+        Draft(model=model, study_id=study_id, image_digest=digest, guidance=guidance, **vars(response))
+        for study_id, digest, response in drafts
+    )
+    Draft.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def store_preferences(model: ReportModel, preferences: Iterable[tuple[int, str, dict[str, float]]]) -> None:
+    Preference.objects.bulk_create(
+        (Preference(model=model, study_id=pk, image_digest=digest, scores=own) for pk, digest, own in preferences),
+        update_conflicts=True,
+        unique_fields=["model", "study"],
+        update_fields=["scores", "image_digest"],
+    )

@@ -24,7 +24,7 @@ Intervals = Mapping[Callable[[], object], float]
 NEVER = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-class Beat(Scheduler):  # type: ignore[misc]
+class Beat(Scheduler):
     """Calls a routine itself, since every worker may be busy or dead. So a routine leaves all slow work to a job."""
 
     producer = None  # It sends no message, and so does not wait for the broker.

@@ -29,7 +29,7 @@ def cached(depends_on: Sequence[object], compute: Callable[[], T]) -> T:
     key = cache_key(repr(depends_on), _code_version())
     with suppress(OSError, zlib.error):  # With a full disk or a torn file the page is slow, but there.
         if (found := cache.get(key)) is not None:
-            return found  # type: ignore[no-any-return]
+            return found
     value = compute()
     with suppress(OSError):
         cache.set(key, value)

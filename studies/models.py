@@ -15,7 +15,7 @@ from studies.datasets.models import (
 from studies.findings.models import SiteFinding
 from studies.images.models import Image
 from studies.importing.models import Import, SourceFile
-from studies.labels.models import LabelSet, SignedText, Source, StudyLabels
+from studies.labels.models import LabelSet, LabelSetKind, SignedText, Source, StudyLabels
 from studies.pacs.models import Receipt, Schedule
 from studies.patients.models import Conflict, WaitingReport
 from studies.reports.models import ReportVersion
@@ -30,6 +30,7 @@ __all__ = [
     "Image",
     "Import",
     "LabelSet",
+    "LabelSetKind",
     "Patient",
     "Receipt",
     "Report",

@@ -30,7 +30,7 @@ class ListField(forms.Field):
         super().__init__(**options)
         self.item, self.separator = item, separator
         self.widget = forms.Textarea({"rows": 3}) if separator == "\n" else forms.TextInput()
-        self.widget.value_from_datadict = lambda data, _, name: self.prepare_value(data.getlist(name))  # type: ignore[method-assign]
+        self.widget.value_from_datadict = lambda data, _, name: self.prepare_value(data.getlist(name))
 
     def prepare_value(self, value: Any) -> str:
         return value if isinstance(value, str) else (self.separator or " ").join(map(str, value or ()))
@@ -60,12 +60,12 @@ def form_field(field: Field, option: Option, user: User) -> forms.Field:
     if rows := option.rows:
         offered = (rows.offered or rows.visible)(user).filter(rows.condition)
         if field.is_list:
-            return forms.ModelMultipleChoiceField(offered, to_field_name=rows.key, **boxes | shared)  # type: ignore[arg-type]
+            return forms.ModelMultipleChoiceField(offered, to_field_name=rows.key, **boxes | shared)
         empty = option.empty or (None if required else "None")
         choice = forms.ModelChoiceField(offered, to_field_name=rows.key, empty_label=empty, **shared)  # type: ignore[arg-type]
         if rows.key == "pk":
             choice.queryset = offered.select_related("dataset").order_by("dataset", "-pk")
-            choice.label_from_instance = lambda row: f"{row.dataset}: {row}"  # type: ignore[method-assign]
+            choice.label_from_instance = lambda obj: f"{obj.dataset}: {obj}"  # type: ignore[method-assign]
         return choice
     if option.choices:
         choices = list(option.choices() if callable(option.choices) else option.choices.items())

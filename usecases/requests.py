@@ -214,7 +214,7 @@ class JobRequest(Request):
         return self.unsaved_plan()
 
     def unsaved_plan(self) -> Plan:
-        incidental = tuple(each.name for each in dataclasses.fields(self) if not each.compare)  # type: ignore[arg-type]
+        incidental = tuple(each.name for each in dataclasses.fields(self) if not each.compare)
         return Plan(self.kind, self.title(), self.chosen_queue(), self.as_json(), self.told_apart_by, incidental)
 
     @transaction.atomic

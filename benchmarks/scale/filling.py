@@ -141,7 +141,9 @@ def _studies(large: Dataset, small: Dataset, size: int, texts: list[str]) -> Non
 
 def _labels(dataset: Dataset) -> Any:
     """Report labels and three models' scores for every study, and image labels for one in ten."""
-    rules = dataset.label_sets.create(name="rules", source="report", findings=list(BUILT_IN.slugs), labeler="rules")
+    rules = dataset.label_sets.create(
+        name="rules", source="report", findings=list(BUILT_IN.slugs), kind="labeler", labeler="rules"
+    )
     _insert(StudyLabels, "large AND n % 100 <> 9", label_set=rules.pk, study="n", labels="labels", subtypes="subtypes")
     truth = dataset.label_sets.create(name="truth", source="image", findings=list(TARGET_FINDINGS), simulated=True)
     omitted = """CASE WHEN n % 7 = 0 THEN '{"cardiomegaly": "present"}'::jsonb ELSE '{}' END"""

@@ -140,7 +140,14 @@ class ScoringRequest(OnDataset, JobRequest):
             for index, image in enumerate(subjects.images)
         )
         save_label_set(
-            dataset, self.name, Source.MODEL, rows, findings=list(scores), labeler=labeler[:255], family=family
+            dataset,
+            self.name,
+            Source.MODEL,
+            rows,
+            kind=method,
+            findings=list(scores),
+            labeler=labeler[:255],
+            family=family,
         )
         return {
             "label_set": self.name,
@@ -168,5 +175,5 @@ def _require_free_name(dataset: Dataset, name: str, method: str) -> None:
     """Scoring again replaces earlier scores, and nothing else."""
     if len(name) > 255:
         raise UserError("The label set's name is too long. Give one of at most 255 characters.")
-    if dataset.label_sets.filter(name=name).exclude(source=Source.MODEL, labeler__startswith=f"{method}: ").exists():
+    if dataset.label_sets.filter(name=name).exclude(kind=method).exists():
         raise UserError(f"{dataset} already has a label set {name!r}. Choose another name.")

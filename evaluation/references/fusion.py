@@ -14,8 +14,9 @@ from evaluation.references.kappa import cohen_kappa
 from evaluation.references.opinions import read_opinions
 from evaluation.votes import ABSENT, LABEL_OF, NO_OPINION, UNMENTIONED, Votes, levels
 from studies.findings import Subtype
+from studies.labels.models import LabelSetKind
 from studies.labels.outdating import inherit_outdated
-from studies.labels.store import FUSED, save_label_set
+from studies.labels.store import save_label_set
 from studies.models import LabelSet, Source, Study, StudyLabels
 
 METHODS = {
@@ -87,7 +88,7 @@ class Fusion:
 def adjudication_of(readers: Sequence[LabelSet]) -> LabelSet | None:
     """The label set `adjudicated` of the readers' own reader study, else the dataset's only one of such a name."""
     named = readers[0].dataset.label_sets.filter(name__icontains="adjudicat").exclude(source=Source.MODEL)
-    candidates = [one for one in named if one not in readers and not one.labeler.startswith(FUSED)]
+    candidates = [one for one in named if one not in readers and one.kind != LabelSetKind.FUSION]
     own = [one for one in candidates if readers[0].name.startswith(one.name.rpartition("/")[0] + "/")] or candidates
     return own[0] if len(own) == 1 else None
 
@@ -98,7 +99,7 @@ def save_fusion(fusion: Fusion, method: str, name: str) -> LabelSet:
     if not 0 < len(name) <= 255:
         raise UserError("Give the new label set a name of 1 to 255 characters.")
     existing = dataset.label_sets.filter(name=name).first()
-    if existing and (not existing.labeler.startswith(FUSED) or existing in fusion.opinions.label_sets):
+    if existing and (existing.kind != LabelSetKind.FUSION or existing in fusion.opinions.label_sets):
         raise UserError(f"{dataset} already has a label set {name!r}. Choose another name.")
     if obstacle := fusion.obstacle(method):
         remedy = "Name a label set that has them as the adjudication" if method == "neural" else "Choose others"
@@ -110,7 +111,8 @@ def save_fusion(fusion: Fusion, method: str, name: str) -> LabelSet:
         sources.pop() if len(sources) == 1 else Source.IMAGE,
         _rows(fusion, method),
         findings=fusion.opinions.findings,
-        labeler=f"{FUSED}{METHODS[method]} of {', '.join(map(str, readers))}"[:255],
+        kind=LabelSetKind.FUSION,
+        labeler=f"fusion: {METHODS[method]} of {', '.join(map(str, readers))}"[:255],
         simulated=any(reader.simulated for reader in readers),
         for_hidden_rates=all(reader.for_hidden_rates for reader in readers),
         draft_in_view=any(reader.draft_in_view for reader in readers),

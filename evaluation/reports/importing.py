@@ -10,7 +10,7 @@ from errors import UserError
 from evaluation.reports.draft_files import OutsideDraft, read_drafts
 from evaluation.reports.evaluations import outdate_drafts
 from evaluation.reports.models import Judgement
-from inference.models import Draft, ReportModel
+from inference.models import ReportModel, store_drafts
 from inference.responses import Response
 from storage.batching import batches
 from studies.derived import frontal_digest
@@ -116,9 +116,7 @@ def _store(model: ReportModel, responses: dict[int, Response], replace: bool) ->
             model.drafts.current().filter(study__in=outdated).delete()
         new = [study for study in studies if stored.get(study) != responses[study]]
         digests = dict(Study.objects.filter(pk__in=new).values_list("pk", frontal_digest("")))
-        Draft.objects.bulk_create(
-            Draft(model=model, study_id=study, image_digest=digests[study], **vars(responses[study])) for study in new
-        )
+        store_drafts(model, ((study, digests[study], responses[study]) for study in new))
         outdate_drafts(model, new)
         changed += len(new)
     return changed

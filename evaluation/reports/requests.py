@@ -35,7 +35,7 @@ NOT_RUN = "It was not run. Evaluate again with the learned scorers on; no draft 
 
 
 class EvaluationForm(LaunchForm):
-    baseline = forms.ModelChoiceField(
+    baseline: forms.Field = forms.ModelChoiceField(
         None, to_field_name="name", required=False, help_text="Differences are taken from it."
     )
     backbone = forms.CharField(required=False, help_text="Also a bare backbone, by hub name or folder.")

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from inference.detectors.detecting import detect_studies
 from inference.guidance.editing import Phrases, guided_draft
 from inference.guidance.points import digest_of
-from inference.models import Draft, Preference, ReportModel
+from inference.models import Draft, ReportModel, store_drafts, store_preferences
 from inference.responses import Response
 from jobs.running import RunningJob
 from studies.datasets.models import StudyQuerySet
@@ -57,16 +57,13 @@ class Guide:
         drafted = self._drafts().filter(**among).values("study")
         written = language_model.drafts.current().filter(**among).exclude(study__in=drafted) if drafts else ()
         guided = [
-            self._draft(draft, digests[draft.study_id], own, guesses.get(draft.study_id, {}))
+            (draft.study_id, digests[draft.study_id], self._guided(draft, own, guesses.get(draft.study_id, {})))
             for draft in written
             if (own := scores.get(draft.study_id, {})).keys() >= {point.finding for point in self.points}
         ]
-        rows = [Preference(model=self.model, study_id=pk, image_digest=digests[pk], scores=scores[pk]) for pk in scores]
         with transaction.atomic():
-            Draft.objects.bulk_create(guided, ignore_conflicts=True)
-            Preference.objects.bulk_create(
-                rows, update_conflicts=True, unique_fields=["model", "study"], update_fields=["scores", "image_digest"]
-            )
+            store_drafts(self.model, guided, self.digest)
+            store_preferences(self.model, ((pk, digests[pk], own) for pk, own in scores.items()))
 
     def draft_of(self, study: Study) -> Draft | None:
         return self._drafts().filter(study=study).first()
@@ -75,15 +72,12 @@ class Guide:
         """By its own digest: the operating points may move while it is at work."""
         return self.model.drafts.filter(guidance=self.digest, image_digest=frontal_digest())
 
-    def _draft(self, draft: Draft, image: str, scores: Mapping[str, float], guesses: Mapping[str, str]) -> Draft:
+    def _guided(self, draft: Draft, scores: Mapping[str, float], guesses: Mapping[str, str]) -> Response:
         decisions = [
             (point.finding, point.subtype(guesses) if point.passes(scores[point.finding]) else None)
             for point in self.points
         ]
-        edited = self._edited(Response(draft.findings, draft.impression), tuple(decisions))
-        return Draft(
-            model=self.model, study_id=draft.study_id, image_digest=image, guidance=self.digest, **vars(edited)
-        )
+        return self._edited(Response(draft.findings, draft.impression), tuple(decisions))
 
     def _edit(self, draft: Response, decisions: tuple[tuple[str, Subtype | None], ...]) -> Response:
         return guided_draft(draft, dict(decisions), self.phrases, self.vocabulary)

@@ -15,9 +15,10 @@ from inference.drafts import store_answers
 from inference.guidance.guide import Guide
 from inference.models import Draft, ReportModel
 from jobs.running import RunningJob
-from reporting.drafting.waiting import FAILED, NO_MODEL, obstacle
+from reporting.drafting.waiting import obstacle
 from reporting.review.enlisting import enlist
 from reporting.review.job_kinds import detect_if_possible
+from reporting.review.models import NoDraft
 from storage.batching import batches
 from studies.datasets.models import StudyQuerySet
 from studies.findings import TARGET_FINDINGS
@@ -59,7 +60,7 @@ class Drafter(ExitStack):
             if self.job.row.deaths:
                 for study in pending:
                     # Should this image be what kills the process, the next attempt no longer finds it waiting.
-                    enlist(study, reason=f"{FAILED}the worker stopped before it was written.")
+                    enlist(study, None, NoDraft.FAILED, "the worker stopped before it was written.")
                     self._write_or_explain([study])
             elif pending:
                 self._write_or_explain(pending)
@@ -76,18 +77,18 @@ class Drafter(ExitStack):
             detect_if_possible(self.job, detector, studies)
 
     def _settle_without_writing(self, study: Study) -> bool:
-        if reason := obstacle(study):
-            self._enlist(study, "not_draftable", reason=reason)
+        if no_draft := obstacle(study):
+            self._enlist(study, None, no_draft)
         elif self.guide and (guided := self.guide.draft_of(study)):
-            self._enlist(study, "drafted", guided)
+            self._enlist(study, guided)
         elif self.model and self.model.backbone:
             if self._screening.passes(study):
                 return False
-            self._enlist(study, "failed", reason=FAILED + self._screening.faults[study.pk])
+            self._enlist(study, None, NoDraft.FAILED, self._screening.faults[study.pk])
         elif draft := study.drafts.current().filter(model=self.model).first():
-            self._enlist(study, "drafted", draft)
+            self._enlist(study, draft)
         else:
-            self._enlist(study, "not_draftable", reason=NO_MODEL)
+            self._enlist(study, None, NoDraft.NO_MODEL)
         return True
 
     def _write_or_explain(self, studies: list[Study]) -> None:
@@ -98,7 +99,7 @@ class Drafter(ExitStack):
                 self._write_or_explain([study])
         else:
             for study in unanswered.values():
-                self._enlist(study, "failed", reason=FAILED + cause)
+                self._enlist(study, None, NoDraft.FAILED, cause)
 
     def _try_to_write(self, unanswered: dict[int, Study]) -> str:
         """Takes each study out as it gets its draft, and returns what stopped the rest."""
@@ -135,15 +136,17 @@ class Drafter(ExitStack):
         assert self.model
         store_answers(self.model.language_model, [answer])
         if self.guide is None:
-            self._enlist(study, "drafted", study.drafts.get(model=self.model, image_digest=answer.image.digest))
+            self._enlist(study, study.drafts.get(model=self.model, image_digest=answer.image.digest))
             return
         self.guide.store([study.pk])
         if draft := self.guide.draft_of(study):
-            self._enlist(study, "drafted", draft)
+            self._enlist(study, draft)
         else:
-            self._enlist(study, "failed", reason=f"{FAILED}its image changed while it was written.")
+            self._enlist(study, None, NoDraft.FAILED, "its image changed while it was written.")
 
-    def _enlist(self, study: Study, outcome: str, draft: Draft | None = None, reason: str = "") -> None:
-        enlist(study, draft, reason)
-        is_empty = draft and not (draft.findings or draft.impression)
-        self.outcomes["failed" if is_empty else outcome] += 1
+    def _enlist(self, study: Study, draft: Draft | None, no_draft: str = "", detail: str = "") -> None:
+        enlist(study, draft, no_draft, detail)
+        if draft and (draft.findings or draft.impression):
+            self.outcomes["drafted"] += 1
+        else:
+            self.outcomes["failed" if draft or no_draft == NoDraft.FAILED else "not_draftable"] += 1

@@ -8,24 +8,22 @@ from django.utils import timezone
 from inference.models import active_model
 from jobs.models import ACTIVE
 from reporting.review.enlisting import awaiting_new_draft
-from reporting.review.models import Review, Status
+from reporting.review.models import NoDraft, Review, Status
 from studies.datasets.models import StudyQuerySet
 from studies.images.laterals import LEAST_FRONTAL_SCORE
 from studies.models import Dataset, Image, SourceFile, Study
 
-NO_MODEL = "No model that can draft was active when it arrived."
-NOT_A_CHEST = "None of its images shows the chest."
-NOT_FRONTAL = "It has no frontal chest image."
-LOOKS_LATERAL = "No image states its view, and none looks frontal."
-FAILED = "The draft failed: "
 
-
-def obstacle(study: Study) -> str:
+def obstacle(study: Study) -> NoDraft | None:
     """Why no model is shown this study, if none is."""
     if image := study.frontal_image:
-        return LOOKS_LATERAL if image.looks_lateral else ""  # Until an older release's image has been examined.
+        return (
+            NoDraft.LOOKS_LATERAL if image.looks_lateral else None
+        )  # Until an older release's image has been examined.
     chests = study.images.filter(is_chest=True)
-    return LOOKS_LATERAL if any(image.looks_lateral for image in chests) else NOT_FRONTAL if chests else NOT_A_CHEST
+    if any(image.looks_lateral for image in chests):
+        return NoDraft.LOOKS_LATERAL
+    return NoDraft.NO_FRONTAL if chests else NoDraft.NOT_A_CHEST
 
 
 def new_studies(dataset: Dataset) -> StudyQuerySet:
@@ -46,13 +44,13 @@ def untouched(dataset: Dataset) -> QuerySet[Review]:
 def draftable_now(dataset: Dataset) -> QuerySet[Review]:
     """Those whose frontal image came after their lateral, or that came before any model was active."""
     doubtful = Q(study__frontal_image__view="", study__frontal_image__frontal_score__lt=LEAST_FRONTAL_SCORE)
-    waited = Q(reason__in=(NOT_A_CHEST, NOT_FRONTAL, LOOKS_LATERAL))
+    waited = Q(no_draft__in=(NoDraft.NOT_A_CHEST, NoDraft.NO_FRONTAL, NoDraft.LOOKS_LATERAL))
     has_frontal_now = waited & Q(study__frontal_image__isnull=False) & ~doubtful
-    return untouched(dataset).filter(Q(reason=NO_MODEL) | has_frontal_now)
+    return untouched(dataset).filter(Q(no_draft=NoDraft.NO_MODEL) | has_frontal_now)
 
 
 def failed(dataset: Dataset, since: datetime | None = None) -> QuerySet[Review]:
-    reviews = untouched(dataset).filter(reason__startswith=FAILED)
+    reviews = untouched(dataset).filter(no_draft=NoDraft.FAILED)
     return reviews.filter(arrived__gte=since) if since else reviews
 
 

@@ -10,6 +10,7 @@ from reporting.feedback.models import Change
 from reporting.review.models import SignedReport
 from studies.findings.store import site_vocabulary
 from studies.labelers.rules import RuleLabeler, read_report
+from studies.labels.models import LabelSetKind
 from studies.labels.store import put_rows
 from studies.models import Dataset, LabelSet, SignedText, Source, Study, StudyLabels
 from studies.patients.person import Person
@@ -17,10 +18,10 @@ from studies.patients.redaction import without_identifiers
 from studies.patients.registry import person_in
 from studies.reports.cleaning.addenda import with_addenda
 
-SIGNED = "signed reports, read by rules"
-"""The labeler of their label set."""
-WITH_SIGNED = "reports and signed reports"
-"""The labeler of a set for training, which holds both."""
+LABELERS = {
+    LabelSetKind.SIGNED: "signed reports, read by rules",
+    LabelSetKind.WITH_SIGNED: "reports and signed reports",
+}
 
 
 @transaction.atomic
@@ -35,7 +36,7 @@ def publish(report: SignedReport) -> None:
     sections = {"text": response.report, "findings": response.findings, "impression": response.impression}
     SignedText.objects.update_or_create(study=study, defaults=sections | {"simulated": report.simulated})
 
-    for_training = study.dataset.label_sets.filter(labeler=WITH_SIGNED, draft_in_view=True)
+    for_training = study.dataset.label_sets.filter(kind=LabelSetKind.WITH_SIGNED)
     for label_set in (_label_set_of(study.dataset), *for_training):
         if read.unread:
             label_set.rows.filter(study=study).delete()  # An empty row would say that it mentions nothing.
@@ -61,17 +62,17 @@ def for_researchers(text: str, study: Study) -> str:
 
 
 def signed_label_set(dataset: Dataset) -> LabelSet | None:
-    return dataset.label_sets.filter(labeler=SIGNED, draft_in_view=True).first()
+    return dataset.label_sets.filter(kind=LabelSetKind.SIGNED).first()
 
 
 def _label_set_of(dataset: Dataset) -> LabelSet:
     if label_set := signed_label_set(dataset):
         return label_set
     Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)  # The first two may be signed at once.
-    return signed_label_set(dataset) or new_label_set(dataset, "signed", Source.IMAGE, SIGNED)
+    return signed_label_set(dataset) or new_label_set(dataset, "signed", Source.IMAGE, LabelSetKind.SIGNED)
 
 
-def new_label_set(dataset: Dataset, name: str, source: str, labeler: str) -> LabelSet:
+def new_label_set(dataset: Dataset, name: str, source: str, kind: LabelSetKind) -> LabelSet:
     """Numbered if somebody's own labels have the name."""
     taken = set(dataset.label_sets.values_list("name", flat=True))
     numbered = (f"{name}-{number}" if number > 1 else name for number in count(1))
@@ -79,7 +80,8 @@ def new_label_set(dataset: Dataset, name: str, source: str, labeler: str) -> Lab
     return dataset.label_sets.create(
         name=next(each for each in numbered if each not in taken),
         source=source,
-        labeler=labeler,
+        kind=kind,
+        labeler=LABELERS[kind],
         labeler_version=rules.version,
         findings=list(rules.findings),
         draft_in_view=True,

@@ -10,12 +10,13 @@ from inference.requests import MODELS
 from jobs.kinds import job_kind
 from jobs.models import Plan, Result
 from jobs.running import RunningJob
-from reporting.feedback.publishing import SIGNED, publish
+from reporting.feedback.publishing import publish
 from reporting.feedback.retraining import Retraining, label_set_with_signed
 from reporting.review.models import SignedReport
 from storage.batching import batches
 from studies.datasets.models import StudyQuerySet
 from studies.labelers import labeler_named
+from studies.labels.models import LabelSetKind
 from studies.labels.requests import label_if_needed
 from studies.models import Dataset, LabelSet
 from studies.requests import OnDataset
@@ -82,7 +83,7 @@ def read_again(job: RunningJob, dataset_id: int) -> Result:
     for batch in batches(job.track("Reading signed reports", ids, len(ids)), 100):
         for report in reports.filter(pk__in=batch).select_related("study__dataset"):
             publish(report)
-    own = LabelSet.objects.filter(dataset=dataset_id, labeler=SIGNED, draft_in_view=True)
+    own = LabelSet.objects.filter(dataset=dataset_id, kind=LabelSetKind.SIGNED)
     own.update(labeler_version=rules.version, findings=list(rules.findings))
     return {"reports": len(ids), "summary": f"Read {len(ids):,} signed reports again."}
 
@@ -92,5 +93,5 @@ def plan_reading_again(dataset: Dataset) -> Plan:
 
 
 def read_by_older_rules() -> QuerySet[LabelSet]:
-    signed = LabelSet.objects.filter(labeler=SIGNED, draft_in_view=True)
+    signed = LabelSet.objects.filter(kind=LabelSetKind.SIGNED)
     return signed.exclude(labeler_version=labeler_named("rules").version)

@@ -6,9 +6,10 @@ from django.db import transaction
 
 from errors import UserError
 from inference.models import ReportModel, active_model
-from reporting.feedback.publishing import WITH_SIGNED, new_label_set, signed_label_set
+from reporting.feedback.publishing import new_label_set, signed_label_set
 from storage.batching import batches
 from studies.labels.defaults import report_label_set
+from studies.labels.models import LabelSetKind
 from studies.labels.store import put_rows, update_marks
 from studies.models import Dataset, LabelSet, Source, StudyLabels
 from training.requests import default_start
@@ -69,8 +70,8 @@ def label_set_with_signed(dataset: Dataset, reports: LabelSet | None) -> LabelSe
     """The reports' labels, with those of a signed report in their place wherever there is one."""
     with transaction.atomic():
         Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
-        merged = dataset.label_sets.filter(labeler=WITH_SIGNED, draft_in_view=True).first()
-        merged = merged or new_label_set(dataset, "reports+signed", Source.REPORT, WITH_SIGNED)
+        merged = dataset.label_sets.filter(kind=LabelSetKind.WITH_SIGNED).first()
+        merged = merged or new_label_set(dataset, "reports+signed", Source.REPORT, LabelSetKind.WITH_SIGNED)
     signed = signed_label_set(dataset)
     sources = [signed.rows.all()] if signed else []
     if reports:

@@ -6,7 +6,7 @@ from django.db.models import F, Q, QuerySet
 from inference.best_scores import BestScores
 from inference.models import Draft
 from reporting.review.editing import as_typed, replace_text
-from reporting.review.models import Review, Status
+from reporting.review.models import NoDraft, Review, Status
 from studies.derived import frontal_digest
 from studies.models import Study
 
@@ -20,14 +20,14 @@ def awaiting_new_draft(reviews: QuerySet[Review]) -> QuerySet[Review]:
 
 
 @transaction.atomic
-def enlist(study: Study, draft: Draft | None = None, reason: str = "") -> Review:
+def enlist(study: Study, draft: Draft | None = None, no_draft: str = "", detail: str = "") -> Review:
     """With its draft, or with the reason why it has none. Safe to call again.
 
     A draft that comes late is still taken, unless somebody has begun to report the study by hand. An outdated draft
     gives way unless somebody has worked on it. A page that still shows it can then neither save nor sign.
     """
     if draft and not (draft.findings or draft.impression):
-        reason, draft = f"{draft.model} wrote an empty draft.", None
+        no_draft, detail, draft = NoDraft.EMPTY, str(draft.model), None
     review, is_new = Review.objects.select_for_update().get_or_create(
         study=study, defaults={"dataset_id": study.dataset_id, "status": Status.BY_HAND}
     )
@@ -36,7 +36,7 @@ def enlist(study: Study, draft: Draft | None = None, reason: str = "") -> Review
         replace_text(review, "", "")
     elif review.status != Status.BY_HAND or review.findings or review.impression or (draft and review.holder):
         return review
-    review.reason = "" if draft else reason
+    review.no_draft, review.detail = ("", "") if draft else (no_draft, detail)
     if draft:
         review.status, review.draft, review.seen_image_id = Status.DRAFTED, draft, study.frontal_image_id
         review.findings, review.impression = map(as_typed, (draft.findings, draft.impression))

@@ -31,6 +31,18 @@ class Priority(models.IntegerChoices):
     ROUTINE = 1
 
 
+class NoDraft(models.TextChoices):
+    """A review's `detail` stands for the braces."""
+
+    NOT_A_CHEST = "not_a_chest", "None of its images shows the chest."
+    NO_FRONTAL = "no_frontal", "It has no frontal chest image."
+    LOOKS_LATERAL = "looks_lateral", "No image states its view, and none looks frontal."
+    NO_MODEL = "no_model", "No model that can draft was active when it arrived."
+    EMPTY = "empty", "{} wrote an empty draft."
+    FAILED = "failed", "The draft failed: {}"
+    SIMULATED = "simulated", "Simulated: the model failed to write a draft."
+
+
 UNSIGNED = models.Q(status__lt=Status.SIGNED)
 TRIAGE_FIELDS = ("priority", "stated", "suspected", "acuity", "ranked_by")
 
@@ -49,7 +61,8 @@ class Review(models.Model):
     status = models.PositiveSmallIntegerField(choices=Status)
     draft = models.ForeignKey(Draft, models.PROTECT, null=True, related_name="reviews")
     seen_image = models.ForeignKey(Image, models.SET_NULL, null=True, related_name="+", help_text="By the model.")
-    reason = models.TextField(blank=True, help_text="Why there is no draft.")
+    no_draft = models.CharField(max_length=16, blank=True, choices=NoDraft)
+    detail = models.TextField(blank=True, help_text="Of why there is no draft.")
     arrived = models.DateTimeField(default=timezone.now)
     signed = models.DateTimeField(null=True)
 
@@ -85,6 +98,10 @@ class Review(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("review:review", args=[self.pk])
+
+    @property
+    def reason(self) -> str:
+        return NoDraft(self.no_draft).label.format(self.detail) if self.no_draft else self.detail
 
     @property
     def is_signed(self) -> bool:

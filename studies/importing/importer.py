@@ -22,6 +22,7 @@ from studies.importing.runs import list_as_skipped
 from studies.importing.saving import save_studies
 from studies.importing.tree import Tree
 from studies.importing.waiting_reports import join_waiting
+from studies.labels.models import LabelSetKind
 from studies.labels.store import put_rows
 from studies.models import Image, LabelSet, Study, StudyLabels
 from studies.patients.registry import Registry
@@ -146,10 +147,15 @@ class Importer:
             label_set, _ = LabelSet.objects.get_or_create(
                 dataset=self.run.dataset,
                 name=name,
-                defaults={"source": source, "labeler": labeler, "findings": list(findings)},
+                defaults={
+                    "source": source,
+                    "kind": LabelSetKind.PUBLISHED,
+                    "labeler": labeler,
+                    "findings": list(findings),
+                },
             )
             labels = {record.key: record.labels[name] for record in records if name in record.labels}
-            if label_set.labeler != labeler:
+            if label_set.kind != LabelSetKind.PUBLISHED:
                 remark = f"Studies whose mined labels were left out, since another label set is named {name}"
                 self.remarks[remark] += len(labels)
                 continue

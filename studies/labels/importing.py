@@ -16,8 +16,9 @@ from studies.importing.records import Skipped
 from studies.importing.row_matching import RowMatch, match_subjects
 from studies.importing.row_subjects import claim_of, new_key
 from studies.labels.held_rows import HeldRows
+from studies.labels.models import LabelSetKind
 from studies.labels.staging import Staging, staging
-from studies.labels.store import IMPORTED, require_source
+from studies.labels.store import require_source
 from studies.labels.tables import LabelRow, LabelTable
 from studies.labels.waiting_studies import create_studies
 from studies.models import Dataset, LabelSet
@@ -89,7 +90,12 @@ def import_label_tables(
                 imported.notes.append(f"{file}: {len(rows):,} rows name no study of {dataset} (rows {listed}).")
         with transaction.atomic():
             for one in checked:
-                shared = {"findings": one.table.findings, "family": family, "labeler": IMPORTED}
+                shared = {
+                    "findings": one.table.findings,
+                    "family": family,
+                    "kind": LabelSetKind.TABLE,
+                    "labeler": "imported",
+                }
                 for _, set_name in sorted(one.set_names.items()):
                     imported.label_sets.append(
                         staged.save(dataset, set_name, source, labeler_version=one.version, **shared)
@@ -216,7 +222,7 @@ def _check_name(dataset: Dataset, name: str, source: str, version: str, replace:
     if len(name) > LONGEST_NAME:
         raise UserError(f"A label set's name may have {LONGEST_NAME} characters. Shorten {name[:40]!r}….")
     if existing := dataset.pk and dataset.label_sets.filter(name=name).first():
-        if existing.labeler != IMPORTED:
+        if existing.kind != LabelSetKind.TABLE:
             raise UserError(f"{dataset} already has a label set {name!r} that no table made. Choose another name.")
         require_source(existing, source)
         if not replace and existing.labeler_version != version:

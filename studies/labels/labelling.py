@@ -10,6 +10,7 @@ from storage.batching import batches
 from studies.datasets.summary import totals
 from studies.derived import text_digest
 from studies.labelers.interface import Labeler, ReportLabels
+from studies.labels.models import LabelSetKind
 from studies.labels.staging import staging
 from studies.labels.store import skipped_digest
 from studies.models import Dataset, Report, Source, StudyLabels
@@ -39,7 +40,12 @@ def label_dataset(job: RunningJob, dataset: Dataset, labeler: Labeler, section: 
                 outcomes.update(map(_outcome, answers))
                 job.progress("Labelling reports", outcomes.total(), max(total, outcomes.total()))
         _account_for(job, dataset, section, outcomes)
-        fields = {"labeler": labeler.name, "labeler_version": labeler.version, "section": section}
+        fields = {
+            "kind": LabelSetKind.LABELER,
+            "labeler": labeler.name,
+            "labeler_version": labeler.version,
+            "section": section,
+        }
         fields["skipped_digest"] = skipped_digest(skipped.items()) if skipped else ""
         label_set = staged.save(dataset, name, Source.REPORT, findings=list(labeler.findings), **fields)
     return {

@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from errors import UserError
 from studies.datasets.models import Dataset, Report, Study
-from studies.labelers import LABELERS, labeler_named
+from studies.labelers import labeler_named
 
 DRAFT_IN_VIEW, CHOSEN_SAMPLE = "written with a draft in view", "chosen sample"
 OUT_OF_DATE = "out of date"
@@ -19,6 +19,24 @@ class Source(models.TextChoices):
     REPORT = "report"
     IMAGE = "image"
     MODEL = "model"
+
+
+class LabelSetKind(models.TextChoices):
+    """What made it. `labeler` says the same in words, which nothing looks up."""
+
+    READERS = "readers"
+    LABELER = "labeler"
+    TABLE = "table"
+    PUBLISHED = "published", "Came with a public dataset"
+    FUSION = "fusion"
+    SIGNED = "signed", "Signed reports"
+    WITH_SIGNED = "with_signed", "Reports, with signed ones in their place"
+    TRUTH = "truth", "What was drawn on phantoms"
+    CLASSIFIER = "classifier"
+    ZERO_SHOT = "zero-shot"
+    DETECTOR = "detector"
+    PROBE = "probe"
+    PREFERENCE = "preference"
 
 
 class LabelSetQuerySet(models.QuerySet["LabelSet"]):
@@ -39,6 +57,7 @@ class LabelSet(models.Model):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="label_sets")
     name = models.CharField(max_length=255)
     source = models.CharField(max_length=10, choices=Source)
+    kind = models.CharField(max_length=12, choices=LabelSetKind, default=LabelSetKind.READERS)
     findings = models.JSONField(default=list, help_text="Those that it has an opinion on.")
     labeler = models.CharField(max_length=255, blank=True, help_text="Who or what made the labels.")
     labeler_version = models.CharField(max_length=100, blank=True)
@@ -74,8 +93,13 @@ class LabelSet(models.Model):
 
     @property
     def by_labeler(self) -> bool:
-        """Whether `label` made it, and so can make it again. A reader may have a labeler's name."""
-        return self.labeler in LABELERS and bool(self.labeler_version and self.section)
+        """Whether `label` made it, and so can make it again."""
+        return self.kind == LabelSetKind.LABELER
+
+    @property
+    def can_be_made_again(self) -> bool:
+        computed = (LabelSetKind.LABELER, LabelSetKind.TABLE, LabelSetKind.FUSION)
+        return self.source == Source.MODEL or self.kind in computed
 
     @property
     def by_rules(self) -> bool:

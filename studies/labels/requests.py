@@ -23,7 +23,7 @@ from studies.labelers import check_labeler, labeler_named
 from studies.labels.defaults import needs_labelling
 from studies.labels.importing import import_label_tables
 from studies.labels.labelling import label_dataset, label_set_name
-from studies.labels.store import IMPORTED
+from studies.labels.models import LabelSetKind
 from studies.labels.tables import read_label_table
 from studies.models import Dataset, LabelSet, Source
 from studies.requests import IntoDataset, OnDataset
@@ -55,7 +55,7 @@ class LabellingRequest(OnDataset, JobRequest):
         if not self.dataset.studies.with_report().exists():
             raise UserError(f"The dataset {self.dataset} has no reports to label. Import them first.")
         name = label_set_name(self.labeler, self.section)
-        if self.dataset.label_sets.filter(name=name, labeler=IMPORTED).exists():
+        if self.dataset.label_sets.filter(name=name, kind=LabelSetKind.TABLE).exists():
             raise UserError(
                 f"{self.dataset} has an imported label set {name!r}, which this would replace. Delete it on its page."
             )
@@ -115,9 +115,8 @@ class LabelTablesForm(LaunchForm):
 
     def _place_for(self, upload: UploadedFile) -> Path:
         """Where any worker finds it, under the name that its label set takes. A second click's is the same."""
-        key = cache_key(
-            self.user.pk, dict(self.data.items()), upload.name, file_digest(upload.file, "sha256").hexdigest()
-        )  # type: ignore[arg-type]
+        digest = file_digest(upload.file, "sha256").hexdigest()  # type: ignore[call-overload]
+        key = cache_key(self.user.pk, dict(self.data.items()), upload.name, digest)
         return settings.FILE_STORE / "label-uploads" / key[:32] / Path(upload.name or "labels.csv").name
 
 

@@ -8,13 +8,7 @@ from django.db.models import Exists, F, OuterRef, QuerySet, Value
 from errors import UserError
 from storage.batching import batches
 from studies.derived import frontal_digest, report_digest
-from studies.labelers import LABELERS
 from studies.models import Dataset, LabelSet, Source, Study, StudyLabels
-
-IMPORTED = "imported"
-"""The labeler of a set that came from a table. Its version is the file's digest."""
-FUSED = "fusion: "
-"""How the `labeler` of a fusion begins."""
 
 
 @transaction.atomic
@@ -71,8 +65,3 @@ def skipped_digest(reports: Iterable[tuple[int, str]]) -> str:
 def update_marks(label_sets: Sequence[LabelSet]) -> None:
     outdated = Exists(StudyLabels.objects.filter(label_set=OuterRef("pk"), outdated=True))
     LabelSet.objects.filter(pk__in=[each.pk for each in label_sets]).update(has_outdated_rows=outdated)
-
-
-def can_be_made_again(label_set: LabelSet) -> bool:
-    is_computed = label_set.source == Source.MODEL or label_set.labeler.startswith(FUSED)
-    return is_computed or label_set.labeler in (IMPORTED, *LABELERS)

@@ -12,7 +12,6 @@ from studies.findings import TARGET_FINDINGS
 from studies.findings.store import site_vocabulary
 from studies.labels.counts import count_labels
 from studies.labels.exporting import chexpert_csv
-from studies.labels.store import can_be_made_again
 from studies.models import LabelSet
 from studies.tables.writing import download
 
@@ -38,7 +37,7 @@ def label_set(request: UserRequest, label_set_id: int) -> HttpResponse:
         "label_set": shown,
         "counts": counts,
         "subtypes": subtypes.most_common(14),
-        "can_delete": can_be_made_again(shown),
+        "can_delete": shown.can_be_made_again,
     }
     return render(request, "labels/label_set.html", context)
 

@@ -1,6 +1,7 @@
 """Postgres's indexes for searching studies. Without them, as on SQLite, the same queries read the tables in order."""
 
 import warnings
+from typing import Any
 
 from django.db import DatabaseError, migrations, transaction
 
@@ -18,12 +19,12 @@ TRIGRAM = {
 }
 
 
-def creating(indexes):
+def creating(indexes: dict[str, str]) -> list[str]:
     """The first release made them outside any migration, so they may be there."""
     return [f"CREATE INDEX IF NOT EXISTS search_by_{name} ON {definition}" for name, definition in indexes.items()]
 
 
-def create(apps, editor):
+def create(apps: Any, editor: Any) -> None:
     if editor.connection.vendor == "postgresql":
         editor.execute("; ".join(creating(PLAIN)))
         with_trigrams = "; ".join(["CREATE EXTENSION IF NOT EXISTS pg_trgm", *creating(TRIGRAM)])
@@ -35,7 +36,7 @@ def create(apps, editor):
             warnings.warn(f"{error}\n{remedy}", stacklevel=1)
 
 
-def drop(apps, editor):
+def drop(apps: Any, editor: Any) -> None:
     for name in PLAIN | TRIGRAM:
         editor.execute(f"DROP INDEX IF EXISTS search_by_{name}")
 

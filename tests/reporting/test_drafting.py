@@ -12,8 +12,8 @@ from inference.models import ReportModel
 from jobs.models import Job, State, Worker
 from reporting.drafting import requests as job_kinds
 from reporting.drafting import starting
-from reporting.drafting.waiting import FAILED, LOOKS_LATERAL, NO_MODEL, NOT_A_CHEST, NOT_FRONTAL
 from reporting.models import Review
+from reporting.review.models import NoDraft
 from studies.importing.frontal import choose_frontal_images
 from studies.models import Image
 from tests.detectors import stored_detector
@@ -74,9 +74,15 @@ def test_every_unreported_study_arrives_with_a_draft_or_the_reason(command, tiny
 
     assert [result[key] for key in ("drafted", "failed", "not_draftable")] == [2, 1, 3]
     found = reasons()
-    assert found.pop("damaged").startswith(FAILED)
+    assert found.pop("damaged").startswith("The draft failed: ")
     assert "cannot be read: study damaged." in result["notes"][0]
-    assert found == {"first": "", "last": "", "lateral": NOT_FRONTAL, "knee": NOT_A_CHEST, "unstated": LOOKS_LATERAL}
+    assert found == {
+        "first": "",
+        "last": "",
+        "lateral": NoDraft.NO_FRONTAL.label,
+        "knee": NoDraft.NOT_A_CHEST.label,
+        "unstated": NoDraft.LOOKS_LATERAL.label,
+    }
     assert first.review.draft.model == tiny_model
     assert set(last.preferences.get().scores) == {"cardiomegaly", "pleural_effusion", "atelectasis"}
 
@@ -164,7 +170,7 @@ def test_a_server_that_is_down_holds_up_no_study_and_is_asked_again(ward, server
     starting.draft_whatever_waits()
     run_jobs()
 
-    assert set(reasons().values()) == {f"{FAILED}The server does not answer."}
+    assert set(reasons().values()) == {"The draft failed: The server does not answer."}
     assert server.calls == 4
     assert "writer cannot draft" in Job.objects.get().error
     Review.objects.filter(study__key="s1").update(findings="Begun by hand.")
@@ -187,7 +193,7 @@ def test_an_image_that_kills_the_worker_fails_alone(ward, server):
         Job.objects.update(state=State.QUEUED, deaths=deaths)
     run_jobs()
 
-    assert reasons() == {"s1": f"{FAILED}the worker stopped before it was written.", "s2": "", "s3": ""}
+    assert reasons() == {"s1": "The draft failed: the worker stopped before it was written.", "s2": "", "s3": ""}
 
 
 def test_without_a_model_studies_come_by_hand_and_are_drafted_once_there_is_one(ward, server, command):
@@ -195,7 +201,7 @@ def test_without_a_model_studies_come_by_hand_and_are_drafted_once_there_is_one(
     make_study(ward)
     starting.draft_whatever_waits()
     run_jobs()
-    assert reasons() == {"s1": NO_MODEL}
+    assert reasons() == {"s1": NoDraft.NO_MODEL.label}
 
     command("activate", "--undo", "--dataset", ward)
     run_jobs()

@@ -51,5 +51,6 @@ CHANGES = {
     "studies.import.arguments": keeps_its_values(Import),
     "evaluation.evaluation_studies": lambda old: EvaluatedStudy.objects.filter(**old).exists(),
     "annotation.review.stated": states_the_findings_of_its_bits,
+    "annotation.review.reason": lambda old: Review.objects.get(pk=old["id"]).reason == old["reason"],
     "annotation.review.acuity": is_as_acute,
 }

@@ -26,7 +26,7 @@ from jobs.kinds import kind_named
 from jobs.models import Job, State
 from reporting.models import Addendum, Review, SignedReport
 from studies.datasets.summary import totals
-from studies.models import Dataset, Image, Import, Patient
+from studies.models import Dataset, Image, Import, LabelSet, Patient
 from tests.annotation.blinding.crawling import Links
 from tests.factories import PASSWORD, make_user
 from tests.hospital import run_jobs, study_numbered
@@ -85,6 +85,12 @@ def test_datasets_have_their_counts_and_label_sets(release):
         assert counts == [recorded[what] for what in ("studies", "patients", "reports")]
         assert set(dataset.label_sets.values_list("name", flat=True)) >= set(recorded["label_sets"])
     assert "studies_stored_count" not in connection.introspection.table_names()
+
+
+def test_codes_take_the_place_of_wording(release):
+    kinds = dict(LabelSet.objects.filter(dataset__name="demo").values_list("name", "kind"))
+    assert kinds.items() >= {"rules": "labeler", "truth": "truth", "signed": "signed"}.items()
+    assert set(Review.objects.filter(draft=None).values_list("no_draft", flat=True)) == {"simulated"}
 
 
 @pytest.mark.parametrize("table", [SignedReport, Addendum, Entry])

@@ -58,7 +58,7 @@ def test_deleting_a_model_frees_its_label_set_and_its_dataset(command):
     dataset = make_dataset()
     study = make_study(dataset, "Mild cardiomegaly.")
     run = trained(PairSet.objects.create(dataset=dataset, label_set=labelled(dataset)), {study: "Text."})
-    dataset.label_sets.update(labeler="rules")
+    dataset.label_sets.update(kind="table")
     activation = dataset.activations.create(model=run.model)
     with pytest.raises(CommandError, match="active model of: ward"):
         command("delete_model", "first", "--yes")

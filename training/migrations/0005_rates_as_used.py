@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def read_policy(apps, editor):
+def read_policy(apps: Any, editor: Any) -> None:
     rates = apps.get_model("training.HiddenRate").objects.using(editor.connection.alias)
     rates.filter(basis__endswith="; uncertain as unstated").update(uncertain_is_stated=False)
 

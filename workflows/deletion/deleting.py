@@ -17,7 +17,6 @@ from jobs import lifecycle
 from jobs.models import ACTIVE, Job
 from reporting.models import Review, SignedReport
 from studies.access import datasets_for
-from studies.labels.store import can_be_made_again
 from studies.models import Dataset, Image, Import, LabelSet, Report, Study
 from training.detectors.requests import jobs_reading
 from training.models import HiddenRate, PairSet, Run
@@ -124,7 +123,7 @@ def _obstacles(target: Deletable, going: Dependents) -> list[str]:
         reasons["It is the active model of"] = _named(set(drafted))
         reasons["Studies on the worklist hold its drafts"] = going.count(Review) - going.count(SignedReport)
     obstacles = [f"{reason}: {what}." for reason, what in reasons.items() if what]
-    if isinstance(target, LabelSet) and not can_be_made_again(target):
+    if isinstance(target, LabelSet) and not target.can_be_made_again:
         obstacles.append("It holds people's answers, or came with its studies, and cannot be made again.")
     return obstacles
 

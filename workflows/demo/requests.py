@@ -18,6 +18,7 @@ from studies.findings import TARGET_FINDINGS, Label
 from studies.grants import own_dataset
 from studies.importing.requests import ImportRequest
 from studies.importing.runs import checked_dataset_name
+from studies.labels.models import LabelSetKind
 from studies.labels.requests import LabellingRequest
 from studies.labels.store import put_rows
 from studies.models import Dataset, Source, StudyLabels
@@ -28,7 +29,6 @@ from workflows.demo.cases import SEEDS, PhantomCase, draw_case
 from workflows.demo.report_writer import OMISSION_RATE
 
 NAME = "demo"
-TRUTH_LABELER = "phantom generator"
 STUDIES = 400
 MOST_STUDIES = 250_000
 DESCRIPTION = (
@@ -102,7 +102,13 @@ def _draw(job: RunningJob, cases: list[PhantomCase], folder: Path) -> None:
 
 def _keep_truth(dataset: Dataset, study_ids: dict[PhantomCase, int]) -> None:
     truth, _ = dataset.label_sets.get_or_create(
-        name="truth", defaults={"source": Source.IMAGE, "findings": TARGET_FINDINGS, "labeler": TRUTH_LABELER}
+        name="truth",
+        defaults={
+            "source": Source.IMAGE,
+            "findings": TARGET_FINDINGS,
+            "kind": LabelSetKind.TRUTH,
+            "labeler": "phantom generator",
+        },
     )
     rows = (
         StudyLabels(

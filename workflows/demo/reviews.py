@@ -7,10 +7,11 @@ from django.utils import timezone
 
 from accounts.models import User
 from evaluation.calibration.calibrating import calibrate
-from inference.models import Draft, Preference, ReportModel
+from inference.models import Draft, Preference, ReportModel, store_drafts
+from inference.responses import Response
 from reporting.review.editing import ReportEdit
 from reporting.review.enlisting import enlist
-from reporting.review.models import Review
+from reporting.review.models import NoDraft, Review
 from reporting.review.signing import add_addendum, reject, sign
 from reporting.review.suggestions import decide, open_suggestions
 from studies.findings import TARGET_FINDINGS, Subtype
@@ -42,7 +43,7 @@ def add_reviews(dataset: Dataset, signer: User, chance: random.Random) -> None:
 
     for number, (study, truth) in enumerate(listed.items()):
         if number % 18 == 17:
-            review = enlist(study, reason="Simulated: the model failed to write a draft.")
+            review = enlist(study, no_draft=NoDraft.SIMULATED)
         else:
             review = enlist(study, _draft(model, study, truth, number, chance))
         review.arrived = timezone.now() - timedelta(minutes=7 * (len(listed) - number))
@@ -78,7 +79,9 @@ def _draft(model: ReportModel, study: Study, truth: Truth, number: int, chance: 
     if number % 6 == 4:
         findings += " The mediastinal contour is unchanged since the prior study."
     trace = TRACE if number % 4 == 3 else ""
-    return Draft.objects.create(model=model, study=study, findings=findings, impression=impression, trace=trace)
+    digest = study.frontal_image.digest if study.frontal_image else ""
+    store_drafts(model, [(study.pk, digest, Response(findings, impression, trace))])
+    return model.drafts.get(study=study, image_digest=digest)
 
 
 def _report(review: Review, truth: Truth, signer: User, number: int, chance: random.Random) -> None:

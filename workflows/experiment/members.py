@@ -16,11 +16,11 @@ from storage.files import written_whole
 from studies.findings import STATING, Label, Subtype
 from studies.findings.store import site_vocabulary
 from studies.images.screening import Screening
+from studies.labels.models import LabelSetKind
 from studies.models import LabelSet, Study
 from studies.splits import Split
 from training.pairs.targets import learnable_studies
 from workflows.demo.cases import SEEDS, PhantomCase, draw_case
-from workflows.demo.requests import TRUTH_LABELER
 from workflows.experiment.cohorts import Cohort, CohortMember, balanced, folds_of, hidden_rate
 from workflows.experiment.design import ExperimentDesign
 
@@ -56,7 +56,7 @@ def _readable_cohorts(job: RunningJob, design: ExperimentDesign, labels: LabelSe
 
 
 def draws_phantoms(design: ExperimentDesign, labels: LabelSet) -> bool:
-    return labels.labeler == TRUTH_LABELER and labels.dataset.synthetic and design.folds == 1
+    return labels.kind == LabelSetKind.TRUTH and labels.dataset.synthetic and design.folds == 1
 
 
 def cohorts_at_hand(design: ExperimentDesign, labels: LabelSet, without: Collection[int] = ()) -> list[Cohort]:

@@ -51,7 +51,7 @@ def test_each_model_s_drafts_are_counted_and_simulated_ones_apart(clinician, com
     queries = len(few)
     review(HEART)
     signed(review(HEART), clinician, CLEAR, simulated=True)
-    signed(enlist(make_study(dataset, image=False), reason="Lateral."), clinician, CLEAR, 120)
+    signed(enlist(make_study(dataset, image=False), detail="Lateral."), clinician, CLEAR, 120)
 
     real, simulated, by_hand = command("feedback", "--dataset", dataset)
 
@@ -156,12 +156,12 @@ def test_a_dataset_with_signed_reports_alone_can_be_trained_on_by_sft_and_pu_dpo
     dataset = make_dataset()
     dataset.activations.create(model=tiny_model)
     for text in (HEART, HEART, CLEAR, CLEAR):
-        signed(enlist(make_study(dataset), reason="By hand."), clinician, f"{text} No rib fracture.")
+        signed(enlist(make_study(dataset), detail="By hand."), clinician, f"{text} No rib fracture.")
 
     assert len(command("retrain", "--dataset", dataset, "--steps", 1)["losses"]) == 1
     flags = ["--labels", "reports+signed", "--hidden-rates", "cardiomegaly=0.2", "--steps", 1, "--validations", 0]
     model = command("train", "--dataset", dataset, "--method", "pu-dpo", *flags)["model"]
-    signed(enlist(make_study(dataset), reason="By hand."), clinician, f"{HEART} A healed rib fracture.")
+    signed(enlist(make_study(dataset), detail="By hand."), clinician, f"{HEART} A healed rib fracture.")
 
     command("retrain", "--dataset", dataset, "--model", model)
 

@@ -60,7 +60,7 @@ def test_a_claim_keeps_others_out_until_it_lapses_or_is_taken_over(ada, bo, data
 
 def test_a_late_draft_is_taken_unless_the_report_has_been_begun_by_hand(ada, dataset):
     model = ReportModel.objects.create(name="scribe")
-    untouched, begun = (enlist(make_study(dataset), reason="The model failed.") for _ in range(2))
+    untouched, begun = (enlist(make_study(dataset), detail="The model failed.") for _ in range(2))
     send(ada, begun, "save", "By hand.", leaving=True)
 
     late = [

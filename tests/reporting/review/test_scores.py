@@ -77,7 +77,7 @@ def test_an_urgent_finding_that_only_the_detector_sees_puts_a_study_first_until_
 
     undrafted = make_study(dataset)
     detect(detector, undrafted, pneumothorax=2.0)
-    assert enlist(undrafted, reason="No model is active.").urgent
+    assert enlist(undrafted, no_draft="no_model").urgent
 
     air.refresh_from_db()
     sign(air, ada.user)

@@ -32,7 +32,7 @@ def test_a_signed_report_keeps_its_draft_model_signer_and_time_and_is_signed_onc
 
 def test_the_outcome_says_what_became_of_the_draft(ada, dataset):
     unchanged, edited, rejected = (drafted(dataset) for _ in range(3))
-    by_hand = enlist(make_study(dataset), reason="It has no frontal image.")
+    by_hand = enlist(make_study(dataset), detail="It has no frontal image.")
     send(ada, unchanged, "sign", f" {NORMAL[0]}\n")
     send(ada, edited, "sign", impression="Normal.")
     send(ada, rejected, "reject", cause="Garbled")

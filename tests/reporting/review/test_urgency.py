@@ -37,7 +37,7 @@ def test_urgency_follows_the_finding_and_its_grade(dataset, draft, urgent):
 def test_a_change_to_the_vocabulary_ranks_the_waiting_studies_again(ada, dataset):
     drafted(dataset, "Mild cardiomegaly.", "", key="heart")
     drafted(dataset, "Left rib fracture.", "", key="rib")
-    enlist(make_study(dataset, key="undrafted"), reason="No model is active.")
+    enlist(make_study(dataset, key="undrafted"), no_draft="no_model")
     rank_again_when_due()
     assert (keys_on(ada), Job.objects.count()) == ("heart rib undrafted", 0)
 

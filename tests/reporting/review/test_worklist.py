@@ -20,7 +20,7 @@ def reviews(dataset, bo):
     """By their keys, from the oldest at five days."""
     listed = [
         drafted(dataset, "Mild cardiomegaly. No pneumothorax.", "", key="heart"),
-        enlist(make_study(dataset, image=False, key="knee"), reason="It has no frontal chest image."),
+        enlist(make_study(dataset, image=False, key="knee"), detail="It has no frontal chest image."),
         drafted(dataset, "Small left pleural effusion.", "", key="fluid"),
         drafted(dataset, "Possible right pneumothorax.", "", key="air"),
         drafted(dataset, "Cardiomegaly.", "", key="done"),

@@ -21,7 +21,7 @@ def label_set(db):
     labels = [{"cardiomegaly": "present"}, {"cardiomegaly": "present"}, {"cardiomegaly": "uncertain"}, {}]
     by_study = {make_study(ward, "Edema.", image=False): each for each in labels}
     return make_label_set(
-        ward, "<panel>", "image", by_study, ["cardiomegaly"], labeler="imported", labeler_version="v7"
+        ward, "<panel>", "image", by_study, ["cardiomegaly"], kind="table", labeler="imported", labeler_version="v7"
     )
 
 

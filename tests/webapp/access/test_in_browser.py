@@ -97,7 +97,7 @@ def test_after_the_time_out_the_page_is_covered_and_its_typing_is_sent_after_sig
 
 
 def test_what_a_clinician_types_after_the_time_out_is_saved_once_they_are_back(transactional_db, sign_in):
-    review, user = enlist(make_study(make_dataset()), reason="No model."), make_user("ada", is_clinician=True)
+    review, user = enlist(make_study(make_dataset()), no_draft="no_model"), make_user("ada", is_clinician=True)
     page = sign_in(user)
     page.goto(review.get_absolute_url())
     findings = page.get_by_role("textbox", name="Findings")

@@ -36,7 +36,7 @@ FREE_TEXT = {
     "evaluation.Method": ("name",),
     "training.Pair": ("base", "with_finding", "without_finding"),
     "annotation.Campaign": ("name", "instructions"),
-    "reporting.Review": ("findings", "impression", "reason"),
+    "reporting.Review": ("findings", "impression", "detail"),
 }
 
 
