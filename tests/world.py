@@ -28,6 +28,7 @@ from tests.studies.importing.files import picture
 from tests.workflows.experiment.outcomes import finished_experiment
 from training.models import Pair, PairSet
 from training.runs.models import Run
+from training.runs.requests import TrainingRequest
 from usecases.forms import launch_pages
 
 SECRET = "zeppelin"
@@ -188,9 +189,9 @@ def _drafting_model(name, studies, hidden, step):
 
 
 def _run(dataset, model, studies, hidden):
-    order = {"dataset_id": dataset.pk, "method": "sft", "start_id": model.pk, "settings": {}, "learning_rates": [1e-4]}
+    asked = TrainingRequest(dataset=dataset, method="sft", start=model, learning_rates=[1e-4]).as_json()
     told = {"result": {"summary": SECRET}, "notes": [SECRET], "error": SECRET, "state": State.FAILED}
-    launch = Job.objects.create(kind="train", title="Train", dataset_name=dataset, arguments={"order": order}, **told)
+    launch = Job.objects.create(kind="train", title="Train", dataset_name=dataset, arguments=asked, **told)
     launch.log.create(text=SECRET)
     given = {"method": "sft", "start": model, "label_set": dataset.label_sets.get(name="rules")}
     run = Run.objects.create(launch=launch, dataset=dataset, settings={"learning_rate": 1e-4}, **given)

@@ -17,6 +17,7 @@ from jobs.kinds import job_kind
 from jobs.models import Job, Plan, Queue, Result, Worker
 from jobs.running import RunningJob
 
+LARGEST = 10**9
 Choices = Mapping[str, str] | Callable[[], Sequence[tuple[str, str]]]
 
 
@@ -129,7 +130,8 @@ class Request:
                 raise UserError(f"{value} belongs to {value.dataset}, and not to {dataset}. Choose another.")
         elif isinstance(option.choices, Mapping) and value not in (*option.choices, field.default):
             raise UserError(f"{value!r} is no choice for {name}. Choose from {', '.join(option.choices)}.")
-        elif option.least is not None and not option.least <= value <= (most := option.most or 10**9):
+        elif option.least is not None and not option.least <= value <= (option.most or LARGEST):
+            most = option.most or LARGEST
             limits = f"from {option.least:,} to {most:,}" if option.most or value > most else f"at least {option.least}"
             raise UserError(f"{name.capitalize()} cannot be {value}. It must be {limits}.")
 

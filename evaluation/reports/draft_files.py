@@ -122,7 +122,7 @@ def _cell_text(cell: object) -> str:
 
 def _no_column(record: Record, role: str, wanted: str) -> UserError:
     return UserError(
-        f"there is no column {wanted!r}, only {', '.join(record)[:200]}. Rename one, or name it with --{role}-column."
+        f"there is no column {wanted!r}, only {', '.join(record)[:200]}. Rename one, or give it as the {role} column."
     )
 
 

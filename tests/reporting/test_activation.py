@@ -64,7 +64,7 @@ def test_the_page_shows_both_models_and_a_stale_one_changes_nothing(ward, comman
     address = f"{here}activate/?model=timid"
 
     shown = researcher_client.get(address)
-    _, _, figures = shown.context["standing"].rows()[0]
+    _, _, figures = shown.context["comparison"].rows()[0]
     assert [each.value for each in figures] == pytest.approx([1.0, 0.4, -0.6])
     assert "−0.600" in shown.text
 

@@ -121,4 +121,6 @@ def test_no_message_that_a_page_can_show_names_a_flag():
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
     ]
     assert len(sentences) > 1000
-    assert [each for each in sentences if re.search(r"[ (`]--[a-z]", each) and "train --elsewhere" not in each] == []
+    assert [
+        each for each in sentences if re.search(r"[ (`]--([a-z]|$)", each) and "train --elsewhere" not in each
+    ] == []

@@ -23,7 +23,7 @@ from training.hidden_rates.detector_scores import seen_by
 from training.hidden_rates.models import HiddenRate, RateSource, ScarCheck
 from training.hidden_rates.settling import for_training
 from training.hidden_rates.store import labels_digest, save_rates
-from training.hidden_rates.strata import in_strata
+from training.hidden_rates.strata import check_attribute, in_strata
 from training.pairs.targets import TrainingStudy, as_subtypes, candidates, choose_subtypes, learnable_studies
 from training.requests import OnSubtypes, default_start
 from usecases.forms import launch_page
@@ -81,6 +81,8 @@ class HiddenRatesRequest(OnSubtypes):
             targets, notes = choose_subtypes(dataset, label_set, None, self.uncertain_is_stated)
         if reference and not self.uncertain_is_stated:
             notes.append("The radiologists' rate of each finding still counts an uncertain report as stating it.")
+        if self.stratify_by:
+            check_attribute(learnable_studies(dataset), self.stratify_by)
         banded = self.stratify_by == SCORE_BAND
         detector = best_detector(dataset) if banded or (model and (self.prefers_detector or not self.model)) else None
         if banded:
@@ -156,6 +158,8 @@ class ScarCheckRequest(OnSubtypes):
         reference = _checked_reference(dataset, self.reference)
         findings = self.subtypes or [finding for finding in TARGET_FINDINGS if finding in reference.findings]
         asked = dict.fromkeys(subtype.finding for subtype in as_subtypes(findings))
+        if not asked:
+            raise UserError(f"{reference} has no opinion on a target finding. Name some of its findings.")
         if outside := [finding for finding in asked if finding not in reference.findings]:
             raise UserError(f"{reference} has no opinion on {outside[0]}. Choose from {', '.join(reference.findings)}.")
         if not dataset.studies.all().with_frontal().filter(labels__label_set=reference).exists():

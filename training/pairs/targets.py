@@ -130,8 +130,6 @@ def choose_subtypes(
 
 def as_subtypes(subtypes: Iterable[Subtype | str]) -> list[Subtype]:
     parsed = list(dict.fromkeys(site_vocabulary().subtype(str(subtype)) for subtype in subtypes))
-    if not parsed:
-        raise UserError("Choose at least one subtype.")
     if any(subtype.finding == "no_finding" for subtype in parsed):
         raise UserError("`no_finding` is nothing that a report can omit. Choose a finding.")
     return parsed

@@ -42,6 +42,8 @@ def as_request(kind: str, old: dict[str, Any], datasets: dict[str, int], label_s
         config["ignore_uncertain"] = not config.pop("uncertain_is_stated")
     elif kind == "score_model":
         new["classes"] = [f"{name}={finding}" for name, finding in new.pop("mapping").items()]
+    elif kind == "pairs":
+        del new["llm_model"]  # Always empty: the job asks the endpoint.
     elif kind == "pipeline":
         new |= new.pop("overrides")
     elif kind == "try_demo":

@@ -89,7 +89,7 @@ def launch_pages(client, dataset):
     for slug in launch_slugs():
         page = client.get(f"/admin/launch/{slug}/", {"dataset": dataset})
         form, shown[slug] = page.context["form"], (page.status_code, content_of(page))
-        if form.preview_template:
+        if form.page.preview:
             defaults = {field.name: value for field in form if (value := default_of(field)) is not None}
             response = client.post(f"/admin/launch/{slug}/preview/", defaults)
             shown[f"preview of {slug}"] = (response.status_code, content_of(response))

@@ -134,7 +134,7 @@ def test_an_audit_never_shows_a_study_that_its_reader_is_blinded_to(command, cli
     [
         (["--findings", "edema"], "has pairs of: atelectasis, cardiomegaly, pleural_effusion"),
         (["--pair-set", 0], "no finished pair set 0"),
-        (["--tn", -1], "Give 0 to leave it out"),
+        (["--tn", -1], "cannot be -1. It must be at least 0"),
     ],
 )
 def test_a_mistake_is_named(command, dataset, arguments, message):

@@ -100,7 +100,7 @@ def test_references_that_share_no_study_give_undefined(rivals, command, research
 
 
 def test_without_models_the_command_and_the_page_say_how_to_add_one(studies, command, researcher_client):
-    with pytest.raises(CommandError, match=r"no models to rank.*score_model"):
+    with pytest.raises(CommandError, match=r"no models to rank. Score a model"):
         command(*RANK)
     assert "Score a model" in researcher_client.get(f"/datasets/{studies[0].dataset_id}/rankings/").text
 

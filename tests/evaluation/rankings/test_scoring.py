@@ -151,4 +151,4 @@ def test_the_admin_form_queues_the_scoring(studies, researcher_client):
     data = {field.name: field.value() or "" for field in form}
     data |= {"dataset": "ward", "model": "a/b", "method": "classifier", "classes": "Fluid=effusion\r\n"}
     assert researcher_client.post("/admin/launch/score-model/", data).status_code == 302
-    assert Job.objects.get().arguments["mapping"] == {"Fluid": "pleural_effusion"}
+    assert Job.objects.get().arguments["classes"] == ["Fluid=effusion"]

@@ -1,6 +1,7 @@
 import csv
 import html
 import re
+from unittest.mock import patch
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
@@ -8,6 +9,7 @@ from django.http import QueryDict
 from django.template import RequestContext, Template
 from django.test import Client
 
+from evaluation.references import views
 from studies.models import Blinding, LabelSet
 from tests.factories import make_dataset, make_label_set, make_study, make_user
 
@@ -58,7 +60,7 @@ def test_use_these_hidden_rates_fills_in_the_weighted_rate(ward, get):
 
 
 def test_the_training_form_accepts_the_rates_as_they_are_offered(ward, get, researcher_client):
-    make_study(ward.dataset, "Mild cardiomegaly.")
+    ward.reports.rows.create(study=make_study(ward.dataset, "Mild cardiomegaly."), labels={"cardiomegaly": "present"})
     form = researcher_client.get(get("omissions/").context["training_url"]).context["form"]
     shown = {field.name: field.value() for field in form if field.value() is not None}
     filled = type(form)(form.page, QueryDict(urlencode(shown, doseq=True)), user=form.user)
@@ -134,7 +136,9 @@ def test_results_are_for_researchers(ward, client):
 @pytest.mark.usefixtures("charts_as_numbers")
 def test_figures_are_computed_again_only_when_what_they_rest_on_changes(ward, get, researcher):
     def computed(**query):
-        return "references/omissions_card.html" in [template.name for template in get("omissions/", **query).templates]
+        with patch.object(views, "omission_panel", wraps=views.omission_panel) as panel:
+            assert "Omission rate" in get("omissions/", **query).text
+        return panel.called
 
     assert (computed(), computed(), computed(by="sex")) == (True, False, True)
     for change in (

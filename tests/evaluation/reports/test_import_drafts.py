@@ -84,7 +84,7 @@ def test_drafts_are_replaced_only_on_request_and_their_old_scores_go(import_file
     import_file("study,draft\ns1,Cardiomegaly.\n")
     url = evaluate(models=["outside"])["url"]
     assert import_file("study,draft\ns1,Cardiomegaly.\n")["changed"] == 0
-    with pytest.raises(CommandError, match="--replace"):
+    with pytest.raises(CommandError, match="ask to replace them"):
         import_file("study,draft\ns2,New.\ns1,Clear.\n")
     assert stored() == [("s1", "Cardiomegaly.", "")]
     import_file("study,draft\ns1,Clear.\n", "--replace")
@@ -96,8 +96,8 @@ def test_drafts_are_replaced_only_on_request_and_their_old_scores_go(import_file
     ("content", "message"),
     [
         ("study,draft\n", "holds no draft"),
-        ("study,answer\ns1,Clear.\n", "no column 'draft', only study, answer.*--text-column"),
-        ("study,report,llava\ns1,Edema.,Clear.\n", "is 'report' the draft, or 'llava'.*--text-column"),
+        ("study,answer\ns1,Clear.\n", "no column 'draft', only study, answer.*the text column"),
+        ("study,report,llava\ns1,Edema.,Clear.\n", "is 'report' the draft, or 'llava'.*the text column"),
         ("study,draft\n1.23E+11,Clear.\n", "row 2: in 'study', a spreadsheet has rounded"),
         ("study,image,draft\ns1,s2,Clear.\n", "'study' names one study, and 'image' another"),
         ('{\n"s1": {"model_prediction": "Cle', "not valid JSON"),

@@ -80,6 +80,7 @@ def test_more_studies_take_no_more_queries(studies, search, django_assert_num_qu
     count = len(few)
     for _ in range(10):
         make_study(studies[0], "Clear.")
+    search()  # The first view after a change counts the studies.
     with django_assert_num_queries(count):
         search()
 

@@ -62,7 +62,7 @@ def test_a_bad_line_is_named(line):
 def test_a_text_that_cannot_be_read_says_why():
     (answer,) = answers_to(b'{"text": "Kein Pneumothorax."}')
     assert (answer["findings"], answer["subtypes"], answer["urgent"]) == ({}, [], False)
-    assert "--labeler llm" in answer["unread"]
+    assert "The LLM labeler reads" in answer["unread"]
 
 
 def test_the_limit_is_100_000_characters():

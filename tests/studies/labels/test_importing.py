@@ -66,7 +66,7 @@ def test_one_bad_row_imports_nothing_of_any_file(import_tables, bad, message):
 def test_a_table_replaces_an_earlier_table_when_asked_but_not_what_readers_made(import_tables):
     import_tables(t="Study,Edema\na,1\nb,1")
     import_tables(t="Study,Edema\na,1\nb,1")
-    with pytest.raises(CommandError, match=r"from another table, with 2 rows.*--replace"):
+    with pytest.raises(CommandError, match=r"from another table, with 2 rows.*ask to replace it"):
         import_tables(t="Study,Edema\na,0")
     assert len(labels_of("t")) == 2
     import_tables("--replace", t="Study,Edema\na,0")

@@ -89,7 +89,7 @@ def test_a_report_in_another_language_gets_no_row_and_is_counted(command):
     english = make_study(ward, "No pneumothorax.", image=False)
     result = command("label", "--dataset", "ward")
     assert (result["labelled"], result["unread"], result["malformed"]) == (1, 1, 0)
-    assert "--labeler llm" in result["notes"][0]
+    assert "The LLM labeler reads" in result["notes"][0]
     assert [row.study for row in report_label_set(ward).rows.all()] == [english]
 
     llm = make_label_set(ward, "llm", "report", {study: {} for study in ward.studies.all()}, section="report")

@@ -72,7 +72,7 @@ def test_nobody_moves_the_operating_point_of_a_dataset_that_they_were_not_given(
 
 def test_admin_launches_training_on_several_datasets(researcher_client):
     wards = [effusion_ward(name, train=1, validation=0, test=0) for name in ("east", "west")]
-    form = {"dataset": ["east", "west"], "name": "finder", "encoder": "a/b", "seed": 0}
+    form = {"datasets": ["east", "west"], "name": "finder", "encoder": "a/b", "seed": 0}
 
     researcher_client.post(reverse("admin:launch", args=["train-detector"]), form)
 

@@ -60,7 +60,7 @@ def test_the_scar_check_compares_the_detectors_scores(run, encoder, hidden_size,
     detected(make_ward((60, MILD, 4, {}), (40, SILENT, hidden_size, {}), (20, SILENT, 0, {})))
     check = run("scar_check", "--reference", "readers")["checks"]["cardiomegaly"]
     assert (check["fails"], check["scorer"], encoder.seen) == (fails, "the detector finder", set())
-    assert ("score-band" in check["verdict"]) == fails
+    assert ("band of" in check["verdict"]) == fails
 
 
 def test_each_band_of_score_gets_its_own_rate(run, researcher_client):

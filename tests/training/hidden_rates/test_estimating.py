@@ -169,7 +169,7 @@ def test_the_scar_check_counts_a_patient_once(command, encoder):
         (["--reference", "rules"], "read from its images"),
         (["--reports", "readers"], "does not hold labels of ward's reports"),
         (["--stratify-by", "scanner"], "no attribute 'scanner'"),
-        (["--limit", "0"], "leaves no studies"),
+        (["--limit", "0"], "Limit cannot be 0"),
         (["--set", "cardiomegaly=1"], "from 0 to under 1"),
         (["--set", "cardiomegaly=nan"], "from 0 to under 1"),
         (["--set", "cardiomegaly"], "gives no rate"),

@@ -125,7 +125,7 @@ def test_pairs_can_be_made_from_the_reports_alone(command, ward):
         (["--subtypes", "cardiomegaly/left"], "is no subtype"),
         (["--subtypes", "no_finding"], "nothing that a report can omit"),
         (["--pairs", "1"], "at least 2 pairs"),
-        (["--seed", "-1"], "out of range"),
+        (["--seed", "-1"], "Seed cannot be -1"),
         (["--editor", "llm"], "Set OVERREAD_LLM_URL"),
         (["--contrast-prompt", "prompt.txt"], "Add --editor llm"),
         (["--reports", "chexbert"], "no label set 'chexbert'"),

@@ -96,4 +96,4 @@ def test_the_admin_previews_and_launches_with_an_edited_prompt(researcher_client
     form |= {"seed": 0, "editor": "llm", "correction_prompt": f"Be brief.\r\n{CORRECTION}", "contrast_prompt": CONTRAST}
     assert "Cardiomegaly of any kind (4" in researcher_client.post("/admin/launch/pairs/preview/", form).text
     assert researcher_client.post("/admin/launch/pairs/", form).status_code == 302
-    assert Job.objects.get().arguments["recipe"]["correction_prompt"].startswith("Be brief.\nA model")
+    assert Job.objects.get().arguments["correction_prompt"].startswith("Be brief.\nA model")

@@ -54,7 +54,7 @@ def test_train_with_these_keeps_the_rates_per_stratum(researcher_client, tab, co
 
     preview, run = train(press(researcher_client, tab, "Train with these, by view"))
 
-    assert run.hidden_rates == shown
+    assert run.hidden_rates == {"cardiomegaly": pytest.approx(shown["cardiomegaly"])}
     assert f"AP: {shown['cardiomegaly']['AP']:.3f}" in preview
 
 

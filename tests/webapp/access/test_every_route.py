@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -123,12 +124,22 @@ def test_each_route_opens_to_its_roles_in_their_datasets_and_to_nobody_else(comm
     assert not member.get(address_of("runs:overlay", values)).context["runs"]
 
 
-def test_no_form_launches_or_previews_on_a_dataset_that_was_not_given(db):
+def test_no_form_launches_or_previews_on_a_dataset_that_was_not_given(db, settings, tmp_path):
     make_dataset()
+    settings.IMPORT_ROOTS = [tmp_path]
     member = signed_in(make_user("outsider", is_researcher=True, has_every_dataset=False))
+
+    def filled():
+        table = SimpleUploadedFile("labels.csv", b"study,cardiomegaly\ns1,1\n")
+        return {"dataset": "ward", "path": tmp_path, "tables": table, "source": "image"}
+
+    def is_refused(response):
+        return "no access to the dataset" in response.text or "dataset" in response.context["form"].errors
+
     for slug in launch_slugs():
-        response, wrote, _ = attempt(member, "post", f"/admin/launch/{slug}/", {"dataset": "ward"})
+        response, wrote, _ = attempt(member, "post", f"/admin/launch/{slug}/", filled())
         form = response.context["form"]
-        assert ("dataset" in form.errors or "dataset" not in form.fields) and not wrote, slug
-        if form.preview_template and "dataset" in form.fields:
-            assert "Dataset: " in member.post(f"/admin/launch/{slug}/preview/", {"dataset": "ward"}).text, slug
+        assert not wrote, slug
+        if "dataset" in form.fields:
+            assert is_refused(response), slug
+            assert not form.page.preview or is_refused(member.post(f"/admin/launch/{slug}/preview/", filled())), slug

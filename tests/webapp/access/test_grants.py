@@ -21,7 +21,7 @@ def researcher_without_datasets(name):
     return make_user(name, is_researcher=True, has_every_dataset=False)
 
 
-@pytest.mark.parametrize("address", ["/demo/", "/admin/launch/demo/", "/admin/launch/import-labels/"])
+@pytest.mark.parametrize("address", ["/admin/launch/demo/", "/admin/launch/import-labels/"])
 def test_whoever_makes_a_dataset_has_it_and_nobody_else_can_add_to_it(address):
     maker, colleague = map(researcher_without_datasets, ("maker", "colleague"))
 

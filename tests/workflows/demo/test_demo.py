@@ -46,7 +46,7 @@ def test_phantoms_never_join_real_studies(command):
 
 def test_the_admin_form_queues_the_demo(researcher_client):
     researcher_client.post("/admin/launch/demo/", {"studies": 30, "seed": 2, "dataset": "demo"})
-    assert Job.objects.get().arguments == {"studies": 30, "seed": 2, "dataset_name": "demo"}
+    assert Job.objects.get().arguments == {"studies": 30, "seed": 2, "dataset": "demo"}
 
 
 def test_real_files_are_refused_by_the_demo(command, tmp_path):

@@ -32,7 +32,7 @@ def outcome(_trial, arm):
 
 
 def finished_experiment(dataset):
-    ended = {"dataset_name": dataset, "arguments": {"design": asdict(DESIGN)}, "state": State.DONE}
+    ended = {"dataset_name": dataset, "arguments": asdict(DESIGN), "state": State.DONE}
     job = Job.objects.create(kind="experiment", title="Experiment", **ended)
     method = {"start": "first", "labels": "truth", "reference": "truth", "training": 2, "test": 200, "positive": 100}
     return Experiment.objects.create(dataset=dataset, job=job, method=method, results=result_rows(DESIGN, outcome))

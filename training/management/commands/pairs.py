@@ -21,9 +21,10 @@ class Command(RequestCommand):
     def request(self, options: dict[str, Any], **values: Any) -> Any:
         if options["from_reports"] and options["model"]:
             raise UserError("--from-reports samples no model. Leave out either that or --model.")
-        prompts = {name: _read(options[name]) for name in ("correction_prompt", "contrast_prompt") if options[name]}
-        if prompts and options["editor"] != "llm":
+        files = {name: options[name] for name in ("correction_prompt", "contrast_prompt") if options[name]}
+        if files and options["editor"] != "llm":
             raise UserError("Only the LLM editor takes prompts. Add --editor llm.")
+        prompts = {name: _read(path) for name, path in files.items()}
         return super().request(options, uncertain_is_stated=options["uncertain"] == "positive", **prompts)
 
     def describe(self, result: Any) -> str:
