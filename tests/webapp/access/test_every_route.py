@@ -134,7 +134,7 @@ def test_no_form_launches_or_previews_on_a_dataset_that_was_not_given(db, settin
         return {"dataset": "ward", "path": tmp_path, "tables": table, "source": "image"}
 
     def is_refused(response):
-        return "no access to the dataset" in response.text or "dataset" in response.context["form"].errors
+        return "no access to the dataset" in response.text or "Select a valid choice. That choice" in response.text
 
     for slug in launch_slugs():
         response, wrote, _ = attempt(member, "post", f"/admin/launch/{slug}/", filled())
