@@ -39,11 +39,11 @@ _OF_THE_HEART = ("cardiomegaly", "enlarged_cardiomediastinum")
 _NOT_ACUTE = ("emphysema", "fibrosis", "hernia")
 _CLEAR_LUNGS = re.compile(
     r"\b(?P<lungs>lungs?(?: fields| parenchyma)?)\b(?P<between>[^;.]{0,50}?)"
-    r"\b(?P<clear>(?:(?:grossly|essentially|relatively) )?clear)\b(?! of)"
+    r"\b(?P<clear>(?:(?:grossly|essentially|relatively) )?clear)\b(?! of| air)"
     r"|\b(?P<first>(?:(?:grossly|essentially) )?clear)(?:,? [\w-]+){0,2}? lungs?\b",
     re.I,
 )
-_SECOND_STATE = re.compile(r"\b(?:\w+ed|normal|low|they)\b", re.I)
+_SECOND_STATE = re.compile(r"\b(?:\w+ed|normal|low|they|but|yet)\b|\b(?:is|are|appear) .*\band\b", re.I)
 _ONE_SIDE = re.compile(r"\b(left|right) $", re.I)
 
 

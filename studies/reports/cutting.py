@@ -173,6 +173,7 @@ def _shortened(clause: _Clause, verb: _Clause | None) -> _Clause:
             item.text = _hedged(re.sub(r"^either\s+", "", item.text))
     lead, is_plural = clause.lead, bool(_PLURAL.search(_PREPOSITION.split(items[0].text)[0]))
     if clause.items[0].goes:
+        items[0].text = items[0].text if clause.denies else _RELATIVE.sub("", items[0].text)
         lead = re.sub(r"(?i)(?<=there )(?:is|are)\b", "are" if is_plural else "is", lead)
         if lead.lower().endswith("the "):
             items[0].text = re.sub(r"^the\s+", "", items[0].text)

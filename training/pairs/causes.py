@@ -7,6 +7,7 @@ class Cause(StrEnum):
     GARBLED = "garbled"
     REPEATING = "repeating"
     CUT_OFF = "cut_off"
+    BROKEN = "broken"
     UNREADABLE = "unreadable"
     NO_ANSWER = "no_answer"
     LENGTH = "length"
@@ -22,6 +23,7 @@ EXPLANATIONS: dict[str, str] = {
     Cause.GARBLED: "The text is no report",
     Cause.REPEATING: "The text repeats itself",
     Cause.CUT_OFF: "The sample is cut off",
+    Cause.BROKEN: "De-identification has broken a sentence of the report",
     Cause.UNREADABLE: "The image cannot be read",
     Cause.NO_ANSWER: "The editor gave no usable answer",
     Cause.LENGTH: "The length changed by more than half",

@@ -142,7 +142,9 @@ def _clearing(finding: str, vocabulary: Vocabulary) -> Removal:
 
 def _as_reported(subtypes: Sequence[Subtype], task: Task) -> str:
     hedged = [finding for finding, label in task.documented.labels.items() if label == Label.UNCERTAIN]
-    return in_words_of(cleaned_report(task.report), subtypes, hedged, task.vocabulary) if subtypes else ""
+    if not subtypes:
+        return ""
+    return in_words_of(cleaned_report(task.report, task.vocabulary), subtypes, hedged, task.vocabulary)
 
 
 def _read(sections: Sequence[str], vocabulary: Vocabulary) -> ReportLabels:

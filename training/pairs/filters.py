@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Callable
 
 from inference.responses import Response
-from studies.findings import NO_FINDING, Label, Subtype
+from studies.findings import NO_FINDING, Label, Subtype, Vocabulary
 from studies.labelers.interface import ReportLabels
 from studies.labelers.rules import read_report
+from studies.reports.cleaning import has_broken_sentence
 from studies.reports.edits import contradicts
+from studies.reports.sections import section_text
 from studies.reports.sentences import sentence_spans
 from training.pairs.causes import Cause
 from training.pairs.editing import LENGTH_TOLERANCE, Task, Versions, count_words
@@ -28,6 +30,13 @@ def flaw_in_sample(text: str) -> Cause | None:
     if _repeats(text):
         return Cause.REPEATING
     return None if report.rstrip("\"')").endswith(".") else Cause.CUT_OFF
+
+
+def flaw_in_report(report: str, base: str, vocabulary: Vocabulary) -> Cause | None:
+    """Why a report, which cleaning has made this base, is not worth editing."""
+    if not base:
+        return Cause.GARBLED
+    return Cause.BROKEN if has_broken_sentence(section_text(report, "report"), vocabulary) else None
 
 
 def flaw_in_pair(task: Task, versions: Versions, count_tokens: Callable[[str], int] = count_words) -> Cause | None:

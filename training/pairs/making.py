@@ -21,14 +21,14 @@ from training.pairs.bases import Bases
 from training.pairs.causes import Cause
 from training.pairs.config import PairConfig
 from training.pairs.editing import Task, Versions, edit_by_rules
-from training.pairs.filters import flaw_in_pair, flaw_in_sample
+from training.pairs.filters import flaw_in_pair, flaw_in_report, flaw_in_sample
 from training.pairs.llm_editor import LlmEditor
 from training.pairs.models import REPORT, Drop, Pair, PairSet
 from training.pairs.schedule import PairSchedule, Quota, Slot, quotas_for
 from training.pairs.targets import TrainingStudy, as_subtypes, candidates, learnable_studies, studies_of, with_text
 from training.pairs.wordings import Wordings
 
-EDITING_VERSION = 2
+EDITING_VERSION = 3
 """Raised whenever the same inputs would give other pairs, so that a set made the old way is not handed out again."""
 
 Editor = Callable[[Sequence[Task]], Sequence[Versions | None]]
@@ -157,8 +157,10 @@ def _attempt(
     )
     studies = studies_of([slot.study for slot in slots])
     texts = bases.of([studies[pk] for pk in dict.fromkeys(slot.study.study_id for slot in slots)], sample)
-    flaws = {pk: flaw_in_sample(text) if sample != REPORT or not text else None for pk, text in texts.items()}
-    if sample != REPORT:
+    if sample == REPORT:
+        flaws = {pk: flaw_in_report(studies[pk].report.text, text, wordings.vocabulary) for pk, text in texts.items()}
+    else:
+        flaws = {pk: flaw_in_sample(text) for pk, text in texts.items()}
         flaws |= dict.fromkeys(texts.keys() & bases.screening.faults.keys(), Cause.UNREADABLE)
     tasks = {}
     for index, (slot, wording) in enumerate(zip(slots, wordings.of(slots), strict=True)):

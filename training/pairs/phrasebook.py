@@ -104,7 +104,7 @@ class Phrasebook:
         if said.certainty == Label.ABSENT:
             if words <= _DENYING and not _details(sentence, said, self.vocabulary):
                 self.denials[said.finding].append(sentence)
-        elif words <= _STATING | _DETAILS:
+        elif words <= _STATING | _DETAILS and not _implies_both_sides(sentence, said):
             key = (said.subtype, said.certainty == Label.UNCERTAIN)
             self.statements[key].append((sentence, _details(sentence, said, self.vocabulary)))
 
@@ -125,6 +125,11 @@ class Phrasebook:
 def is_phrase(sentence: str) -> bool:
     """Without a verb, as an impression has it."""
     return not _VERB.search(sentence)
+
+
+def _implies_both_sides(sentence: str, said: Statement) -> bool:
+    """ "Small effusions" would say more than a report that gives no side."""
+    return not said.side and bool(re.search(r"[^isu]s$", sentence[slice(*said.name)]))
 
 
 def _takes_a_hedge(sentence: str) -> bool:

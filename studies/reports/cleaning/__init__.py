@@ -9,13 +9,18 @@ import re
 from studies.findings import BUILT_IN, STATING, Vocabulary
 from studies.labelers.rules import read_statements
 from studies.reports.cleaning.addenda import addenda_of, with_addenda
-from studies.reports.cleaning.sentence import cleaned_sentence
+from studies.reports.cleaning.remnants import FUNCTION_WORD
+from studies.reports.cleaning.sentence import cleaned_sentence, is_cut_back
 from studies.reports.sections import split_sections
 from studies.reports.sentences import sentence_spans
 
 _ITEM_MARK = re.compile(r"^(?:\(?\d{1,2}[.)]|[-*•])\s+")
 _NEXT_ITEM = re.compile(r"(?<=[a-z]{2})(?<!grade)(?<!type)(?<!rib)(?<!and),? ([2-9]\. +(?=[A-Z]))")
 """Where a numbered item has lost its full stop."""
+_NEXT_SENTENCE = re.compile(
+    rf"\b(?!(?i:{FUNCTION_WORD}))([a-z]{{4,}}|X{{4}}) (?=(?:There|The|Visualized|Clear) [a-zX])"
+)
+"""Where a sentence has."""
 _SAYS_NOTHING = re.compile(r"\W*(?:none|n/?a|(?:as|see) (?:above|below|impression|findings))\W*", re.I)
 _ONLY_REPEATS = re.compile(r"(?:the|this|these) (\w+) (?:is|are) present\.", re.I)
 _LOST_WORD_IN_DENIAL = re.compile(r"\bno (?:x{3,}|_{2,}) ", re.I)
@@ -43,11 +48,17 @@ def cleaned_sections(
     return _cleaned_section(findings, whole, vocabulary), _cleaned_section(impression, whole, vocabulary)
 
 
+def has_broken_sentence(text: str, vocabulary: Vocabulary = BUILT_IN) -> bool:
+    """Whether de-identification broke a sentence past mending, so that its cleaned form may read badly."""
+    return any(is_cut_back(text[start:end], vocabulary) for start, end in sentence_spans(text))
+
+
 def _cleaned_section(section: str, report: str, vocabulary: Vocabulary) -> str:
     if _SAYS_NOTHING.fullmatch(section):
         return ""
     if section.startswith("1."):
         section = _NEXT_ITEM.sub(r"\n\1", section)
+    section = _NEXT_SENTENCE.sub(r"\1. ", section)
     text, seen, is_led = "", set(), False
     for start, end in sentence_spans(section):
         sentence = _ITEM_MARK.sub("", section[start:end])

@@ -7,7 +7,7 @@ be new. Every other way to say "changed" or "unchanged" becomes one sign, so tha
 import re
 
 from studies.reports.cleaning.earlier_studies import ANY_STUDY, CHANGED, EARLIER, EARLIER_STUDIES, SEEN, THEN, TODAY
-from studies.reports.cleaning.remnants import BLANK, GAP, MEASUREMENT, VERB, VOID, rewritten, rules
+from studies.reports.cleaning.remnants import BLANK, FUNCTION_WORD, GAP, MEASUREMENT, VERB, VOID, rewritten, rules
 
 _HOW = (
     r"(?:\b(?:slightly|mildly|minimally|markedly|moderately|significantly|substantially|considerably|marginally|"
@@ -94,13 +94,20 @@ _NOT_ON_THIS_IMAGE = rules(
         r"\b(?<!to )(?<!ensure )(?<!confirm )(?<!document )(?<!for )(?<!until )(?:resolution|clearing|clearance) of\b",
         VOID,
     ),
-    (r"\b(?<!surgical )(?<!recommend )(?:removal|discontinuation) of\b|\binterval (?:extubation|resolution)\b", VOID),
+    (
+        r"\b(?<!surgical )(?<!recommend )(?:removal|discontinuation) of\b|"
+        r"\b(?:interval|been) (?:extubation|resolution)\b",
+        VOID,
+    ),
     (
         rf"\b(is|are|has|have|was|were) (?:{THEN} )?{_HOW}(?:been )?{_HOW}(?:resolved|cleared|disappeared|gone|removed|"
         rf"discontinued|extubated|taken out|(?:pulled(?: out)?|withdrawn)(?=$|[,;]| {THEN}$))(?: {THEN})?",
         rf"\1 {VOID}",
     ),
-    (rf"\bno longer (?:\w+ly |well )?(?:{SEEN}|in place|in situ)(?: {TODAY})?|\bresolved\b|\bremoved$", VOID),
+    (
+        rf"\bno longer (?:\w+ly |well )?(?:{SEEN}|in place|in situ)(?: {TODAY})?|\bresolved\b|^cleared\b|\bremoved$",
+        VOID,
+    ),
     (rf"{VOID} (?:after|following) (?:placement of ([^,;]+)|([^,;]+) (?:placement|insertion))", rf"{VOID}; \1\2"),
     (r"\bno longer\b", "not"),
     (rf"{THEN},? (?=[^;]* (?:have|are|were) {VOID})", ""),  # The whole list has gone, from its first item on.
@@ -276,7 +283,12 @@ _GRAMMAR = rules(
     (rf"{GAP}present into\b", f"{GAP}present in"),
     (rf"\b(consistent|compatible) (?=[{GAP}{CHANGED}] (?!with))", r"\1 with "),
     # Before or after a noun it leaves a gap: "stable appearance of the nodule", "cardiomegaly, unchanged".
-    (rf"(?:\ban? )?{CHANGED} {_ASPECTS} of (?:the )?|{CHANGED} position(?= (?:right|left) )", f"{GAP} "),
+    (
+        rf"(?:\ban? )?{CHANGED} {_ASPECTS} of (?:the )?|^{CHANGED} (?:appearance|position) (?!{FUNCTION_WORD})(?=\w)",
+        f"{GAP} ",
+    ),
+    (rf"(?<=with ){CHANGED} position(?= (?:right|left) )", GAP),
+    (rf"^{GAP} chest(?= suggest| consistent| compatible)", "findings"),
     (rf"(^(?:normal|mild|small)(?:,| and)|\b(?:residual|chronic|acute) (?:or|and)) {CHANGED}(?= \w)", rf"\1{GAP}{GAP}"),
     (rf"(?:,| and| or){GAP}{GAP}", ""),
     (

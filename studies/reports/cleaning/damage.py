@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from studies.findings import Vocabulary
-from studies.reports.cleaning.meaning import findings_in, is_in_doubt, with_hedges
+from studies.reports.cleaning.meaning import findings_in, is_in_doubt, stated_in, with_hedges
 from studies.reports.cleaning.remnants import (
     BLANK,
     FUNCTION_WORD,
@@ -19,6 +19,11 @@ from studies.reports.cleaning.remnants import (
     sentence_of,
 )
 
+ADVICE = re.compile(
+    rf"^(?:however,? )?(?:if\b|{BLANK} is recommended)|"
+    r"\b(?:recommend\w*|consider|follow[- ]?up|further (?:eval|charac)\w+|would be|benefit|correlat\w+)\b",
+    re.I,
+)
 _END = r"(?= ?$|[,;)])"
 _BROKEN = re.compile(
     rf"\b(?:an?|the)(?:{_END}|(?= (?:(?!overlying|above|below|near){FUNCTION_WORD}|the\b)))|"
@@ -34,9 +39,14 @@ _GOVERNOR = (
 _PHRASE = re.compile(
     rf",? {_GOVERNOR}(?:{PREPOSITION}|with|suggesting|versus|or|and|which)"
     rf"(?: (?!{FUNCTION_WORD})[\w'-]+){{0,4}} {BLANK}"
-    rf"(?: (?!{FUNCTION_WORD})[\w'{BLANK}-]+)*(?: of (?:the )?(?:[\w{BLANK}]+ ?){{1,3}}?(?=$|[,;]))?",
+    rf"(?: (?!{FUNCTION_WORD})[\w'{BLANK}-]+)*(?: of (?:the )?(?:[\w{BLANK}]+ ?){{1,3}}?(?=$|[,;])| otherwise[\w ]+$)?",
     re.I,
 )
+_LOST_NOUN = re.compile(
+    rf"\b((?:the|left|right|small|large|\w{{3,}}(?:[^e]al|ic|ar|ous)) ){BLANK}(?=$|[,;]| (?!of){FUNCTION_WORD})", re.I
+)
+_LOST_OBJECT = re.compile(rf" {PREPOSITION} {BLANK}(?=$|[,;]| {FUNCTION_WORD})", re.I)
+_CONDITION = re.compile(rf"\W*(?:{BLANK} )?(?:given|in view of)\b", re.I)
 _PHRASE_START = re.compile(rf" (?={FUNCTION_WORD})", re.I)
 _LOOSE_START = re.compile(rf"^(?:{FUNCTION_WORD} ?)+", re.I)
 _LOOSE_END = re.compile(
@@ -65,10 +75,22 @@ def without_damage(sentence: str, vocabulary: Vocabulary) -> str:
     # Of a finding that the rules have no name for, the hedge may be all that they can see.
     may_go = not (is_in_doubt(sentence, vocabulary) and describes_the_chest(sentence, vocabulary))
     faithful = (each for each in shorter if findings_in(each, vocabulary) == said and (each or may_go))
-    return next(faithful, sentence.replace(BLANK, GAP))
+    return next(faithful, _without_blanks(sentence))
+
+
+def _without_blanks(words: str) -> str:
+    """An adjective needs some noun, and a preposition goes with the one that it lost."""
+    return _LOST_OBJECT.sub("", _LOST_NOUN.sub(r"\1structure", words)).replace(BLANK, GAP)
 
 
 def _shorter(sentence: str, vocabulary: Vocabulary) -> Iterator[str]:
+    clauses = clauses_of(sentence)
+    for clause in clauses:  # Advice is no use without the examination that it asks for.
+        is_advice = BLANK in clause.words and bool(ADVICE.search(clause.words))
+        clause.is_dropped = is_advice and not stated_in(clause.words, vocabulary)
+    if clauses[0].is_dropped:
+        yield ""
+    sentence = sentence_of(clauses) or sentence
     for words in (_PHRASE.sub(_cut_phrase, sentence), sentence):
         clauses = clauses_of(words)
         for index, clause in enumerate(clauses):
@@ -76,6 +98,8 @@ def _shorter(sentence: str, vocabulary: Vocabulary) -> Iterator[str]:
                 continue
             had_verb, clause.words = clause.has_verb, _sound_words(clause.words, vocabulary)
             clause.is_dropped = not clause.words
+            if clause.is_dropped and index and _CONDITION.match(clauses[index - 1].words):
+                clauses[index - 1].is_dropped = True
             for following in clauses[index + 1 : index + 2]:
                 if had_verb and clause.words and not clause.has_verb and following.link == "but":
                     following.joint = " "  # Its predicate takes the place of the lost one.
@@ -99,16 +123,18 @@ def _sound_words(clause: str, vocabulary: Vocabulary) -> str:
     for phrase in _PHRASE_START.split(clause):
         is_intact = len(runs) == 1 or bool(runs[-1])
         if is_intact and (BLANK not in phrase or _is_worth_keeping(phrase, vocabulary)):
-            runs[-1].append(phrase.replace(BLANK, GAP))
+            runs[-1].append(_without_blanks(phrase))
         elif _is_worth_keeping(phrase, vocabulary):
-            runs[-1].append(_LOOSE_START.sub("", phrase).replace(BLANK, GAP))
+            runs[-1].append(_without_blanks(_LOOSE_START.sub("", phrase)))
         elif is_intact:
             runs.append([])
     kept = []
     for run in map(" ".join, runs):
         words = _LOOSE_END.sub("", run)
-        has_lost_verb = Fragment("", run).has_verb and not Fragment("", words).has_verb
-        if _can_stand(words, vocabulary) and (_is_worth_keeping(words, vocabulary) or not has_lost_verb):
+        had_verb = Fragment("", run).has_verb or clause in (f"{run} is {BLANK}", f"{run} are {BLANK}")
+        has_lost_verb = had_verb and not Fragment("", words).has_verb
+        says_something = stated_in(words, vocabulary) or re.search(MEASUREMENT, words, re.I)
+        if _can_stand(words, vocabulary) and (says_something or not has_lost_verb):
             kept.append(words)
     return ", ".join(kept)
 

@@ -56,7 +56,7 @@ TODAY = (
 )
 _GRADE = r"(?:trace|small|moderate|large|mild|severe)"
 _SEEN_THEN = rf"{SEEN} (?:(?:on|in) {_EARLIER_STUDY}|previously|before\b)"
-_ADVERBS = r"(?:(?:also|not|well|better|best|\w+ly)[ -]){0,3}"
+_ADVERBS = r"(?:(?:also|not|well|better|best|more|\w+ly)[ -]){0,3}"
 
 NAMES_EARLIER_STUDY = re.compile(rf"\bcomparisons?\b|\b{EARLIER} {_KIND}{_STUDY}", re.I)
 

@@ -20,9 +20,9 @@ VOID = "†"
 """The clause is about something that is not on this image, and goes with all that it lists."""
 
 VERB = (
-    r"(?:is|are|was|were|has|have|appears?|seems?|shows?|demonstrates?|may|might|can|could|should|would|measures?|"
+    r"(?:is|are|was|were|has|have|appears?|seems?|shows?|demonstrates?|may|might|can(?:not)?|could|should|would|measures?|"
     r"projects?|terminates?|ends?|lies?|overlies?|courses?|extends?|represents?|reflects?|suggests?|indicates?|"
-    r"contains?|reach(?:es)?|sits?|continues?)\b"
+    r"contains?|obscures|reach(?:es)?|sits?|continues?)\b"
 )
 PREPOSITION = (
     r"(?:of|in|at|on|to|over|for|from|within|by|along|near|above|below|beneath|under|into|overlying|through|involving|"
@@ -53,9 +53,9 @@ _EMPTY = re.compile(
     r"identified|described|above|date|considering|technical|factors|cardiopulmonary",
     re.I,
 )
-_CHEST = re.compile(rf"\b(?:{_ANATOMY})\b|{MEASUREMENT}", re.I)
+_CHEST = re.compile(rf"\b(?:{_ANATOMY}|foreign bod\w+|prosthe\w+|fusion|vertebra\w*)\b|{MEASUREMENT}", re.I)
 DISEASE = re.compile(
-    r"\b(?:\w{3,20}(?:(?<!gn)osis|itis|(?<!ipl)oma|pathy|listhesis|ectasia)|prominence|fullness)\b", re.I
+    r"\b(?:\w{3,20}(?:(?<!gn)osis|itis|(?<!ipl)oma|pathy|listhesis|ectasia|ectomy)|prominence|fullness)\b", re.I
 )
 _ASIDE = re.compile(r"(?:overlying )?(?:external )?(?:cardiac )?monitor leads|on two cassettes|as well$", re.I)
 _JOINT = re.compile(

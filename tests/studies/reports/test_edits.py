@@ -108,6 +108,7 @@ def test_an_impression_that_calls_all_clear_gives_way(impression):
     ("before", "after"),
     [
         ("The lungs are hyperexpanded but clear.", "The lungs are hyperexpanded."),
+        ("The lungs are hyperlucent but clear.", "The lungs are hyperlucent."),
         ("Well-expanded and clear lungs.", "Well-expanded lungs."),
         ("The lungs are clear, without edema.", "No edema."),
         ("The lungs are clear. Specifically, no edema.", "No edema."),
@@ -131,6 +132,7 @@ def test_a_denial_on_the_other_side_is_no_contradiction():
         ("pleural_effusion", "Bilateral effusions, left greater than right. No edema.", "No edema."),
         ("atelectasis", "Left basilar opacity, consistent with atelectasis.", "Left basilar opacity."),
         ("atelectasis", "Left basilar atelectasis or scarring.", "Possible left basilar scarring."),
+        ("pleural_effusion", "Small effusions and associated atelectasis.", "Atelectasis."),
         ("atelectasis", "Cardiomegaly.", "Cardiomegaly."),
         ("cardiomegaly", "Severe cardiomegaly. This is unchanged. No edema.", "No edema."),
         ("atelectasis", "Scarring or atelectasis in the left base.", "Possible scarring in the left base."),

@@ -6,10 +6,11 @@ import pytest
 from inference.responses import Response, target_text
 from studies.findings import BUILT_IN, PAPER_SUBTYPES, Subtype
 from studies.labelers.rules import read_report
+from studies.reports.cleaning import cleaned_report
 from tests.training.wards import NORMAL, REST
 from training.pairs.documented import Documented
 from training.pairs.editing import Task, Versions, edit_by_rules
-from training.pairs.filters import flaw_in_pair, flaw_in_sample
+from training.pairs.filters import flaw_in_pair, flaw_in_report, flaw_in_sample
 from training.pairs.phrasebook import Assertion, Phrasebook
 
 LEFT, HEART = "pleural_effusion/small/left", "cardiomegaly/mild"
@@ -167,6 +168,25 @@ def test_the_length_may_change_by_half(tokens, cause):
 )
 def test_a_sample_that_is_no_report_is_not_edited(sample, cause):
     assert flaw_in_sample(sample) == cause
+
+
+@pytest.mark.parametrize(
+    ("report", "cause"),
+    [
+        ("Calcified lymph XXXX. XXXX left effusion. The XXXX are intact.", None),
+        ("The tip of the left PICC is at the XXXX.", "broken"),
+        ("INDICATION: Effusion of the XXXX.\nFINDINGS: Clear lungs.", None),
+        ("Stable chest.", "garbled"),
+    ],
+)
+def test_a_report_is_no_base_if_a_sentence_of_it_is_past_mending(report, cause):
+    assert flaw_in_report(report, cleaned_report(report), BUILT_IN) == cause
+
+
+def test_a_plural_is_no_wording_for_a_finding_without_a_side():
+    phrasebook = Phrasebook(["Small effusions."], BUILT_IN)
+    wording = phrasebook.wording([Assertion(Subtype("pleural_effusion", "small"))], False, Random(0))
+    assert wording.statement == "Small pleural effusion."
 
 
 def test_nearly_all_pairs_from_real_reports_survive(shared_data):

@@ -118,6 +118,13 @@ def test_pairs_can_be_made_from_the_reports_alone(command, ward):
     assert not Drop.objects.exists()
 
 
+def test_a_report_with_a_broken_sentence_is_dropped_and_counted(command, ward):
+    (broken,) = add_studies(ward, [f"{STATING} The tip of the left PICC is at the XXXX."])
+    labelled(ward)
+    result = command("pairs", "--dataset", "ward", "--from-reports", "--pairs", 10)
+    assert (result["drops"], broken.pairs.count()) == ({"broken": 1}, 0)
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
