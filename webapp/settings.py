@@ -1,5 +1,6 @@
 """One machine by default; a department sets DATABASE_URL and REDIS_URL. docs/settings.md lists every variable."""
 
+import gc
 from datetime import timedelta
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from django.core.exceptions import ImproperlyConfigured
 
 from accounts.keys import stored_key
 from webapp.environment import Environment
+
+gc.set_threshold(50_000)  # Importing torch and migrating make many lasting objects; the default scans them often.
 
 env = Environment()
 BASE_DIR = Path(__file__).resolve().parent.parent

@@ -41,7 +41,7 @@ def assert_pages_have_their_static_files(admin):
     assert admin.get("/static/viewer/viewer.js").content == (ROOT / "webapp/static/viewer/viewer.js").read_bytes()
 
 
-def test_from_a_wheel_it_serves_without_torch_and_with_the_extra_its_workers_run_the_pipeline(tmp_path, tiny_backbone):
+def test_from_a_wheel_it_serves_without_torch_and_with_the_extra_its_workers_train(tmp_path, tiny_backbone):
     installed = Installation(tmp_path)
     installed.pip("wheel", ROOT, "--no-deps", "--wheel-dir", tmp_path)
     (wheel,) = tmp_path.glob("overread-*.whl")
@@ -55,11 +55,10 @@ def test_from_a_wheel_it_serves_without_torch_and_with_the_extra_its_workers_run
 
         installed.add_dependencies_of("worker")
         installed.pip("install", f"{wheel}[worker]")
-        job = result_of(installed.run(*PIPELINE, "--backbone", tiny_backbone, "--queue"))["job"]
+        training = ["train", "--dataset", "demo", "--method", "sft", "--steps", 2, "--from", tiny_backbone]
+        job = result_of(installed.run(*training, "--queue", "--json"))["job"]
         admin.wait_for(f"/jobs/{job}/", "Open the result", seconds=1800)
-        result = result_of(installed.run(*PIPELINE, "--backbone", tiny_backbone))
-        assert result["job"] == job
-        assert "demo-pu-dpo" in admin.get(result["url"]).text
+        assert "demo-sft" in admin.get("/models/").text
 
 
 def test_from_a_git_url_it_serves_and_its_command_runs_the_pipeline(tmp_path, tiny_backbone):

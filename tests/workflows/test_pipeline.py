@@ -10,6 +10,7 @@ from jobs.models import Job, State
 from studies.models import Dataset
 from tests import servers
 from tests.detectors import effusion_ward
+from tests.hospital import run_jobs
 
 FLAGS = ["pipeline", "--dataset", "ward", "--steps", "2"]
 
@@ -52,9 +53,11 @@ def test_a_backbone_that_writes_reports_starts_preference_training_and_the_demo_
     dataset = effusion_ward("odd/name", test=4)
     Dataset.objects.update(synthetic=True)
     backbone = tiny_backbone_of("medgemma")
-    result = command(
-        "pipeline", "--dataset", dataset.name, "--steps", 1, "--backbone", backbone, "--encoder", tiny_encoder
-    )
+    flags = ["--dataset", dataset.name, "--steps", 1, "--backbone", backbone, "--encoder", tiny_encoder]
+    job = command("pipeline", *flags, "--queue")["job"]
+    assert [each.error for each in run_jobs() if each.error] == []  # A worker runs it from the top after each stage.
+    result = command("pipeline", *flags)
+    assert result["job"] == job
 
     models = {role: ReportModel.objects.get(name=name) for role, name in result["models"].items()}
     assert [models[role].parent for role in ("sft", "dpo", "pu-dpo")] == [models["backbone"]] * 3

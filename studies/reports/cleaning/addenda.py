@@ -6,14 +6,14 @@ from studies.findings import STATING, Vocabulary
 from studies.labelers.interface import OTHER, Statement
 from studies.labelers.rules import read_report, read_statements
 from studies.reports.cleaning.communication import COMMUNICATION
-from studies.reports.cleaning.remnants import MEASUREMENT, describes_the_chest, rewritten, rules
+from studies.reports.cleaning.remnants import MEASUREMENT, describes_the_chest, rewritten
 from studies.reports.removal import Removal
 from studies.reports.sections import MAX_REPORT_CHARACTERS, split_sections
 from studies.reports.sentences import Span, sentence_spans
 from studies.reports.words import finished
 
 _REPORT = r"(?:the )?(?:original |initial |above |preliminary )?(?:report|dictation|impression|findings(?: section)?)"
-_EDITORIAL = rules(
+_EDITORIAL = (
     (r"[\"“”]|(?<!\w)'|'(?!\w)", ""),
     (
         r"^.*\b(?:should (?:have )?(?:read|stated?|sa(?:y|id))|is (?:corrected|amended) to(?: read)?)"

@@ -7,7 +7,7 @@ be new. Every other way to say "changed" or "unchanged" becomes one sign, so tha
 import re
 
 from studies.reports.cleaning.earlier_studies import ANY_STUDY, CHANGED, EARLIER, EARLIER_STUDIES, SEEN, THEN, TODAY
-from studies.reports.cleaning.remnants import BLANK, FUNCTION_WORD, GAP, MEASUREMENT, VERB, VOID, rewritten, rules
+from studies.reports.cleaning.remnants import BLANK, FUNCTION_WORD, GAP, MEASUREMENT, VERB, VOID, rewritten
 
 _HOW = (
     r"(?:\b(?:slightly|mildly|minimally|markedly|moderately|significantly|substantially|considerably|marginally|"
@@ -77,7 +77,7 @@ _STATE = (
 )
 _REST = rf"(?:(?! there | {VERB}| with | and (?:the|there|no|an?) )[^,;])*"
 
-_NOT_ON_THIS_IMAGE = rules(
+_NOT_ON_THIS_IMAGE = (
     (rf"\bno {BLANK}(?=[^,;]* {THEN})", "no new"),
     (rf"^{BLANK}(?= change\b(?! of))", "no"),
     # What has partly resolved is still there.
@@ -128,7 +128,7 @@ _NOT_ON_THIS_IMAGE = rules(
 
 _RIVAL = r"(?:scar|fibro|thicken|atelecta|infiltrat|consolidat|pneumoni|infect|aspirat)"
 _A_CHANGE = "¬"
-_NOUNS = rules(
+_NOUNS = (
     (rf"{_THERE}{_HOW_MUCH}(?<!no )\bincreased? (?:in )?(?:the )?size of the (?=heart|cardiac)", "enlargement of the "),
     (
         rf"(?<!no )(?<!no significant ){_THERE}{_HOW_MUCH}(?<!no )\b(increase|decrease) in (?={_WORDS}{_MEASURED})"
@@ -164,7 +164,7 @@ _NOUNS = rules(
     (rf"(?:\bthere has been |^(?:{THEN},? )?|(?<=\band )|(?<=\bwith ))(?:placement|insertion) of ", f"{GAP} "),
 )
 
-_VERBS = rules(
+_VERBS = (
     (
         rf"^([^,;]*\b(?:heart|cardiac|cardiomediastinal)(?: \w+)?) (?:has|is) {_HOW}(?:increased|enlarged|larger)"
         rf"(?: in size)?(?<!is enlarged)(?={_END})(?<!ly enlarged)",
@@ -200,7 +200,7 @@ _VERBS = rules(
     (rf"\b(has|have) (?:{THEN} )?(?:not )?{_HOW}(?:{_MORE}|changed|enlarged|moved)\b", rf"\1 {CHANGED}"),
 )
 
-_ADJECTIVES = rules(
+_ADJECTIVES = (
     (rf"(?<={CHANGED})(?: slightly)?{_IN_ASPECT} (?=the prior ){ANY_STUDY}", ""),
     (rf"(?:\bnot |\b{_MORE} )?{_HOW}{BLANK}(?={_IN_ASPECT} {THEN})", CHANGED),
     (rf"\b(is|are) {THEN}(?=$|[,;])|\b(is|are) (?:less|more) well {SEEN} {THEN}", rf"\1\2 {CHANGED}"),
@@ -233,7 +233,7 @@ _ADJECTIVES = rules(
     (r"(?:\bthere(?: is| has been|'s been) )?(?<!short )(?<!short-)\binterval\b(?! follow| of\b| between)", GAP),
 )
 
-_GRAMMAR = rules(
+_GRAMMAR = (
     (
         rf"{CHANGED}(?:,? {THEN})?{_IN_ASPECT}(?: {TODAY})?(?: (?:slightly|somewhat|minimally|significantly|markedly|"
         rf"considerably|further|overall|substantially)(?! [a-z]+(?<! in)(?<! and)(?<! with)\b)\b)?"

@@ -2,7 +2,7 @@
 
 import re
 
-from studies.reports.cleaning.remnants import BLANK, MEASUREMENT, VERB, VOID, rules
+from studies.reports.cleaning.remnants import BLANK, MEASUREMENT, VERB, VOID
 
 THEN = "«"
 """Stands where an earlier study was mentioned. Beside it, "larger" compares with that, not with the other side."""
@@ -60,7 +60,7 @@ _ADVERBS = r"(?:(?:also|not|well|better|best|more|\w+ly)[ -]){0,3}"
 
 NAMES_EARLIER_STUDY = re.compile(rf"\bcomparisons?\b|\b{EARLIER} {_KIND}{_STUDY}", re.I)
 
-EARLIER_STUDIES = rules(
+EARLIER_STUDIES = (
     (
         r"^(?:once )?again,? (?:seen|noted|demonstrated|identified|observed|visuali[sz]ed|present) (is|are)\b",
         r"there \1",

@@ -8,7 +8,7 @@ import re
 
 from studies.findings import Vocabulary
 from studies.reports.cleaning.meaning import labels_in
-from studies.reports.cleaning.remnants import BLANK, FUNCTION_WORD, GAP, PREPOSITION, VERB, Rules, rewritten, rules
+from studies.reports.cleaning.remnants import BLANK, FUNCTION_WORD, GAP, PREPOSITION, VERB, Rules, rewritten
 from studies.reports.qualifiers import GRADES, PATTERNS, PLACES
 
 _PLACEHOLDER = re.compile(r"\bx{3,}\b(?:'[st]\b)?|_{2,}|\[\*\*.{0,80}?\*\*\]", re.I)
@@ -53,7 +53,7 @@ _LAST_NOUN_AFTER = {
     r"cardiac|sided chest|(?:left|right) chest|ivc|embolization|intramedullary": "implant",
     r"(?:is|are|remains?|noted) in(?= .(?:$|,| with| and))": "place",
 }
-_TERMS = rules(
+_TERMS = (
     (rf"\bx-{BLANK}", "x-ray"),
     (rf"{BLANK}-a-{BLANK}", "Port-A-Cath"),
     (rf"{BLANK}-of-view", "field-of-view"),
@@ -82,14 +82,14 @@ _ONE_BEFORE = re.compile(
     re.I,
 )
 _ONE_AFTER = re.compile(r" (?:is|appears|blunting|opacity|pleural|focal|airspace|fragment|enlargement|region)\b", re.I)
-_RUNS = rules(
+_RUNS = (
     (rf"{BLANK}(?:(?:[ /-]| / | very |/ ){BLANK})+", BLANK),
     (rf"/{BLANK}|{BLANK}/|\({BLANK}\)", ""),
     (rf"\b\w+-{BLANK}|{BLANK}(?:-\w+| shaped| like| onset| density(?= foreign))|(?<=dated ){BLANK}, {BLANK}", BLANK),
     # A participle or an adverb: "clips XXXX over the neck".
     (rf"(\w\w(?:[^uia\W]s|le|ty)|tip|seen|noted|stool) {BLANK}(?= (?!of|for)(?:{PREPOSITION}|seen)\b)", rf"\1 {GAP}"),
 )
-_GUESSES = rules(
+_GUESSES = (
     # A number or its unit.
     (rf"{BLANK}[- ]years?[- ]old(?: (?:fe)?male| (?:wo)?man)?(?: with)?", ""),
     (rf"(?:\bmeasuring )?{BLANK}(?: x {BLANK})?[ -][cm]m\b", GAP),
@@ -150,7 +150,7 @@ _MODIFIER = re.compile(
 _SUBJECT = (
     rf"^((?:{GAP} )?(?:the )?(?!there){_WORD}{{0,3}}(?:mediastinum|vasculature|aorta|heart|tissue|trachea|material))"
 )
-_AGREEMENT = rules(
+_AGREEMENT = (
     (rf"{_SUBJECT} are\b", r"\1 is"),
     (rf"{_SUBJECT} (appear|overlie)\b", r"\1 \2s"),
     (rf"^({_WORD}{{0,4}}(?:height|implant|structure))(?= are\b| appear\b)", r"\1s"),

@@ -5,8 +5,9 @@ The rules of this package leave a mark where they took words away. "Stable cardi
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from studies.findings import BUILT_IN, Vocabulary
 from studies.labelers.rules.lexicon import current_lexicon
@@ -34,7 +35,8 @@ FUNCTION_WORD = (
 )
 MEASUREMENT = r"\d+(?:\.\d+)?(?: ?(?:x|by|to|-) ?\d+(?:\.\d+)?){0,2}[ -]?(?:[cm]m\b|(?:centi|milli)met(?:er|re)s?)"
 
-Rules = list[tuple[re.Pattern[str], str]]
+Rules = Sequence[tuple[str, str]]
+"""Patterns and their replacements."""
 
 _ANATOMY = (
     r"lungs?|heart|cardiac|cardio\w*(?<!megaly)|pulmonary|pleura|pleural|mediastin(?:um|al)|hil(?:a|ar|um|i)|trachea|"
@@ -80,13 +82,15 @@ _SIDE_ALONE = re.compile(r"\bon the (?:left|right)$|^the (?:left|right) (?:one )
 _NEW_CLAUSE = re.compile(r"(?:no|there|residual)\b", re.I)
 
 
-def rules(*pairs: tuple[str, str]) -> Rules:
-    return [(re.compile(pattern, re.I), replacement) for pattern, replacement in pairs]
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """On first use: all the rules take over a second, which every command and job would pay at its start."""
+    return re.compile(pattern, re.I)
 
 
 def rewritten(sentence: str, table: Rules) -> str:
     for pattern, replacement in table:
-        sentence, count = pattern.subn(replacement, sentence)
+        sentence, count = _compiled(pattern).subn(replacement, sentence)
         sentence = " ".join(sentence.split()) if count else sentence
     return sentence
 
