@@ -12,10 +12,11 @@ from errors import UserError
 from evaluation.references.agreement import Agreement
 from evaluation.references.cards import card
 from evaluation.references.forms import AgreementForm, FusionForm, OmissionCountForm, OmissionsForm
-from evaluation.references.fusion import Fusion, save_fusion
+from evaluation.references.fusion import Fusion
 from evaluation.references.pages import estimate_cells, estimate_columns, render_results, results_view
 from evaluation.references.panels import MOST_PAIRWISE_SETS, address, agreement_panel, omission_panel
 from evaluation.references.rates import COUNTS, RATES
+from evaluation.references.requests import FusionRequest
 from evaluation.references.study_list import render_studies
 from evaluation.references.wording import kappa_form
 from evaluation.votes import Uncertain
@@ -132,8 +133,10 @@ def fuse(request: UserRequest, dataset: Dataset) -> HttpResponse:
     chosen = FusionForm(dataset, request.POST).chosen()
     readers, adjudication = list(chosen["sets"]), chosen["adjudication"]
     try:
-        fused = save_fusion(Fusion(readers, adjudication), chosen["method"], chosen["name"])
-        messages.success(request, f"Saved the label set “{fused}”.")
+        asked = FusionRequest(
+            dataset=dataset, sets=readers, adjudication=adjudication, method=chosen["method"], name=chosen["name"]
+        )
+        messages.success(request, f"Saved the label set “{asked.submit(request.user)['label_set']}”.")
     except UserError as error:
         messages.error(request, str(error))
     query = {"sets": [reader.pk for reader in readers], "adjudication": adjudication and adjudication.pk}

@@ -15,7 +15,7 @@ from inference.models import ReportModel, current_activation
 from inference.registry import models_for, models_offered_to
 from jobs import lifecycle
 from jobs.models import Queue, Worker
-from reporting.activation import activating
+from reporting.activation.requests import LONGEST_REASON, ActivationRequest, refuse_if_changed, undo
 from reporting.drafting import waiting
 from storage.paging import page_of, tally
 from studies.access import blindings_of, dataset_or_404, datasets_for
@@ -25,7 +25,7 @@ from studies.models import Dataset
 class ChangeForm(forms.Form):
     seen = forms.IntegerField(required=False, widget=forms.HiddenInput)
     """The activation that held when the page was made."""
-    reason = forms.CharField(required=False, max_length=activating.LONGEST_REASON, widget=forms.Textarea({"rows": 2}))
+    reason = forms.CharField(required=False, max_length=LONGEST_REASON, widget=forms.Textarea({"rows": 2}))
 
 
 @role_required(Role.RESEARCHER)
@@ -58,8 +58,8 @@ def activation(request: UserRequest, dataset_id: int) -> HttpResponse:
     try:
         if form.is_valid():
             with transaction.atomic():
-                activating.refuse_if_changed(dataset, form.cleaned_data["seen"])
-            activating.activate(dataset, model, form.cleaned_data["reason"], request.user)
+                refuse_if_changed(dataset, form.cleaned_data["seen"])
+            ActivationRequest(dataset=dataset, model=model, reason=form.cleaned_data["reason"]).submit(request.user)
             messages.success(request, f"{model} now drafts the new studies of {dataset}.")
             _calibrate_if_need_be(request, model, dataset)
             return redirect("drafting:overview", dataset.pk)
@@ -71,17 +71,17 @@ def activation(request: UserRequest, dataset_id: int) -> HttpResponse:
 
 @require_POST
 @role_required(Role.RESEARCHER)
-def change(request: UserRequest, dataset_id: int, undo: bool) -> HttpResponse:
+def change(request: UserRequest, dataset_id: int, undoing: bool) -> HttpResponse:
     """Undoes the latest choice, or goes on without drafts."""
     dataset, form = dataset_or_404(request.user, dataset_id), ChangeForm(request.POST)
     try:
         with transaction.atomic():
-            activating.refuse_if_changed(dataset, form.cleaned_data["seen"] if form.is_valid() else 0)
-            if undo:
-                activating.undo(dataset, request.user)
+            refuse_if_changed(dataset, form.cleaned_data["seen"] if form.is_valid() else 0)
+            if undoing:
+                undo(dataset, request.user)
             else:
-                activating.activate(dataset, None, user=request.user)
-        messages.success(request, "The choice is undone." if undo else "New studies now come without a draft.")
+                ActivationRequest(dataset=dataset).submit(request.user)
+        messages.success(request, "The choice is undone." if undoing else "New studies now come without a draft.")
     except UserError as error:
         messages.error(request, str(error))
     return redirect("drafting:overview", dataset.pk)
@@ -122,6 +122,6 @@ app_name = "drafting"
 urlpatterns = [
     path("datasets/<int:dataset_id>/drafting/", overview, name="overview"),
     path("datasets/<int:dataset_id>/drafting/activate/", activation, name="activate"),
-    path("datasets/<int:dataset_id>/drafting/undo/", change, {"undo": True}, name="undo"),
-    path("datasets/<int:dataset_id>/drafting/by-hand/", change, {"undo": False}, name="by_hand"),
+    path("datasets/<int:dataset_id>/drafting/undo/", change, {"undoing": True}, name="undo"),
+    path("datasets/<int:dataset_id>/drafting/by-hand/", change, {"undoing": False}, name="by_hand"),
 ]

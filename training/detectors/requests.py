@@ -11,6 +11,7 @@ from errors import UserError
 from evaluation.references.choices import image_references
 from inference.detectors.detecting import detect_studies
 from inference.detectors.models import Detector, Fold
+from inference.detectors.operating_points import per_thousand, set_operating_point
 from inference.detectors.stored import require_own
 from inference.drafts import some_of
 from inference.models import ReportModel
@@ -29,7 +30,7 @@ from studies.requests import DATASETS
 from studies.splits import Split
 from training.detectors.config import ENCODER, ITS_LAYERS, SMALL_NETWORK, DetectorConfig, located
 from usecases.forms import launch_page
-from usecases.requests import JobRequest, option
+from usecases.requests import JobRequest, Request, option
 
 if TYPE_CHECKING:
     from training.detectors.examples import Examples
@@ -232,3 +233,28 @@ def _result(job: RunningJob, detector: Detector) -> Result:
         "summary": f"{detector} detects {vocabulary.listed(skilled)}." if skilled else f"{detector} shows no skill.",
         "url": detector.get_absolute_url(),
     }
+
+
+class OperatingPointRequest(Request):
+    """Set the probability above which a detector's finding is stated, by its specificity."""
+
+    detector: Detector = option(flag="DETECTOR", rows=DETECTORS)
+    finding: str = option(flag="FINDING")
+    specificity: float = option("Such as 0.9.")
+
+    def validate(self, user: User | None) -> Self:
+        if user:
+            require_own(user, self.detector)
+        return self
+
+    def carry_out(self, user: User | None) -> Result:
+        calibration, point = set_operating_point(self.detector, self.finding, self.specificity, user)
+        counts = per_thousand(calibration, point)
+        return {name: point.estimate(name) for name in ("sensitivity", "specificity")} | {
+            "threshold": point.threshold,
+            "reference": calibration.reference,
+            "per_thousand": counts,
+            "summary": f"The operating point now has a specificity of {point.specificity:.1%}. "
+            f"Of 1,000 studies, {counts['positives']} have the finding by {calibration.reference}. "
+            f"{counts['caught']['value']:.0f} are caught, with {counts['false_alarms']['value']:.0f} false alarms.",
+        }

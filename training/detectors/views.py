@@ -20,11 +20,11 @@ from inference.detectors.operating_points import (
     point_at,
     points_of,
     present_point,
-    set_operating_point,
 )
-from inference.detectors.stored import detectors_for, require_own
+from inference.detectors.stored import detectors_for
 from storage.paging import page_of
 from studies.access import blindings_of
+from training.detectors.requests import OperatingPointRequest
 
 CHANCE: dict[str, Any] = {"color": "#aab3bf", "linewidth": 1, "linestyle": "--"}
 
@@ -73,9 +73,8 @@ def dial(request: UserRequest, detector_id: int, finding: str) -> HttpResponse:
         point = point_at(calibration, form.specificity()) if form.is_valid() else present_point(calibration)
         return render(request, "detectors/detector.html#point", _dial(calibration, point))
     try:
-        require_own(request.user, detector)
-        _, point = set_operating_point(detector, finding, form.specificity(), request.user)
-        messages.success(request, f"The operating point now has a specificity of {point.specificity:.1%}.")
+        asked = OperatingPointRequest(detector=detector, finding=finding, specificity=form.specificity())
+        messages.success(request, asked.submit(request.user)["summary"])
     except UserError as error:
         messages.error(request, str(error))
     return redirect(reverse("detectors:detector", args=[detector.pk], query={"finding": finding}))

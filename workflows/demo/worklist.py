@@ -4,7 +4,7 @@ from django.db.models import F
 
 from inference.models import ReportModel, active_model
 from jobs.running import RunningJob
-from reporting.activation.activating import activate
+from reporting.activation.requests import ActivationRequest
 from reporting.drafting.requests import WorklistRequest
 from reporting.review.models import Status
 from studies.models import Dataset
@@ -14,7 +14,7 @@ from workflows.demo.reviews import LISTED, model_name
 def fill_worklist(job: RunningJob, dataset: Dataset, model: ReportModel) -> None:
     """With test phantoms, in place of the simulated drafts that nobody has touched. A user's choice of model stands."""
     if not dataset.activations.exists():
-        activate(dataset, model, "The demo's pipeline made it.")
+        ActivationRequest(dataset=dataset, model=model, reason="The demo's pipeline made it.").submit()
     if active_model(dataset) == model:
         job.stage(WorklistRequest(dataset=dataset, reported=LISTED).plan())
         as_written = {"findings": F("draft__findings"), "impression": F("draft__impression"), "decisions": None}

@@ -8,7 +8,7 @@ from inference.models import ReportModel, active_model
 from inference.registry import model_or_backbone
 from jobs import lifecycle
 from jobs.inline import run_inline
-from reporting.activation.activating import activate, undo
+from reporting.activation.requests import ActivationRequest, undo
 from studies.models import Dataset
 from usecases.commands import OverreadCommand, add_dataset_argument, text_table
 
@@ -31,7 +31,7 @@ class Command(OverreadCommand):
             record(None, Action.CHANGED, f"Undid activation {undo(dataset).pk}", dataset=dataset)
         elif options["model"] or options["none"]:
             model = model_or_backbone(options["model"]) if options["model"] else None
-            activate(dataset, model, options["reason"])
+            ActivationRequest(dataset=dataset, model=model, reason=options["reason"]).submit()
             record(None, Action.CHANGED, f"Made {model or 'no model'} active", dataset=dataset)
             if model and not model.calibrations.exists():
                 notes = self._calibrate(model, dataset, options["queue"])
