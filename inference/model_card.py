@@ -38,7 +38,7 @@ def model_card(model: ReportModel) -> str:
     for trained in (each for each in model.ancestry() if each.adapter and each.dataset):
         lineage = {key: value for key, value in trained.lineage.items() if key not in ("run", "pairs")}
         synthetic = " (synthetic images)" if trained.dataset and trained.dataset.synthetic else ""
-        parts.append(f"## {trained.method} on {trained.dataset}{synthetic}\n")
+        parts.append(f"## {trained.get_method_display()} on {trained.dataset}{synthetic}\n")
         parts += [f"- {note}" for note in trained.notes]
         parts.append(f"\n```json\n{json.dumps(lineage, indent=2, ensure_ascii=False)}\n```\n")
     return "\n".join(parts)

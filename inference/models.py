@@ -14,6 +14,16 @@ from studies.derived import FromImage, FromImageQuerySet
 from studies.models import Dataset, LabelSet, Patient, Study
 
 
+class MadeBy(models.TextChoices):
+    SFT = "sft", "SFT"
+    PU_SFT = "pu-sft", "PU-SFT"
+    DPO = "dpo", "DPO"
+    DR_DPO = "dr-dpo", "Dr-DPO"
+    PU_DPO = "pu-dpo", "PU-DPO"
+    GRPO = "grpo", "GRPO"
+    GUIDED = "guided"
+
+
 class ReportModelQuerySet(models.QuerySet["ReportModel"]):
     def named(self, name: str) -> "ReportModel":
         if model := self.filter(name=name).first():
@@ -34,7 +44,7 @@ class ReportModel(models.Model):
     backbone = models.TextField(blank=True, help_text="A hub name or a folder. Empty for drafts made elsewhere.")
     image_size = models.PositiveSmallIntegerField(null=True, blank=True, help_text="Empty for the backbone's own.")
     parent = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="children")
-    method = models.CharField(max_length=20, blank=True)
+    method = models.CharField(max_length=20, blank=True, choices=MadeBy)
     adapter = models.TextField(blank=True, help_text="Its folder in the file store. It includes the parent's training.")
     dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, blank=True, related_name="models")
     detector = models.ForeignKey(

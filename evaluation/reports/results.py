@@ -28,9 +28,10 @@ from evaluation.reports.metrics.texts import text_figures
 from evaluation.reports.models import Evaluation
 from evaluation.reports.scorers.scorer import LEARNED_SCORERS
 from evaluation.reports.tables import Group, Lineup, MetricTable
-from evaluation.reports.thresholds import GUIDED, PU_DPO, ThresholdVerdict, contests
+from evaluation.reports.thresholds import ThresholdVerdict, contests
 from evaluation.reports.verdicts import HEADLINE, Verdict
 from evaluation.votes import Mask
+from inference.models import MadeBy
 from studies.findings import TARGET_FINDINGS, Subtype
 
 DETECTION = ("sensitivity", "specificity", "f1")
@@ -119,8 +120,8 @@ class Results:
         verdicts = []
         for one, rival in contests(models):
             gain = gain_at_equal_specificity(sample, outputs[one], outputs[rival])
-            if gain.value is not None or models[one].method == PU_DPO:
-                guided, marked = models[rival].method == GUIDED, leaked[one] or leaked[rival]
+            if gain.value is not None or models[one].method == MadeBy.PU_DPO:
+                guided, marked = models[rival].method == MadeBy.GUIDED, leaked[one] or leaked[rival]
                 verdicts.append(ThresholdVerdict(names[one], names[rival], guided, gain, marked))
         return verdicts
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evaluation.estimates import Estimate
 from evaluation.reports.metrics.comparison import BETTER, UNDEFINED, UNSETTLED, WORSE, outcome
 from evaluation.reports.metrics.roc import DECIDING, EQUAL_SPECIFICITIES
-from inference.models import ReportModel
+from inference.models import MadeBy, ReportModel
 
 AGAINST_A_THRESHOLD = {
     BETTER: "{model} did more than move the threshold: at equal specificity it finds more than {rival}.",
@@ -21,8 +21,6 @@ AGAINST_GUIDANCE = {
     UNSETTLED: "{model} is not shown to beat guidance: at equal specificity, no difference from {rival} is shown.",
     UNDEFINED: "Whether {model} beats the guidance of {rival} cannot be told.",
 }
-PU_DPO, PLAIN_DPO, GUIDED = "PU-DPO", ("DPO", "Dr-DPO"), "Guided"
-"""As `ReportModel.method` holds them."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +55,11 @@ class ThresholdVerdict:
 
 def contests(models: Sequence[ReportModel]) -> Iterator[tuple[int, int]]:
     """By index: PU-DPO against its start, DPO and guided models. Without PU-DPO, every model against the baseline."""
-    contenders = [index for index, model in enumerate(models) if model.method == PU_DPO]
+    contenders = [index for index, model in enumerate(models) if model.method == MadeBy.PU_DPO]
     if not contenders:
         yield from ((index, 0) for index in range(1, len(models)))
     for index in contenders:
         others = {place: model for place, model in enumerate(models) if place != index}
         start = [place for place, model in others.items() if model.pk == models[index].parent_id] or list(others)[:1]
-        rest = [place for place, model in others.items() if model.method in (*PLAIN_DPO, GUIDED)]
+        rest = [place for place, model in others.items() if model.method in (MadeBy.DPO, MadeBy.DR_DPO, MadeBy.GUIDED)]
         yield from ((index, rival) for rival in dict.fromkeys([*start, *rest]))

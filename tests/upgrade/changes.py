@@ -5,6 +5,7 @@ a dict of JSON values, and says whether today's database holds the same fact. Al
 """
 
 from evaluation.reports.models import EvaluatedStudy
+from inference.models import ReportModel
 from jobs.models import Job
 from reporting.models import Review
 from reporting.review.urgency import LEAST_ACUTE
@@ -52,5 +53,8 @@ CHANGES = {
     "evaluation.evaluation_studies": lambda old: EvaluatedStudy.objects.filter(**old).exists(),
     "annotation.review.stated": states_the_findings_of_its_bits,
     "annotation.review.reason": lambda old: Review.objects.get(pk=old["id"]).reason == old["reason"],
+    "inference.reportmodel.method": lambda old: (
+        ReportModel.objects.get(pk=old["id"]).get_method_display() == old["method"]
+    ),
     "annotation.review.acuity": is_as_acute,
 }

@@ -207,7 +207,7 @@ def test_the_exported_run_comes_back_as_a_model(
             (run / name).unlink()
         subprocess.run([sys.executable, "-m", "training.trainer", run], env=subprocess_environment, check=True)
     model = ReportModel.objects.get(name=command("import_run", run)["model"])
-    assert (model.method, model.parent.name) == ("PU-DPO", "demo-sft")
+    assert (model.method, model.parent.name) == ("pu-dpo", "demo-sft")
     assert model.fitted_patients.exists()
 
 

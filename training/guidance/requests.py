@@ -11,7 +11,7 @@ from inference.detectors.models import Detector
 from inference.detectors.operating_points import LEAST_SPECIFICITY, guide_by
 from inference.guidance.editing import NO_PHRASES, Phrases
 from inference.guidance.points import digest_of
-from inference.models import ReportModel
+from inference.models import MadeBy, ReportModel
 from inference.requests import DETECTORS, WRITING_MODELS
 from jobs.models import Result
 from jobs.running import RunningJob
@@ -68,7 +68,7 @@ class GuidanceRequest(OnDataset, JobRequest):
             image_size=parent.image_size,
             adapter=parent.adapter,
             parent=parent,
-            method="Guided",
+            method=MadeBy.GUIDED,
             dataset=dataset,
             detector=detector,
             guidance=digest_of([]),

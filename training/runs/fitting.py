@@ -16,7 +16,6 @@ from inference.registry import free_name
 from jobs.processes import local_gpus
 from jobs.running import RunningJob
 from storage.shared_cache import shared_cache
-from training.methods import TrainingMethod
 from training.runs.config import TrainingConfig
 from training.runs.models import Run
 from training.trainer.folder import RunFolder, read_json
@@ -80,7 +79,7 @@ def register_model(run: Run) -> ReportModel:
         backbone=run.start.backbone,
         image_size=run.start.image_size,
         parent=run.start,
-        method=TrainingMethod(run.method).label,
+        method=run.method,
         adapter=str(run.folder.adapter.relative_to(settings.FILE_STORE)),
         dataset=run.dataset,
         lineage=_lineage(run, config),

@@ -12,7 +12,7 @@ from django import template
 from django.urls import reverse
 
 from annotation.campaigns.models import Kind
-from inference.models import ReportModel, active_model
+from inference.models import MadeBy, ReportModel, active_model
 from jobs.models import Job
 from studies.models import Dataset, Source
 from training.methods import TrainingMethod
@@ -92,7 +92,7 @@ def _train(dataset: Dataset, model: ReportModel | None) -> LoopStage:
         reason = "It trains by SFT, corrects for omissions by PU-DPO, and compares the models."
         return LoopStage("Train", "No model", step=NextStep("Run the pipeline", _form("pipeline", dataset), reason))
     step = None
-    if model.method == TrainingMethod.SFT.label:
+    if model.method == MadeBy.SFT:
         url = _form("train", dataset, method=TrainingMethod.PU_DPO)
         step = NextStep("Train by PU-DPO", url, "The newest model has learned the reports' omissions too.")
     return LoopStage("Train", model.name, model.get_absolute_url(), step)

@@ -29,10 +29,10 @@ def scoring_model(ward, name, separation, shift=0.0, **fields):
 
 
 def test_a_moved_threshold_is_told_from_better_sight_and_set_against_guidance(ward, evaluate, researcher_client):
-    start = scoring_model(ward, "start", 0.5, -1, method="SFT")
-    scoring_model(ward, "shifted", 0.5, 0.5, method="PU-DPO", parent=start)
-    scoring_model(ward, "sharper", 9, -4, method="PU-DPO", parent=start)
-    scoring_model(ward, "guided", 9, -4, method="Guided", parent=start)
+    start = scoring_model(ward, "start", 0.5, -1, method="sft")
+    scoring_model(ward, "shifted", 0.5, 0.5, method="pu-dpo", parent=start)
+    scoring_model(ward, "sharper", 9, -4, method="pu-dpo", parent=start)
+    scoring_model(ward, "guided", 9, -4, method="guided", parent=start)
     result = evaluate(models=["sft", "start", "shifted", "sharper", "guided"])
     verdicts = {(each["model"], each["rival"]): each for each in result["equal_specificity"]}
     assert {pair: each["outcome"] for pair, each in verdicts.items()} == {
@@ -53,7 +53,7 @@ def test_a_moved_threshold_is_told_from_better_sight_and_set_against_guidance(wa
 
 
 def test_without_the_starts_scores_nothing_is_claimed_of_pu_dpo(ward, evaluate):
-    ReportModel.objects.filter(name="pu-dpo").update(method="PU-DPO")
+    ReportModel.objects.filter(name="pu-dpo").update(method="pu-dpo")
     assert "Whether pu-dpo did more than move the threshold of sft cannot be told" in evaluate()["summary"]
 
 
