@@ -1,3 +1,4 @@
+import gc
 import importlib
 import io
 import json
@@ -32,6 +33,10 @@ ROOT = Path(__file__).parent.parent
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Loading a backbone collects garbage, which would scan all that has been imported, each time.
 
 
 def pytest_terminal_summary(terminalreporter):

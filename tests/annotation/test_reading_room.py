@@ -54,6 +54,7 @@ def row_of(page, heading, name):
     return page.locator("section.card", has_text=heading).get_by_role("row", name=name).first
 
 
+@pytest.mark.system
 def test_two_readers_and_an_adjudicator_give_the_figures_worked_out_by_hand(sign_in, researcher, reports, radiographs):
     ada, bo, cy = radiologists("ada", "bo", "cy")
     study = open_study(reports.dataset, [ada, bo], [cy], fewest_readings=6)

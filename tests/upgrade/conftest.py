@@ -90,10 +90,7 @@ def new_home(home):
 
 @pytest.fixture(
     scope="module",
-    params=[
-        *(pytest.param((commit, open_home), marks=pytest.mark.system) for commit in COMMITS),
-        *((commit, restore_backup) for commit in COMMITS),
-    ],
+    params=[(commit, upgrade) for commit in COMMITS for upgrade in (open_home, restore_backup)],
     ids=lambda param: f"{param[0]}-{param[1].__name__}",
 )
 def upgraded(request, django_db_setup, django_db_blocker, tmp_path_factory):

@@ -39,6 +39,8 @@ from tests.world import signed_in
 from usecases.requests import JobRequest
 from workflows.backup import rows, schema
 
+pytestmark = pytest.mark.system
+
 
 def rows_today():
     tables = {table._meta.label_lower: table for table in apps.get_models(include_auto_created=True)}
@@ -172,7 +174,6 @@ def backbone(tiny_backbone, tmp_path, monkeypatch):
     monkeypatch.setattr("inference.backbones.smolvlm.SmolVLM.max_response_tokens", 24)
 
 
-@pytest.mark.system
 def test_queued_jobs_run(release, backbone):
     assert {job.title: job.error for job in run_jobs() if job.error} == {}
     assert study_named("ACC0008", "research").patient == study_named("ACC0003", "research").patient
@@ -180,7 +181,6 @@ def test_queued_jobs_run(release, backbone):
     assert ReportModel.objects.get(name="queued").adapter_folder.is_dir()
 
 
-@pytest.mark.system
 def test_the_adapter_loads_and_drafts(release, backbone, command):
     model = ReportModel.objects.get(name="demo-sft")
     ids, plain = torch.arange(10, 30)[None], AutoModelForImageTextToText.from_pretrained(model.backbone)
@@ -195,7 +195,6 @@ def test_the_adapter_loads_and_drafts(release, backbone, command):
     )
 
 
-@pytest.mark.system
 @pytest.mark.parametrize("trained_by", ["the release", "today's trainer"])
 def test_the_exported_run_comes_back_as_a_model(
     release, backbone, command, subprocess_environment, tmp_path, trained_by
@@ -231,7 +230,6 @@ def pages_reached(client, most_of_a_kind=4):
     return statuses
 
 
-@pytest.mark.system
 def test_pages_open(release, charts_as_numbers):
     Import.objects.filter(folder=MADE_IN / "sources/dicom").update(folder=release.folder / "sources/dicom")
     everything = make_user("everything", is_superuser=True, is_researcher=True, is_clinician=True)
@@ -243,7 +241,6 @@ def test_pages_open(release, charts_as_numbers):
     assert reached >= {"review:review", "campaigns:case", "evaluations:tab", "pairs:pair_set", "runs:run", "jobs:job"}
 
 
-@pytest.mark.system
 def test_the_same_on_sqlite_where_these_tests_run_on_postgres():
     if connection.vendor == "postgresql":
         command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "", __file__]

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -6,6 +7,7 @@ from inference.models import Draft
 from tests.canvas import assert_shows
 
 
+@pytest.mark.system
 def test_a_researcher_trains_in_the_admin_and_opens_a_draft(worker, ward, tiny_backbone, researcher, sign_in):
     page = sign_in(researcher)
     expect(page.get_by_role("button", name="Try it on the demo")).to_be_visible()

@@ -152,6 +152,7 @@ def test_one_click_repeats_the_active_model_s_run_with_the_signed_reports(
     assert texts_of(Run.objects.first()) == [f"Findings: {CLEAR}"] * 3
 
 
+@pytest.mark.system
 def test_a_dataset_with_signed_reports_alone_can_be_trained_on_by_sft_and_pu_dpo(clinician, command, tiny_model):
     dataset = make_dataset()
     dataset.activations.create(model=tiny_model)

@@ -83,6 +83,7 @@ def test_every_route_has_an_entry():
     assert not set(dict(served())) ^ set(ROUTES), "Add each new route to tests/routes.py, and remove the old"
 
 
+@pytest.mark.system
 def test_each_route_opens_to_its_roles_in_their_datasets_and_to_nobody_else(command):
     people, other = make_people(), make_dataset("other")
     make_study(other, "The lungs are clear.")

@@ -63,6 +63,7 @@ def test_a_failed_experiment_resumes_and_shows_its_figures(command, trained, res
     assert researcher_client.get(experiment.get_absolute_url()).status_code == 403
 
 
+@pytest.mark.system
 def test_real_omissions_take_each_folds_hidden_rate_from_its_training_patients(
     command, ward, trained, researcher_client
 ):

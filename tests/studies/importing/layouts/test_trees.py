@@ -17,6 +17,7 @@ from tests.studies.importing.files import (
 )
 
 
+@pytest.mark.system
 def test_the_public_samples_come_in_but_for_the_one_that_needs_a_gpl_decoder(run_import, shared_data):
     result = run_import(path=shared_data / "dicom")
     assert counts(result) == (5, 6, 0)  # Two files have the same pixels, and a test pattern has writing on it.
