@@ -9,6 +9,7 @@ from studies.reports.sentences import Span
 _SOUND = r"(?:\w+ly )?(?:normal|unremarkable|clear|sharp|intact|within normal|(?:without|shows? no) (?:acute )?abnorm)"
 _ORGANS = {
     "pleural_effusion": r"pleura|pleural (?:spaces?|surfaces?)|costophrenic \w+",
+    "edema": r"(?:pulmonary )?vascula(?:ture|rity)",
     "fracture": r"bones|ribs|(?:bony|osseous|skeletal) (?:structures|thorax)",
 }
 _SOUND_ORGANS = {
@@ -39,7 +40,7 @@ _OF_THE_HEART = ("cardiomegaly", "enlarged_cardiomediastinum")
 _NOT_ACUTE = ("emphysema", "fibrosis", "hernia")
 _CLEAR_LUNGS = re.compile(
     r"\b(?P<lungs>lungs?(?: fields| parenchyma)?)\b(?P<between>[^;.]{0,50}?)"
-    r"\b(?P<clear>(?:(?:grossly|essentially|relatively) )?clear)\b(?! of| air)"
+    r"\b(?P<clear>(?:(?:grossly|essentially|relatively) )?clear|(?<=lungs are )unremarkable)\b(?! of| air)"
     r"|\b(?P<first>(?:(?:grossly|essentially) )?clear)(?:,? [\w-]+){0,2}? lungs?\b",
     re.I,
 )

@@ -119,6 +119,17 @@ def test_clear_lungs_can_go_as_a_denial(before, after):
     assert replace(room_for(ATELECTASIS, BUILT_IN), clear_lungs_go=True).of_passage(before).text() == after
 
 
+@pytest.mark.parametrize(
+    ("finding", "before", "after"),
+    [
+        ("edema", "The pulmonary vasculature is normal. No mass.", "There is pulmonary edema. No mass."),
+        ("atelectasis", "The lungs are unremarkable.", "There is atelectasis. The lungs are otherwise unremarkable."),
+    ],
+)
+def test_an_organ_is_not_called_sound_beside_its_finding(finding, before, after):
+    assert state_subtype(before, Subtype(finding)) == after
+
+
 def test_a_denial_on_the_other_side_is_no_contradiction():
     assert not contradicts("Small left pleural effusion. No right pleural effusion.", EFFUSION)
 
