@@ -4,7 +4,6 @@ from typing import Self
 
 from accounts.models import User
 from evaluation.references.fusion import METHODS, Fusion, adjudication_of, save_fusion
-from jobs.models import Result
 from studies.models import LabelSet
 from studies.requests import LABEL_SETS, OnDataset
 from usecases.requests import option
@@ -24,11 +23,6 @@ class FusionRequest(OnDataset):
         needs_one = self.method == "neural" and not self.adjudication
         return replace(self, adjudication=adjudication_of(self.sets)) if needs_one else self
 
-    def carry_out(self, user: User | None) -> Result:
+    def carry_out(self, user: User | None) -> tuple[Fusion, LabelSet]:
         fusion = Fusion(list(self.sets), self.adjudication)
-        fused = save_fusion(fusion, self.method, self.name)
-        result: Result = {"label_set": fused.name, "studies": fused.rows.count()}
-        if self.adjudication:
-            kappas = {finding: each.as_json() for finding, each in fusion.kappas([self.method])[self.method].items()}
-            result |= {"adjudication": self.adjudication.name, "cohen": kappas}
-        return result
+        return fusion, save_fusion(fusion, self.method, self.name)

@@ -136,7 +136,8 @@ def fuse(request: UserRequest, dataset: Dataset) -> HttpResponse:
         asked = FusionRequest(
             dataset=dataset, sets=readers, adjudication=adjudication, method=chosen["method"], name=chosen["name"]
         )
-        messages.success(request, f"Saved the label set “{asked.submit(request.user)['label_set']}”.")
+        _, fused = asked.submit(request.user)
+        messages.success(request, f"Saved the label set “{fused}”.")
     except UserError as error:
         messages.error(request, str(error))
     query = {"sets": [reader.pk for reader in readers], "adjudication": adjudication and adjudication.pk}
