@@ -33,6 +33,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends gcc libc6-dev \
     && rm -rf /var/lib/apt/lists/*
 RUN --mount=from=wheel,source=/wheel,target=/wheel --mount=type=cache,target=/root/.cache/pip \
-    pip install --constraint /wheel/constraints.txt "$(echo /wheel/overread-*.whl)[worker]"
+    pip install --constraint /wheel/constraints.txt "$(echo /wheel/overread-*.whl)[worker,radgraph]" \
+    && pip install --no-deps radeval==2.2.1
 USER 10001
 CMD ["worker"]

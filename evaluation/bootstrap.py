@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from evaluation.estimates import Estimate
+from evaluation.estimates import Estimate, wilson_interval
 
 RESAMPLES = 1000
 BLOCK_CELLS = 4_000_000  # Counts become floats a block at a time, which bounds memory.
@@ -66,6 +66,11 @@ class Resamples:
         values = np.asarray(values, dtype=float)
         total, size = self.totals(np.column_stack([np.nan_to_num(values), ~np.isnan(values)])).T
         return ratio(total, size)
+
+    def trials(self, counts: ArrayLike) -> int:
+        """How many independent trials the studies' counts are worth: Kish's effective size over patients."""
+        by_patient = np.bincount(self.patient_of, self.weights * np.asarray(counts), self.counts.shape[1])
+        return round(by_patient.sum() ** 2 / (by_patient**2).sum()) if by_patient.any() else 0
 
     def auc(self, truth: ArrayLike, scores: ArrayLike, included: ArrayLike | None = None) -> Statistic:
         """ROC-AUC, a tie counting half, over the `included` studies whose score is not NaN."""
@@ -124,15 +129,33 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Statistic:
     return np.asarray(numerator, dtype=float) / np.where(denominator == 0, np.nan, denominator)
 
 
-def interval(statistic: Statistic, if_undefined: str = "nothing to count") -> Estimate:
-    """The sample's value with the 95% percentile interval of the resamples on which it is defined."""
+def interval(statistic: Statistic, if_undefined: str = "nothing to count", trials: int = 0) -> Estimate:
+    """The sample's value with the 95% percentile interval of the resamples on which it is defined.
+
+    At a rate of 0 or 1 all resamples agree, however few its `trials`. It then gets Wilson's interval.
+    """
     value, resampled = statistic[0], statistic[1:][~np.isnan(statistic[1:])]
     if np.isnan(value):
         return Estimate.undefined(if_undefined)
+    if trials and is_at_a_bound(statistic):
+        return wilson_interval(trials * round(value), trials)
     if not len(resampled):
         return Estimate(float(value))
     low, high = np.percentile(resampled, [2.5, 97.5])
     return Estimate(float(value), float(low), float(high))
+
+
+def is_at_a_bound(statistic: Statistic) -> bool:
+    defined = statistic[~np.isnan(statistic)]
+    return len(defined) > 0 and any(np.allclose(defined, bound) for bound in (0, 1))
+
+
+def crossed_mean(values: ArrayLike, patients: ArrayLike, readers: ArrayLike) -> Statistic:
+    """The mean of one value per reading. Patients and readers are each drawn anew, so it holds for others of both."""
+    values = np.asarray(values, dtype=float)
+    cases, panel = Resamples(patients), Resamples(readers, seed=1)
+    weights = (cases.study_weights(row) * panel.study_weights(row) for row in range(len(cases.counts)))
+    return np.array([ratio(each @ values, each.sum()) for each in weights])
 
 
 def paired_difference(first: Statistic, second: Statistic, if_undefined: str = "nothing to compare") -> Estimate:

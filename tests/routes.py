@@ -101,6 +101,8 @@ ROUTES = {
     "evaluations:evaluation": page(RESEARCHERS),
     "evaluations:tab": page(RESEARCHERS),
     "evaluations:cell": page(RESEARCHERS, model_id="judged_model_id"),
+    "evaluations:errors": page(RESEARCHERS, model_id="judged_model_id"),
+    "evaluations:scores": export(RESEARCHERS),
     "rankings:rankings": page(RESEARCHERS),
     "rankings:disagreements": page(
         RESEARCHERS, "positive_in={label_set_id}&negative_in={reports_id}&finding={finding}&uncertain=negative"

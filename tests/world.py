@@ -98,6 +98,7 @@ def parameters(world):
         "judged_model_id": ReportModel.objects.get(name="first").pk,
         "evaluation_id": Evaluation.objects.get().pk,
         "tab": "findings",
+        "kind": "omitted",
         "finding": "cardiomegaly",
         "truth": "positive",
         "answer": "states",

@@ -22,7 +22,7 @@ class Example:
     digest: str
     responses: Sequence[str]
     stated: Sequence[str] = ()
-    """Of a report: the target findings that it states."""
+    """Of a report: the target findings that it states. To choose a checkpoint by: all its subtypes."""
     opening: str = ""
     """Of a report: the start that gets the emphasis."""
     finished: bool = True

@@ -46,6 +46,7 @@ class Settings:
     validation_batches: int = setting(16, "The batches that it is measured on.", 1)
     patience: int = setting(0, "Stop after this many validations without a new lowest loss. 0 never stops early.")
     choice_studies: int = setting(1000, "Validation studies drafted to choose a checkpoint by F1. 0 drafts none.")
+    choose_by_errors: bool = setting(True, "That F1 weighs findings by urgency, and counts wrong sides and grades.")
     gradient_checkpointing: bool = setting(False, "Save memory by computing activations twice, from the start.")
     seed: int = setting(0, "For the adapter's start, the batches and the samples.", 0, 2**31)
 
@@ -87,9 +88,10 @@ def preset(
         settings = {TrainingMethod.SFT: sft, TrainingMethod.GRPO: CPU_GRPO}.get(method, pairs)
     elif method is not TrainingMethod.SFT:
         settings = PAPER_GRPO if method is TrainingMethod.GRPO else PAPER_PAIRS
+        settings = replace(settings, choose_by_errors=name != "paper")
     else:
         settings = PAPER_LLAVA_RAD_SFT if llava_rad else PAPER_SFT
         if name == "paper":
-            return settings, PAPER_SFT_LEARNING_RATES
+            return replace(settings, choose_by_errors=False), PAPER_SFT_LEARNING_RATES
         settings = replace(settings, cleaned=True, learning_rate=PAPER_SFT_LEARNING_RATES[0])
     return settings, (settings.learning_rate,)

@@ -49,13 +49,14 @@ def fit_calibration(
         return Fit(Estimate.undefined(doubt), Estimate.undefined(doubt), doubt)
     weights = np.ones(len(present)) if weights is None else weights / weights.mean()
     resamples = Resamples(patients, weights)
-    auc = interval(resamples.auc(present, preferences))
+    auc = interval(resamples.auc(present, preferences), trials=min(map(resamples.trials, (present, ~present))))
     slope, intercept = _logistic(preferences, present, weights)
     if (auc.low or 0) <= 0.5 or slope <= 0:
         return Fit(auc, Estimate.undefined("no threshold is set"), "its AUC is not shown to be above 0.5")
     cut = _cut(preferences[~present], weights[~present], specificity, preferences)
     found, positive = resamples.totals(np.column_stack([present & (preferences > cut), present])).T
-    return Fit(auc, interval(ratio(found, positive)), "", slope, intercept, float(expit(slope * cut + intercept)))
+    sensitivity = interval(ratio(found, positive), trials=resamples.trials(present))
+    return Fit(auc, sensitivity, "", slope, intercept, float(expit(slope * cut + intercept)))
 
 
 def _logistic(preferences: Values, present: Mask, weights: Values) -> tuple[float, float]:

@@ -63,14 +63,13 @@ def missing_studies(evidence: Evidence) -> list[str]:
         found.append(f"{lacking:,} of {total:,} studies are missing from {name}, and are left out.")
     part = "draft" if section == Section.REPORT else f"{section} section"
     for candidate, output in zip(evidence.candidates, evidence.outputs, strict=True):
-        has_draft = evidence.has_draft(candidate.model)
-        if lacking := (~has_draft).sum():
-            found.append(f"{candidate.model} has no draft for {lacking:,} of {total:,} studies, which are left out.")
-        if empty := (has_draft & ~output.drafted).sum():
+        if empty := (~evidence.is_written(candidate.model)).sum():
             found.append(
-                f"{candidate.model} has an empty or unlabelled {part} for {empty:,} of {total:,} studies. "
-                "Their figures are undefined, and they are left out."
+                f"{candidate.model}'s {part} is empty or missing for {empty:,} of {total:,} studies, "
+                "where it omits every finding."
             )
+        if unread := (~output.drafted).sum():
+            found.append(f"The labeler gave no answer for {unread:,} drafts of {candidate.model}, which are left out.")
     if any((output.drafted != evidence.outputs[0].drafted).any() for output in evidence.outputs):
         found.append("A difference is taken over the studies that both of its models have.")
     return found

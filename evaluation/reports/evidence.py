@@ -1,15 +1,18 @@
 """An evaluation's rows as arrays, under one set of choices."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
 from django.db.models import Q, QuerySet
+from numpy.typing import NDArray
 
 from evaluation.reports.choices import Choices
+from evaluation.reports.errors import Claims
 from evaluation.reports.metrics.sample import EvaluationSet, Output, Values
 from evaluation.reports.models import Evaluation, Section
 from evaluation.reports.scorers.scorer import LEARNED_SCORERS
@@ -20,6 +23,8 @@ from studies.findings import Subtype, targets_first
 from studies.findings.store import site_vocabulary
 from studies.labels.defaults import report_label_set
 from studies.models import LabelSet, Study
+
+SILENT = Claims({})
 
 
 class Evidence:
@@ -64,7 +69,10 @@ class Evidence:
         numbers: dict[str, int] = {}
         for row, _, _, weight, stratum in sorted(rows, key=lambda each: each[0]):
             weights[row], strata[row] = weight, numbers.setdefault(stratum, len(numbers))
-        sample = self._sample([(row, labels, subtypes) for row, labels, subtypes, _, _ in rows], reference.findings)
+        # Only a report tells whether there was an earlier study to compare with.
+        reported = self._reported
+        claims = {row: Claims(labels, slugs, reported.get(row, SILENT).compared) for row, labels, slugs, _, _ in rows}
+        sample = self._sample(claims, reference.findings)
         sample = replace(sample, reports=self._report_votes)
         return replace(sample, weights=weights, strata=strata) if any(numbers) or (weights != 1).any() else sample
 
@@ -88,9 +96,12 @@ class Evidence:
         words = LABEL_OF | {UNMENTIONED: "unmentioned", NO_OPINION: "no label"}
         return words[int(votes[self._row_of[study_id], self.findings.index(finding)])]
 
-    def has_draft(self, model: ReportModel) -> Mask:
+    def is_written(self, model: ReportModel) -> Mask:
+        """Whether its draft has words in the section."""
+        parts = ("findings", "impression") if self.choices.section == Section.REPORT else (self.choices.section,)
         drafts = Draft.objects.current().filter(model=model, study__evaluations=self.evaluation)
-        return np.isin(self.study_ids, list(drafts.values_list("study", flat=True)))
+        worded = drafts.filter(self._only, reduce(or_, (Q(**{f"{part}__regex": r"\S"}) for part in parts)))
+        return np.isin(self.study_ids, list(worded.values_list("study", flat=True)))
 
     def attribute(self, name: str) -> list[str]:
         studies = self.studies.only(*STUDY_ATTRIBUTES, "attributes").iterator()
@@ -98,9 +109,12 @@ class Evidence:
         return [values[study] for study in self._row_of]
 
     @cached_property
+    def _reported(self) -> dict[int, Claims]:
+        return self._claims(None)
+
+    @cached_property
     def _read_reports(self) -> EvaluationSet:
-        results = self._judgements(None, self.choices.labeler)
-        sample = self._sample([(row, result["labels"], result["subtypes"]) for row, result in results], self._read_for)
+        sample = self._sample(self._reported, self._read_for)
         return replace(sample, reports=sample.reference)
 
     @cached_property
@@ -112,29 +126,43 @@ class Evidence:
         rows = self._placed(label_set.rows.filter(study__evaluations=self.evaluation), "labels")
         return self._votes(rows, label_set.findings)
 
-    def _sample(self, rows: list[tuple[int, dict[str, str], list[str]]], opinions_on: Sequence[str]) -> EvaluationSet:
-        reference = self._votes(((row, labels) for row, labels, _ in rows), opinions_on)
+    def _sample(self, claims: Mapping[int, Claims], opinions_on: Sequence[str]) -> EvaluationSet:
+        reference = self._votes(((row, each.labels) for row, each in claims.items()), opinions_on)
         members: dict[str, Mask] = defaultdict(lambda: np.zeros(len(self), dtype=bool))
-        for row, _, slugs in rows:
-            for slug in slugs:
+        for row, each in claims.items():
+            for slug in each.subtypes:
                 members[slug][row] = True
-        subtypes = {Subtype.parse(slug): mask for slug, mask in members.items()}
-        reports = no_opinions(len(self), self.findings)
-        return EvaluationSet(self.patients, reference, reports, self.choices.policy, subtypes, findings=self.findings)
+        return EvaluationSet(
+            self.patients,
+            reference,
+            no_opinions(len(self), self.findings),
+            self.choices.policy,
+            {Subtype.parse(slug): mask for slug, mask in members.items()},
+            findings=self.findings,
+            claims=self._by_row(claims),
+            vocabulary=self.vocabulary,
+        )
+
+    def _claims(self, model: ReportModel | None) -> dict[int, Claims]:
+        results = self._judgements(model, self.choices.labeler)
+        return {row: Claims(each["labels"], each["subtypes"], each.get("compared", ())) for row, each in results}
+
+    def _by_row(self, claims: Mapping[int, Claims]) -> NDArray[np.object_]:
+        return np.array([claims.get(row) for row in range(len(self))], dtype=object)
 
     def _output(self, model: ReportModel) -> Output:
-        results = self._judgements(model, self.choices.labeler)
-        labels = self._votes(((row, result["labels"]) for row, result in results), self._read_for)
+        """An empty or missing draft states nothing, so it omits every positive."""
+        claims = dict.fromkeys(np.flatnonzero(~self.is_written(model)).tolist(), SILENT) | self._claims(model)
+        labels = self._votes(((row, each.labels) for row, each in claims.items()), self._read_for)
         preferences = np.full((len(self), len(self.findings)), np.nan)
         rows = Preference.objects.current().filter(model=model, study__evaluations=self.evaluation)
         for row, scores in self._placed(rows, "scores"):
             preferences[row] = [scores.get(finding, np.nan) for finding in self.findings]
-        part = "draft" if self.choices.section == Section.REPORT else f"{self.choices.section} section"
-        return Output(labels, preferences, if_no_drafts=f"every {part} is empty or missing")
+        return Output(labels, preferences, if_no_drafts="no draft could be labelled", claims=self._by_row(claims))
 
     def _scores(self, model: ReportModel | None, drafted: Mask) -> dict[str, Values]:
         scores: dict[str, Values] = {}
-        for scorer in ("overlap", *LEARNED_SCORERS):
+        for scorer in ("overlap", *LEARNED_SCORERS, *self.evaluation.named_scorers):
             for row, result in self._judgements(model, scorer):
                 for name, value in result.items() if drafted[row] else ():
                     if name not in scores:

@@ -8,14 +8,17 @@ from typing import Any
 
 from django.db import transaction
 
+from evaluation.reports.errors import comparisons_in
 from evaluation.reports.models import Evaluation, Judgement, Section
-from evaluation.reports.scorers.scorer import Scorer
+from evaluation.reports.scorers.scorer import Scorer, unwrapped
 from inference.models import Draft
 from inference.responses import Response
 from jobs.running import RunningJob
 from storage.batching import batches
+from studies.findings.store import site_vocabulary
 from studies.labelers import Labeler
 from studies.labelers.interface import ReportLabels
+from studies.labelers.rules import read_report
 from studies.models import Report
 
 STUDIES_PER_BATCH = 100
@@ -44,14 +47,17 @@ def label_texts(job: RunningJob, evaluation: Evaluation, labeler: Labeler) -> in
     """Labels every section of the drafts and reports. Returns how many texts the labeler could not read."""
 
     def label(cases: list[Texts]) -> list[Outcome]:
-        return [None if read is None else _outcome(read) for read in labeler.label([text for (text,) in cases])]
+        texts = [text for (text,) in cases]
+        return [read and _outcome(text, read) for text, read in zip(texts, labeler.label(texts), strict=True)]
 
-    judge = Judge(labeler.name, labeler.version, _single_texts, label)
+    judge = Judge(labeler.name, f"{labeler.version}, with comparisons", _single_texts, label)
     return _run(job, evaluation, judge, f"Labelling with {labeler.name}")
 
 
-def _outcome(read: ReportLabels) -> Outcome:
-    outcome = {"labels": read.labels, "subtypes": [subtype.slug for subtype in read.subtypes]}
+def _outcome(text: str, read: ReportLabels) -> dict[str, Any]:
+    """Only the rules can tell what a comparison is about."""
+    compared = comparisons_in(text, read if read.statements else read_report(text, vocabulary=site_vocabulary()))
+    outcome = {"labels": read.labels, "subtypes": [each.slug for each in read.subtypes], "compared": list(compared)}
     return outcome | {"unread": True} if read.unread else outcome
 
 
@@ -111,13 +117,14 @@ def _single_texts(evaluation: Evaluation, studies: list[int]) -> Iterator[tuple[
 
 
 def _text_pairs(evaluation: Evaluation, studies: list[int]) -> Iterator[tuple[Place, Texts]]:
-    """A scorer reads no headings, which would match for free."""
-    reports = {report.study_id: _sections(report) for report in Report.objects.filter(study__in=studies)}
-    drafts = [(draft.study_id, draft.model_id, _sections(draft)) for draft in _drafts(evaluation, studies)]
-    for study, model, sections in (*drafts, *((study, None, _sections(NORMAL_REPORT)) for study in reports)):
-        for section, text in sections.items():
-            if report_text := reports.get(study, {}).get(section):
-                yield (study, model, section), (text, report_text)
+    """A scorer reads no headings, which would match for free. A draft that is missing is an empty one."""
+    drafts = {(draft.study_id, draft.model_id): _sections(draft) for draft in _drafts(evaluation, studies)}
+    models = list(evaluation.candidates.values_list("model", flat=True))
+    for report in Report.objects.filter(study__in=studies):
+        written = {model: drafts.get((report.study_id, model), {}) for model in models}
+        for model, sections in (*written.items(), (None, _sections(NORMAL_REPORT))):
+            for section, text in _sections(report).items():
+                yield (report.study_id, model, section), (unwrapped(sections.get(section, "")), unwrapped(text))
 
 
 def _drafts(evaluation: Evaluation, studies: list[int]) -> list[Draft]:

@@ -1,13 +1,14 @@
 """Loading the scorers that need weights, from where the settings say. Each may raise `ScorerUnavailable`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from django.conf import settings
 
 from errors import UserError
 from evaluation.reports.scorers.radcliq import RadCliQ
+from evaluation.reports.scorers.radeval import RadEvalScorer
 from evaluation.reports.scorers.radgraph import RadGraph
-from evaluation.reports.scorers.scorer import Scorer, ScorerUnavailable
+from evaluation.reports.scorers.scorer import RADEVAL, Scorer, ScorerUnavailable
 from inference.backbones.location import locate
 
 DISTILROBERTA = "distilbert/distilroberta-base"
@@ -52,3 +53,14 @@ LOADERS: dict[str, Callable[[], Scorer]] = {
     "radgraph": load_radgraph,
     "radcliq": load_radcliq,
 }
+
+
+def load_scorers(names: Iterable[str], missing: dict[str, str]) -> Iterator[Scorer]:
+    """One at a time, ours or RadEval's. `missing` gets the remedy for each that is unavailable."""
+    for name in names:
+        try:
+            scorer = RadEvalScorer(name.removeprefix(RADEVAL)) if name.startswith(RADEVAL) else LOADERS[name]()
+        except ScorerUnavailable as error:
+            missing[name] = str(error)
+        else:
+            yield scorer

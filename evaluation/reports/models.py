@@ -31,6 +31,7 @@ class Evaluation(models.Model):
     labelers = models.JSONField(default=dict, help_text="{name: version} of those that have read every text.")
     findings_read = models.JSONField(default=dict, help_text="{labeler: the findings that it looked for}")
     missing_scorers = models.JSONField(default=dict, help_text="{metric: why it is missing, and how to get it}")
+    named_scorers = models.JSONField(default=dict, help_text="{one of RadEval's: the metrics that it gave}")
     choices = models.JSONField(default=dict, help_text="The reference, policy and so on that its page opens with.")
     notes = models.JSONField(default=list)
     summary = models.TextField(blank=True)
@@ -106,7 +107,7 @@ class Judgement(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="+")
     model = models.ForeignKey(ReportModel, models.CASCADE, null=True, related_name="+")
     section = models.CharField(max_length=12, choices=Section)
-    judge = models.CharField(max_length=20)
+    judge = models.CharField(max_length=60)
     digest = models.CharField(max_length=16, help_text="Of the judge's version and the texts; a change voids the row.")
     result = models.JSONField()
 

@@ -16,7 +16,7 @@ from evaluation.reports.importing import import_drafts
 from evaluation.reports.judging import label_texts, score_texts
 from evaluation.reports.leakage import examine_for_leakage, leaked_patients, refuse_leakage
 from evaluation.reports.models import Evaluation
-from evaluation.reports.scorers.scorer import LEARNED_SCORERS, ScorerUnavailable
+from evaluation.reports.scorers.scorer import LEARNED_SCORERS, RADEVAL
 from inference.models import Draft, ReportModel
 from inference.registry import bare_model, models_offered_to
 from inference.requests import MODELS, DraftRequest
@@ -32,6 +32,10 @@ from usecases.requests import JobRequest, Request, option
 
 DRAFT_FILES = "CSV, XLSX or JSONL with the columns study (or image), and draft or findings and impression."
 NOT_RUN = "It was not run. Evaluate again with the learned scorers on; no draft is written twice."
+
+
+def scorers_option() -> Any:
+    return option("Such as green, ratescore or crimson.", default=(), label="Further metrics, of an installed RadEval")
 
 
 class EvaluationForm(LaunchForm):
@@ -94,6 +98,7 @@ class EvaluationRequest(OnDataset, JobRequest):
         flag="--no-learned-scorers",
         for_flag={"help": "Skip BERTScore, RadGraph and RadCliQ."},
     )
+    scorers: Sequence[str] = scorers_option()
     allow_leakage: bool = option(default=False, label="Allow patients that a model was fitted on, and mark its figures")
     choices: Mapping[str, str] = field(default_factory=dict)
     """Those of `ChoicesForm`, with which its page opens."""
@@ -150,12 +155,13 @@ class EvaluationRequest(OnDataset, JobRequest):
             evaluation.labelers[labeler.name] = labeler.version
             evaluation.findings_read[labeler.name] = list(labeler.findings)
         score_texts(job, evaluation, Overlap())
-        if self.learned_scorers:
-            evaluation.missing_scorers = job.stage(
-                score_with_models.plan("Learned scorers", evaluation_id=evaluation.pk)
-            )
-        elif not evaluation.finished:
-            evaluation.missing_scorers = dict.fromkeys(LEARNED_SCORERS, NOT_RUN)
+        if not (self.learned_scorers or evaluation.finished):
+            evaluation.missing_scorers |= dict.fromkeys(LEARNED_SCORERS, NOT_RUN)
+        if names := [*LEARNED_SCORERS * self.learned_scorers, *(f"{RADEVAL}{name.lower()}" for name in self.scorers)]:
+            scored = job.stage(score_with_models.plan("Learned scorers", evaluation_id=evaluation.pk, names=names))
+            unchanged = {name: why for name, why in evaluation.missing_scorers.items() if name not in names}
+            evaluation.missing_scorers = unchanged | scored["missing"]
+            evaluation.named_scorers |= scored["named"]
 
         for note in self.notes:
             job.note(note)
@@ -164,20 +170,19 @@ class EvaluationRequest(OnDataset, JobRequest):
 
 
 @job_kind("score_with_models", Queue.GPU)
-def score_with_models(job: RunningJob, evaluation_id: int) -> Result:
-    """Returns, for each scorer that is unavailable, how to get it."""
-    from evaluation.reports.learned_scorers import LOADERS
+def score_with_models(job: RunningJob, evaluation_id: int, names: Sequence[str] = LEARNED_SCORERS) -> Result:
+    """Returns the remedy for each scorer that is unavailable, and the metrics of each that is RadEval's."""
+    from evaluation.reports.learned_scorers import load_scorers
 
-    evaluation, missing = Evaluation.objects.get(pk=evaluation_id), {}
-    for name in LEARNED_SCORERS:
-        job.progress(f"Loading {name}")
-        try:
-            scorer = LOADERS[name]()
-        except ScorerUnavailable as error:
-            missing[name] = str(error)
-        else:
-            score_texts(job, evaluation, scorer)
-    return missing
+    evaluation, named = Evaluation.objects.get(pk=evaluation_id), {}
+    missing: dict[str, str] = {}
+    job.progress("Loading the scorers")
+    for scorer in load_scorers(names, missing):
+        score_texts(job, evaluation, scorer)
+        if scorer.name.startswith(RADEVAL):
+            results = evaluation.judgements.filter(judge=scorer.name).values_list("result", flat=True)
+            named[scorer.name] = list(dict.fromkeys(key for result in results.iterator() for key in result))
+    return {"missing": missing, "named": named}
 
 
 def _conclude(job: RunningJob, evaluation: Evaluation) -> Result:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any
 
@@ -11,10 +11,12 @@ import numpy as np
 
 from evaluation.estimates import Estimate
 from evaluation.reports.choices import ChoicesForm, reference_key, reference_name, references_of
+from evaluation.reports.errors import ErrorKind
 from evaluation.reports.evidence import Evidence
 from evaluation.reports.judging import NORMAL_REPORT
-from evaluation.reports.metrics.comparison import Comparison, compare
-from evaluation.reports.metrics.figures import TEXT, Key, Measure, reference_gap, scope_name
+from evaluation.reports.metrics.comparison import BETTER, WORSE, Comparison, compare
+from evaluation.reports.metrics.errors import error_figures
+from evaluation.reports.metrics.figures import REPORT, TEXT, Key, Measure, reference_gap, scope_name
 from evaluation.reports.metrics.labels import label_figures, subtype_figures
 from evaluation.reports.metrics.preferences import auc_figures, calibration_figures
 from evaluation.reports.metrics.roc import (
@@ -27,9 +29,9 @@ from evaluation.reports.metrics.sample import AVERAGES, EvaluationSet, Output, V
 from evaluation.reports.metrics.texts import text_figures
 from evaluation.reports.models import Evaluation
 from evaluation.reports.scorers.scorer import LEARNED_SCORERS
-from evaluation.reports.tables import Group, Lineup, MetricTable
+from evaluation.reports.tables import Cell, Group, Line, Lineup, MetricTable
 from evaluation.reports.thresholds import ThresholdVerdict, contests
-from evaluation.reports.verdicts import HEADLINE, Verdict
+from evaluation.reports.verdicts import HEADLINE, SIGNIFICANT, Verdict, overall_outcome
 from evaluation.votes import Mask
 from inference.models import MadeBy
 from studies.findings import TARGET_FINDINGS, Subtype
@@ -56,7 +58,7 @@ class Results:
 
     @cached_property
     def detection(self) -> Comparison:
-        return self._compare(self.sample, label_figures, auc_figures)
+        return self._compare(self.sample, label_figures, auc_figures, error_figures)
 
     @cached_property
     def calibration(self) -> Comparison:
@@ -79,9 +81,13 @@ class Results:
     def _scored_outputs(self) -> list[Output]:
         return self.evidence.scored_outputs()
 
+    @property
+    def _named(self) -> list[str]:
+        return [metric for metrics in self.evidence.evaluation.named_scorers.values() for metric in metrics]
+
     def _compare_texts(self, outputs: Sequence[Output]) -> Comparison:
         """Against the reports' text, so no reference's sampling weights apply."""
-        comparison = compare(self.evidence.sample_under(None), outputs, text_figures)
+        comparison = compare(self.evidence.sample_under(None), outputs, partial(text_figures, others=self._named))
         for estimates in (*comparison.estimates, *comparison.differences):
             for metric, remedy in self.evidence.evaluation.missing_scorers.items():
                 estimates[TEXT, metric] = Estimate.undefined(remedy)
@@ -108,9 +114,27 @@ class Results:
         (baseline, *names), (baseline_leaked, *leaks) = self.lineup.names, self.lineup.leaked
         reference = self.evidence.choices.reference_name
         return [
-            Verdict.of(name, baseline, reference, differences[HEADLINE], leaked or baseline_leaked)
+            Verdict.of(name, baseline, reference, differences, leaked or baseline_leaked)
             for name, leaked, differences in zip(names, leaks, self.detection.differences, strict=True)
         ]
+
+    def winner(self) -> str | None:
+        """The model that is better than each other one. It must have the highest F1 or the fewest errors."""
+        sample, outputs = self._in_reference(self.sample)
+        if len(outputs) == 2:
+            index = {BETTER: 1, WORSE: 0}.get(self.verdicts()[0].outcome)
+            return None if index is None else self.evidence.candidates[index].model.name
+        figures, places = self.detection.estimates, range(len(outputs))
+        leaders = {
+            max(places, key=lambda place: figures[place][HEADLINE].value or 0),
+            min(places, key=lambda place: figures[place][SIGNIFICANT].value or 0),
+        }
+        for index in leaders if outputs[1:] else ():
+            others = [*outputs[:index], *outputs[index + 1 :]]
+            against = compare(sample, [outputs[index], *others], label_figures, error_figures)
+            if all(overall_outcome(each) == WORSE for each in against.differences):
+                return self.evidence.candidates[index].model.name
+        return None
 
     @cached_property
     def threshold_verdicts(self) -> list[ThresholdVerdict]:
@@ -133,7 +157,8 @@ class Results:
     def summary(self) -> str:
         return " ".join(map(str, [*self.verdicts(), *self.threshold_verdicts])) or (
             f"Against {self.evidence.choices.reference_name}, {self.lineup.names[0]} has a micro F1 over 3 findings "
-            f"of {self.detection.estimates[0][HEADLINE]}. A difference is undefined: there is one model only."
+            f"of {self.detection.estimates[0][HEADLINE]}, and {self.detection.estimates[0][SIGNIFICANT]} significant "
+            "errors per report. A difference is undefined: there is one model only."
         )
 
     def targets_table(self) -> MetricTable:
@@ -151,6 +176,23 @@ class Results:
         scopes = ["micro_3", "micro_14", *self.sample.findings]
         return self._by_scope("errors", "Kinds of error", self.detection, scopes, ERRORS)
 
+    def significant_errors_table(self) -> MetricTable:
+        metrics = [SIGNIFICANT[1], *ErrorKind]
+        group = self.lineup.group(self.detection, REPORT, metrics, f"{self.sample.in_reference.sum():,} studies")
+        return self._table("significant-errors", "Errors that matter", "Scope", metrics, [group])
+
+    def gains_table(self) -> MetricTable:
+        """The PU-DPO paper's Figures 3 and 4."""
+        metrics, (baseline, *names) = (*DETECTION, "omission_recovery"), self.lineup.names
+        lines = [
+            Line(name, [Cell(gains[HEADLINE[0], metric]) for metric in metrics], leaked or self.lineup.leaked[0])
+            for name, leaked, gains in zip(names, self.lineup.leaked[1:], self.detection.gains, strict=True)
+        ]
+        groups = [Group(self._name(HEADLINE[0]), "", lines)] if lines else []
+        return self._table(
+            "relative-gains", f"Gains over {baseline}, as shares of its figures", "Finding", metrics, groups
+        )
+
     def calibration_table(self) -> MetricTable:
         scopes = self.findings_with_preferences() or TARGET_FINDINGS
         return self._by_scope("calibration", "Calibration of σ(preference)", self.calibration, scopes, CALIBRATION)
@@ -164,6 +206,7 @@ class Results:
         evidence = self.evidence
         caption = f"Reference: the text of the reports. Section: {evidence.choices.section}."
         learned = [metric for metric in LEARNED_SCORERS if metric not in evidence.evaluation.missing_scorers]
+        learned += self._named
         return [
             MetricTable(slug, title, "Scope", metrics, [self._text_group(metrics)], caption)
             for slug, title, metrics in (("overlap", "Word overlap", OVERLAP), ("scorers", "Learned scorers", learned))
@@ -216,6 +259,16 @@ class Results:
             "differences": {
                 model: _nested([part.differences[index] for part in parts], leaked[index + 1] or leaked[0])
                 for index, model in enumerate(models[1:])
+            },
+            "relative_gains": {
+                model: _nested([gains], leaked[index + 1] or leaked[0])
+                for index, (model, gains) in enumerate(zip(models[1:], self.detection.gains, strict=True))
+            },
+            "verdict": {
+                "better": self.winner(),
+                "against_baseline": {
+                    model: each.outcome for model, each in zip(models[1:], self.verdicts(), strict=True)
+                },
             },
             "equal_specificity": [verdict.as_json() for verdict in self.threshold_verdicts],
             "roc": self._curves_as_json(models),

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+from evaluation.reports.errors import Claims, mark
+from evaluation.reports.scorers.scorer import unwrapped
 from studies.findings import BUILT_IN, Label, Vocabulary
 from studies.labelers.rules import read_report
 
@@ -22,12 +24,23 @@ def finding_f1(
     return [2 * len(draft & reference) / max(1, len(draft) + len(reference)) for draft, reference in pairs]
 
 
+def few_errors(
+    draft_texts: Sequence[str], reference_texts: Sequence[str], vocabulary: Vocabulary = BUILT_IN
+) -> list[float]:
+    """Each draft's significant errors, negated."""
+    references = {text: Claims.of(text, vocabulary) for text in set(reference_texts)}
+    return [
+        -mark(Claims.of(draft, vocabulary), references[reference], vocabulary.slugs, vocabulary).significant_errors
+        for draft, reference in zip(draft_texts, reference_texts, strict=True)
+    ]
+
+
 def radcliq_reward() -> Reward:
     """−RadCliQ. Loads three models, or raises `Unavailable`, a UserError that says how to get them."""
     from evaluation.reports.learned_scorers import load_radcliq
 
     scorer = load_radcliq()
-    return lambda drafts, references: [-scores["radcliq"] for scores in scorer.score(drafts, references)]
+    return lambda *texts: [-each["radcliq"] for each in scorer.score(*([*map(unwrapped, side)] for side in texts))]
 
 
 @lru_cache(maxsize=4096)

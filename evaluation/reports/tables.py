@@ -8,7 +8,7 @@ from typing import Any
 
 from evaluation.estimates import Estimate
 from evaluation.reports.metrics.comparison import BETTER, UNSETTLED, WORSE, Comparison, outcome
-from evaluation.reports.metrics.figures import METRICS, Metric, scope_name
+from evaluation.reports.metrics.figures import Metric, metric_named, scope_name
 from studies.findings import Vocabulary
 from studies.tables.writing import csv_text
 from usecases.commands import text_table
@@ -74,7 +74,7 @@ class MetricTable:
 
     @property
     def columns(self) -> list[Metric]:
-        return [METRICS[metric] for metric in self.metrics]
+        return [metric_named(metric) for metric in self.metrics]
 
     def lines(self) -> Iterator[tuple[Group, Line]]:
         return ((group, line) for group in self.groups for line in group.lines)

@@ -8,11 +8,13 @@ import numpy as np
 
 from errors import UserError
 from evaluation.charts import COLOURS, Chart, drawing, interval_chart
+from evaluation.reports.by_study import error_counts
 from evaluation.reports.confusion import confusion_tables
+from evaluation.reports.errors import ErrorKind
 from evaluation.reports.evaluations import studies_to_evaluate
 from evaluation.reports.evidence import attribute_names
 from evaluation.reports.judging import NORMAL_REPORT
-from evaluation.reports.metrics.figures import METRICS, scope_name
+from evaluation.reports.metrics.figures import METRICS, metric_named, scope_name
 from evaluation.reports.metrics.preferences import reliability
 from evaluation.reports.metrics.sample import AVERAGES
 from evaluation.reports.models import Evaluation
@@ -35,7 +37,7 @@ def summary(results: Results, query: Query) -> Content:
     targets = results.targets_table()
     charts = [column_chart(results, targets, metric) for metric in ("sensitivity", "specificity")]
     extras = {"verdicts": results.verdicts(), "threshold_verdicts": results.threshold_verdicts}
-    return Content([targets, results.averages_table()], charts, extras)
+    return Content([targets, results.averages_table(), results.significant_errors_table()], charts, extras)
 
 
 def thresholds(results: Results, query: Query) -> Content:
@@ -55,8 +57,19 @@ def findings(results: Results, query: Query) -> Content:
 def errors(results: Results, query: Query) -> Content:
     known = results.sample.findings
     finding = _picked(query, "finding", known)
-    extras = {"finding": finding, "findings": known, "confusions": confusion_tables(results.evidence, finding)}
-    return Content([results.errors_table()], extras=extras)
+    extras: dict[str, Any] = {"finding": finding, "findings": known}
+    extras["confusions"] = confusion_tables(results.evidence, finding)
+    extras |= {"kinds": [kind.label for kind in ErrorKind], "error_counts": error_counts(results.evidence)}
+    return Content([results.significant_errors_table(), results.errors_table()], extras=extras)
+
+
+def gains(results: Results, query: Query) -> Content:
+    table = results.gains_table()
+    if not table.groups:
+        return Content([])
+    series = {line.name: [cell.estimate for cell in line.cells] for _, line in table.lines()}
+    axis = f"Gain over {results.lineup.names[0]}, as a share of its figure"
+    return Content([table], [interval_chart("Relative gains", [each.name for each in table.columns], series, axis)])
 
 
 def subtypes(results: Results, query: Query) -> Content:
@@ -97,13 +110,13 @@ def calibration(results: Results, query: Query) -> Content:
 
 def text(results: Results, query: Query) -> Content:
     missing = results.evidence.evaluation.missing_scorers
-    unavailable = [(METRICS[metric].name, missing[metric]) for metric in METRICS if metric in missing]
+    unavailable = [(metric_named(metric).name, remedy) for metric, remedy in sorted(missing.items())]
     return Content(results.text_tables(), extras={"unavailable": unavailable, "floor": NORMAL_REPORT})
 
 
 TABS: dict[str, Callable[[Results, Query], Content]] = {
     tab.__name__: tab
-    for tab in (summary, thresholds, references, findings, errors, subtypes, subgroups, calibration, text)
+    for tab in (summary, thresholds, references, findings, errors, gains, subtypes, subgroups, calibration, text)
 }
 
 

@@ -19,6 +19,7 @@ from studies.access import datasets_for, open_studies
 from studies.caching import cached, choices_in, state_of
 from studies.findings.store import site_vocabulary
 from studies.models import Study
+from studies.reports.sentences import in_pieces
 from studies.tables.writing import download
 from studies.versions import versions_of
 
@@ -103,6 +104,43 @@ def cell(
     return render(request, "evaluations/cell.html", context)
 
 
+@role_required(Role.RESEARCHER)
+def errors(request: UserRequest, evaluation_id: int, model_id: int, kind: str) -> HttpResponse:
+    """The studies in which a model made one kind of error, with the words at fault."""
+    from evaluation.reports.by_study import errors_by_study
+    from evaluation.reports.errors import ErrorKind, words_at_fault
+    from evaluation.reports.evidence import Evidence
+
+    shown = get_object_or_404(_evaluations_for(request), pk=evaluation_id)
+    candidate = get_object_or_404(shown.candidates.select_related("model"), model=model_id)
+    if kind not in list(ErrorKind):
+        raise Http404
+    choices, visible = ChoicesForm(shown, request.GET).choices(), open_studies(request.user)
+    made = cached(_state(request, shown), lambda: errors_by_study(Evidence(shown, choices, visible), model_id, kind))
+    page = page_of_list(request, list(made), STUDIES_PER_PAGE)
+    studies, vocabulary = Study.objects.select_related("report").in_bulk(page.rows), site_vocabulary()
+    drafts = {each.study_id: each for each in candidate.model.drafts.current().filter(study__in=page.rows)}
+    cases = []
+    for pk in page.rows:
+        draft = Response(drafts[pk].findings, drafts[pk].impression).report if pk in drafts else ""
+        texts = {"report": studies[pk].report.text if hasattr(studies[pk], "report") else "", "draft": draft}
+        marked = {name: in_pieces(text, words_at_fault(text, made[pk], vocabulary)) for name, text in texts.items()}
+        cases.append({"study": studies[pk], "errors": made[pk], **marked})
+    context = {"evaluation": shown, "dataset": shown.dataset, "choices": choices, "candidate": candidate}
+    context |= {"kind": ErrorKind(kind).label, "page": page, "count": len(made), "cases": cases}
+    return render(request, "evaluations/errors.html", context | {"outdated": why_outdated([shown])[0]})
+
+
+@role_required(Role.RESEARCHER)
+def scores(request: UserRequest, evaluation_id: int) -> HttpResponse:
+    from evaluation.reports.by_study import scores_csv
+    from evaluation.reports.evidence import Evidence
+
+    shown = get_object_or_404(_evaluations_for(request), pk=evaluation_id)
+    evidence = Evidence(shown, ChoicesForm(shown, request.GET).choices(), open_studies(request.user))
+    return download(scores_csv(evidence), f"evaluation-{evaluation_id}-scores.csv", "text/csv; charset=utf-8")
+
+
 def _evaluations_for(request: UserRequest) -> QuerySet[Evaluation]:
     candidates = Prefetch("candidates", Candidate.objects.select_related("model"))
     finished = Evaluation.objects.filter(dataset__in=datasets_for(request.user), finished__isnull=False)
@@ -156,6 +194,8 @@ app_name = "evaluations"
 urlpatterns = [
     path("evaluations/", evaluations, name="list"),
     path("evaluations/<int:evaluation_id>/", evaluation, name="evaluation"),
+    path("evaluations/<int:evaluation_id>/scores.csv", scores, name="scores"),
+    path("evaluations/<int:evaluation_id>/errors/<int:model_id>/<slug:kind>/", errors, name="errors"),
     path("evaluations/<int:evaluation_id>/<slug:tab>/", evaluation, name="tab"),
     path(
         "evaluations/<int:evaluation_id>/errors/<int:model_id>/<slug:finding>/<slug:truth>/<slug:answer>/",

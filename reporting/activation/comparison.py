@@ -11,10 +11,10 @@ from evaluation.reports.caveats import caveats, coverage
 from evaluation.reports.choices import Choices, ChoicesForm
 from evaluation.reports.evaluations import why_outdated
 from evaluation.reports.evidence import Evidence
-from evaluation.reports.metrics.figures import METRICS, Key, scope_name
+from evaluation.reports.metrics.figures import METRICS, REPORT, Key, scope_name
 from evaluation.reports.models import Candidate, Evaluation
 from evaluation.reports.results import DETECTION, Results
-from evaluation.reports.verdicts import HEADLINE
+from evaluation.reports.verdicts import HEADLINE, SIGNIFICANT
 from inference.models import ReportModel
 from studies.access import datasets_for, open_studies
 from studies.findings import BUILT_IN, TARGET_FINDINGS
@@ -22,6 +22,7 @@ from studies.models import Dataset
 
 SHOWN = [
     *((HEADLINE[0], metric) for metric in ("f1", *DETECTION[:2])),
+    *((REPORT, metric) for metric in (SIGNIFICANT[1], "wrong_side", "wrong_grade")),
     *((finding, metric) for finding in TARGET_FINDINGS for metric in (*DETECTION[:2], "auc")),
 ]
 
@@ -66,7 +67,7 @@ class ModelComparison:
 def comparison_of(
     model: ReportModel, current: ReportModel | None, dataset: Dataset, user: User | None
 ) -> ModelComparison:
-    """Judged by the evaluations' one headline figure, and only by evaluations that the user may see."""
+    """Judged by the evaluations' two headline figures, and only by evaluations that the user may see."""
     of_model = _evaluations_of(model, user)
     of_current = _evaluations_of(current, user) if current else Evaluation.objects.none()
     together = _likeliest(of_model.filter(pk__in=of_current.values("pk")), dataset)
@@ -87,22 +88,29 @@ def _unless_outdated(comparison: ModelComparison) -> ModelComparison:
 
 
 def _judge(model: ReportModel, new: Scores | None, current: ReportModel | None, old: Scores | None) -> tuple[str, bool]:
-    """A lower figure asks for a reason even where its interval leaves doubt: the burden is on the change."""
+    """A worse figure asks for a reason even where its interval leaves doubt: the burden is on the change."""
     if new is None:
         return f"{model} was never evaluated on patients that it was not fitted on.", True
-    score = new.figures[HEADLINE]
+    score, errors = new.figures[HEADLINE], new.figures[SIGNIFICANT]
     if score.value is None:
         return f"The evaluation of {model} has no micro F1 over 3 findings: {score.reason}.", True
     scored = f"Against {new.choices.reference_name}, {model} has a micro F1 over 3 findings of {score}"
+    erring = f"It makes {errors} significant errors per report"
     if old is None or (former := old.figures[HEADLINE]).value is None:
-        return f"{scored}." + (f" {current} has no such figure." if current else ""), False
+        return f"{scored}. {erring}." + (f" {current} has no such figure." if current else ""), False
     if new.conditions != old.conditions:
         return f"{scored}. It was never evaluated on the same studies as {current}, so it may be worse.", True
-    difference = new.differences.get(HEADLINE)
-    gain = difference.value if difference and difference.value is not None else score.value - former.value
+    gain, more = _change(new, old, HEADLINE), _change(new, old, SIGNIFICANT)
     relation = "lower than" if gain < 0 else "higher than" if gain > 0 else "the same as"
-    paired = f" The difference is {difference}." if difference else ""
-    return f"{scored}, {relation} {current}'s {former}.{paired}", gain < 0
+    paired = f" The difference is {new.differences[HEADLINE]}." if new.differences else ""
+    erring += f", {'more than' if more > 0 else 'no more than'} {current}'s {old.figures[SIGNIFICANT]}."
+    return f"{scored}, {relation} {current}'s {former}.{paired} {erring}", gain < 0 or more > 0
+
+
+def _change(new: Scores, old: Scores, key: Key) -> float:
+    """On the studies that both have, where they were evaluated together."""
+    paired = new.differences[key].value if new.differences else None
+    return (new.figures[key].value or 0) - (old.figures[key].value or 0) if paired is None else paired
 
 
 def _evaluations_of(model: ReportModel, user: User | None) -> QuerySet[Evaluation]:

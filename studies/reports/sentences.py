@@ -1,8 +1,8 @@
 """Where a report's sentences begin and end."""
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
 
 Span = tuple[int, int]
 
@@ -94,3 +94,10 @@ def _mark_ends_sentence(text: str, start: int, mark: re.Match[str]) -> bool:
     if _ITEM_NUMBER.fullmatch(text, start, mark.start()):
         return False
     return not _ABBREVIATION.search(text, max(start, mark.start() - 6), mark.start())
+
+
+def in_pieces(text: str, spans: Iterable[Span]) -> list[tuple[str, bool]]:
+    """The whole text, with whether each piece lies in a span. Spans may overlap."""
+    inside = {index for start, end in spans for index in range(start, end)}
+    runs = groupby(enumerate(text), key=lambda place: place[0] in inside)
+    return [("".join(character for _, character in run), is_inside) for is_inside, run in runs]

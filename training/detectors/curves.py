@@ -24,9 +24,9 @@ def roc_points(probabilities: Values, present: Mask, resamples: Resamples) -> li
         name: ratio(resamples.totals(right & group[:, None]), resamples.totals(group[:, None]))
         for name, group in (("sensitivity", present), ("specificity", ~present))
     }
-    points = []
+    trials, points = {"sensitivity": resamples.trials(present), "specificity": resamples.trials(~present)}, []
     for index, threshold in enumerate(thresholds.tolist()):
-        estimates = {name: interval(rate[:, index]) for name, rate in rates.items()}
+        estimates = {name: interval(rate[:, index], trials=trials[name]) for name, rate in rates.items()}
         intervals = {name: [each.low, each.high] for name, each in estimates.items()}
         points.append(
             {name: each.value for name, each in estimates.items()} | {"threshold": threshold, "intervals": intervals}
@@ -41,7 +41,8 @@ def reliability_bins(probabilities: Values, present: Mask, resamples: Resamples)
     for members in np.array_split(probabilities.argsort(), count):
         inside = np.isin(np.arange(len(present)), members)
         expected, observed = (resamples.mean(np.where(inside, each, np.nan)) for each in (probabilities, present))
-        bins.append({"expected": float(expected[0]), "observed": interval(observed).as_json()})
+        share = interval(observed, trials=resamples.trials(inside))
+        bins.append({"expected": float(expected[0]), "observed": share.as_json()})
     return bins
 
 
@@ -55,4 +56,8 @@ def qualifier_skill(guessed: np.ndarray, stated: np.ndarray, patients: np.ndarra
     resamples = Resamples(patients[both])
     right, by_rote = (resamples.mean(stated[both] == each) for each in (guessed[both], values[counts.argmax()]))
     skilled = (interval(right - by_rote).low or 0) > 0
-    return evidence | {"skilled": skilled, "right": interval(right).as_json(), "commonest": float(by_rote[0])}
+    return evidence | {
+        "skilled": skilled,
+        "right": interval(right, trials=int(both.sum())).as_json(),
+        "commonest": float(by_rote[0]),
+    }

@@ -32,7 +32,7 @@ from training.runs.models import Run
 from usecases.requests import option
 
 RATE_SOURCES = {"bbe": "BBE", "radiologists": "Radiologists", "typed": "Typed in"}
-REWARDS = {"radcliq": "−RadCliQ", "f1": "Finding F1"}
+REWARDS = {"radcliq": "−RadCliQ", "f1": "Finding F1", "errors": "−Significant errors"}
 SWEEP = 0.03
 MOST_PAIRS = 36_000
 

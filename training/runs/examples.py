@@ -6,7 +6,7 @@ from typing import Any
 
 from inference.responses import Response
 from studies.datasets.models import StudyQuerySet
-from studies.findings import Subtype, Vocabulary, stated_findings
+from studies.findings import Subtype, Vocabulary
 from studies.findings.store import site_vocabulary
 from studies.labelers.rules import read_report
 from studies.models import LabelSet, Report, Source, Study
@@ -155,6 +155,6 @@ def image_reference(run: Run) -> LabelSet | None:
 def choice_examples(reference: LabelSet, config: TrainingConfig) -> Examples:
     chosen = candidates(reference, learnable_studies(reference.dataset, Split.VALIDATION), config.settings["seed"])
     return [
-        example_of(study, [], stated=stated_findings(each.documented.labels))
+        example_of(study, [], stated=[subtype.slug for subtype in each.documented.subtypes])
         for each, study in with_studies(chosen[: config.settings["choice_studies"]])
     ]

@@ -73,6 +73,8 @@ def rollout_examples(job: RunningJob, run: Run, config: TrainingConfig, split: S
 
 
 def choose_reward(job: RunningJob, name: str) -> Reward:
+    if name == "errors":
+        return partial(rewards.few_errors, vocabulary=site_vocabulary())
     if name != "f1":
         try:
             return rewards.radcliq_reward()

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from evaluation.reports.errors import Claims, mark, weighted_f1
 from inference.local_generator import ROWS_TO_WRITE, LocalGenerator
 from inference.responses import Response
 from storage.batching import batches
-from studies.findings import Label
-from studies.labelers.rules import read_report
+from studies.findings import Label, stated_findings
 from training.batches import Example
 
 CHECKPOINTS_KEPT = 2
@@ -24,21 +24,23 @@ def validations_since_best(metrics: Sequence[dict[str, Any]]) -> int:
     return sum("validation_loss" in record for record in metrics[best:])
 
 
-def micro_f1(
+def validation_f1(
     generator: LocalGenerator,
     examples: Sequence[Example],
     findings: Sequence[str],
+    by_errors: bool,
     progress: Callable[[str, int, int], None],
 ) -> float:
-    """Of the findings that greedy drafts state, against those that each example has as `stated`."""
-    agreed = counted = done = 0
+    """Of greedy drafts, against what each example has as `stated`: weighted by errors, or the paper's micro F1."""
+    vocabulary = generator.vocabulary
+    pairs: list[tuple[Claims, Claims]] = []
     for batch in batches(examples, ROWS_TO_WRITE):
-        progress("Choosing a checkpoint", done, len(examples))
+        progress("Choosing a checkpoint", len(pairs), len(examples))
         for example, (text,) in zip(batch, generator.write(batch), strict=True):
-            labels = read_report(Response.parse(text).report, vocabulary=generator.vocabulary).labels
-            drafted = {finding for finding in findings if labels.get(finding, Label.ABSENT) != Label.ABSENT}
-            stated = set(example.stated) & set(findings)
-            agreed += len(drafted & stated)
-            counted += len(drafted) + len(stated)
-        done += len(batch)
-    return 2 * agreed / counted if counted else 0.0
+            truth = Claims({slug.partition("/")[0]: Label.PRESENT for slug in example.stated}, example.stated)
+            pairs.append((Claims.of(Response.parse(text).report, vocabulary), truth))
+    if by_errors:
+        return weighted_f1(mark(draft, truth, findings, vocabulary) for draft, truth in pairs)
+    stated = [[set(stated_findings(each.labels)).intersection(findings) for each in pair] for pair in pairs]
+    counted = sum(len(drafted) + len(true) for drafted, true in stated)
+    return 2 * sum(len(drafted & true) for drafted, true in stated) / counted if counted else 0.0

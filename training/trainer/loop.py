@@ -19,7 +19,7 @@ from inference.local_generator import LocalGenerator
 from storage.disk_cache import DiskCache
 from training.batches import Batch, Example, batches
 from training.presets import Settings
-from training.trainer.choice import micro_f1, shortlist, validations_since_best
+from training.trainer.choice import shortlist, validation_f1, validations_since_best
 from training.trainer.folder import RunFolder, write_json, written_to_last
 from training.trainer.losses import LOSSES
 from training.trainer.scorer import LogProbScorer
@@ -203,10 +203,14 @@ class Trainer:
             if examples := self.folder.examples("choice"):
                 for step, weights in self.candidates.items():
                     set_peft_model_state_dict(self.model, weights)
-                    scores[step] = micro_f1(
-                        self.generator, examples, self.recipe.choice_findings, self.watcher.progress
+                    scores[step] = validation_f1(
+                        self.generator,
+                        examples,
+                        self.recipe.choice_findings,
+                        self.settings.choose_by_errors,
+                        self.watcher.progress,
                     )
-                    self.watcher.log(f"Step {step}: micro F1 {scores[step]:.4f} on {len(examples)} validation studies")
+                    self.watcher.log(f"Step {step}: F1 {scores[step]:.4f} on {len(examples)} validation studies")
             chosen = max(self.candidates, key=lambda step: scores.get(step, 0))  # Of equals, the lower loss.
             set_peft_model_state_dict(self.model, self.candidates[chosen])
         self.model.peft_config["default"].base_model_name_or_path = self.recipe.backbone

@@ -6,9 +6,10 @@ from django.utils.text import slugify
 
 from accounts.log import Action, record
 from errors import UserError
+from evaluation.reports.by_study import scores_csv
 from evaluation.reports.choices import reference_key, reference_named
 from evaluation.reports.evidence import attribute_names
-from evaluation.reports.metrics.figures import METRICS
+from evaluation.reports.metrics.figures import metric_named
 from evaluation.reports.metrics.sample import UncertainPolicy, Unmentioned
 from evaluation.reports.models import Evaluation, Section
 from evaluation.reports.requests import EvaluationRequest
@@ -29,7 +30,12 @@ class Command(RequestCommand):
         add("--uncertain", default="positive", choices=list(map(str, UncertainPolicy)))
         add("--unmentioned", default="negative", choices=list(map(str, Unmentioned)))
         add("--by", metavar="ATTRIBUTE", help="Also break results down by sex, age, race, view or any attribute.")
-        add("--export", type=Path, metavar="FOLDER", help="Write every table as CSV and LaTeX, and every chart as SVG.")
+        add(
+            "--export",
+            type=Path,
+            metavar="FOLDER",
+            help="Write every table as CSV and LaTeX, charts as SVG, and scores.csv.",
+        )
 
     def request(self, options: dict[str, Any], **values: Any) -> Any:
         dataset = Dataset.objects.named(options["dataset"])
@@ -61,10 +67,12 @@ class Command(RequestCommand):
 
     def describe(self, result: Any) -> str:
         results = self.results
-        tables = [results.targets_table(), results.averages_table()]
+        tables = [results.targets_table(), results.averages_table(), results.significant_errors_table()]
         tables += [results.thresholds_table()] if results.findings_with_preferences() else []
         tables += [*results.text_tables(), *self.subgroups]
-        unavailable = [f"{METRICS[name].name} is unavailable. {how}" for name, how in result["unavailable"].items()]
+        unavailable = [
+            f"{metric_named(name).name} is unavailable. {how}" for name, how in result["unavailable"].items()
+        ]
         return "\n\n".join(
             [
                 f"On {result['coverage']}. {results.evidence.choices}",
@@ -77,7 +85,7 @@ class Command(RequestCommand):
 def _export(results: Results, folder: Path, by: str | None) -> list[str]:
     from evaluation.reports.tabs import TABS
 
-    files: dict[str, str] = {}
+    files = {"scores.csv": scores_csv(results.evidence)}
     for tab in TABS.values():
         content = tab(results, {"by": by})
         for table in content.tables:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evaluation.bootstrap import Statistic
+from evaluation.bootstrap import Statistic, interval
+from evaluation.estimates import Estimate
 from evaluation.reports.metrics.sample import AVERAGES, EvaluationSet, Output
+from evaluation.reports.scorers.scorer import RADEVAL
 from studies.findings import Vocabulary
 
 
@@ -29,6 +31,13 @@ METRICS = {
     "wrong_values": Metric("Wrong values", lower_is_better=True),
     "hallucinations": Metric("Hallucinations", lower_is_better=True),
     "omission_recovery": Metric("Omission recovery"),
+    "significant_errors": Metric("Significant errors per report", lower_is_better=True),
+    "omitted": Metric("Omitted", lower_is_better=True),
+    "denied": Metric("Denied", lower_is_better=True),
+    "invented": Metric("Invented", lower_is_better=True),
+    "wrong_side": Metric("Wrong side", lower_is_better=True),
+    "wrong_grade": Metric("Wrong grade", lower_is_better=True),
+    "invented_comparison": Metric("Invented comparison", lower_is_better=True),
     "auc": Metric("Preference AUC"),
     "sensitivity_at_80": Metric("Sensitivity at specificity 0.8"),
     "sensitivity_at_90": Metric("Sensitivity at specificity 0.9"),
@@ -46,25 +55,37 @@ METRICS = {
     "radcliq": Metric("RadCliQ", lower_is_better=True),
 }
 
-TEXT = "text"
+TEXT, REPORT = "text", "report"
 
 Key = tuple[str, str]
-"""A scope and a metric. The scope is a finding, a subtype, one of AVERAGES, or TEXT."""
+"""A scope and a metric. The scope is a finding, a subtype, one of AVERAGES, TEXT or REPORT."""
 
 
 @dataclass(frozen=True)
 class Figure:
     statistic: Statistic
     if_undefined: str
+    trials: int = 0
+    """Of a rate: how many it is a share of."""
+
+    @property
+    def estimate(self) -> Estimate:
+        return interval(self.statistic, self.if_undefined, self.trials)
 
 
 Measure = Callable[[EvaluationSet, Output], dict[Key, Figure]]
 
 
+def metric_named(key: str) -> Metric:
+    """One of METRICS, or one of RadEval's, of which only RadCliQ counts errors."""
+    name = key.removeprefix(RADEVAL)
+    return METRICS.get(key) or Metric(f"RadEval's {name}", lower_is_better=name.startswith("radcliq"))
+
+
 def scope_name(scope: str, vocabulary: Vocabulary) -> str:
     if scope in AVERAGES:
         return f"{scope.partition('_')[0].capitalize()} average of {len(AVERAGES[scope])}"
-    return "Text" if scope == TEXT else vocabulary.name(scope)
+    return {TEXT: "Text", REPORT: "Whole reports"}.get(scope) or vocabulary.name(scope)
 
 
 def reference_gap(sample: EvaluationSet, scope: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from evaluation.bootstrap import Statistic, ratio
+from evaluation.bootstrap import Statistic, is_at_a_bound, ratio
 from evaluation.reports.metrics.figures import Figure, Key, macro_average, reference_gap
 from evaluation.reports.metrics.sample import AVERAGES, EvaluationSet, Output
 from evaluation.votes import NO_OPINION, UNMENTIONED, Mask
@@ -41,6 +41,11 @@ def label_figures(sample: EvaluationSet, output: Output) -> dict[Key, Figure]:
     stacked = sample.resamples.totals(np.stack(list(counted.values()), axis=1))
     totals = dict(zip(counted, stacked.swapaxes(0, 1), strict=True))
     per_finding = _rates(totals)
+    positive, negative = (
+        counted["found"] | counted["denied"] | counted["missed"],
+        counted["invented"] | counted["cleared"],
+    )
+    wholes = {"specificity": negative, "hallucinations": negative, "omission_recovery": omitted}
 
     figures = {}
     for scope in (*sample.findings, *AVERAGES):
@@ -54,7 +59,9 @@ def label_figures(sample: EvaluationSet, output: Output) -> dict[Key, Figure]:
         has_reports = (sample.reports[:, columns] != NO_OPINION).any()
         reasons["omission_recovery"] = "no report omits a positive" if has_reports else "no labelled reports"
         for metric, rate in rates.items():
-            figures[scope, metric] = Figure(rate, gap or reasons.get(metric, "no positives"))
+            whole = wholes.get(metric, positive)[:, columns].sum(axis=1) if is_at_a_bound(rate) else 0
+            trials = sample.resamples.trials(whole)
+            figures[scope, metric] = Figure(rate, gap or reasons.get(metric, "no positives"), trials)
     return figures
 
 
@@ -65,7 +72,8 @@ def subtype_figures(sample: EvaluationSet, output: Output) -> dict[Key, Figure]:
         column = sample.findings.index(subtype.finding)
         judged = members & sample.positive[:, column] & (output.labels[:, column] != NO_OPINION)
         sensitivity = sample.resamples.mean(np.where(judged, stated[:, column], np.nan))
-        figures[subtype.slug, "sensitivity"] = Figure(sensitivity, _gap(sample, output, subtype.slug) or "no positives")
+        reason = _gap(sample, output, subtype.slug) or "no positives"
+        figures[subtype.slug, "sensitivity"] = Figure(sensitivity, reason, sample.resamples.trials(judged))
     return figures
 
 

@@ -35,10 +35,12 @@ def ranking_figures(
         truth, preferences, judged = judged_preferences(sample, output, column)
         statistic = measure(truth, preferences, judged) if judged.any() else _nowhere_defined(sample)
         lacking = "no negatives" if (truth & judged).any() else "no positives"
-        figures[finding, metric] = Figure(statistic, _gap(sample, output, finding) or lacking)
+        trials = min(sample.resamples.trials(judged & side) for side in (truth, ~truth))
+        figures[finding, metric] = Figure(statistic, _gap(sample, output, finding) or lacking, trials)
     targets = np.column_stack([figures[finding, metric].statistic for finding in TARGET_FINDINGS])
+    trials = sum(figures[finding, metric].trials for finding in TARGET_FINDINGS)
     lacking = "no finding has both positives and negatives"
-    figures["macro_3", metric] = Figure(macro_average(targets), _gap(sample, output, "macro_3") or lacking)
+    figures["macro_3", metric] = Figure(macro_average(targets), _gap(sample, output, "macro_3") or lacking, trials)
     return figures
 
 
@@ -71,7 +73,10 @@ def reliability(sample: EvaluationSet, output: Output, finding: str) -> list[Rel
         sample.resamples, *judged_preferences(sample, output, sample.findings.index(finding))
     )
     return [
-        ReliabilityPoint(predicted[0, bin] / size[0, bin], interval(ratio(observed[:, bin], size[:, bin])))
+        ReliabilityPoint(
+            predicted[0, bin] / size[0, bin],
+            interval(ratio(observed[:, bin], size[:, bin]), trials=round(size[0, bin])),
+        )
         for bin in np.flatnonzero(size[0])
     ]
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evaluation.bootstrap import Resamples
-from evaluation.votes import ABSENT, NO_OPINION, PRESENT, UNCERTAIN, UNMENTIONED, Mask, Votes
-from studies.findings import CHEXPERT_FINDINGS, TARGET_FINDINGS, Subtype
+from evaluation.votes import ABSENT, NO_OPINION, PRESENT, UNCERTAIN, UNMENTIONED, VOTE_OF, Mask, Votes
+from studies.findings import BUILT_IN, CHEXPERT_FINDINGS, STATING, TARGET_FINDINGS, Label, Subtype, Vocabulary
 
 AVERAGES = {
     "micro_3": TARGET_FINDINGS,
@@ -56,6 +56,19 @@ class Policy:
     def denies(self, draft: Votes) -> Mask:
         return (draft > UNMENTIONED) & ~self.states(draft)
 
+    @property
+    def stating(self) -> tuple[Label, ...]:
+        """The labels with which a draft states a finding."""
+        return (Label.PRESENT,) if self.uncertain == UncertainPolicy.NEGATIVE else STATING
+
+    @property
+    def affirming(self) -> tuple[Label, ...]:
+        """Those with which the reference has it."""
+        return STATING if self.uncertain == UncertainPolicy.POSITIVE else (Label.PRESENT,)
+
+    def is_negative(self, label: str | None) -> bool:
+        return bool(self.negative(np.array(VOTE_OF.get(label or "", UNMENTIONED))))
+
     def __str__(self) -> str:
         words = {"positive": "counts as present", "negative": "counts as absent", "exclude": "is left out"}
         return f"uncertain {words[self.uncertain]}, unmentioned {words[self.unmentioned]}"
@@ -74,6 +87,9 @@ class EvaluationSet:
     strata: NDArray[np.int64] | None = None
     findings: tuple[str, ...] = CHEXPERT_FINDINGS
     """Those of the columns, here and in each model's output."""
+    claims: NDArray[np.object_] | None = None
+    """The reference's `Claims`, for counting errors."""
+    vocabulary: Vocabulary = BUILT_IN
 
     def columns_of(self, scope: str) -> list[int]:
         """Of a finding, a subtype or one of AVERAGES."""
@@ -110,17 +126,20 @@ class EvaluationSet:
             None if self.weights is None else self.weights[kept],
             None if self.strata is None else self.strata[kept],
             self.findings,
+            None if self.claims is None else self.claims[kept],
+            self.vocabulary,
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """What one model gave. A missing or empty draft has no opinion, and a missing number is NaN."""
+    """What one model gave. An empty draft mentions nothing, an unlabelled one has no opinion, and a gap is NaN."""
 
     labels: Votes
     preferences: Values
     scores: Mapping[str, Values] = field(default_factory=dict)
     if_no_drafts: str = "no drafts"
+    claims: NDArray[np.object_] | None = None
 
     @property
     def drafted(self) -> Mask:
@@ -128,7 +147,8 @@ class Output:
 
     def subset(self, kept: Mask) -> "Output":
         scores = {name: values[kept] for name, values in self.scores.items()}
-        return Output(self.labels[kept], self.preferences[kept], scores, self.if_no_drafts)
+        claims = None if self.claims is None else self.claims[kept]
+        return Output(self.labels[kept], self.preferences[kept], scores, self.if_no_drafts, claims)
 
     def shared_with(self, other: "Output") -> "Output":
         """Without what the other lacks, so that a difference is about the same studies."""

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from transformers import AutoModel, AutoTokenizer
 
+from evaluation.reports.scorers.scorer import unwrapped
+
 LAYER = 5
 BASELINE = 0.8473319
 """The F1 of unrelated sentences at that layer, from the bert-score package's table. Rescaling maps it to 0."""
@@ -37,7 +39,7 @@ class BertScore:
         for start in range(0, len(distinct), TEXTS_PER_BATCH):
             batch = distinct[start : start + TEXTS_PER_BATCH]
             # RoBERTa's tokens carry their leading space, so the first word gets one too.
-            spaced = [f" {text.strip()}".rstrip() for text in batch]
+            spaced = [f" {unwrapped(text)}".rstrip() for text in batch]
             inputs = self._tokenizer(spaced, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
             states = self._encoder(**inputs.to(self._device)).last_hidden_state
             for text, state, mask in zip(batch, states, inputs["attention_mask"], strict=True):

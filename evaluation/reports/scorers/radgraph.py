@@ -1,17 +1,15 @@
 """RadGraph: the entities and relations in a report, read by the copy of the model that RadEval carries."""
 
-import sys
+import json
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import chdir, suppress
 from dataclasses import dataclass
-from importlib import import_module
-from importlib.machinery import ModuleSpec
-from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any
 
+from evaluation.reports.scorers.radeval import radeval_module
 from evaluation.reports.scorers.scorer import ScorerUnavailable
-
-HOW_TO_INSTALL = "Install Overread's extra `radgraph`, then run `pip install --no-deps radeval==2.2.1`."
+from inference.backbones.location import gist
 
 Entity = tuple[str, str]
 """Its words and its label."""
@@ -43,15 +41,17 @@ class RadGraph:
 
     @classmethod
     def load(cls, folder: Path) -> "RadGraph":
-        """The weights are in `folder`/radgraph, and are downloaded to there if they are missing."""
+        """The weights are in `folder`/radgraph, and are downloaded to there if they are missing.
+
+        RadEval also loads BiomedBERT by its hub name, for which transformers takes a folder of that name first.
+        """
         model_class = radeval_module("metrics.radgraph").RadGraph
         try:
-            model = model_class(model_type="radgraph", model_cache_dir=str(folder))
+            folder.mkdir(parents=True, exist_ok=True)
+            with chdir(folder):
+                model = model_class(model_type="radgraph", model_cache_dir=str(folder))
         except Exception as error:  # RadEval raises nothing narrower.
-            raise ScorerUnavailable(
-                f"RadGraph cannot be loaded ({' '.join(str(error).split())[:80]}). Unpack radgraph.tar.gz from "
-                "the hub's StanfordAIMI/RRG_scorers into radgraph/ in the folder OVERREAD_SCORERS."
-            ) from error
+            raise ScorerUnavailable(f"RadGraph cannot be loaded ({gist(error)}). {_remedy(folder)}") from error
         return cls(model.requires_grad_(False), str(folder))
 
     def score(self, drafts: Sequence[str], reports: Sequence[str]) -> list[dict[str, Any]]:
@@ -75,19 +75,12 @@ def set_f1(first: frozenset[Hashable], second: frozenset[Hashable]) -> float:
     return 2 * len(first & second) / max(1, len(first) + len(second))
 
 
-def radeval_module(name: str) -> Any:
-    """RadEval 2.2.1 installs as `radeval`, but imports itself as `RadEval`, and its top module downloads data.
-
-    So its folder is given the name that it expects, without running that module.
-    """
-    installed = find_spec("radeval")
-    if installed is None:
-        raise ScorerUnavailable(f"RadGraph needs the package RadEval. {HOW_TO_INSTALL}")
-    if "RadEval" not in sys.modules:
-        alias = ModuleSpec("RadEval", None, is_package=True)
-        alias.submodule_search_locations = installed.submodule_search_locations
-        sys.modules["RadEval"] = module_from_spec(alias)
-    try:
-        return import_module(f"RadEval.{name}")
-    except ImportError as error:
-        raise ScorerUnavailable(f"RadGraph cannot import {error.name}. {HOW_TO_INSTALL}") from error
+def _remedy(folder: Path) -> str:
+    with suppress(OSError, ValueError, KeyError):
+        config = json.loads((folder / "radgraph" / "config.json").read_text())
+        encoder = config["dataset_reader"]["token_indexers"]["bert"]["model_name"]
+        if not (folder / encoder).is_dir():
+            return f"It also needs the hub's {encoder}. Put a copy under that name in the folder OVERREAD_SCORERS."
+    return (
+        "Unpack radgraph.tar.gz from the hub's StanfordAIMI/RRG_scorers into radgraph/ in the folder OVERREAD_SCORERS."
+    )

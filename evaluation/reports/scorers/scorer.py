@@ -5,6 +5,8 @@ from errors import UserError
 
 LEARNED_SCORERS = ("bertscore", "radgraph", "radcliq")
 """Those that need weights. Each gives the metric of its own name."""
+RADEVAL = "radeval:"
+"""Before the name of each metric that RadEval computes."""
 
 
 class Scorer(Protocol):
@@ -17,3 +19,8 @@ class Scorer(Protocol):
 
 class ScorerUnavailable(UserError):
     """A scorer lacks its weights or its package. The message says how to get them."""
+
+
+def unwrapped(text: str) -> str:
+    """A tokenizer would take a line's end, or a doubled space, for a word."""
+    return " ".join(text.split())

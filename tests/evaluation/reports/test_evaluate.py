@@ -39,18 +39,16 @@ def test_the_reports_count_recovered_findings_as_errors(ward, evaluate):
 def test_what_cannot_be_computed_is_undefined_with_its_reason(ward, evaluate):
     outside_model("mute", dict.fromkeys(ward.studies.all(), ""))
     result = evaluate(models=["sft", "mute"])
-    figures, empty = result["figures"], "every draft is empty or missing"
+    figures = result["figures"]
     reasons = {
         "no positives": [figures["sft"]["atelectasis"]["f1"]],
         "not in the reference": [figures["sft"]["edema"]["specificity"]],
         "no preferences": [heart(result, "sft", "auc")],
-        empty: [heart(result, "mute", "f1"), *(figures["mute"]["text"][name] for name in ("bleu4", "rougeL"))],
     }
-    reasons[empty].append(result["differences"]["mute"]["micro_3"]["f1"])
     for reason, estimates in reasons.items():
         assert all(each == {"value": None, "low": None, "high": None, "reason": reason} for each in estimates)
-    assert heart(result, "sft", "sensitivity")["value"] == pytest.approx(1 / 6)
-    assert any("mute has an empty or unlabelled draft for 36 of 36" in note for note in result["notes"])
+    assert [heart(result, model, "omissions")["value"] for model in ("sft", "mute")] == pytest.approx([4 / 6, 1])
+    assert any("mute's draft is empty or missing for 36 of 36" in note for note in result["notes"])
 
 
 def test_one_model_and_a_reference_that_shares_no_study(ward, evaluate):

@@ -80,7 +80,7 @@ def test_missing_weights_fail_nothing_and_say_how_to_get_them(ward, command, mon
         raise UserError("Cannot download.")
 
     monkeypatch.setattr(learned_scorers, "locate", offline)
-    monkeypatch.setattr("evaluation.reports.scorers.radgraph.find_spec", lambda name: None)
+    monkeypatch.setattr("evaluation.reports.scorers.radeval.find_spec", lambda name: None)
     text = command("evaluate", "--dataset", "ward", "--models", "sft")["figures"]["sft"]["text"]
     assert text["rougeL"]["value"] > 0
     assert [text[name]["value"] for name in ("bertscore", "radgraph", "radcliq")] == [None] * 3
@@ -89,3 +89,11 @@ def test_missing_weights_fail_nothing_and_say_how_to_get_them(ward, command, mon
     with pytest.raises(UserError) as refusal:
         radcliq_reward()
     assert str(refusal.value) == text["radcliq"]["reason"]
+
+
+def test_wrapped_lines_cost_nothing(folder, monkeypatch):
+    scorer, seen = BertScore(folder / "distilroberta-base"), []
+    tokenize = scorer._tokenizer
+    monkeypatch.setattr(scorer, "_tokenizer", lambda texts, **options: seen.extend(texts) or tokenize(texts, **options))
+    scorer.score(["small left effusion"], [" small\n left  effusion\n"])
+    assert seen == [" small left effusion"] * 2

@@ -5,7 +5,7 @@ import json
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer, RobertaConfig, RobertaModel
 
-from evaluation.reports.scorers.radgraph import radeval_module
+from evaluation.reports.scorers.radeval import radeval_module
 
 WORDS = "[PAD] [UNK] [CLS] [SEP] [MASK] a b . mild no cardiomegaly the lungs are clear small left effusion".split()  # noqa: SIM905
 SIZES = {"vocab_size": len(WORDS), "hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 16}

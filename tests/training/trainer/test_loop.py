@@ -17,7 +17,7 @@ from tests.training.trainer.gradients import first_batch
 from training.methods import TrainingMethod
 from training.presets import Settings
 from training.trainer import loop
-from training.trainer.choice import micro_f1
+from training.trainer.choice import validation_f1
 from training.trainer.folder import read_json
 
 KILLED_IN_STEP_6 = """
@@ -108,7 +108,7 @@ def test_training_stops_early_and_keeps_the_step_with_the_lowest_validation_loss
 @pytest.mark.parametrize(("keep_last", "step"), [(False, 3), (True, 4)])
 def test_f1_chooses_between_the_two_lowest_losses_unless_the_last_step_is_kept(make, monkeypatch, keep_last, step):
     scores = iter([0.2, 0.6])
-    monkeypatch.setattr(loop, "micro_f1", lambda *_: next(scores))
+    monkeypatch.setattr(loop, "validation_f1", lambda *_: next(scores))
     folder = make(TrainingMethod.DPO, steps=4, validations=4, choice=True, keep_last=keep_last)
     with_validation_losses(trainer_for(folder), [1, 5, 2, 4]).run()
     assert read_json(folder.result_file)["step"] == step
@@ -148,7 +148,7 @@ def test_f1_counts_only_the_findings_that_it_is_asked_about():
     examples = [SimpleNamespace(stated=["cardiomegaly"]), SimpleNamespace(stated=["no_finding"])]
     drafts = [["Findings: There is cardiomegaly."], ["Findings: The lungs are clear."]]
     generator = SimpleNamespace(write=lambda _: drafts, vocabulary=BUILT_IN)
-    assert micro_f1(generator, examples, ["cardiomegaly"], lambda *_: None) == 1
+    assert validation_f1(generator, examples, ["cardiomegaly"], False, lambda *_: None) == 1
 
 
 def test_pairs_that_differ_only_past_the_longest_response_teach_nothing(make):
