@@ -9,12 +9,12 @@ paired difference is a subtraction:
     sensitivity = interval(ratio(found, positive), "no positives")
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
+from scipy import sparse, stats
 
 from evaluation.estimates import Estimate, wilson_interval
 
@@ -165,3 +165,16 @@ def paired_difference(first: Statistic, second: Statistic, if_undefined: str = "
 
 def excludes_zero(difference: Estimate) -> bool:
     return difference.low is not None and difference.high is not None and (difference.low > 0 or difference.high < 0)
+
+
+def over_seeds(statistics: Sequence[Statistic], least: float = 0, most: float = 1) -> Estimate:
+    """The mean over seeds. Each resample of patients is moved by a draw of that mean's own error, by Student's t.
+
+    Resampling so few seeds instead would give intervals that are far too narrow.
+    """
+    table = np.array(statistics)
+    mean, seeds = table.mean(axis=0), len(table)
+    if seeds > 1:
+        quantiles = np.random.default_rng(0).permutation((np.arange(len(mean) - 1) + 0.5) / (len(mean) - 1))
+        mean[1:] += stats.t.ppf(quantiles, seeds - 1) * table[:, 0].std(ddof=1) / np.sqrt(seeds)
+    return interval(np.clip(mean, least, most), "no such test study")

@@ -9,7 +9,10 @@ from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
 from accounts.models import User
-from annotation.campaigns.membership import add_readers, invite
+from annotation.campaigns.answering import store_reading
+from annotation.campaigns.membership import add_readers, close, invite
+from annotation.crossed_study.requests import CrossedStudyRequest
+from annotation.draft_rating.requests import DraftRatingRequest
 from annotation.models import Assignment, Campaign, ReaderStudy
 from annotation.pair_audit.requests import AuditRequest
 from annotation.quality_rating.requests import RatingRequest
@@ -77,6 +80,7 @@ def parameters(world):
     dataset, colleague = world.study.dataset, world.colleague
     assignments = Assignment.objects.filter(reader__user=colleague)
     rating, audit = (Campaign.objects.get(name=name) for name in ("rating", "audit"))
+    with_drafts = Campaign.objects.filter(name__in=("drafts", "crossed"))
     invitation = invite(world.study)
     case, signed = world.hidden[:2]
     return {
@@ -110,10 +114,14 @@ def parameters(world):
         "assignment_id": assignments.get(case__campaign=world.study, case__study=case).pk,
         "invitation_id": invitation.pk,
         "token": invitation.token,
+        "draft_rating_id": Campaign.objects.get(name="drafts").pk,
+        "crossed_study_id": Campaign.objects.get(name="crossed").pk,
         "audit_id": audit.pk,
         "rating_id": rating.pk,
         "rated_assignment_id": assignments.filter(case__campaign=rating).first().pk,
-        "other_assignment_ids": [assignments.filter(case__campaign=one).first().pk for one in (rating, audit)],
+        "other_assignment_ids": [
+            assignments.filter(case__campaign=one).first().pk for one in (rating, audit, *with_drafts)
+        ],
         "place": 0,
         "review_id": case.review.pk,
         "signed_study_id": signed.pk,
@@ -156,6 +164,7 @@ def make_world(command, people=None):
 
     world = World(reader, colleague, study, hidden, people)
     _answers(world, judge)
+    _with_drafts(dataset, models, people)
     return world
 
 
@@ -240,3 +249,24 @@ def _answers(world, judge):
     ).submit()
     for assignment in Assignment.objects.filter(case__campaign=audit, reader__user=judge, case__study__in=world.hidden):
         answer(assignment, {"usable": "no", "notes": SECRET})
+
+
+def _with_drafts(dataset, models, people):
+    """Both kinds of study that show drafts. They close, so that the reader is blinded to no more than before."""
+    shared = {
+        "dataset": dataset,
+        "model": models[0],
+        "split": "all",
+        "readers": [people["judge"], people["radiologist"], people["reader"]],
+    }
+    rating = DraftRatingRequest(name="drafts", against=models[1], **shared).submit()
+    truth = dataset.label_sets.get(name="truth")
+    crossed = CrossedStudyRequest(name="crossed", reference=truth, findings=["cardiomegaly"], **shared).submit()
+    answers = {
+        rating: {"preferred": "a", "signable_a": "yes", "signable_b": "no", "missing_b": SECRET},
+        crossed: {"cardiomegaly": "unsure"},
+    }
+    for campaign, given in answers.items():
+        for assignment in Assignment.objects.filter(case__campaign=campaign).exclude(reader__user=people["reader"]):
+            store_reading(assignment, given)
+        close(campaign)

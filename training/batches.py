@@ -29,6 +29,8 @@ class Example:
     subtype: str = ""
     stratum: str = ""
     labeled: bool = False
+    read: bool = False
+    """A radiologist read the image. `labeled`, and a report's text, then follow the reading."""
     rewards: Sequence[float] = ()
 
 

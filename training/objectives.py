@@ -20,18 +20,32 @@ def pu_dpo_loss(margins: Tensor, labeled: Tensor, hidden_rate: float) -> Tensor:
 
 
 def pu_risks(
-    if_present: Tensor, if_absent: Tensor, labeled: Tensor, hidden_rate: float, labeled_share: float | None = None
+    if_present: Tensor,
+    if_absent: Tensor,
+    labeled: Tensor,
+    hidden_rate: float,
+    labeled_share: float | None = None,
+    read: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """α·mean_P ℓ⁺, and mean_all ℓ⁻ − α·mean_P ℓ⁻ before its clamp, with α = (n_P + n_U·π)/n."""
+    """α·mean_P ℓ⁺, and mean_all ℓ⁻ − α·mean_P ℓ⁻ before its clamp, with α = (n_P + n_U·π)/n.
+
+    A pair that was `read` is labeled if a radiologist saw the subtype. It takes its own loss, outside the clamp, and
+    P and U are the others.
+    """
     if not 0 <= hidden_rate < 1:
         raise ValueError(f"The hidden rate is {hidden_rate}, outside [0, 1).")
     if labeled.dtype != torch.bool or labeled.shape != if_present.shape:
         raise ValueError("`labeled` must be a boolean tensor with one value for each pair.")
+    read = torch.zeros_like(labeled) if read is None else read
     share = int(labeled.sum()) / len(labeled) if labeled_share is None else labeled_share
-    alpha = share + (1 - share) * hidden_rate
+    absent, unlabeled = ~labeled & read, ~labeled & ~read
+    stated = labeled & ~read if (labeled & ~read).any() else labeled
+    of_absent = (1 - share) * int(absent.sum()) / max(1, int((~labeled).sum()))
+    of_unlabeled = 1 - share - of_absent
+    certain = share * _mean(if_present[labeled]) + of_absent * _mean(if_absent[absent])
     # mean_all is share·mean_P + (1 − share)·mean_U, which lets the labeled part cancel exactly at π = 0.
-    negative = (1 - share) * (_mean(if_absent[~labeled]) - hidden_rate * _mean(if_absent[labeled]))
-    return alpha * _mean(if_present[labeled]), negative
+    negative = of_unlabeled * (_mean(if_absent[unlabeled]) - hidden_rate * _mean(if_absent[stated]))
+    return certain + of_unlabeled * hidden_rate * _mean(if_present[stated]), negative
 
 
 def dpo_loss(margins: Tensor, labeled: Tensor, labeled_share: float | None = None) -> Tensor:

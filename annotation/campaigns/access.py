@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 
 from accounts.models import User
-from annotation.campaigns.answering import cases_of
+from annotation.campaigns.answering import open_cases
 from annotation.campaigns.models import Assignment, Campaign, Reader
 from studies.access import blindings_of, datasets_for, datasets_read_by
 
@@ -18,10 +18,13 @@ def campaign_or_404(user: User, campaign_id: int, **filters: str) -> Campaign:
     return get_object_or_404(campaigns_for(user), pk=campaign_id, **filters)
 
 
+def is_blinded_to(user: User, campaign: Campaign) -> bool:
+    return blindings_of(user).filter(study__in=(campaign.parent or campaign).cases.values("study")).exists()
+
+
 def require_unblinded(user: User, campaign: Campaign) -> None:
     """Even a count, watched as answers come in, tells a reader what the others said."""
-    cases = (campaign.parent or campaign).cases
-    if blindings_of(user).filter(study__in=cases.values("study")).exists():
+    if is_blinded_to(user, campaign):
         raise PermissionDenied("You are a reader of these cases. This opens once you lock your answers or they close.")
 
 
@@ -37,4 +40,4 @@ def own_reader_or_404(user: User, campaign_id: int) -> Reader:
 def own_assignment_or_404(user: User, assignment_id: int) -> Assignment:
     """One that is held back is not found either: that it exists would say that the user's own answer is disputed."""
     reader = get_object_or_404(own_readers(user), assignments=assignment_id)
-    return get_object_or_404(cases_of(reader).select_related("case__study", "reading"), pk=assignment_id)
+    return get_object_or_404(open_cases(reader).select_related("case__study", "reading"), pk=assignment_id)

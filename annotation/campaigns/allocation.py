@@ -1,5 +1,6 @@
 """Who reads which case."""
 
+import math
 import random
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -11,11 +12,13 @@ def allocate(
     readers: Sequence[int],
     per_case: int | None,
     seed: int,
+    void: Mapping[int, int] | None = None,
 ) -> dict[int, set[int]]:
     """Each case's readers, given those who hold it now.
 
     Cases are filled up to `per_case` from `readers`, and the (case, reader) holdings that are `movable` change hands
     until the loads are even. Ties fall at random, so that every two readers share cases and can be compared.
+    `void` says how many of a case's holders do not count.
     """
     chance = random.Random(seed)
     allocation = {case: set(holders[case]) for case in sorted(holders)}
@@ -31,7 +34,8 @@ def allocate(
         load[reader] += 1
 
     for case in cases:
-        while (per_case is None or len(allocation[case]) < per_case) and (reader := least_loaded(case)) is not None:
+        wanted = math.inf if per_case is None else per_case + (void or {}).get(case, 0)
+        while len(allocation[case]) < wanted and (reader := least_loaded(case)) is not None:
             give(case, reader)
 
     moved = True

@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
+from annotation.campaigns.membership import share_out
 from annotation.campaigns.models import Assignment, Reader, Reading
 from annotation.campaigns.protocols import protocol_of
 from annotation.campaigns.questions import SKIP, Answers, Question, checked, require_complete, standing
@@ -28,11 +29,21 @@ def cases_of(reader: Reader) -> QuerySet[Assignment]:
     return reader.assignments.exclude(case__study__in=barred).order_by("position")
 
 
+def open_cases(reader: Reader) -> QuerySet[Assignment]:
+    closed = protocol_of(reader.campaign).closed_to(reader) if reader.may_answer else Q()
+    return cases_of(reader).exclude(closed)
+
+
+def is_final(assignment: Assignment) -> bool:
+    solved = assignment.reading_id is not None and protocol_of(assignment.reader.campaign).shows_solution
+    return solved or not assignment.reader.may_answer
+
+
 def next_case(reader: Reader, after: Assignment | None = None) -> Assignment | None:
     """The first one left to do from here on, else from the start."""
     if not reader.may_answer:
         return None
-    waiting = cases_of(reader).filter(done=False).select_related("case__study")
+    waiting = open_cases(reader).filter(done=False).select_related("case__study")
     if after is None:
         return waiting.first()
     return waiting.filter(position__gt=after.position).first() or waiting.exclude(pk=after.pk).first()
@@ -51,6 +62,8 @@ def save_answers(assignment: Assignment, edit: AnswerEdit) -> None:
     assignment.answers = {name: answer for name, answer in (assignment.answers | changes).items() if answer}
     if changes and assignment.reading:
         assignment.done = standing(questions, assignment.answers) == assignment.reading.answers
+        if not assignment.done and is_final(assignment):
+            raise UserError("You have seen this case's solution, so your answers stand.")
     if edit.flagged is not None:
         assignment.flagged = edit.flagged
     assignment.seconds += edit.seconds
@@ -68,7 +81,10 @@ def submit(assignment: Assignment, shown: Mapping[str, str]) -> None:
         raise UserError("This case was changed in another tab. Check the answers, then submit again.")
     require_complete(questions, answers)
     if store_reading(assignment, answers):
-        protocol_of(assignment.reader.campaign).after_reading(assignment)
+        protocol = protocol_of(assignment.reader.campaign)
+        protocol.after_reading(assignment)
+        if SKIP.name in answers and protocol.passes_on_skipped:
+            share_out(protocol.campaign)
 
 
 def store_reading(assignment: Assignment, answers: Answers) -> bool:

@@ -1,6 +1,6 @@
 """A campaign's life: opening it, readers joining and locking, and closing. Each keeps cases and blindings in step."""
 
-import random
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import TypeVar
@@ -18,6 +18,7 @@ from annotation.campaigns.protocols import protocol_of
 from errors import UserError
 from studies.grants import admit_reader, grant_images
 from studies.models import Blinding, Dataset
+from studies.patients.blinding import blind
 
 LONGEST_NAME = 80
 LARGEST_SEED = 2**31 - 1
@@ -71,14 +72,24 @@ def add_readers(campaign: Campaign, users: Iterable[User]) -> None:
     for user in users:
         if not holds(user, Role.RADIOLOGIST):
             raise UserError(f"{user} is no radiologist. Send them an invitation, which gives the role.")
+        if first := protocol.qualification_for(user):
+            add_readers(first, [user])
+            continue
         admit_reader(user, campaign.dataset)
         _, is_new = Reader.objects.get_or_create(campaign=campaign, user=user)
         if is_new and (reason := protocol.blinding_reason):
-            studies = campaign.cases.values_list("study", flat=True)
-            blindings = [Blinding(user=user, study_id=study, reason=reason) for study in studies]
-            Blinding.objects.bulk_create(blindings, batch_size=1000)
+            blind([user.pk], list(campaign.cases.values_list("study", flat=True)), reason)
     share_out(campaign)
     protocol.after_change()
+
+
+def add_cases(campaign: Campaign, cases: Sequence[Case]) -> None:
+    """The caller holds the campaign."""
+    Case.objects.bulk_create(cases, batch_size=1000)
+    if reason := protocol_of(campaign).blinding_reason:
+        users = campaign.readers.filter(locked=None).values_list("user", flat=True)
+        blind(list(users), [case.study_id for case in cases], reason)
+    share_out(campaign)
 
 
 @transaction.atomic
@@ -122,6 +133,8 @@ def close(campaign: Campaign) -> None:
     list(campaign.readers.select_for_update(no_key=True))  # Answers that are being saved land first.
     campaign.closed = timezone.now()
     campaign.save(update_fields=["closed"])
+    for qualification in Campaign.objects.filter(qualifies_for=campaign):
+        close(qualification)
     protocol = protocol_of(campaign)
     Blinding.objects.filter(reason=protocol.blinding_reason).delete()
     protocol.after_change()
@@ -135,17 +148,25 @@ def share_out(campaign: Campaign) -> None:
     holders: dict[int, set[int]] = {case: set() for case in campaign.cases.values_list("pk", flat=True)}
     movable = {}
     held = Assignment.objects.filter(case__campaign=campaign).exclude(reader__locked__isnull=False, reading=None)
-    for assignment_id, case, holder, opened in held.values_list("pk", "case", "reader", "opened"):
+    protocol, void = protocol_of(campaign), Counter[int]()
+    void_readers = protocol.void_readers()
+    for assignment_id, case, holder, opened, skipped in held.values_list(
+        "pk", "case", "reader", "opened", "reading__skipped"
+    ):
         holders[case].add(holder)
+        void[case] += holder in void_readers or bool(skipped and protocol.passes_on_skipped and not void[case])
         if not opened:
             movable[case, holder] = assignment_id
-    allocation = allocate(holders, movable, [reader.pk for reader in readers], campaign.readers_per_case, campaign.seed)
+    allocation = allocate(
+        holders, movable, [reader.pk for reader in readers], campaign.readers_per_case, campaign.seed, void
+    )
 
     moved = [assignment_id for (case, holder), assignment_id in movable.items() if holder not in allocation[case]]
     for start in range(0, len(moved), 500):
         Assignment.objects.filter(pk__in=moved[start : start + 500]).delete()
     for reader in readers:
-        _append(reader, [case for case in allocation if reader.pk in allocation[case] - holders[case]], campaign.seed)
+        new = [case for case in allocation if reader.pk in allocation[case] - holders[case]]
+        _append(reader, protocol.in_order(reader, new))
         _grant_cases(reader, campaign)
 
 
@@ -161,8 +182,7 @@ def _grant_cases(reader: Reader, campaign: Campaign) -> None:
         grant_images(reader.user, campaign.dataset, reader.assignments.values_list("case__study", flat=True))
 
 
-def _append(reader: Reader, cases: list[int], seed: int) -> None:
-    random.Random(f"{seed}/{reader.user.username}").shuffle(cases)
+def _append(reader: Reader, cases: list[int]) -> None:
     last = reader.assignments.aggregate(last=Max("position", default=0))["last"]
     Assignment.objects.bulk_create(
         [Assignment(reader=reader, case_id=case, position=position) for position, case in enumerate(cases, last + 1)],

@@ -1,4 +1,4 @@
-"""What reader studies, adjudications, pair audits and quality ratings share: cases, readers and their answers."""
+"""What reader studies, adjudications, audits and ratings share: cases, readers and their answers."""
 
 import secrets
 from datetime import datetime, timedelta
@@ -18,6 +18,9 @@ INVITATION_LIFE = timedelta(days=14)
 class Kind(models.TextChoices):
     READER_STUDY = "reader_study", "Reader study"
     ADJUDICATION = "adjudication", "Adjudication"
+    QUALIFICATION = "qualification", "Practice cases"
+    DRAFT_RATING = "draft_rating", "Draft rating"
+    CROSSED_STUDY = "crossed_study", "Reading with and without a model"
     PAIR_AUDIT = "pair_audit", "Pair audit"
     QUALITY_SCALE = "quality_scale", "Quality rating on a scale"
     QUALITY_CHOICE = "quality_choice", "Quality rating by choice"
@@ -41,6 +44,13 @@ class Campaign(models.Model):
     parent = models.OneToOneField(
         "self", models.CASCADE, null=True, related_name="adjudication", help_text="The study that this adjudicates."
     )
+    qualifies_for = models.OneToOneField(
+        "self",
+        models.CASCADE,
+        null=True,
+        related_name="qualification",
+        help_text="The study that its readers then join.",
+    )
     instructions = models.TextField(blank=True)
     seed = models.PositiveIntegerField(default=0)
     readers_per_case = models.PositiveSmallIntegerField(null=True, help_text="Empty for every reader.")
@@ -63,9 +73,9 @@ class Campaign(models.Model):
     def lock(self) -> None:
         """Makes this transaction the only one that changes the campaign, and reads whether it has closed meanwhile.
 
-        A reader study and its adjudication write to each other, so they share one lock.
+        A reader study, its qualification and its adjudication write to each other, so they share one lock.
         """
-        Campaign.objects.select_for_update().get(pk=self.parent_id or self.pk)
+        Campaign.objects.select_for_update().get(pk=self.parent_id or self.qualifies_for_id or self.pk)
         self.refresh_from_db(fields=["closed"])
 
 
@@ -76,6 +86,10 @@ class Case(models.Model):
     stratum = models.CharField(max_length=255, blank=True, help_text="It tells of the report: never show a reader.")
     needs_report = models.BooleanField(default=False, help_text="Its readers also write findings and impression.")
     disputed = models.JSONField(default=list, help_text="In an adjudication, the findings to decide.")
+    known = models.JSONField(
+        default=dict, help_text="{finding: whether it is there}, where readers are judged by that."
+    )
+    wave = models.PositiveSmallIntegerField(default=0)
 
 
 class Reader(models.Model):

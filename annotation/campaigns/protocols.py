@@ -1,11 +1,12 @@
 """What sets one kind of campaign apart. A kind registers its protocol from a module named `protocol`."""
 
+import random
 from typing import Any, ClassVar, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from accounts.models import User
-from annotation.campaigns.models import Assignment, Campaign, Case
+from annotation.campaigns.models import Assignment, Campaign, Case, Reader
 from annotation.campaigns.questions import Question
 from jobs.discovery import import_from_every_app
 from studies.access import blindings_of
@@ -16,6 +17,10 @@ class Protocol:
     kind: ClassVar[str]
     template: ClassVar[str]
     """Extends campaigns/case.html."""
+    passes_on_skipped: ClassVar[bool] = False
+    """Whether a case that was skipped goes to one more reader."""
+    shows_solution: ClassVar[bool] = False
+    """Whether a submitted case is shown once more, and is then final."""
 
     def __init__(self, campaign: Campaign) -> None:
         self.campaign = campaign
@@ -47,6 +52,26 @@ class Protocol:
     def barring(self, user: User) -> QuerySet[Blinding]:
         """The blindings that showing the user one of its cases would break."""
         return blindings_of(user)
+
+    def qualification_for(self, user: User) -> Campaign | None:
+        """The practice cases that they must pass before they join."""
+        return None
+
+    def void_readers(self) -> list[int]:
+        """Those whose readings will never count, so that their cases need others."""
+        return []
+
+    def in_order(self, reader: Reader, cases: list[int]) -> list[int]:
+        random.Random(f"{self.campaign.seed}/{reader.user.username}").shuffle(cases)
+        return cases
+
+    def closed_to(self, reader: Reader) -> Q:
+        """Which of the reader's own cases they cannot open just now."""
+        return Q()
+
+    def remark_on(self, reader: Reader) -> str:
+        """Beside their progress."""
+        return ""
 
     def after_reading(self, assignment: Assignment) -> None:
         """Brings what depends on the answers up to date, in the transaction that stored them."""

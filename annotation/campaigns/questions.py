@@ -1,12 +1,25 @@
 """What a reader is asked about a case, and which answers are in order."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 
+from annotation.campaigns.marks import parse_marks
 from errors import UserError
 
 LONGEST_TEXT = 20_000
+NUMBER = re.compile(r"-?[0-9]{1,12}(?:\.[0-9]{1,12})?")
 Answers = dict[str, str]
+
+
+class Form(StrEnum):
+    CHOICE = "choice"
+    SEVERAL = "several"
+    """Any number of the choices, with spaces between them."""
+    NUMBER = "number"
+    TEXT = "text"
+    MARKS = "marks"
 
 
 @dataclass(frozen=True)
@@ -14,12 +27,31 @@ class Question:
     name: str
     text: str
     choices: Mapping[str, str] = field(default_factory=dict)
-    """Each value with its wording, in the order of the digit keys. Without choices the answer is free text."""
+    """Each value with its wording, in the order of the digit keys."""
     required: bool = True
     follows: str = ""
     follows_on: tuple[str, ...] = ()
     """It is asked only where the question that it follows has one of these answers."""
     hint: str = ""
+    given_as: Form | None = None
+    """By default a choice, or without choices a text."""
+
+    @property
+    def form(self) -> Form:
+        return self.given_as or (Form.CHOICE if self.choices else Form.TEXT)
+
+    def is_possible(self, answer: str) -> bool:
+        """A number is checked on submission, since it is saved while it is being typed."""
+        if self.form == Form.MARKS:
+            return all(mark.finding in ("", *self.choices) for mark in parse_marks(answer))
+        given = answer.split() if self.form == Form.SEVERAL else [answer]
+        return not self.choices or set(given) <= self.choices.keys()
+
+    def in_words(self, answer: str) -> str:
+        if self.form == Form.MARKS:
+            return ", ".join(mark.kind for mark in parse_marks(answer))
+        given = answer.split() if self.form == Form.SEVERAL else [answer]
+        return " ".join(self.choices.get(each, each) for each in given)
 
     def applies(self, answers: Answers) -> bool:
         return not self.follows or answers.get(self.follows) in self.follows_on
@@ -37,7 +69,7 @@ def checked(questions: Sequence[Question], given: Mapping[str, str]) -> Answers:
         if question.name not in given:
             continue
         answer = given[question.name].replace("\0", "").replace("\r\n", "\n")
-        if answer and question.choices and answer not in question.choices:
+        if answer and len(answer) <= LONGEST_TEXT and not question.is_possible(answer):
             raise UserError(f"“{answer[:40]}” is no answer to “{question.text}”. Reload the page and answer again.")
         if len(answer) > LONGEST_TEXT:
             raise UserError(f"“{question.text}” is longer than {LONGEST_TEXT:,} characters. Shorten it.")
@@ -61,13 +93,13 @@ def require_complete(questions: Sequence[Question], answers: Answers) -> None:
     for question in questions:
         if question.required and question.applies(answers) and question.name not in answers:
             raise UserError(f"“{question.text}” needs an answer.")
+        if question.form == Form.NUMBER and not NUMBER.fullmatch(answers.get(question.name, "0")):
+            raise UserError(f"“{question.text}” takes a number, such as 12.5.")
     if not answers:
         raise UserError("Answer at least one question, or skip the case.")
 
 
 def in_words(questions: Sequence[Question], answers: Answers) -> list[tuple[str, str]]:
     return [
-        (question.text, question.choices.get(answers[question.name], answers[question.name]))
-        for question in questions
-        if question.name in answers
+        (question.text, question.in_words(answers[question.name])) for question in questions if question.name in answers
     ]

@@ -12,7 +12,16 @@ from django.views.decorators.http import require_POST
 
 from accounts.roles import Role, UserRequest, role_required
 from annotation.campaigns.access import own_assignment_or_404, own_reader_or_404, own_readers
-from annotation.campaigns.answering import AnswerEdit, cases_of, next_case, questions_of, save_answers, submit
+from annotation.campaigns.answering import (
+    AnswerEdit,
+    cases_of,
+    is_final,
+    next_case,
+    open_cases,
+    questions_of,
+    save_answers,
+    submit,
+)
 from annotation.campaigns.membership import lock_answers
 from annotation.campaigns.models import Assignment, Reader
 from annotation.campaigns.protocols import protocol_of
@@ -45,7 +54,8 @@ def case_list(request: UserRequest, campaign_id: int) -> HttpResponse:
     numbers = {pk: number for number, pk in enumerate(cases_of(reader).values_list("pk", flat=True), 1)}
     listed = cases_of(reader).filter(LIST_FILTERS.get(only, Q())).select_related("reading")
     page = page_of(request, listed, 500)
-    rows = [(numbers.get(assignment.pk), assignment) for assignment in page]
+    opening = set(open_cases(reader).values_list("pk", flat=True))
+    rows = [(numbers.get(assignment.pk), assignment, assignment.pk in opening) for assignment in page]
     return render(request, "campaigns/case_list.html", _summary(reader) | {"page": page, "rows": rows, "only": only})
 
 
@@ -56,20 +66,22 @@ def case(request: UserRequest, assignment_id: int) -> HttpResponse:
     reader, questions = assignment.reader, questions_of(assignment)
     if not assignment.opened:
         Assignment.objects.filter(pk=assignment.pk).update(opened=True)
-    protocol, cases = protocol_of(reader.campaign), cases_of(reader)
-    earlier = cases.filter(position__lt=assignment.position)
+    protocol, cases, final = protocol_of(reader.campaign), open_cases(reader), is_final(assignment)
+    # What was changed after the last submission never counted.
+    answers = (assignment.reading.answers if assignment.reading else {}) if final else assignment.answers
     context = {
         "assignment": assignment,
         "reader": reader,
         "campaign": reader.campaign,
         "study": assignment.case.study,
         "shows_image": protocol.shows_image,
-        "questions": [(question, assignment.answers.get(question.name, "")) for question in questions],
+        "questions": [(question, answers.get(question.name, "")) for question in questions],
+        "final": final,
         "longest_text": LONGEST_TEXT,
         "revisions": [(old, in_words(questions, old.answers)) for old in assignment.revisions.order_by("-revision")],
-        "number": earlier.count() + 1,
+        "number": cases_of(reader).filter(position__lt=assignment.position).count() + 1,
         "counts": _counts(reader),
-        "previous": earlier.last(),
+        "previous": cases.filter(position__lt=assignment.position).last(),
         "following": cases.filter(position__gt=assignment.position).first(),
         "next": next_case(reader, assignment),
     }
@@ -111,7 +123,8 @@ def lock(request: UserRequest, campaign_id: int) -> HttpResponse:
 
 
 def _address_after(assignment: Assignment) -> str:
-    waiting = next_case(assignment.reader, assignment)
+    solved = protocol_of(assignment.reader.campaign).shows_solution
+    waiting = assignment if solved else next_case(assignment.reader, assignment)
     return (
         waiting.get_absolute_url() if waiting else reverse("campaigns:case_list", args=[assignment.reader.campaign_id])
     )
@@ -133,5 +146,6 @@ def _summary(reader: Reader) -> dict[str, Any]:
         "counts": _counts(reader),
         "next": next_case(reader),
         "held_back": barred.exists(),
+        "remark": protocol.remark_on(reader),
         "blinds": bool(protocol.blinding_reason),
     }

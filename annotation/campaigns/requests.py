@@ -1,5 +1,6 @@
 """What every kind of campaign is set up with."""
 
+import random
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from datetime import timedelta
@@ -13,7 +14,12 @@ from django.utils import timezone
 from accounts.models import User
 from annotation.campaigns.membership import users_named
 from annotation.campaigns.models import Campaign
+from errors import UserError
+from evaluation.reports.leakage import leaked_patients
+from inference.models import Draft, ReportModel
 from jobs.lifecycle import one_at_a_time
+from studies.datasets.models import StudyQuerySet
+from studies.models import Dataset, Study
 from usecases.commands import RequestCommand
 from usecases.requests import Request, Rows, option
 
@@ -74,3 +80,22 @@ class CampaignCommand(RequestCommand):
             return sample
         campaign = request.carry_out(None)
         return sample | {"name": campaign.name, "url": campaign.get_absolute_url()}
+
+    def describe(self, result: Any) -> str:
+        outcome = f"Opened {result['name']} at {result['url']}" if "name" in result else "The sample"
+        return f"{outcome}: {result['cases']} cases."
+
+
+def drafted_sample(dataset: Dataset, models: Sequence[ReportModel], among: StudyQuerySet, seed: int) -> list[Study]:
+    """In random order, one study of each patient that all the models have drafted. None was fitted on them."""
+    studies = among.with_frontal()
+    for model in models:
+        studies = studies.filter(pk__in=Draft.objects.current().filter(model=model.pk or 0).values("study"))
+    if not (found := list(studies.only("patient").order_by("key"))):
+        raise UserError(
+            f"No such study of {dataset} has a draft by {' and '.join(map(str, models))}. Write drafts first."
+        )
+    if leaking := [model for model in models if leaked_patients(model, dataset, studies)]:
+        raise UserError(f"{leaking[0]} was fitted on some of these patients. Choose the test split.")
+    random.Random(seed).shuffle(found)
+    return list({study.patient_id: study for study in found}.values())

@@ -20,6 +20,7 @@ from annotation.campaigns.models import Campaign, Reader, Reading
 from annotation.campaigns.progress import progress_of
 from annotation.campaigns.protocols import protocol_of
 from annotation.campaigns.requests import RADIOLOGISTS
+from annotation.reader_study.models import StudyQuestion
 from errors import UserError
 from storage.paging import page_of
 from studies.tables.writing import csv_response
@@ -39,7 +40,7 @@ class AddReadersForm(forms.Form):
 
 def heading(campaign: Campaign) -> dict[str, Any]:
     """For campaigns/heading.html, which tops each of a campaign's pages."""
-    main = campaign.parent or campaign
+    main = campaign.parent or campaign.qualifies_for or campaign
     return {"campaign": campaign, "main": main, "results_url": protocol_of(main).results_url()}
 
 
@@ -56,7 +57,7 @@ def campaign_list(request: UserRequest) -> HttpResponse:
     readers = Reader.objects.filter(campaign=OuterRef("pk")).order_by().values("campaign")
     campaigns = (
         campaigns_for(request.user)
-        .filter(parent=None)
+        .filter(parent=None, qualifies_for=None)
         .order_by("-pk")
         .annotate(
             case_count=Count("cases"),
@@ -144,19 +145,23 @@ def close(request: UserRequest, campaign_id: int) -> HttpResponse:
 
 @role_required(Role.RESEARCHER)
 def readings_csv(request: UserRequest, campaign_id: int) -> HttpResponse:
-    """Every revision, a row for each answer."""
+    """Every revision, a row for each answer. The adjudicators' are among them."""
     campaign = campaign_or_404(request.user, campaign_id)
     require_unblinded(request.user, campaign)
-    readings = Reading.objects.filter(assignment__reader__campaign=campaign).select_related(
+    family = [campaign, *Campaign.objects.filter(parent=campaign)]
+    readings = Reading.objects.filter(assignment__reader__campaign__in=family).select_related(
         "assignment__reader__user", "assignment__case__study"
     )
+    wording = {each.name: each.text for each in StudyQuestion.objects.filter(reader_study=campaign.pk)}
 
     def rows() -> Iterator[list[object]]:
         for reading in readings.order_by("pk").iterator():
             case, user = reading.assignment.case, reading.assignment.reader.user
             about = [case.study.key, case.pair_id, case.stratum, user.username, campaign.simulated, reading.revision]
             when = [reading.assignment.reading_id == reading.pk, reading.created.isoformat(), round(reading.seconds, 1)]
-            yield from ([*about, *when, question, answer] for question, answer in sorted(reading.answers.items()))
+            role = "adjudicator" if campaign.parent_id or case.campaign_id != campaign.pk else "reader"
+            for question, answer in sorted(reading.answers.items()):
+                yield [*about, *when, wording.get(question, question), answer, role]
 
-    header = "study pair stratum reader simulated revision latest submitted seconds question answer"
+    header = "study pair stratum reader simulated revision latest submitted seconds question answer role"
     return csv_response(f"{slugify(campaign.name)}-readings.csv", header.split(), rows())

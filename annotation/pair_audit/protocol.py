@@ -15,6 +15,7 @@ from training.models import Pair
 class PairAuditProtocol(Protocol):
     kind = Kind.PAIR_AUDIT
     template = "pair_audit/case.html"
+    passes_on_skipped = True
 
     def questions(self, case: Case) -> list[Question]:
         return [*QUESTIONS, NOTES]

@@ -6,6 +6,7 @@ from django.utils.text import slugify
 from accounts.roles import Role, UserRequest, role_required
 from annotation.campaigns.access import campaign_or_404, require_unblinded
 from annotation.campaigns.models import Kind
+from annotation.campaigns.progress import unanswered
 from annotation.campaigns.researcher_views import heading, latest_change
 from annotation.pair_audit.results import audit_table, verdicts_of
 from annotation.pair_audit.rubric import NOTES, USABLE
@@ -21,6 +22,7 @@ def results(request: UserRequest, campaign_id: int) -> HttpResponse:
     context = heading(audit) | {
         "version": latest_change(audit),
         "pair_set": PairSet.objects.filter(pairs__cases__campaign=audit).first(),
+        "fates": unanswered(audit),
         "groups": audit_table(verdicts),
         "remarks": [one for one in verdicts if NOTES.name in one.answers or one.answers.get(USABLE) == "no"],
         "unusable": audit.cases.filter(pair__usable=False).count(),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from annotation.reader_study.design import DrawnCases, ReaderStudyDesign
-from annotation.reader_study.models import Judged
+from annotation.reader_study.models import CHOSEN_PURPOSES, Judged, Purpose
 from annotation.reader_study.sampling import effective_size
 from evaluation.estimates import Estimate, wilson_interval
 from studies.findings import Label
@@ -31,7 +31,7 @@ def demographics(studies: Sequence[Study]) -> dict[str, list[tuple[str, int]]]:
 
 
 def precision(design: ReaderStudyDesign, sample: DrawnCases) -> list[Precision]:
-    if design.judged != Judged.IMAGE or sample.report_labels is None:
+    if design.judged != Judged.IMAGE or sample.report_labels is None or design.purpose in CHOSEN_PURPOSES:
         return []
     weights = {case.study: stratum.weight for stratum in sample.strata.values() for case in stratum.drawn}
     labelled = [(sample.labels[study], weight) for study, weight in weights.items() if study in sample.labels]
@@ -46,6 +46,14 @@ def precision(design: ReaderStudyDesign, sample: DrawnCases) -> list[Precision]:
 
 def cautions(design: ReaderStudyDesign, sample: DrawnCases) -> list[str]:
     notes = []
+    if sample.merged:
+        notes.append(
+            f"So few cases cannot cover every stratum, so they are not stratified by {' or '.join(sample.merged)}."
+        )
+    if design.purpose == Purpose.TEACH:
+        return [*notes, "These cases were chosen, so they give no rate. Their readings go into the next training."]
+    if sample.waves:
+        notes.append(f"This is the first wave. Others follow, up to {sample.waves.most} cases in all.")
     if len(sample.studies) < design.fewest_readings:
         notes.append(f"A reader counts from {design.fewest_readings} readings on, and the sample has fewer cases.")
     if empty := [name for name, stratum in sample.strata.items() if not stratum.drawn]:

@@ -7,9 +7,10 @@ from django.db.models import Count, QuerySet
 
 from annotation.adjudication.queue import decisions_on, update_queue
 from annotation.campaigns.models import Case, Reader
-from annotation.reader_study.models import Judged, Purpose, ReaderStudy
+from annotation.reader_study.measuring import WAVE, stratum_of, wave_weights
+from annotation.reader_study.models import CHOSEN_PURPOSES, Judged, Purpose, ReaderStudy
 from annotation.reader_study.rubric import Opinion, adjudicated, strongest
-from annotation.reader_study.tally import counted_readers, tally
+from annotation.reader_study.tally import counted_readers, fewest_opinions, tally
 from studies.labels.store import put_rows
 from studies.models import LabelSet, Source, StudyLabels
 
@@ -33,6 +34,7 @@ def publish(reader_study: ReaderStudy, cases: QuerySet[Case], changed: Sequence[
     tallies = tally(reader_study, cases, readers)
     update_queue(reader_study, cases, tallies)
     decisions = decisions_on(reader_study, cases)
+    enough = fewest_opinions(reader_study)
     parts = {reader.pk: reader_part(reader) for reader in readers}
     opinions: dict[str, dict[Case, Opinion]] = defaultdict(dict)
     for item in (item for item in tallies if item.opinions):
@@ -41,7 +43,7 @@ def publish(reader_study: ReaderStudy, cases: QuerySet[Case], changed: Sequence[
             opinions[parts[reader_id]][item.case] = opinion
         opinions[OR][item.case] = strongest(given, reader_study.findings)
         verdict = adjudicated(given, decisions.get(item.case.study_id, {}), reader_study.findings)
-        if verdict and not item.awaited:
+        if verdict and not item.awaited and len(given) >= enough:
             opinions[ADJUDICATED][item.case] = verdict
 
     rewritten = reader_study.readers.select_related("user") if changed is None else changed
@@ -66,8 +68,8 @@ def _new_label_set(reader_study: ReaderStudy, part: str, labeler: str) -> LabelS
         findings=reader_study.findings,
         labeler=labeler,
         simulated=reader_study.simulated,
-        for_hidden_rates=reader_study.purpose not in (Purpose.EVALUATION, Purpose.OVERREAD),
-        chosen_sample=reader_study.purpose == Purpose.OVERREAD,
+        for_hidden_rates=reader_study.purpose not in (Purpose.EVALUATION, *CHOSEN_PURPOSES),
+        chosen_sample=reader_study.purpose in CHOSEN_PURPOSES,
     )
 
 
@@ -76,11 +78,19 @@ def _replace_rows(
 ) -> None:
     label_set.rows.filter(study__in=cases.values("study")).delete()
     rows = (
-        StudyLabels(study_id=case.study_id, labels=opinion.labels, subtypes=opinion.subtypes, stratum=case.stratum)
+        StudyLabels(study_id=case.study_id, labels=opinion.labels, subtypes=opinion.subtypes, stratum=stratum_of(case))
         for case, opinion in new.items()
     )
     put_rows(label_set, rows)
-    # The cases read so far stand for their whole stratum, so half-finished studies weigh back correctly too.
-    touched = label_set.rows.filter(stratum__in=cases.values("stratum"))
-    for stratum, size in touched.values_list("stratum").annotate(size=Count("pk")):
-        label_set.rows.filter(stratum=stratum).update(weight=reader_study.populations[stratum] / size)
+    sizes = dict(label_set.rows.order_by().values_list("stratum").annotate(size=Count("pk")))
+    populations = reader_study.populations
+    if reader_study.waves:
+        weights = wave_weights(reader_study, sizes)
+    else:  # The cases read so far stand for their whole stratum.
+        weights = {each: populations[each] / sizes[each] for each in {case.stratum for case in cases} & sizes.keys()}
+    for stratum, weight in weights.items():
+        label_set.rows.filter(stratum=stratum).update(weight=weight)
+    read = {stratum.partition(WAVE)[0] for stratum in sizes}
+    unread = sum(size for stratum, size in populations.items() if stratum not in read) / sum(populations.values())
+    if unread != label_set.unread_share:
+        LabelSet.objects.filter(pk=label_set.pk).update(unread_share=unread)

@@ -35,11 +35,11 @@ class StrataForm(LaunchForm):
 
 @launch_page(
     "reader-study", "Radiologists", 10, "Set up a reader study", button="Open the study", form=StrataForm,
-    main=("dataset", "name", "purpose", "findings", "per_stratum", "size", "readers", "instructions"),
+    main=("dataset", "name", "purpose", "findings", "per_stratum", "size", "readers", "instructions", "questions"),
     preview="reader_study/preview.html",
 )  # fmt: skip
 class ReaderStudyRequest(ReaderStudyDesign):
-    """Have radiologists read a stratified sample, to measure what its reports omit."""
+    """Have radiologists read a sample, to measure what its reports omit or to teach the models."""
 
     def open(self) -> Campaign:
         return set_up(self)

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from errors import UserError
-
 
 class EligibleStudy(NamedTuple):
     study: int
@@ -28,8 +26,6 @@ def draw(candidates: Iterable[EligibleStudy], per_stratum: int, total: int | Non
     pools = defaultdict(list)
     for candidate in candidates:
         pools[candidate.stratum].append(candidate)
-    if total is not None and total < len(pools):
-        raise UserError(f"{total} cases cannot cover {len(pools)} strata. Ask for more cases or fewer strata.")
     for name, pool in pools.items():
         random.Random(f"{seed}/{name}").shuffle(pool)
     drawn = _in_turns(pools, per_stratum, total)

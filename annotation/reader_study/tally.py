@@ -19,7 +19,8 @@ class Tally:
     opinions: dict[int, Opinion] = field(default_factory=dict)
     """Both by reader."""
     awaited: bool = False
-    """A reader has yet to submit it."""
+    """A reader has yet to submit it, or to read enough others to count."""
+    skipped: bool = False
 
 
 def counted_readers(reader_study: ReaderStudy) -> list[Reader]:
@@ -36,7 +37,16 @@ def tally(reader_study: ReaderStudy, cases: QuerySet[Case], readers: list[Reader
     for case, reader, locked, skipped, answers in Assignment.objects.filter(case__in=cases).values_list(*columns):
         if answers is None:
             tallies[case].awaited |= not (locked or reader_study.closed)
-        elif reader in counted and not skipped:
+        elif skipped:
+            tallies[case].skipped = True
+        elif reader not in counted:
+            tallies[case].awaited |= not (locked or reader_study.closed)
+        else:
             tallies[case].answers[reader] = answers
             tallies[case].opinions[reader] = opinion_of(answers, reader_study.findings)
     return list(tallies.values())
+
+
+def fewest_opinions(reader_study: ReaderStudy) -> int:
+    """For a case to count as agreed. One reader's opinion is no agreement, unless one was all that was asked for."""
+    return min(2, reader_study.readers_per_case or reader_study.readers.count())

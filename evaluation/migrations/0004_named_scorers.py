@@ -4,20 +4,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('evaluation', '0003_evaluated_study'),
+        ("evaluation", "0003_evaluated_study"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='evaluation',
-            name='named_scorers',
+            model_name="evaluation",
+            name="named_scorers",
             field=models.JSONField(default=dict, help_text="{one of RadEval's: the metrics that it gave}"),
         ),
         migrations.AlterField(
-            model_name='judgement',
-            name='judge',
+            model_name="judgement",
+            name="judge",
             field=models.CharField(max_length=60),
         ),
     ]

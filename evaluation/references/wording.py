@@ -25,6 +25,8 @@ def omission_basis(table: OmissionTable) -> str:
     method = "Intervals are Wilson's, at 95%."
     if table.opinions.is_stratified and not table.reference.chosen_sample:
         method = "Rates are weighted back from the strata, with 95% intervals from a stratified bootstrap."
+    if share := table.reference.unread_share:
+        method = f"Rates hold only for the strata that were read. The others have {share:.0%} of the studies."
     return (
         f"{described(table.reports)} against the reference {described(table.reference)}, on "
         f"{table.opinions.shared.sum():,} studies, with the reference's {table.uncertain.phrase}. "

@@ -6,8 +6,8 @@ from evaluation.reports.leakage import took_rates_from
 from evaluation.reports.models import Section
 
 
-def caveats(evidence: Evidence) -> list[str]:
-    return [*filter(None, why_outdated([evidence.evaluation])), *leakage_warnings(evidence), *notes(evidence)]
+def caveats(evidence: Evidence, blinded: bool = False) -> list[str]:
+    return [*filter(None, why_outdated([evidence.evaluation])), *leakage_warnings(evidence), *notes(evidence, blinded)]
 
 
 def coverage(evidence: Evidence) -> str:
@@ -36,7 +36,8 @@ def leakage_warnings(evidence: Evidence) -> list[str]:
     return warnings
 
 
-def notes(evidence: Evidence) -> list[str]:
+def notes(evidence: Evidence, blinded: bool = False) -> list[str]:
+    """The stored ones count labels, in any dataset that a model learned from, so a blinded reader gets none."""
     evaluation, sample, reference, found = evidence.evaluation, evidence.sample, evidence.choices.reference, []
     if evaluation.limit == evaluation.studies.count():
         found.append(f"The figures rest on {coverage(evidence)}.")
@@ -46,8 +47,10 @@ def notes(evidence: Evidence) -> list[str]:
         found.append(reference.caution)
     if reference and reference.is_outdated:
         found.append(reference.why_outdated)
-    if sample.weights is not None and not (reference and reference.chosen_sample):
+    if sample.weights is not None and not (reference and (reference.chosen_sample or reference.unread_share)):
         found.append("The reference is a stratified sample. Its rates are weighted back; the counts are raw.")
+    if blinded:
+        return [*missing_studies(evidence), *found]
     lineage = [model for candidate in evidence.candidates for model in candidate.model.ancestry()]
     of_models = [f"{model}: {note}" for model in lineage for note in model.notes]
     of_job = [note for note in evaluation.notes if not any(note in model.notes for model in lineage)]

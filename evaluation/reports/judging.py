@@ -48,7 +48,7 @@ def label_texts(job: RunningJob, evaluation: Evaluation, labeler: Labeler) -> in
 
     def label(cases: list[Texts]) -> list[Outcome]:
         texts = [text for (text,) in cases]
-        return [read and _outcome(text, read) for text, read in zip(texts, labeler.label(texts), strict=True)]
+        return [_outcome(text, read) if read else None for text, read in zip(texts, labeler.label(texts), strict=True)]
 
     judge = Judge(labeler.name, f"{labeler.version}, with comparisons", _single_texts, label)
     return _run(job, evaluation, judge, f"Labelling with {labeler.name}")

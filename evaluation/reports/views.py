@@ -15,7 +15,7 @@ from evaluation.reports.models import Candidate, Evaluation
 from inference.models import Draft
 from inference.responses import Response
 from storage.paging import page_of, page_of_list
-from studies.access import datasets_for, open_studies
+from studies.access import blindings_of, datasets_for, open_studies
 from studies.caching import cached, choices_in, state_of
 from studies.findings.store import site_vocabulary
 from studies.models import Study
@@ -57,7 +57,8 @@ def evaluation(request: UserRequest, evaluation_id: int, tab: str = "summary") -
     def figures() -> dict[str, Any]:
         evidence = Evidence(shown, form.choices(), open_studies(request.user))
         content = TABS[tab](Results(evidence), request.GET)
-        about = {"coverage": coverage(evidence), "warnings": leakage_warnings(evidence), "notes": notes(evidence)}
+        about = {"coverage": coverage(evidence), "warnings": leakage_warnings(evidence)}
+        about["notes"] = notes(evidence, blindings_of(request.user).exists())
         return _heading(evidence) | about | {"tables": content.tables, "charts": content.charts, **content.extras}
 
     context = cached(_state(request, shown), figures)

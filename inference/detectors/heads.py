@@ -24,6 +24,10 @@ def soft_maximum(evidence: Tensor) -> Tensor:
     return cells.logsumexp(-1) - math.log(cells.shape[-1])
 
 
+def regions_of(cells: Tensor) -> Tensor:
+    return avg_pool2d(cells.permute(0, 3, 1, 2), GRID // REGIONS).permute(0, 2, 3, 1)
+
+
 @dataclass(frozen=True)
 class HeadOutputs:
     """Each is [images, folds, findings, ...]."""
@@ -75,8 +79,8 @@ class Heads(nn.Module):
         """How each cell differs from the usual one in its place, in principal components."""
         return (grids.float() - self.mean) @ self.projection
 
-    def forward(self, cells: Tensor) -> HeadOutputs:
-        regions = avg_pool2d(cells.permute(0, 3, 1, 2), GRID // REGIONS).permute(0, 2, 3, 1)
+    def forward(self, cells: Tensor, regions: Tensor | None = None) -> HeadOutputs:
+        regions = regions_of(cells) if regions is None else regions
         template_scores = torch.einsum("nyxc,kfyxc->nkf", regions, self.template) + self.bias[0]
         looks = (cells @ self.look.flatten(0, 1).T).permute(0, 3, 1, 2).unflatten(1, self.look.shape[:2])
         return HeadOutputs(template_scores, looks + (self.place + self.bias[1, ..., None, None]))

@@ -16,7 +16,7 @@ from evaluation.reports.models import Candidate, Evaluation
 from evaluation.reports.results import DETECTION, Results
 from evaluation.reports.verdicts import HEADLINE, SIGNIFICANT
 from inference.models import ReportModel
-from studies.access import datasets_for, open_studies
+from studies.access import blindings_of, datasets_for, open_studies
 from studies.findings import BUILT_IN, TARGET_FINDINGS
 from studies.models import Dataset
 
@@ -129,7 +129,8 @@ def _showings(evaluation: Evaluation, models: list[ReportModel], user: User | No
     evidence = Evidence(evaluation, choices, open_studies(user) if user else None)
     by_model = {candidate.model: candidate for candidate in evidence.candidates}
     evidence.candidates = [by_model[model] for model in models]
-    compared, shared = Results(evidence).detection, (coverage(evidence), caveats(evidence))
+    blinded = bool(user and blindings_of(user).exists())
+    compared, shared = Results(evidence).detection, (coverage(evidence), caveats(evidence, blinded))
     return [
         Scores(evaluation, choices, figures, differences, *shared)
         for figures, differences in zip(compared.estimates, [{}, *compared.differences], strict=True)

@@ -8,7 +8,8 @@ from typing import Any
 from django.db.models import Case, Exists, F, OuterRef, Q, When
 
 from accounts.models import User
-from reporting.review.heat_maps import heat_maps_of
+from evaluation.calibration.heat_maps import heat_maps_of
+from inference.best_scores import BestScores
 from reporting.review.models import Review, SignedReport
 from studies.access import blindings_of, identities_for, viewable_studies
 from studies.images.panes import Pane, panes_of
@@ -84,7 +85,8 @@ def panes_for(review: Review, prior: Prior | None = None) -> list[Pane]:
     if seen:
         panes[0] = replace(panes[0], name=f"{panes[0].name} · seen by the model")
     if study.frontal_image_id and study.frontal_image_id == review.study.frontal_image_id:
-        panes[0] = replace(panes[0], heat_maps=heat_maps_of(review))
+        best = BestScores.at_hand(review.study.dataset, review.model)
+        panes[0] = replace(panes[0], heat_maps=heat_maps_of(review.study, best))
     if prior is None:
         return panes
     when = "Earlier" if prior.is_earlier else "Earlier or later"

@@ -21,6 +21,7 @@ class Pane:
     url: str
     """Of a view that answers with `studies.images.responses.pixels_response`."""
     heat_maps: Sequence[HeatMap] = ()
+    image_id: int | None = None
 
 
 def panes_of(study: Study) -> list[Pane]:
@@ -34,6 +35,10 @@ def panes_of(study: Study) -> list[Pane]:
         ),
     )
     return [
-        Pane(image.view[:1].upper() + image.view[1:] or f"Image {number}", reverse("images:pixels", args=[image.pk]))
+        Pane(
+            image.view[:1].upper() + image.view[1:] or f"Image {number}",
+            reverse("images:pixels", args=[image.pk]),
+            image_id=image.pk,
+        )
         for number, image in enumerate(images, 1)
     ]

@@ -8,10 +8,12 @@ from studies.datasets.models import Dataset, Report, Study
 from studies.labelers import labeler_named
 
 DRAFT_IN_VIEW, CHOSEN_SAMPLE = "written with a draft in view", "chosen sample"
-OUT_OF_DATE = "out of date"
+OUT_OF_DATE, PARTLY_READ = "out of date", "partly read"
+MOST_UNREAD_SHARE = 0.02
 CAUTIONS = {
     DRAFT_IN_VIEW: "rests on reports written with a draft in view, so it is no independent reference",
     CHOSEN_SAMPLE: "covers studies that were chosen as likely omissions, so its rates are not those of the dataset",
+    PARTLY_READ: "has strata without a reading, so its rates are not those of the dataset",
 }
 
 
@@ -69,6 +71,7 @@ class LabelSet(models.Model):
     for_hidden_rates = models.BooleanField(default=True, help_text="Whether training may take hidden rates from it.")
     draft_in_view = models.BooleanField(default=False, help_text="It rests on reports signed with a draft in view.")
     chosen_sample = models.BooleanField(default=False, help_text="Its studies were picked as likely omissions.")
+    unread_share = models.FloatField(default=0, help_text="Of the studies: those in strata that have no row.")
     has_outdated_rows = models.BooleanField(default=False)
     skipped_digest = models.CharField(max_length=64, blank=True, help_text="Of the reports that got no row.")
     created = models.DateTimeField(auto_now_add=True)
@@ -126,7 +129,7 @@ class LabelSet(models.Model):
     def marks(self) -> list[str]:
         """What goes with its name wherever a figure rests on it."""
         marked = {"simulated": self.simulated, DRAFT_IN_VIEW: self.draft_in_view, CHOSEN_SAMPLE: self.chosen_sample}
-        marked[OUT_OF_DATE] = self.is_outdated
+        marked |= {PARTLY_READ: self.unread_share > MOST_UNREAD_SHARE, OUT_OF_DATE: self.is_outdated}
         return [mark for mark, applies in marked.items() if applies]
 
     @property

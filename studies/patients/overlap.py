@@ -25,7 +25,8 @@ def same_patients(dataset: Dataset, studies: QuerySet[Study], others: QuerySet[P
     if not (theirs := list(others.values_list("pk", "key", "handle", "dataset"))):
         return set()
     ids = {patient for patient, home in studies.values_list("patient", "dataset") if home == dataset.pk}
-    own = [row for row in dataset.patients.values_list("pk", "key", "handle") if row[0] in ids]
+    patients = dataset.patients.all() if len(ids) > IDS_PER_QUERY else Patient.objects.filter(pk__in=ids)
+    own = [row for row in patients.values_list("pk", "key", "handle") if row[0] in ids]
     # A plain number holds within its public collection alone: NIH's patient 211 is not Open-i's.
     layouts = set(dataset.imports.values_list("layout", flat=True))
     alike = {dataset.pk, *Import.objects.filter(layout__in=layouts).values_list("dataset", flat=True)}

@@ -32,10 +32,11 @@ def viewer_assets() -> str:
 
 
 @register.inclusion_tag("images/viewer.html")
-def viewer(shown: Shown, linked: bool = False) -> dict[str, Any]:
-    """Linked panes share window, zoom, pan and orientation."""
+def viewer(shown: Shown, linked: bool = False, marking: bool = False, single: bool = False) -> dict[str, Any]:
+    """Linked panes share window, zoom, pan and orientation. With `marking`, a reader can draw boxes and points."""
     panes = _panes(shown)
-    return {"panes": panes, "linked": linked, "has_heat_maps": any(pane.heat_maps for pane in panes)}
+    options = {"linked": linked, "marking": marking, "single": single}
+    return options | {"panes": panes, "has_heat_maps": any(pane.heat_maps for pane in panes)}
 
 
 @register.simple_tag

@@ -1,5 +1,7 @@
 """Small reader studies and audits, and answering them without a browser."""
 
+from playwright.sync_api import expect
+
 from annotation.campaigns.answering import AnswerEdit, save_answers, submit
 from annotation.campaigns.models import Assignment
 from annotation.reader_study.design import ReaderStudyDesign, set_up
@@ -56,3 +58,23 @@ def make_pair_set(label_set, pairs):
         texts = {"with_finding": "The heart is mildly enlarged. Lungs clear.", "without_finding": "Lungs clear."}
         Pair.objects.create(pair_set=pair_set, study=study, subtype=subtype, stratum=stratum, base="Clear.", **texts)
     return pair_set
+
+
+def work_through(page, count, keys_for, total=None, first=1):
+    page.goto("/reading/")
+    expect(page.get_by_role("link", name="Next case")).to_be_focused()
+    page.keyboard.press("Enter")
+    for number in range(first, first + count):
+        expect(page.get_by_role("heading", level=1)).to_have_text(f"{number} of {total or count}")
+        expect(page.locator(".question.current")).to_be_visible()
+        page.keyboard.type(keys_for(number))
+        page.keyboard.press("Enter")
+    expect(page.locator(".case-list")).to_be_visible()
+
+
+def patient_on(page):
+    return int(page.locator(".about p").first.inner_text().removeprefix("Patient "))
+
+
+def row_of(page, heading, name):
+    return page.locator("section.card", has_text=heading).get_by_role("row", name=name).first

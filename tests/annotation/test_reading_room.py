@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from annotation.models import Reading
 from annotation.pair_audit.requests import AuditRequest
-from tests.annotation.readers import make_pair_set, open_study, radiologists
+from tests.annotation.readers import make_pair_set, open_study, patient_on, radiologists, row_of, work_through
 from tests.canvas import assert_shows
 from tests.factories import make_dataset, make_label_set, make_study
 
@@ -32,26 +32,6 @@ def reports(radiographs, transactional_db):
         study = make_study(dataset, "Words of the report.", image=pixels, clinical_notes=f"Patient {number}")
         labels[study] = {"cardiomegaly": REPORTS[number]} if number in REPORTS else {}
     return make_label_set(dataset, "rules", "report", labels)
-
-
-def work_through(page, count, keys_for):
-    page.goto("/reading/")
-    expect(page.get_by_role("link", name="Next case")).to_be_focused()
-    page.keyboard.press("Enter")
-    for number in range(1, count + 1):
-        expect(page.get_by_role("heading", level=1)).to_have_text(f"{number} of {count}")
-        expect(page.locator(".question.current")).to_be_visible()
-        page.keyboard.type(keys_for(number))
-        page.keyboard.press("Enter")
-    expect(page.get_by_text("You have submitted every case")).to_be_visible()
-
-
-def patient_on(page):
-    return int(page.locator(".about p").inner_text().removeprefix("Patient "))
-
-
-def row_of(page, heading, name):
-    return page.locator("section.card", has_text=heading).get_by_role("row", name=name).first
 
 
 @pytest.mark.system

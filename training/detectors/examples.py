@@ -17,8 +17,10 @@ from studies.importing.stored_images import examine_older_images
 from studies.models import Dataset, Image, LabelSet, Patient, Study, StudyLabels
 from studies.patients.overlap import same_patients
 from studies.splits import Split
-from training.detectors.targets import Said, Targets
+from training.detectors.targets import Said, Targets, is_stated
+from training.pairs.documented import Documented
 from training.pairs.targets import learnable_studies
+from training.readings import Readings
 
 FEWEST_POSITIVES = 20
 """Patients whose report states a finding, and patients whose report does not."""
@@ -42,8 +44,10 @@ class Examples:
         return cache_key([image.digest for image in self.images], self.findings, self.qualifiers, arrays)
 
 
-def gather_examples(job: RunningJob, label_sets: Sequence[LabelSet], vocabulary: Vocabulary, seed: int) -> Examples:
-    datasets = [label_set.dataset for label_set in label_sets]
+def gather_examples(
+    job: RunningJob, label_sets: Sequence[LabelSet], vocabulary: Vocabulary, seed: int, readings: Readings | None = None
+) -> Examples:
+    datasets, readings = [label_set.dataset for label_set in label_sets], readings or {}
     examine_older_images(job, Image.objects.filter(study__dataset__in=datasets))
     rows = [(label_set, row) for label_set in label_sets for row in _train_rows(label_set)]
     fold_of, leaking = _folds(datasets, {row.study.patient_id for _, row in rows}, seed)
@@ -57,7 +61,9 @@ def gather_examples(job: RunningJob, label_sets: Sequence[LabelSet], vocabulary:
 
     patients = np.array([row.study.patient_id for _, row in rows])
     said = {
-        finding: np.array([_said(label_set, row.labels, finding) for label_set, row in rows], dtype=np.int8)
+        finding: np.array(
+            [said_of(each, row.labels, finding, readings.get(row.study_id)) for each, row in rows], np.int8
+        )
         for finding in targets_first(vocabulary.statable)
     }
     if not (findings := [finding for finding in said if _has_enough(said[finding], patients)]):
@@ -69,7 +75,9 @@ def gather_examples(job: RunningJob, label_sets: Sequence[LabelSet], vocabulary:
     sources = [f"{label_set.dataset_id} {row.study.view == 'AP'}" for label_set, row in rows]
     targets = Targets(
         said=np.column_stack([said[finding] for finding in findings]),
-        qualifiers=np.array([_qualifiers(row.subtypes, findings, qualifiers) for _, row in rows], dtype=np.int8),
+        qualifiers=np.array(
+            [_qualifiers(_subtypes(row, readings), findings, qualifiers) for _, row in rows], dtype=np.int8
+        ),
         folds=np.array([fold_of[patient] for patient in patients.tolist()]),
         sources=np.unique(sources, return_inverse=True)[1],
     )
@@ -79,7 +87,7 @@ def gather_examples(job: RunningJob, label_sets: Sequence[LabelSet], vocabulary:
         qualifiers,
         targets,
         {patient: fold_of[patient] for patient in patients.tolist()},
-        [finding for finding in said if finding not in findings and (said[finding] == Said.STATED).any()],
+        [finding for finding in said if finding not in findings and is_stated(said[finding]).any()],
     )
 
 
@@ -87,7 +95,7 @@ def can_learn_from(label_set: LabelSet) -> bool:
     """Whether any target finding has enough positives, by the labels alone."""
     rows = _train_rows(label_set)
     patients = np.array([row.study.patient_id for row in rows])
-    said = (np.array([_said(label_set, row.labels, finding) for row in rows]) for finding in TARGET_FINDINGS)
+    said = (np.array([said_of(label_set, row.labels, finding) for row in rows]) for finding in TARGET_FINDINGS)
     return any(_has_enough(each, patients) for each in said)
 
 
@@ -126,7 +134,9 @@ def _folds(datasets: Sequence[Dataset], patients: Collection[int], seed: int) ->
     return folds, leaking
 
 
-def _said(label_set: LabelSet, labels: dict[str, str], finding: str) -> Said:
+def said_of(label_set: LabelSet, labels: dict[str, str], finding: str, reading: Documented | None = None) -> Said:
+    if reading and finding in reading.labels:
+        return Said.READ_PRESENT if reading.labels[finding] == Label.PRESENT else Said.READ_ABSENT
     if finding not in label_set.findings:
         return Said.NOT_ASKED
     label = labels.get(finding)
@@ -134,8 +144,17 @@ def _said(label_set: LabelSet, labels: dict[str, str], finding: str) -> Said:
 
 
 def _has_enough(said: np.ndarray, patients: np.ndarray) -> bool:
-    groups = (said == Said.STATED, np.isin(said, [Said.DENIED, Said.UNMENTIONED]))
+    groups = (is_stated(said), ~is_stated(said) & (said != Said.NOT_ASKED))
     return all(len(np.unique(patients[group])) >= FEWEST_POSITIVES for group in groups)
+
+
+def _subtypes(row: StudyLabels, readings: Readings) -> list[str]:
+    """The report's stand where the reading names the finding alone."""
+    if (reading := readings.get(row.study_id)) is None:
+        return list(row.subtypes)
+    seen = [each for each in reading.subtypes if not each.is_bare]
+    overruled = {each.finding for each in seen} | {each for each in reading.labels if not reading.of(each)}
+    return [*map(str, seen), *(slug for slug in row.subtypes if Subtype.parse(slug).finding not in overruled)]
 
 
 def _qualifiers(slugs: list[str], findings: list[str], qualifiers: list[list[list[str]]]) -> list[list[int]]:

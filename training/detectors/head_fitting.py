@@ -7,9 +7,9 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from inference.detectors.heads import FOLDS, QUALIFIERS, Heads
+from inference.detectors.heads import FOLDS, QUALIFIERS, Heads, regions_of
 from training.detectors.objective import pu_loss
-from training.detectors.targets import Said, Targets
+from training.detectors.targets import Said, Targets, is_stated
 
 COMPONENTS = 256
 WHITENING = 0.25
@@ -39,7 +39,7 @@ def new_heads(grids: Tensor, findings: int) -> Heads:
 def fit_heads(heads: Heads, cells: Tensor, targets: Targets, progress: Callable[[int, int], None]) -> None:
     """Each source has an intercept of its own meanwhile, so that no head gains by telling hospitals or views apart."""
     said, sources = torch.from_numpy(targets.said)[:, None], torch.from_numpy(targets.sources)
-    weights = _balancing_weights(targets)
+    weights, regions = _balancing_weights(targets), regions_of(cells)
     offsets = torch.zeros(int(sources.max()) + 1, *heads.bias.shape, requires_grad=True)
     optimizer = torch.optim.LBFGS([*heads.parameters(), offsets], max_iter=ITERATIONS, line_search_fn="strong_wolfe")
     evaluations = iter(range(2 * ITERATIONS))
@@ -51,7 +51,7 @@ def fit_heads(heads: Heads, cells: Tensor, targets: Targets, progress: Callable[
         total = (penalty + offsets.square().sum()) / 2
         total.backward()
         for rows in (slice(start, start + IMAGES_PER_CHUNK) for start in range(0, len(cells), IMAGES_PER_CHUNK)):
-            reading = heads(cells[rows])
+            reading = heads(cells[rows], regions[rows])
             logits = torch.stack([reading.template_scores, reading.local_scores], dim=1) + offsets[sources[rows]]
             loss = (pu_loss(logits, said[rows, None]) * weights[rows, None]).sum()
             loss.backward()
@@ -60,7 +60,10 @@ def fit_heads(heads: Heads, cells: Tensor, targets: Targets, progress: Callable[
 
     optimizer.step(objective)
     heads.requires_grad_(False)
-    _fit_qualifiers(heads, torch.cat([heads(chunk).clues for chunk in cells.split(IMAGES_PER_CHUNK)]).numpy(), targets)
+    if (targets.qualifiers >= 0).any():
+        _fit_qualifiers(
+            heads, torch.cat([heads(chunk).clues for chunk in cells.split(IMAGES_PER_CHUNK)]).numpy(), targets
+        )
 
 
 def _balancing_weights(targets: Targets) -> Tensor:
@@ -69,7 +72,7 @@ def _balancing_weights(targets: Targets) -> Tensor:
     Otherwise a fold with more positives would be scored by a head that expects fewer.
     """
     seen = (targets.folds[:, None] != np.arange(FOLDS))[..., None] & (targets.said != Said.NOT_ASKED)[:, None]
-    stated = seen & (targets.said == Said.STATED)[:, None]
+    stated = seen & is_stated(targets.said)[:, None]
     shares = sum(group / group.sum(axis=0).clip(min=1) for group in (stated, seen & ~stated))
     return torch.from_numpy(shares * seen.sum(axis=0) / 2).float()
 

@@ -29,6 +29,8 @@ from studies.models import Dataset, Image, LabelSet, Study
 from studies.requests import DATASETS
 from studies.splits import Split
 from training.detectors.config import ENCODER, ITS_LAYERS, SMALL_NETWORK, DetectorConfig, located
+from training.detectors.targets import Said
+from training.readings import reading_sets, readings_of, why_not_readings
 from usecases.forms import launch_page
 from usecases.requests import JobRequest, Request, option
 
@@ -72,6 +74,24 @@ class DetectorRequest(OnDatasets):
     )
     steps: int | None = option("Of fine-tuning.", default=None, empty="By the number of images")
     seed: int = option(default=0)
+    readings: Sequence[str] = option(
+        "Label sets of images, which outrank the reports, or “none”.",
+        default=(),
+        separator="\n",
+        empty="All radiologists'",
+    )
+    before: str = ""
+    """The detector that it is to be compared with."""
+
+    def reading_sets(self) -> list[LabelSet]:
+        if list(self.readings) in ([], ["none"]):
+            return [] if self.readings else [each for dataset in self.datasets for each in reading_sets(dataset)]
+        named = list(LabelSet.objects.filter(dataset__in=self.datasets, name__in=self.readings))
+        if unknown := set(self.readings) - {each.name for each in named}:
+            raise UserError(f"These datasets have no label set {min(unknown)!r}. Name one that labels their images.")
+        if unfit := next(filter(why_not_readings, named), None):
+            raise UserError(f"{unfit} cannot train a detector: {why_not_readings(unfit)}. Leave it out.")
+        return named
 
     def config(self) -> DetectorConfig:
         return DetectorConfig(self.encoder, self.image_size, list(self.layers), self.network, self.steps, self.seed)
@@ -86,6 +106,7 @@ class DetectorRequest(OnDatasets):
                 raise UserError(f"{dataset} has no frontal image in its train split. Import some, or leave it out.")
             if not (report_label_set(dataset) or needs_labelling(dataset)):
                 raise UserError(f"{dataset} has neither reports nor labels of reports. Import some, or leave it out.")
+        self.reading_sets()
         encoder, size = self.encoder, self.image_size
         if model := ReportModel.objects.filter(name=encoder).first() or (
             encoder == SMOLVLM and bare_model(encoder, size)
@@ -111,7 +132,13 @@ class DetectorRequest(OnDatasets):
         config = self.config()
         datasets = self.labelled_datasets(job)
         label_sets = [current_labels(job, each.pk) for each in map(report_label_set, datasets) if each]
-        examples = gather_examples(job, label_sets, site_vocabulary(), self.seed)
+        read = self.reading_sets()
+        readings = {
+            study: reading
+            for dataset in datasets
+            for study, reading in readings_of(dataset, [each for each in read if each.dataset == dataset]).items()
+        }
+        examples = gather_examples(job, label_sets, site_vocabulary(), self.seed, readings)
         digest = cache_key([each.pk for each in datasets], examples.digest, asdict(config))
         detector = Detector.objects.filter(name=self.name).first()
         if detector and detector.lineage.get("digest") != digest:
@@ -120,7 +147,9 @@ class DetectorRequest(OnDatasets):
             shutil.rmtree(detector.folder, ignore_errors=True)
             detector.delete()
             detector = None
-        detector = detector or _fit_and_store(job, self.name, label_sets, examples, config, digest)
+        detector = detector or _fit_and_store(
+            job, self.name, label_sets, examples, config, {"digest": digest, "before": self.before}
+        )
         if not detector.finished:
             detect_studies(job, detector, Study.objects.filter(dataset__in=datasets).exclude(split=Split.TEST))
             calibrate_detector(job, detector, datasets)
@@ -170,7 +199,7 @@ def _fit_and_store(
     label_sets: Sequence[LabelSet],
     examples: "Examples",
     recipe: DetectorConfig,
-    digest: str,
+    about: dict[str, str],
 ) -> Detector:
     from training.detectors.fitting import fit_detector
 
@@ -178,8 +207,8 @@ def _fit_and_store(
     network, lineage = fit_detector(
         job, examples, _to_blend_on(job, datasets) or examples.images[:MOST_TO_BLEND], recipe
     )
-    lineage |= {
-        "digest": digest,
+    lineage |= about | {
+        "readings": int((examples.targets.said >= Said.READ_ABSENT).any(axis=1).sum()),
         "label_sets": [
             {"dataset": each.dataset.name, "name": each.name, "version": each.labeler_version} for each in label_sets
         ],

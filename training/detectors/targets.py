@@ -1,16 +1,24 @@
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
 
 class Said(IntEnum):
-    """What a report's labels say of a finding."""
+    """What a report's labels say of a finding, or in their place a radiologist."""
 
     NOT_ASKED = 0
     DENIED = 1
     UNMENTIONED = 2
     STATED = 3
+    READ_ABSENT = 4
+    READ_PRESENT = 5
+
+
+def is_stated(said: Any) -> Any:
+    """Of an array or a tensor."""
+    return (said == Said.STATED) | (said == Said.READ_PRESENT)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from inference.detectors.heads import soft_maximum
 from inference.detectors.network import TunedNetwork
 from storage.disk_cache import DiskCache
 from training.detectors.objective import pu_loss
-from training.detectors.targets import Said, Targets
+from training.detectors.targets import Targets, is_stated
 
 IMAGES_PER_STEP = 32
 SECONDS_BETWEEN_CHECKPOINTS = 120
@@ -76,7 +76,7 @@ def fine_tune(
         learning.load_state_dict(state["weights"])
         optimizer.load_state_dict(state["optimizer"])
 
-    chances = np.where((targets.said[:, foremost] == Said.STATED).any(axis=1), STATED_DRAWN_MORE, 1.0)
+    chances = np.where(is_stated(targets.said[:, foremost]).any(axis=1), STATED_DRAWN_MORE, 1.0)
     weights = torch.tensor([1 if each else WEIGHT_OF_OTHERS for each in foremost], device=network.device)
     for step in range(done, steps):
         progress(step, steps)
@@ -85,7 +85,7 @@ def fine_tune(
         rows = rng.choice(len(chances), min(IMAGES_PER_STEP, len(chances)), replace=False, p=chances / chances.sum())
         said, sources = (torch.from_numpy(each[rows]).to(network.device) for each in (targets.said, targets.sources))
         logits = soft_maximum(network(augmented(frames_of(rows.tolist()).to(network.device)))) + offsets(sources)
-        loss = (pu_loss(logits, said) * weights * torch.where(said == Said.STATED, STATED_WEIGHT, 1)).mean()
+        loss = (pu_loss(logits, said) * weights * torch.where(is_stated(said), STATED_WEIGHT, 1)).mean()
         if not loss.isfinite():
             raise UserError("Fine-tuning diverged. Choose another network or seed, or do without one.")
         optimizer.zero_grad()

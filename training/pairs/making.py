@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import groupby
 
@@ -42,12 +42,13 @@ def make_pairs(
     recipe: PairConfig,
     progress: Progress = lambda activity, done, total: None,
     note: Callable[[str], None] = lambda text: None,
+    read: Collection[int] = (),
 ) -> PairSet:
     """Makes the pair set, finishes it, or finds it made. With no model, the reports are the bases."""
     client = configured_llm() if recipe.editor == "llm" else None
     recipe = replace(recipe, llm_model=client.model) if client else recipe
     studies = {split: _shuffled(dataset, split, label_set, recipe) for split in (Split.TRAIN, Split.VALIDATION)}
-    quotas, vocabulary = plan_quotas(recipe, studies), site_vocabulary()
+    quotas, vocabulary = plan_quotas(recipe, studies, read), site_vocabulary()
     pair_set, _ = PairSet.objects.get_or_create(
         fingerprint=fingerprint(model, label_set, recipe, quotas),
         defaults={
@@ -79,10 +80,14 @@ def _shuffled(dataset: Dataset, split: Split, label_set: LabelSet, recipe: PairC
     return candidates(label_set, studies, recipe.seed, recipe.uncertain_is_stated)
 
 
-def plan_quotas(recipe: PairConfig, studies: Mapping[Split, Sequence[TrainingStudy]]) -> list[Quota]:
+def plan_quotas(
+    recipe: PairConfig, studies: Mapping[Split, Sequence[TrainingStudy]], read: Collection[int] = ()
+) -> list[Quota]:
     sizes = {Split.TRAIN: recipe.pairs_per_subtype, Split.VALIDATION: recipe.validation_pairs_per_subtype}
     subtypes = as_subtypes(recipe.subtypes)
-    return [quota for split, pairs in sizes.items() for quota in quotas_for(subtypes, split, pairs, studies[split])]
+    return [
+        quota for split, pairs in sizes.items() for quota in quotas_for(subtypes, split, pairs, studies[split], read)
+    ]
 
 
 def fingerprint(model: ReportModel | None, label_set: LabelSet, recipe: PairConfig, quotas: Sequence[Quota]) -> str:

@@ -15,6 +15,7 @@ from studies.llm_endpoint import require_llm
 from training.pairs.config import PAIRS_PER_SUBTYPE, PairConfig
 from training.pairs.prompts import CONTRAST, CORRECTION
 from training.pairs.targets import choose_subtypes, labeled_counts, learnable_studies, with_text
+from training.readings import readings_of
 from training.requests import EDITORS, OnSubtypes, default_start
 from usecases.forms import launch_page
 from usecases.requests import option
@@ -45,6 +46,7 @@ class PairsRequest(OnSubtypes):
     contrast_prompt: str = _prompt_option(
         CONTRAST, "Its second. $draft, $target, $sentence, $denial and $documented are filled in."
     )
+    uses_readings: bool = True
     notes: Sequence[str] = ()
 
     def config(self) -> PairConfig:
@@ -80,7 +82,8 @@ class PairsRequest(OnSubtypes):
         from training.pairs.making import make_pairs
 
         label_set = current_labels(job, self.label_set.pk)
-        pair_set = make_pairs(self.dataset, self.model, label_set, self.config(), job.progress, job.note)
+        read = readings_of(self.dataset).keys() if self.uses_readings else ()
+        pair_set = make_pairs(self.dataset, self.model, label_set, self.config(), job.progress, job.note, read)
         for note in (*self.notes, *pair_set.notes):
             job.note(note)
         pairs, drops = pair_set.pairs.count(), list(pair_set.drops.values_list("cause", flat=True))

@@ -1,9 +1,9 @@
 """Which pair to try next. It follows from the attempts so far and nothing else, so a resumed job goes on exactly."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, zip_longest
 
 from studies.findings import Subtype
 from training.pairs.models import REPORT
@@ -32,15 +32,22 @@ class Quota:
     studies: Sequence[TrainingStudy]
 
 
-def quotas_for(subtypes: Sequence[Subtype], split: str, pairs: int, shuffled: Sequence[TrainingStudy]) -> list[Quota]:
+def quotas_for(
+    subtypes: Sequence[Subtype], split: str, pairs: int, shuffled: Sequence[TrainingStudy], read: Collection[int] = ()
+) -> list[Quota]:
     """Every subtype takes its studies from the front of one shuffled list. That makes each half a random sample,
-    and lets subtypes share the samples of their unlabeled studies."""
-    quotas = []
+    and lets subtypes share the samples of their unlabeled studies. While they last, every second one is a read study."""
+    quotas, kinds = [], [[study for study in shuffled if (study.study_id in read) == kind] for kind in (True, False)]
     for subtype in subtypes:
         for labeled, wanted in ((True, pairs // 2), (False, pairs - pairs // 2)):
-            own = (study for study in shuffled if study.documented.states(subtype) == labeled)
+            turns = zip_longest(*(_half(studies, subtype, labeled) for studies in kinds))
+            own = (study for turn in turns for study in turn if study)
             quotas.append(Quota(subtype, split, labeled, wanted, list(islice(own, STUDIES_PER_PAIR * wanted))))
     return quotas
+
+
+def _half(studies: Sequence[TrainingStudy], subtype: Subtype, labeled: bool) -> Iterator[TrainingStudy]:
+    return (study for study in studies if study.documented.states(subtype) == labeled)
 
 
 @dataclass

@@ -12,7 +12,7 @@ from django.utils.http import content_disposition_header
 from accounts.roles import Role, UserRequest, role_required
 from evaluation.estimates import wilson_interval
 from storage.paging import CappedCount, page_of, tally
-from studies.access import blindings_of, dataset_or_404, datasets_for, open_studies
+from studies.access import blindings_of, dataset_or_404, datasets_for, is_blinded_in, open_studies
 from studies.caching import cached_count_by, cached_for_each, count_by
 from studies.findings.store import site_vocabulary
 from studies.splits import Split
@@ -67,7 +67,11 @@ class PairFilter(forms.Form):
 def pair_sets(request: UserRequest, dataset_id: int) -> HttpResponse:
     dataset = dataset_or_404(request.user, dataset_id)
     page = page_of(request, dataset.pair_sets.select_related("model", "label_set"), 25)
-    pairs = cached_for_each("outdated pairs", page, lambda each: count_by(each.pairs.all(), "outdated"))
+    if is_blinded_in(request.user, dataset.name):
+        hidden = blindings_of(request.user).values("study")
+        pairs = {each.pk: cached_count_by(each, each.pairs.all(), "outdated", hidden=hidden) for each in page}
+    else:
+        pairs = cached_for_each("outdated pairs", page, lambda each: count_by(each.pairs.all(), "outdated"))
     rows = [
         (pair_set, pairs[pair_set.pk].total(), pair_set.why_outdated(pairs[pair_set.pk][True])) for pair_set in page
     ]
@@ -86,7 +90,8 @@ def pair_set(request: UserRequest, pair_set_id: int) -> HttpResponse:
     count = form.cached_count(kept, dropped)
     page = page_of(request, (rows.none() if count == 0 else rows).prefetch_related("study"), 20)
     pairs, drops = (sum(sum(row.values()) for row in table.values()) for table in (kept, dropped))
-    leaks = shown.leak_by_finding()
+    withheld = is_blinded_in(request.user, shown.dataset.name)
+    leaks = {} if withheld else shown.leak_by_finding()
     context = {
         "pair_set": shown,
         "dataset": shown.dataset,
@@ -97,6 +102,7 @@ def pair_set(request: UserRequest, pair_set_id: int) -> HttpResponse:
         "dropped": [(each, why, dropped[each]) for each, why in EXPLANATIONS.items() if each in dropped],
         "survival": wilson_interval(pairs, pairs + drops, "nothing was tried yet"),
         "leaks": leaks,
+        "withheld": withheld,
         "leaking": [finding for finding, leak in leaks.items() if (leak.value or 0) > TOLERABLE_LEAK],
         "dropped_because": EXPLANATIONS.get(cause or "", ""),
         "page": page,

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import field, replace
+from functools import cached_property
 from typing import Any, Self
 
 from accounts.models import User
@@ -27,6 +28,7 @@ from training.methods import TrainingMethod
 from training.pairs.models import PairSet
 from training.pairs.targets import as_subtypes, check_report_labels, choose_subtypes, learnable_studies, with_text
 from training.presets import PRESETS, Settings, preset
+from training.readings import Readings, readings_of
 from training.requests import EDITORS, PAIR_SETS, default_start
 from training.runs.models import Run
 from usecases.requests import option
@@ -50,6 +52,12 @@ class TrainingConfig(OnDataset):
         "Such as pleural_effusion/small/left or cardiomegaly. By default the paper's seven.", default=()
     )
     ignore_uncertain: bool = option(default=False, label="An uncertain mention does not count as stated")
+    uses_readings: bool = option(
+        default=True,
+        label="Radiologists' labels of training studies outrank the reports",
+        flag="--no-readings",
+        for_flag={"help": "Ignore radiologists' labels of training studies."},
+    )
     editor: str = option(default="rules", label="Editor of the pairs", choices=EDITORS)
     pair_set: PairSet | None = option(default=None, label="Pairs", rows=PAIR_SETS, empty="Made from the starting model")
     rate_source: str = option(
@@ -162,6 +170,10 @@ class TrainingConfig(OnDataset):
                     config, rate_source="radiologists" if each else "bbe", rate_reference=each, estimate=estimate
                 )
         return config
+
+    @cached_property
+    def readings(self) -> Readings:
+        return readings_of(self.dataset) if self.uses_readings else {}
 
     def labels_at_hand(self) -> LabelSet | None:
         """None where the reports must be labelled first: never, not all, or not as they now are."""

@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from inference.responses import Response
 from studies.datasets.models import StudyQuerySet
-from studies.findings import Subtype, Vocabulary
+from studies.findings import Label, Subtype, Vocabulary
 from studies.findings.store import site_vocabulary
 from studies.labelers.rules import read_report
 from studies.models import LabelSet, Report, Source, Study
@@ -19,6 +20,7 @@ from training.hidden_rates.bands import SCORE_BAND, Bands
 from training.pairs.documented import Documented
 from training.pairs.targets import TrainingStudy, candidates, learnable_studies, require_opinion, studies_of, with_text
 from training.presets import Settings
+from training.readings import in_agreement_with, rate_of_unread, read_as
 from training.runs.config import TrainingConfig
 from training.runs.models import Run
 
@@ -61,27 +63,44 @@ def report_examples(run: Run, config: TrainingConfig, split: Split) -> Examples:
         return [finding for finding in findings if candidate.documented.of(finding)]
 
     chosen, limit = reported_studies(run.label_set, split, config), most_studies(settings, split)
+    readings = config.readings
+    chosen = [_as_read(each, readings.get(each.study_id)) for each in chosen]
+    chosen.sort(key=lambda each: each.study_id not in readings)
     if settings.balanced and limit:
         stating = [each for each in chosen if stated(each)][: limit // 2]
         chosen = stating + [each for each in chosen if not stated(each)]
     for candidate, study in with_studies(chosen[:limit]):
-        text, opening = sft_target(study.report, candidate.documented, config, vocabulary)
+        text, opening = sft_target(study.report, candidate.documented, config, vocabulary, readings.get(study.pk))
         if text:
-            yield example_of(study, [text], stated=stated(candidate), opening=opening)
+            yield example_of(study, [text], stated=stated(candidate), opening=opening, read=study.pk in readings)
+
+
+def _as_read(candidate: TrainingStudy, reading: Documented | None) -> TrainingStudy:
+    if reading is None:
+        return candidate
+    said = candidate.documented
+    kept = [each for each in said.subtypes if reading.labels.get(each.finding) != Label.ABSENT]
+    added = [each for each in reading.subtypes if not said.of(each.finding)]
+    return replace(candidate, documented=Documented({**said.labels, **reading.labels}, (*kept, *added), said.findings))
 
 
 def sft_target(
-    report: Report, said: Documented | None, config: TrainingConfig, vocabulary: Vocabulary
+    report: Report,
+    said: Documented | None,
+    config: TrainingConfig,
+    vocabulary: Vocabulary,
+    reading: Documented | None = None,
 ) -> tuple[str, str]:
     """The text that SFT learns, and its opening. The rule labeler reads a report that has no labels yet."""
-    settings = Settings(**config.settings)
-    if not (settings.cleaned or settings.condensed):
-        return Response.of_report(report.findings, report.impression).text, ""
-    cleaned = Response(*cleaned_sections(report.findings, report.impression, report.text, vocabulary))
+    settings, target = Settings(**config.settings), Response.of_report(report.findings, report.impression)
+    if settings.cleaned or settings.condensed:
+        target = Response(*cleaned_sections(report.findings, report.impression, report.text, vocabulary))
+    if reading and target.text:
+        target = Response.parse(in_agreement_with(reading, target.text, vocabulary))
     if not settings.condensed:
-        return cleaned.text, ""
-    read = said or read_report(cleaned.text, vocabulary=vocabulary)
-    return condense(cleaned, read.labels, read.subtypes, config.findings, vocabulary)
+        return target.text, ""
+    read = said or read_report(target.text, vocabulary=vocabulary)
+    return condense(target, read.labels, read.subtypes, config.findings, vocabulary)
 
 
 def target_samples(studies: StudyQuerySet, label_set: LabelSet | None, config: TrainingConfig) -> list[tuple[str, str]]:
@@ -92,7 +111,10 @@ def target_samples(studies: StudyQuerySet, label_set: LabelSet | None, config: T
     said = {each.study_id: each.documented for each in labelled}
     reports = list(Report.objects.filter(study__in=first).order_by("study"))
     reports.sort(key=lambda each: not COMPARING_WORDS.search(each.text))
-    return [(each.text, sft_target(each, said.get(each.pk), config, vocabulary)[0]) for each in reports[:SAMPLES]]
+    return [
+        (each.text, sft_target(each, said.get(each.pk), config, vocabulary, config.readings.get(each.pk))[0])
+        for each in reports[:SAMPLES]
+    ]
 
 
 def pair_examples(run: Run, config: TrainingConfig, split: Split) -> Examples:
@@ -107,9 +129,11 @@ def pair_examples(run: Run, config: TrainingConfig, split: Split) -> Examples:
             [pair.with_finding, pair.without_finding],
             subtype=pair.subtype,
             stratum=stratum_for(pair.study, pair.subtype),
-            labeled=pair.labeled,
+            labeled=pair.labeled if seen is None else seen,
+            read=seen is not None,
         )
         for pair in pairs.select_related("study__frontal_image").order_by("pk").iterator(STUDIES_PER_QUERY)
+        for seen in [read_as(config.readings.get(pair.study_id), Subtype.parse(pair.subtype))]
     )
 
 
@@ -142,6 +166,28 @@ def prevalence(run: Run, config: TrainingConfig, subtypes: Sequence[Subtype]) ->
             studies[subtype.slug][stratum] += 1
             stating[subtype.slug][stratum] += candidate.documented.states(subtype)
     return {slug: {name: stating[slug][name] / count for name, count in own.items()} for slug, own in studies.items()}
+
+
+def rates_of_unread(run: Run, config: TrainingConfig) -> HiddenRates:
+    """The run's hidden rates, less the hidden positives that readings have brought to light."""
+    if not (config.readings and run.hidden_rates):
+        return run.hidden_rates
+    seen: dict[tuple[str, str], Counter[bool | None]] = defaultdict(Counter)
+    stratum_for = _stratifier(run, config, Split.TRAIN)
+    for candidate, study in with_studies(reported_studies(run.label_set, Split.TRAIN, config)):
+        for subtype in map(Subtype.parse, run.hidden_rates):
+            if not candidate.documented.states(subtype):
+                seen[subtype.slug, stratum_for(study, subtype.slug)][
+                    read_as(config.readings.get(study.pk), subtype)
+                ] += 1
+
+    def left(rate: float, counts: Counter[bool | None]) -> float:
+        return rate_of_unread(rate, counts.total(), counts[True] + counts[False], counts[True])
+
+    return {
+        slug: {name: left(rate, seen[slug, name]) for name, rate in own.items()}
+        for slug, own in run.hidden_rates.items()
+    }
 
 
 def image_reference(run: Run) -> LabelSet | None:

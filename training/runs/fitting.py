@@ -100,6 +100,7 @@ def _lineage(run: Run, config: TrainingConfig) -> dict[str, Any]:
             filter(None, (labels.name, labels.labeler_version and f"version {labels.labeler_version}"))
         ),
         "examples": len(run.folder.examples("train")),
+        "readings": len({example.digest for example in run.folder.examples("train") if example.read}),
         "settings": run.settings,
         "step": result["step"],
         "precision": result["precision"],

@@ -37,7 +37,11 @@ def ensure_pairs(job: RunningJob, config: TrainingConfig, label_set: LabelSet, s
     pairs, validation_pairs = config.pairs_per_subtype(len(subtypes))
     shared = _shared_with_stages(config, label_set, subtypes)
     making = PairsRequest(
-        pairs_per_subtype=pairs, validation_pairs_per_subtype=validation_pairs, editor=config.editor, **shared
+        pairs_per_subtype=pairs,
+        validation_pairs_per_subtype=validation_pairs,
+        editor=config.editor,
+        uses_readings=config.uses_readings,
+        **shared,
     )
     return PairSet.objects.get(pk=job.stage(making.plan())["pair_set"])
 

@@ -69,7 +69,7 @@ def prepare_folder(job: RunningJob, run: Run, config: TrainingConfig) -> None:
         method,
         run.start,
         settings,
-        hidden_rates=run.hidden_rates,
+        hidden_rates=examples.rates_of_unread(run, config),
         prevalence=examples.prevalence(run, config, subtypes) if settings.natural_weighting else {},
         keep_last=method.uses_pairs and not to_choose_by,
         choice_findings=[finding for finding in reference.findings if finding != "no_finding"] if reference else [],

@@ -100,8 +100,9 @@ def _pu_terms(scored: ScoredBatch, if_present: Tensor, if_absent: Tensor) -> Ter
     """The clamp is decided by the examples that are known: a guess until all are, and then the formula itself."""
     labeled, known, batch = scored.labeled, scored.known, scored.batch
     rates = batch.hidden_rate, batch.labeled_share
-    positive, negative = objectives.pu_risks(if_present, if_absent, labeled, *rates)
-    clamped = objectives.pu_risks(if_present[known], if_absent[known], labeled[known], *rates)[1] < 0
+    read = torch.tensor([example.read for example in batch.examples])
+    positive, negative = objectives.pu_risks(if_present, if_absent, labeled, *rates, read)
+    clamped = objectives.pu_risks(if_present[known], if_absent[known], labeled[known], *rates, read[known])[1] < 0
     loss = positive + negative * ~clamped
     return {"loss": loss, "positive_risk": positive, "negative_risk": negative, "clamped": clamped.float()}
 

@@ -2,7 +2,7 @@
 import { annotation, LengthTool } from "@cornerstonejs/tools";
 
 const vectorOf = ({ handles: { points } }) => [points[1][0] - points[0][0], points[1][1] - points[0][1]];
-const lengthOf = (line) => Math.hypot(...vectorOf(line));
+export const lengthOf = (line) => Math.hypot(...vectorOf(line));
 
 /** Draws like a length. Two of its lines make a ratio, and a third starts again. */
 export class RatioTool extends LengthTool {
@@ -10,12 +10,17 @@ export class RatioTool extends LengthTool {
 
   constructor(...settings) {
     super(...settings);
-    const addLine = this.addNewAnnotation;
+    const startLine = this.addNewAnnotation;
     this.addNewAnnotation = (event) => {
       const earlier = drawnWith(RatioTool, event.detail.element);
       if (earlier.length >= 2) remove(earlier);
-      return addLine(event);
+      return startLine(event);
     };
+    // The second line may start on the first, which can be taken hold of only once both are there.
+    for (const name of ["isPointNearTool", "getHandleNearImagePoint"]) {
+      const near = this[name].bind(this);
+      this[name] = (element, ...rest) => (drawnWith(RatioTool, element).length > 1 ? near(element, ...rest) : undefined);
+    }
   }
 }
 
@@ -38,11 +43,25 @@ export function cardiothoracic(element) {
   const [heartLine, thoraxLine] = lines.sort((a, b) => lengthOf(a) - lengthOf(b));
   if (!thoraxLine || !lengthOf(heartLine)) return undefined;
   const [across, along, thorax] = [vectorOf(heartLine), vectorOf(thoraxLine), lengthOf(thoraxLine)];
-  return { thoraxLine, thorax, heart: Math.abs(across[0] * along[0] + across[1] * along[1]) / thorax };
+  return { heartLine, thoraxLine, thorax, heart: Math.abs(across[0] * along[0] + across[1] * along[1]) / thorax };
 }
 
 export function eraseMeasurements(element) {
   remove([...drawnWith(LengthTool, element), ...drawnWith(RatioTool, element)]);
+}
+
+export function linesOn(element) {
+  return [...drawnWith(LengthTool, element), ...drawnWith(RatioTool, element)].filter(({ data }) => lengthOf(data) > 0);
+}
+
+export function addLine(pane, kind, points) {
+  const metadata = { ...pane.viewport.getViewReference(), toolName: (kind === "ratio" ? RatioTool : LengthTool).toolName };
+  const data = { handles: { points, activeHandleIndex: null, textBox: { hasMoved: false } }, cachedStats: {} };
+  annotation.state.addAnnotation({ invalidated: true, metadata, data }, pane.element);
+}
+
+export function removeLine({ annotationUID }) {
+  annotation.state.removeAnnotation(annotationUID);
 }
 
 function drawnWith(tool, element) {
@@ -50,5 +69,5 @@ function drawnWith(tool, element) {
 }
 
 function remove(lines) {
-  for (const { annotationUID } of [...lines]) annotation.state.removeAnnotation(annotationUID);
+  [...lines].forEach(removeLine);
 }

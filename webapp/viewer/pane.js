@@ -4,7 +4,8 @@ import { cancelActiveManipulations, Enums as ToolEnums, ToolGroupManager } from 
 import { Camera } from "./camera.js";
 import { TOOLS } from "./engine.js";
 import { HeatMaps } from "./heat.js";
-import { cardiothoracic, eraseMeasurements, lengthLabel, ratioLabel } from "./measurements.js";
+import { Marks } from "./marks.js";
+import { cardiothoracic, lengthLabel, ratioLabel } from "./measurements.js";
 import { fetchImage } from "./pixels.js";
 import { presetWindow } from "./presets.js";
 
@@ -30,6 +31,7 @@ export class Pane {
     this.element = box.querySelector(".viewer-image");
     this.signal = signal;
     this.heatMaps = new HeatMaps(this);
+    this.marks = new Marks(this);
   }
 
   async load(engine) {
@@ -99,7 +101,7 @@ export class Pane {
 
   erase() {
     cancelActiveManipulations(this.element);
-    eraseMeasurements(this.element);
+    this.marks.erase();
     this.viewport.render();
   }
 
@@ -162,6 +164,7 @@ export class Pane {
     on(Enums.Events.IMAGE_RENDERED, () => {
       this.say("");
       this.heatMaps.place();
+      this.marks.place();
       this.#describe();
     });
     on("contextmenu", (event) => event.preventDefault());

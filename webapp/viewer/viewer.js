@@ -55,6 +55,10 @@ export class Viewer extends HTMLElement {
   #active;
   #engine;
   #life;
+  #loading = [];
+  /** The page's marks, kept for the panes that have yet to load. */
+  #marks = { own: [], given: [], names: {} };
+  #lastDrawn = "[]";
 
   async connectedCallback() {
     this.#life = new AbortController();
@@ -63,17 +67,59 @@ export class Viewer extends HTMLElement {
     this.#listen(signal);
     this.#activate(this.#panes[0]);
     this.#useTool("window");
-    this.single = !this.linked && localStorage.getItem(SINGLE) === "true";
+    this.single = "single" in this.dataset || (!this.linked && localStorage.getItem(SINGLE) === "true");
     if (!startCornerstone()) return this.#panes.forEach((pane) => pane.say(NO_WEBGL));
     this.#engine = renderingEngine();
     this.#watchSize(signal);
-    await Promise.all(this.#panes.map((pane) => pane.load(this.#engine)));
+    await Promise.all(this.#panes.map((pane) => this.#load(pane)));
     if (!signal.aborted) prefetch([...document.querySelectorAll("[data-prefetch]")].map((link) => link.dataset.prefetch));
   }
 
   disconnectedCallback() {
     this.#life.abort();
     this.#panes.forEach((pane) => pane.dispose());
+  }
+
+  /** Resolves, once no image is loading, to whether all of them are there. */
+  async isShown() {
+    await Promise.all(this.#loading);
+    return this.#panes.length > 0 && this.#shown.length === this.#panes.length;
+  }
+
+  /** The event `marks` tells of the reader's changes to them. */
+  showMarks(own, given, names) {
+    this.#marks = { own, given, names };
+    this.#shown.forEach((pane) => pane.marks.show(own, given, names));
+    this.#lastDrawn = JSON.stringify(this.#drawn);
+  }
+
+  /** Whether there was a line or a mark to take back. */
+  takeBack() {
+    const taken = Boolean(this.#active?.camera && this.#active.marks.takeBack());
+    this.#tellOfMarks();
+    return taken;
+  }
+
+  get #drawn() {
+    const waiting = ({ box }) => this.#marks.own.filter(({ image }) => image === Number(box.dataset.image));
+    return this.#panes.flatMap((pane) => (pane.camera ? pane.marks.all : waiting(pane)));
+  }
+
+  #tellOfMarks() {
+    if (!this.isConnected) return;
+    const detail = this.#drawn;
+    if (this.#lastDrawn === (this.#lastDrawn = JSON.stringify(detail))) return;
+    this.dispatchEvent(new CustomEvent("marks", { detail, bubbles: true }));
+  }
+
+  #load(pane) {
+    const loading = pane.load(this.#engine).then(() => {
+      if (!pane.camera || !this.isConnected) return;
+      pane.marks.show(...Object.values(this.#marks));
+      this.#lastDrawn = JSON.stringify(this.#drawn);
+    });
+    this.#loading.push(loading);
+    return loading;
   }
 
   get linked() {
@@ -89,7 +135,7 @@ export class Viewer extends HTMLElement {
     if (this.#panes.length < 2) return;
     this.querySelector(".viewer-panes").classList.toggle("single", single);
     this.querySelector("[data-action=layout]").ariaPressed = !single;
-    if (!this.linked) localStorage.setItem(SINGLE, single);
+    if (!this.linked && !("single" in this.dataset)) localStorage.setItem(SINGLE, single);
   }
 
   stepView(step) {
@@ -112,6 +158,7 @@ export class Viewer extends HTMLElement {
     // Linked panes wait for the last of them, which would otherwise stay a turn behind.
     const panes = this.linked ? this.#panes : [this.#active];
     if (panes.every((pane) => pane?.camera)) panes.forEach(PANE_ACTIONS[action]);
+    if (action === "erase") this.#tellOfMarks();
   }
 
   #activate(active) {
@@ -141,6 +188,7 @@ export class Viewer extends HTMLElement {
   #listen(signal) {
     const on = (target, type, listener, capture = false) => target.addEventListener(type, listener, { signal, capture });
     on(window, "keydown", (event) => this.#onKey(event), true);
+    on(window, "pointerup", () => setTimeout(() => this.#tellOfMarks())); // After Cornerstone has finished its line.
     on(document, "click", (event) => event.target.closest("[data-show-keys]") && this.#act("keys"));
     on(this, "click", (event) => {
       const { action, tool, view } = event.target.closest("button")?.dataset ?? {};
@@ -156,7 +204,7 @@ export class Viewer extends HTMLElement {
       on(pane.box, "pointerdown", () => this.#activate(pane));
       on(pane.box, "wheel", () => this.#activate(pane));
       on(pane.box, "dblclick", () => this.#act("layout"), true);
-      on(pane.box.querySelector("button"), "click", () => pane.load(this.#engine));
+      on(pane.box.querySelector("button"), "click", () => this.#load(pane));
       on(pane.element, Enums.Events.IMAGE_RENDERED, () => {
         this.#showPreset();
         if (this.linked && pane === this.#active && pane.camera) this.#follow(pane);
@@ -166,6 +214,7 @@ export class Viewer extends HTMLElement {
 
   #onKey(event) {
     const action = actionFor(event);
+    if (action === "heat-map" && !this.#panes.some(({ heatMaps }) => heatMaps.any)) return; // The page may want that key.
     if (this.querySelector("dialog").open) {
       event.stopImmediatePropagation(); // The page must not take an answer while the list hides it.
       if (action === "keys") this.#act(action);

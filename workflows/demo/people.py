@@ -10,7 +10,7 @@ from accounts.roles import Role
 from accounts.users import generate_password, save_user
 from annotation.campaigns.answering import store_reading
 from annotation.campaigns.membership import add_readers, close, lock_answers
-from annotation.campaigns.models import Assignment, Campaign, Case
+from annotation.campaigns.models import Assignment, Campaign, Case, Kind
 from annotation.campaigns.protocols import protocol_of
 from annotation.campaigns.questions import Answers
 from annotation.pair_audit.requests import AuditRequest
@@ -24,6 +24,7 @@ from studies.reports.wording import sentence_for
 from training.pairs.config import PairConfig
 from training.pairs.making import make_pairs
 from training.pairs.targets import labeled_counts
+from workflows.demo.judging import judge_drafts
 from workflows.demo.reviews import add_reviews, model_name
 
 READERS = {"simulated-1": (0.95, 0.97), "simulated-2": (0.85, 0.95), "simulated-3": (0.75, 0.9)}
@@ -56,6 +57,10 @@ def add_people(dataset: Dataset, seed: int = 0) -> list[dict[str, str]]:
         signer = _user(SIGNER, Role.CLINICIAN, None)
         add_reviews(dataset, signer, random.Random(seed))
         User.objects.filter(pk=signer.pk).update(is_active=False)
+    if not dataset.campaigns.filter(kind=Kind.DRAFT_RATING, simulated=True).exists():
+        readers = [_user(name, Role.RADIOLOGIST, None) for name in READERS]
+        judge_drafts(dataset, readers, users[Role.RADIOLOGIST], random.Random(seed))
+        User.objects.filter(pk__in=[user.pk for user in readers]).update(is_active=False)
     return [{"role": role, "username": users[role].username, "password": passwords[role]} for role in Role]
 
 
@@ -74,7 +79,7 @@ def _simulate_reader_study(
 ) -> None:
     *readers, adjudicator = simulated
     rows = design.dataset.label_sets.get(name="truth").rows.values_list("study", "subtypes")
-    truth = {study: {one.finding: one.grade for one in map(Subtype.parse, slugs)} for study, slugs in rows}
+    truth = {study: {one.finding: one for one in map(Subtype.parse, slugs)} for study, slugs in rows}
     design = replace(design, strata=("sex", "pleural_effusion"), per_stratum=20, readers_per_case=None)
     reader_study = set_up(replace(design, readers=readers, adjudicators=[adjudicator]), simulated=True)
     for assignment in _assignments(reader_study):
@@ -117,16 +122,18 @@ def _answer(assignment: Assignment, answers: Answers, chance: random.Random) -> 
     store_reading(assignment, answers)
 
 
-def _reading(case: Case, truth: dict[str, str], skill: tuple[float, float], chance: random.Random) -> Answers:
-    """The truth is the grade of each finding that the phantom has."""
+def _reading(case: Case, truth: dict[str, Subtype], skill: tuple[float, float], chance: random.Random) -> Answers:
     sensitivity, specificity = skill
     answers, sentences = {}, []
     for finding in TARGET_FINDINGS:
         seen = chance.random() < (sensitivity if finding in truth else 1 - specificity)
         answers[finding] = f"{chance.choice(('probably', 'definitely'))}_{'present' if seen else 'absent'}"
         if seen:
-            answers[f"{finding}_severity"] = grade = truth.get(finding) or BUILT_IN[finding].grades[0]
-            sentences.append(sentence_for(Subtype(finding, grade)))
+            subtype = truth.get(finding) or Subtype(
+                finding, BUILT_IN[finding].grades[0], "".join(BUILT_IN[finding].sides[:1])
+            )
+            answers |= _details(subtype)
+            sentences.append(sentence_for(subtype))
         elif finding in truth and chance.random() < 0.3:
             answers[finding] = "unsure"
     if case.needs_report:
@@ -134,6 +141,11 @@ def _reading(case: Case, truth: dict[str, str], skill: tuple[float, float], chan
     return answers
 
 
-def _decision(case: Case, truth: dict[str, str]) -> Answers:
+def _decision(case: Case, truth: dict[str, Subtype]) -> Answers:
     labels = {finding: "present" if finding in truth else "absent" for finding in case.disputed}
-    return labels | {f"{finding}_severity": truth[finding] for finding in case.disputed if truth.get(finding)}
+    return labels | dict(pair for each in case.disputed if each in truth for pair in _details(truth[each]).items())
+
+
+def _details(subtype: Subtype) -> Answers:
+    given = {f"{subtype.finding}_severity": subtype.grade, f"{subtype.finding}_side": subtype.side}
+    return {name: answer for name, answer in given.items() if answer}

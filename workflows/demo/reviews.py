@@ -33,10 +33,12 @@ Truth = dict[str, Subtype]
 def add_reviews(dataset: Dataset, signer: User, chance: random.Random) -> None:
     reference = dataset.label_sets.get(name="truth")
     rows = reference.rows.order_by("study")
-    listed = {row.study: _truth(row) for row in rows.filter(study__split=Split.TRAIN).select_related("study")[:LISTED]}
+    listed = {
+        row.study: truth_of(row) for row in rows.filter(study__split=Split.TRAIN).select_related("study")[:LISTED]
+    }
     model = ReportModel.objects.create(name=model_name(dataset), dataset=dataset, notes=[NOTE])
     Preference.objects.bulk_create(
-        (Preference(model=model, study_id=row.study_id, scores=_preferences(_truth(row), chance)) for row in rows),
+        (Preference(model=model, study_id=row.study_id, scores=_preferences(truth_of(row), chance)) for row in rows),
         batch_size=1000,
     )
     calibrate(model, dataset, reference)
@@ -45,7 +47,7 @@ def add_reviews(dataset: Dataset, signer: User, chance: random.Random) -> None:
         if number % 18 == 17:
             review = enlist(study, no_draft=NoDraft.SIMULATED)
         else:
-            review = enlist(study, _draft(model, study, truth, number, chance))
+            review = enlist(study, simulated_draft(model, study, truth, number, chance))
         review.arrived = timezone.now() - timedelta(minutes=7 * (len(listed) - number))
         review.save()
         if number < len(listed) * SHARE_SIGNED:
@@ -56,7 +58,7 @@ def model_name(dataset: Dataset) -> str:
     return f"{dataset.name}-simulated"
 
 
-def _truth(row: StudyLabels) -> Truth:
+def truth_of(row: StudyLabels) -> Truth:
     return {subtype.finding: subtype for subtype in map(Subtype.parse, row.subtypes)}
 
 
@@ -70,7 +72,7 @@ def _written(stated: Truth) -> tuple[str, str]:
     return findings, " ".join(map(phrase_for, stated.values())) or ALL_CLEAR
 
 
-def _draft(model: ReportModel, study: Study, truth: Truth, number: int, chance: random.Random) -> Draft:
+def simulated_draft(model: ReportModel, study: Study, truth: Truth, number: int, chance: random.Random) -> Draft:
     """It misses findings, and now and then makes up a pneumothorax or a comparison."""
     stated = {finding: subtype for finding, subtype in truth.items() if chance.random() < SENSITIVITY}
     if number % 12 == 3:

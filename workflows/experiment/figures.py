@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 
-from evaluation.bootstrap import Resamples, Statistic, interval, ratio
+from evaluation.bootstrap import Resamples, Statistic, over_seeds, ratio
 from evaluation.calibration.chances import chances_without_image, out_of_fold_chances, top_against_random
-from evaluation.estimates import Estimate
 from evaluation.reports.metrics.preferences import calibration_errors
 from workflows.experiment.design import START, Arm, ExperimentDesign, Replicate
 from workflows.experiment.folder import Predictions
@@ -38,19 +36,6 @@ class Pooled:
     def patients(self) -> NDArray[np.int64]:
         """Each fold numbers its own from 0."""
         return self["patients"] * len(self.folds) + self.fold_numbers
-
-
-def over_seeds(statistics: Sequence[Statistic], least: float = 0, most: float = 1) -> Estimate:
-    """The mean over seeds. Each resample of patients is moved by a draw of that mean's own error, by Student's t.
-
-    Resampling so few seeds instead would give intervals that are far too narrow.
-    """
-    table = np.array(statistics)
-    mean, seeds = table.mean(axis=0), len(table)
-    if seeds > 1:
-        quantiles = np.random.default_rng(0).permutation((np.arange(len(mean) - 1) + 0.5) / (len(mean) - 1))
-        mean[1:] += stats.t.ppf(quantiles, seeds - 1) * table[:, 0].std(ddof=1) / np.sqrt(seeds)
-    return interval(np.clip(mean, least, most), "no such test study")
 
 
 def figures_of(pooled: Pooled, resamples: Resamples) -> Figures:

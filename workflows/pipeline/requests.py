@@ -12,6 +12,7 @@ from inference.models import ReportModel
 from inference.registry import bare_model, free_name, has_gpu, writes_reports
 from jobs.models import Plan, Result
 from jobs.running import RunningJob
+from storage.disk_cache import cache_key
 from studies.access import datasets_for
 from studies.derived import sources_digest
 from studies.labelers import labeler_named
@@ -24,6 +25,7 @@ from training.detectors.requests import DetectorRequest
 from training.guidance.requests import GuidanceRequest
 from training.methods import TrainingMethod
 from training.presets import CPU_SFT
+from training.readings import readings_of
 from training.runs.requests import TrainingRequest
 from usecases.forms import launch_page
 from usecases.requests import JobRequest, option, require_workers
@@ -86,7 +88,7 @@ class PipelineRequest(OnDataset, JobRequest):
             )
         if self.sources and self.sources != _sources_of(dataset):
             own_notes.append(
-                "Reports, images or the labeler's rules changed after this pipeline was launched. Stages that had "
+                "Reports, images, readings or the rules changed after this pipeline was launched. Stages that had "
                 "finished by then rest on the old ones; a new pipeline would not."
             )
         for note in own_notes:
@@ -169,4 +171,8 @@ def _name(dataset: Dataset, role: str) -> str:
 
 
 def _sources_of(dataset: Dataset) -> str:
-    return f"{sources_digest(dataset.studies.all().with_frontal().with_report())[:16]} {labeler_named('rules').version}"
+    readings = [
+        (study, each.labels, list(map(str, each.subtypes))) for study, each in sorted(readings_of(dataset).items())
+    ]
+    reports = sources_digest(dataset.studies.all().with_frontal().with_report())[:16]
+    return f"{reports} {labeler_named('rules').version}" + f" {cache_key(readings)[:8]}" * bool(readings)

@@ -10,7 +10,7 @@ from evaluation.reports.metrics.figures import REPORT, Figure, Key, reference_ga
 from evaluation.reports.metrics.sample import EvaluationSet, Output
 from evaluation.votes import NO_OPINION
 
-SHARES = {ErrorKind.WRONG_SIDE: "side", ErrorKind.WRONG_GRADE: "grade"}
+SHARES: dict[str, str] = {ErrorKind.WRONG_SIDE: "side", ErrorKind.WRONG_GRADE: "grade"}
 """Of the findings to which both draft and reference give one. The other kinds are counted per report."""
 
 
@@ -36,7 +36,7 @@ def error_figures(sample: EvaluationSet, output: Output) -> dict[Key, Figure]:
     gap = "" if values.any() else reference_gap(sample, "micro_14") or output.if_no_drafts
     figures = {}
     for metric in columns[3:]:
-        whole = SHARES.get(metric, "reports")  # type: ignore[call-overload]
+        whole = SHARES.get(metric, "reports")
         trials = sample.resamples.trials(values[:, columns.index(whole)])
         reason = gap or f"no finding has a {whole} in both"
         figures[REPORT, str(metric)] = Figure(ratio(totals[metric], totals[whole]), reason, trials)

@@ -61,6 +61,8 @@ _TERMS = (
     (rf"(?<= ){BLANK}/(?=[a-z]{{2}})", ""),
     (rf"(?:{BLANK} )+(?=and lateral\b)", "frontal "),
     (rf"\b(superior) {BLANK} {BLANK}", r"\1 vena cava"),
+    (rf"(right atrium and [^,;]{{0,40}}\bright) {BLANK}$", r"\1 ventricle"),
+    (rf"\b(is|are) {BLANK}( on (?:the )?\w+ view)? to (?=be\b|represent)", r"\1 thought\2 to "),
     (rf"\b(dual)[ -]{BLANK}(?=(?: \w+){{0,2}} (?:icd|pace|cardiac))", r"\1-lead"),
     (rf"\bheart(?= pulmonary {BLANK})", "heart and"),
     *((rf"\b({before}) {BLANK}", rf"\1 {noun}") for before, noun in _NOUN_AFTER.items()),
@@ -101,6 +103,7 @@ _GUESSES = (
     (rf"^the {BLANK} (?=negative)|^(?:incidental )?note (?:is )?{BLANK} of | ?\([^()]*{BLANK}\)(?<!\d .\))", ""),
     (rf"(?:\ban? )?{BLANK} amount of", "some"),
     # An adverb.
+    (rf"\b((?:nodule|{_SIGN})\b[^,;]*), (?:most )?{BLANK} (?=(?:an? )?{_CAUSE})", r"\1, likely "),
     (rf"\b(angle|opacity|density|base|lobe) {BLANK} (represent|reflect)\b", r"\1 \2s"),
     (rf"^(this|these) (?:most )?{BLANK} (?=due|secondary|related)", r"\1 is "),
     (rf"(?:(?<!,) and|,) (?:most |more )?{BLANK} (represent|reflect|relat|indicat)e?s?\b", r", \1ing"),
@@ -112,7 +115,6 @@ _GUESSES = (
     # A verb or a preposition.
     (rf"(?<=compatible ){BLANK}(?!{_PHRASE_ENDS})", "with"),
     (rf"(?<=appear to ){BLANK}|(?<=appears to ){BLANK}", "be"),
-    (rf"\b(is|are) {BLANK}(?: on \w+ view)? to (?=be\b|represent)", r"\1 thought to "),
     (rf"\b(segment|lobe|aspect) {BLANK}(?= the )", r"\1 of"),
     (rf"(?<=leads ){BLANK}(?= the )", "overlie"),
     (rf"^(?:the )?(?:appearance|distribution) {BLANK}(?!{_PHRASE_ENDS})", ""),

@@ -122,7 +122,7 @@ def test_a_flagged_case_is_listed_under_its_number(client, assignment):
 
     listed = client.get(f"/reading/{assignment.reader.campaign_id}/?only=flagged").context["rows"]
 
-    assert listed == [(assignment.position, assignment)]
+    assert listed == [(assignment.position, assignment, True)]
 
 
 def test_median_time_runs_to_the_first_submission(client, assignment, command):

@@ -168,3 +168,11 @@ def test_a_reader_is_told_when_the_study_closes_under_them(page):
 
     expect(page.get_by_role("alert")).to_contain_text("trial has closed")
     expect_state(page, "Not saved")
+
+
+def test_the_question_mark_lists_the_keys_without_a_viewer_too(page):
+    press(page, "?", "2")
+    expect(page.get_by_role("dialog", name="Keys")).to_contain_text("Skip, with a reason")
+    press(page, "?", "3")
+    expect_state(page, "Saved")
+    assert first().answers == {"cardiomegaly": "uncertain"}

@@ -86,7 +86,7 @@ def test_the_top_is_read_blind_and_never_feeds_a_rate(archive, command, research
     assert learnable_studies(archive).count() == 8
 
     client.force_login(first)
-    assert [each.study.key for each in client.get(listed["url"]).context["page"]] == ["t1"]
+    assert list(client.get(listed["url"]).context["page"]) == []  # Its one unsent study is of a patient being read.
     case = client.get(Assignment.objects.filter(reader__user=first).first().get_absolute_url())
     assert "overread list" not in case.text.lower()
 

@@ -26,7 +26,7 @@ def test_the_five_answers_become_three_labels():
 def test_the_reference_is_the_or_of_present_at_the_highest_grade():
     (ada, bo), dataset = radiologists("ada", "bo"), ward(1)
     study = open_study(dataset, [ada, bo])
-    effusion = {"pleural_effusion": "definitely_present"}
+    effusion = {"pleural_effusion": "definitely_present", "pleural_effusion_side": "left"}
 
     read(ada, study, "s1", BIG_HEART | effusion | {"pleural_effusion_severity": "large"})
     read(bo, study, "s1", NORMAL | effusion | {"pleural_effusion_severity": "small"})
@@ -36,7 +36,7 @@ def test_the_reference_is_the_or_of_present_at_the_highest_grade():
         "pleural_effusion": "present",
         "atelectasis": "absent",
     }
-    assert rows_of(dataset, "trial/or", "subtypes")["s1"] == ["cardiomegaly/mild", "pleural_effusion/large"]
+    assert rows_of(dataset, "trial/or", "subtypes")["s1"] == ["cardiomegaly/mild", "pleural_effusion/large/left"]
 
 
 def test_a_reader_counts_only_with_more_than_five_readings():
@@ -68,7 +68,7 @@ def test_the_cases_read_so_far_stand_for_their_whole_stratum(researcher_client):
     assert sorted(rows_of(dataset, "trial/or", "weight").values()) == [1, 1, 1, 1, 4, 4, 4]
     # A third of twelve women and all four men, where the raw rate is 5/7.
     assert "hidden_rates=cardiomegaly%3D0.5000" in page
-    assert "1 of 8 cases lack a reading" in page
+    assert "8 of 8 cases</a> are neither agreed nor adjudicated" in page and "One counted reading only" in page
 
 
 def test_a_study_for_evaluation_offers_no_hidden_rates(researcher_client):

@@ -1,7 +1,6 @@
 import pytest
 
 from annotation.reader_study.sampling import EligibleStudy, draw, effective_size
-from errors import UserError
 
 
 def candidates(**sizes):
@@ -22,11 +21,6 @@ def test_a_stratum_gives_its_quota_or_all_that_it_has():
 
 def test_a_total_is_shared_evenly_among_the_strata_that_can_fill_it():
     assert sizes_of(draw(candidates(a=50, b=50, c=2), per_stratum=100, total=22, seed=0)) == {"a": 10, "b": 10, "c": 2}
-
-
-def test_a_total_that_would_leave_out_strata_is_refused():
-    with pytest.raises(UserError, match="2 cases cannot cover 3 strata"):
-        draw(candidates(a=5, b=5, c=5), per_stratum=5, total=2, seed=0)
 
 
 def test_no_patient_is_drawn_twice_and_a_small_stratum_keeps_its_only_one():

@@ -145,10 +145,14 @@ def test_a_count_opens_its_studies_and_the_scores_export(sides, evaluate, resear
     link = f"{address}/errors/{ReportModel.objects.get(name='mirror').pk}/wrong_side/"
     assert f'href="{link}">8<' in researcher_client.get(f"{address}/errors/").text.replace('?">', '">')
 
-    assert (
-        re.findall('"fault">(.*?)<', researcher_client.get(link).text)[:6]
-        == ["Small", "left", "effusion", "Small", "right", "effusion"]
-    )
+    assert re.findall('"fault">(.*?)<', researcher_client.get(link).text)[:6] == [
+        "Small",
+        "left",
+        "effusion",
+        "Small",
+        "right",
+        "effusion",
+    ]
     rows = list(csv.DictReader(io.StringIO(researcher_client.get(f"{address}/scores.csv").text)))
     assert [(row["model"], row["errors"], float(row["rouge1"])) for row in rows[7:9]] == [
         ("true", "", 1),

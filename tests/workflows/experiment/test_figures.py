@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from evaluation.bootstrap import over_seeds
 from tests.workflows.experiment.outcomes import DESIGN, outcome
-from workflows.experiment.figures import over_seeds, result_rows
+from workflows.experiment.figures import result_rows
 
 
 def test_seeds_that_differ_widen_the_interval_to_students():

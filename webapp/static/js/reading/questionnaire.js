@@ -1,6 +1,11 @@
 // A case's questions, and the cursor that the digit keys answer at.
 
+import { MarkList } from "./marks.js";
+
 const SKIP = "skip";
+
+const typedIn = (question) => question.querySelector(".typed");
+const boxesOf = (question) => [...(question?.querySelectorAll("[type=checkbox]:enabled") ?? [])];
 
 export class Questionnaire {
   #form;
@@ -8,33 +13,40 @@ export class Questionnaire {
   #onChange;
   #current;
   #skipping;
+  #marks;
+  #lastAnswered;
 
-  constructor(form, onChange) {
+  constructor(form, viewer, onChange) {
     this.#form = form;
     this.#onChange = onChange;
-    this.#questions = [...form.querySelectorAll(".question")];
+    this.#questions = [...form.querySelectorAll(".question:not(.marks)")];
+    const marks = form.querySelector(".marks");
+    this.#marks = marks && new MarkList(marks, viewer, (findings) => this.#findingAtHand(findings), onChange);
     form.addEventListener("input", ({ target }) => {
       const question = target.closest(".question");
+      if (question && question === marks) return;
       if (!question) return this.#focus(this.#current); // The flag must not keep the focus, or Space would toggle it.
       this.#changed(question);
       if (target.type === "radio") this.#advanceFrom(question);
+      if (target.type === "checkbox") this.#focus(question);
     });
-    form.addEventListener("focusin", ({ target }) => this.#mark(target.closest(".question") ?? this.#current));
+    form.addEventListener("focusin", ({ target }) => this.#mark(target.closest(".question:not(.marks)") ?? this.#current));
   }
 
   get answers() {
-    return Object.fromEntries(this.#questions.map((question) => [question.dataset.name, this.#field(question).value]));
+    return Object.fromEntries([...this.#form.querySelectorAll(".question")].map((question) => [question.dataset.name, this.#field(question).value]));
   }
 
   /** Shows these answers, and no others. */
   set answers(answers) {
     for (const question of this.#questions) this.#fill(question, answers[question.dataset.name] ?? "");
+    this.#marks?.show(answers.marks ?? "");
     this.#showWhatApplies();
   }
 
   /** Puts the cursor on the first unanswered question, else on the first. */
   begin() {
-    const choices = this.#shown.filter((question) => !question.querySelector("textarea"));
+    const choices = this.#shown.filter((question) => !typedIn(question));
     this.#focus(choices.find((question) => !this.#field(question).value) ?? choices[0]);
   }
 
@@ -46,13 +58,33 @@ export class Questionnaire {
     return missing?.querySelector("legend").textContent;
   }
 
+  /** In a list, a digit marks an item or unmarks it. 0 goes on without an answer. */
   choose(digit) {
     const question = this.#current;
+    if (question && digit === "0" && !("required" in question.dataset)) return this.#advanceFrom(question);
+    boxesOf(question)[digit - 1]?.click();
     const choice = question?.querySelectorAll("[type=radio]:enabled")[digit - 1];
     if (!choice) return;
     choice.checked = true;
     this.#changed(question);
     this.#advanceFrom(question);
+  }
+
+  /** Within a list, which may be longer than the digits reach. */
+  point(step) {
+    const labels = boxesOf(this.#current).map((box) => box.parentElement);
+    const from = labels.findIndex((label) => label.matches(".pointed"));
+    const pointed = labels[Math.min(Math.max(from + step, 0), labels.length - 1)];
+    labels.forEach((label) => label.classList.toggle("pointed", label === pointed));
+    pointed?.scrollIntoView({ block: "nearest" });
+  }
+
+  togglePointed() {
+    this.#current?.querySelector(".pointed input")?.click();
+  }
+
+  get isSkipping() {
+    return Boolean(this.answers[SKIP]);
   }
 
   move(step) {
@@ -66,7 +98,7 @@ export class Questionnaire {
     if (!this.#current?.querySelector(":checked")) {
       const shown = this.#shown;
       const before = shown.slice(0, this.#current ? shown.indexOf(this.#current) : undefined);
-      this.#focus(before.findLast((question) => !question.querySelector("textarea")) ?? shown[0]);
+      this.#focus(before.findLast((question) => !typedIn(question)) ?? shown[0]);
     }
     if (!this.#current?.querySelector(":checked")) return;
     this.#fill(this.#current, "");
@@ -84,12 +116,23 @@ export class Questionnaire {
     this.begin();
   }
 
+  /** In the text nearest to the cursor. */
   startTyping() {
-    this.#focus(this.#shown.find((question) => question.querySelector("textarea")) ?? this.#current);
+    const shown = this.#shown;
+    const distance = (question) => Math.abs(shown.indexOf(question) - shown.indexOf(this.#current));
+    const [nearest] = shown.filter(typedIn).sort((one, other) => distance(one) - distance(other));
+    this.#focus(nearest ?? this.#current);
   }
 
   stopTyping() {
-    this.#focus(undefined);
+    this.#focus(this.#shown.slice(this.#shown.indexOf(this.#current) + 1).find((question) => !typedIn(question)));
+  }
+
+  /** The one just called present, else the first that is, else the one at the cursor. */
+  #findingAtHand(findings) {
+    const [last, current] = [this.#lastAnswered, this.#current].map((each) => each?.dataset.follows ?? each?.dataset.name);
+    const isPresent = (finding) => /present|unsure|uncertain/.test(this.answers[finding]);
+    return [last, ...findings].find((each) => findings.includes(each) && isPresent(each)) ?? (findings.includes(current) ? current : findings[0]);
   }
 
   get #shown() {
@@ -101,12 +144,16 @@ export class Questionnaire {
   }
 
   #fill(question, answer) {
-    const text = question.querySelector("textarea");
+    const text = question.querySelector(".typed, [type=hidden]");
+    question.querySelectorAll("[type=checkbox]").forEach((box) => (box.checked = answer.split(" ").includes(box.value)));
     if (text && text.value !== answer) text.value = answer;
     question.querySelectorAll("[type=radio]").forEach((choice) => (choice.checked = choice.value === answer));
   }
 
   #changed(question) {
+    const ticked = boxesOf(question).filter((box) => box.checked);
+    if (question.dataset.form === "several") this.#field(question).value = ticked.map((box) => box.value).join(" ");
+    this.#lastAnswered = question;
     this.#showWhatApplies();
     this.#onChange(question.dataset.name, this.#field(question).value);
   }
@@ -126,13 +173,13 @@ export class Questionnaire {
   /** Optional text is passed over, so that Enter submits. */
   #advanceFrom(question) {
     const later = this.#shown.slice(this.#shown.indexOf(question) + 1);
-    this.#focus(later.find((next) => "required" in next.dataset || !next.querySelector("textarea")));
+    this.#focus(later.find((next) => "required" in next.dataset || !typedIn(next)));
   }
 
   /** Past the last question the form holds the focus: on the Submit button, Space would not reach the viewer. */
   #focus(question) {
     this.#form.tabIndex = -1;
-    (question?.querySelector("textarea") ?? question ?? this.#form).focus({ preventScroll: true });
+    ((question && typedIn(question)) ?? question ?? this.#form).focus({ preventScroll: true });
     question?.scrollIntoView({ block: "nearest" });
     this.#mark(question);
   }

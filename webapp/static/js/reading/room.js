@@ -9,14 +9,20 @@ const KEYS = {
   ArrowLeft: (page) => page.follow("prev"),
   ArrowRight: (page) => page.follow("next"),
   c: (page) => page.follow("index"),
+  "?": () => showKeys(),
 };
 const ANSWERING_KEYS = {
   Enter: (page) => page.submit(),
-  Backspace: (page) => page.questions.takeBack(),
+  Backspace: (page) => page.takeBack(),
   s: (page) => page.questions.toggleSkipping(),
   t: (page) => page.questions.startTyping(),
   m: (page) => page.form.elements.flagged.click(),
+  g: (page) => page.form.elements.flagged.click(), // Where m is the viewer's, for heat maps.
+  j: (page) => page.questions.point(1),
+  k: (page) => page.questions.point(-1),
+  x: (page) => page.questions.togglePointed(),
 };
+const FINAL_KEYS = { Enter: (page) => page.follow("onward") };
 
 // A reload can be rendered just before a save arrives, so what is saved from then on stays in storage for it to find.
 let unloading = false;
@@ -33,11 +39,15 @@ class CasePage {
   /** From Enter or an arrow until the next case is there: a function that gives its address. */
   #leaving;
   #isWithdrawn = false;
+  #viewer = document.querySelector("overread-viewer");
+  /** Whether the reader has used the mouse on the image since their last answer. */
+  #isDrawing = false;
+  #isWaitingForImages = false;
 
   constructor(form) {
     this.form = form;
     this.final = "final" in form.dataset;
-    this.questions = new Questionnaire(form, (name, value) => this.#change(name, value));
+    this.questions = new Questionnaire(form, this.#viewer, (name, value) => this.#change(name, value));
     this.#autosave = new Autosave(form.querySelector("footer"), `overread-unsaved/${form.dataset.key}`);
     if (this.final) this.#autosave.drop();
     [this.#changes = {}] = this.#autosave.kept;
@@ -47,11 +57,17 @@ class CasePage {
     if (this.#isUnsaved) this.#autosave.changed(() => this.#send(), 0);
   }
 
-  submit() {
+  async submit() {
     if (this.#isBusy) return;
     const missing = this.questions.seekMissing();
     this.#autosave.warn(missing && `“${missing}” needs an answer.`);
     if (missing) return;
+    if (this.#viewer && !this.questions.isSkipping) {
+      this.#isWaitingForImages = true;
+      const isShown = await this.#viewer.isShown();
+      this.#isWaitingForImages = false;
+      if (!isShown) return this.#autosave.warn("An image is not shown, so this cannot be submitted. Try it again, or skip the case.");
+    }
     this.#autosave.status("Submitting…");
     this.#isWithdrawn = false;
     this.#changes.submit = this.questions.answers;
@@ -59,8 +75,12 @@ class CasePage {
     this.#leave(() => this.#next);
   }
 
+  takeBack() {
+    if (!(this.#isDrawing && this.#viewer.takeBack())) this.questions.takeBack();
+  }
+
   follow(relation) {
-    const address = this.form.querySelector(`[rel=${relation}]`).href;
+    const address = this.form.querySelector(`[rel=${relation}]`)?.href;
     if (address && !this.#isBusy) this.#leave(() => address);
   }
 
@@ -70,7 +90,7 @@ class CasePage {
 
   /** No key meant for the next case may answer this one. Without a connection there is no next case to mean. */
   get #isBusy() {
-    return this.#leaving && !this.#autosave.isOffline;
+    return this.#isWaitingForImages || (this.#leaving && !this.#autosave.isOffline);
   }
 
   async #leave(destination) {
@@ -92,7 +112,8 @@ class CasePage {
   /** A new answer takes back a submission that still waits, which would otherwise go off in the middle of a word. */
   #change(name, value) {
     unloading = false;
-    this.#autosave.changed(() => this.#send(), this.form.elements[name].type === "textarea" ? undefined : 0);
+    this.#autosave.changed(() => this.#send(), this.form.elements[name].matches?.(".typed") ? undefined : 0);
+    this.#isDrawing &&= name === "marks";
     this.#changes[name] = value;
     if (name !== "flagged") {
       this.#isWithdrawn ||= "submit" in this.#changes;
@@ -141,6 +162,8 @@ class CasePage {
     const on = (target, type, listener) => target?.addEventListener(type, listener, { signal });
     const { flagged, skipping } = this.form.elements;
     on(document, "keydown", (event) => this.#onKey(event));
+    on(this.#viewer, "pointerdown", () => (this.#isDrawing = true));
+    on(this.form.querySelector("[data-show-keys]"), "click", showKeys);
     on(flagged, "change", () => this.#change("flagged", flagged.checked));
     on(skipping, "click", () => this.questions.toggleSkipping());
     on(this.form, "submit", (event) => {
@@ -162,7 +185,8 @@ class CasePage {
   #onKey(event) {
     const { key, target } = event;
     const commanded = event.ctrlKey || event.metaKey;
-    if (target.matches("textarea")) {
+    if (target.matches("select") || (key !== "?" && document.querySelector("dialog:modal"))) return;
+    if (target.matches(".typed")) {
       if (key === "Enter" && commanded) this.submit();
       if (key === "Escape") this.questions.stopTyping();
       return;
@@ -172,13 +196,19 @@ class CasePage {
     const digit = event.code.match(/^Digit(\d)$/)?.[1] ?? key.match(/^\d$/)?.[0];
     const name = key.length === 1 ? key.toLowerCase() : key;
     const answering = digit ? (page) => page.questions.choose(digit) : ANSWERING_KEYS[name];
-    const action = KEYS[name] ?? (this.final ? undefined : answering);
+    const action = KEYS[name] ?? (this.final ? FINAL_KEYS[name] : answering);
     if (!action) return;
     event.preventDefault();
     if (this.#isBusy || event.repeat) return;
     this.#leaving = undefined; // Or the connection's return would change the case under the reader's hands.
     action(this);
   }
+}
+
+/** Beside an image, the viewer lists them. */
+function showKeys() {
+  const list = document.querySelector(".workstation > .viewer-keys");
+  list?.[list.open ? "close" : "showModal"]();
 }
 
 /** The page at this address if it is a case, else nothing. */

@@ -1,22 +1,22 @@
-"""Where a detector sees each finding, for the viewer on the review page."""
+"""Where a detector sees each finding, for the viewer."""
 
 from evaluation.calibration.suggestions import as_percent
 from inference.best_scores import BestScores
 from inference.detectors.heat_maps import pack
 from inference.detectors.stored import heat_map
-from reporting.review.models import Review
 from studies.findings import TARGET_FINDINGS
 from studies.findings.store import site_vocabulary
 from studies.images.panes import HeatMap
+from studies.models import Study
 
 
-def heat_maps_of(review: Review) -> list[HeatMap]:
+def heat_maps_of(study: Study, best: BestScores) -> list[HeatMap]:
     """Of the frontal image: the findings above their operating points, likeliest first, then the other targets.
 
     Every map has a hottest spot, so its caption says whether there is anything to see.
     """
-    study, vocabulary = review.study, site_vocabulary()
-    detected = BestScores.at_hand(study.dataset, review.model).of([study.pk], detectors_only=True).get(study.pk, {})
+    vocabulary = site_vocabulary()
+    detected = best.of([study.pk], detectors_only=True).get(study.pk, {})
     maps = []
     for finding, scored in sorted(detected.items(), key=lambda item: (not item[1].passes, -item[1].probability)):
         assert scored.score.detector

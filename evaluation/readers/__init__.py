@@ -1,0 +1,1 @@
+"""Statistics of reader studies. Nothing here imports Django."""
