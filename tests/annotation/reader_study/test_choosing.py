@@ -49,7 +49,7 @@ def test_a_study_to_teach_takes_the_widest_disagreements_once_and_gives_no_rate(
         {int(case.study.key) for case in each.cases.all()}
         for each in (study, open_study(scored, [], name="next", purpose="teach", size=3))
     )
-    assert not first & second and all(number >= 80 and number % 4 for number in first | second)
+    assert first == {117, 118, 119} and second > {114, 115}  # The third of the second study was drawn by chance.
 
 
 def test_a_study_to_measure_goes_on_in_waves_until_its_interval_is_narrow_enough(scored, researcher_client, command):

@@ -12,7 +12,7 @@ def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(comman
     first = command("demo", "--studies", 24, "--people")["people"]
     people = {person.pop("role"): person for person in command("demo", "--studies", 24, "--people")["people"]}
 
-    assert Campaign.objects.filter(parent=None).count() == 3
+    assert Campaign.objects.filter(parent=None).count() == 5
     assert not any(person["password"] in str(list(Job.objects.values())) for person in (*first, *people.values()))
     given = Grant.objects.filter(user__is_active=True).values_list("user__username", "whole")
     assert dict(given) == {"demo-researcher": True, "demo-clinician": True, "demo-radiologist": False}
@@ -34,6 +34,10 @@ def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(comman
     assert all(part in results for part in ("Simulated", "Use these hidden rates", "Fleiss", "Dawid-Skene"))
     verdicts = client.get(f"/pair-audits/{audit.pk}/results/").text
     assert all(part in verdicts for part in ("Simulated", "All pairs", "Stratum labeled_tp"))
+    for name, figure in {"demo-rating": "Significant errors", "demo-crossed": "Obuchowski"}.items():
+        campaign = Campaign.objects.get(name=name)
+        page = client.get(client.get(campaign.get_absolute_url()).context["results_url"]).text
+        assert "Simulated" in page and figure in page
 
 
 def test_passwords_cannot_come_from_a_queued_job(command):
