@@ -79,11 +79,16 @@ def _provider() -> Any:
 def _user_with(claims: Mapping[str, Any]) -> User:
     """Found by issuer and subject alone: a name or an address can be given to somebody else. A newcomer has no role."""
     identity = f"{claims['iss']} {claims['sub']}"
-    if user := User.objects.filter(oidc_identity=identity).first():
-        return user
-    wanted = claims.get("preferred_username") or claims.get("email") or claims["sub"]
     names = {"first_name": "given_name", "last_name": "family_name", "email": "email"}
     details = {field: str(claims.get(claim) or "")[:LONGEST_NAME] for field, claim in names.items()}
+    if not (details["first_name"] or details["last_name"]):  # Entra ID sends the whole name alone.
+        details["last_name"] = str(claims.get("name") or "")[:LONGEST_NAME]
+    if user := User.objects.filter(oidc_identity=identity).first():
+        if not user.get_full_name():
+            user.first_name, user.last_name = details["first_name"], details["last_name"]
+            user.save(update_fields=["first_name", "last_name"])
+        return user
+    wanted = claims.get("preferred_username") or claims.get("email") or claims["sub"]
     try:
         with transaction.atomic():
             user = User.objects.create_user(_free_username(str(wanted)), oidc_identity=identity, **details)

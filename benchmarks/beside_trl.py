@@ -19,6 +19,7 @@ from statistics import mean
 from typing import Any, TypeVar
 from unittest.mock import Mock
 
+from inference.inputs import FRONTAL_ALONE
 from storage.disk_cache import DiskCache
 from training.batches import Batch, Example, batches
 from training.methods import TrainingMethod
@@ -26,7 +27,7 @@ from training.presets import Settings
 from training.trainer.folder import RunConfig, RunFolder
 
 T = TypeVar("T")
-PASSES = 3
+PASSES = 2
 LEARNING_RATE = 1e-4
 """High enough that a few steps move the loss by far more than the two sides may differ."""
 HIDDEN_RATE = 0.15
@@ -41,6 +42,7 @@ class Side:
     prepare_seconds: float = 0
     images_encoded: int = 0
     step_operations: list[int] = field(default_factory=list)
+    precision: str = ""
 
     @property
     def first_pass(self) -> int:
@@ -68,6 +70,7 @@ def compare(
     achieved = mean(ours.step_operations[first:]) / ours.steady_seconds
     return {
         "hardware": hardware,
+        "precision": ours.precision,
         "pairs": len(pairs),
         "batch": settings.batch,
         "step_speedup": theirs.steady_seconds / ours.steady_seconds,
@@ -134,15 +137,24 @@ def overread(folder: RunFolder) -> Side:
     watcher.log = lambda line: print(line, file=sys.stderr)
     trainer = Trainer(folder, DiskCache(folder.path.parent / "cache", 2**36), watcher)
     torch.save(trainer.adapter_weights(), folder.path / "first-weights.pt")
-    encode, encoded = trainer.backbone.encode, []
-    trainer.backbone.encode = lambda image: encoded.append(image.size) or encode(image)
+    encode, encoded = trainer.backbone.encode_all, []
+    trainer.backbone.encode_all = lambda images: encoded.extend(each.size for each in images) or encode(images)
 
     started = time.perf_counter()
     trainer.run()
     seconds, peak, records = time.perf_counter() - started, peak_gb(), folder.metrics()
     losses, steps = ([record[name] for record in records] for name in ("loss", "seconds"))
     operations = [needed_operations(trainer, batch) for batch in trainer.schedule]
-    return Side(losses, steps, seconds, peak, moments["Training"] - started, len(encoded), operations)
+    return Side(
+        losses,
+        steps,
+        seconds,
+        peak,
+        moments["Training"] - started,
+        len(encoded),
+        operations,
+        str(trainer.backbone.dtype),
+    )
 
 
 def needed_operations(trainer: Any, batch: Batch) -> int:
@@ -164,18 +176,20 @@ def dpo_trainer(folder: RunFolder, options: dict[str, Any]) -> Side:
     from transformers import AutoModelForImageTextToText, PrinterCallback, TrainerCallback
     from trl import DPOConfig, DPOTrainer
 
-    from inference.backbones.loading import load_backbone
+    from inference.backbones.loading import load_backbone, precision_for
 
     multiprocessing.set_start_method(None, force=True)  # Its loader's workers would inherit spawn, and start slowly.
     disable_progress_bars()
     recipe, on_gpu = folder.recipe(), torch.cuda.is_available()
-    settings, dtype = recipe.settings, torch.bfloat16 if on_gpu else torch.float32
+    settings, dtype = recipe.settings, precision_for(torch.device("cuda" if on_gpu else "cpu"))
     backbone = load_backbone(recipe.backbone, recipe.image_size, torch.device("meta"))  # For its prompt and processor.
-    prompt = backbone.processor.apply_chat_template(list(backbone.messages), add_generation_prompt=True)
+    prompt = backbone.processor.apply_chat_template(
+        backbone.wording.messages(FRONTAL_ALONE), add_generation_prompt=True
+    )
     drawn = batches(recipe.method, folder.examples("train"), settings, recipe.hidden_rates, {})
     rows = [
         {
-            "images": [str(pair.path)],
+            "images": [str(pair.input.frontal.path)],
             "prompt": prompt,
             "chosen": backbone.tokenizer.decode(backbone.reply(pair.responses[not pair.labeled]).ids),
             "rejected": backbone.tokenizer.decode(backbone.reply(pair.responses[pair.labeled]).ids),
@@ -194,7 +208,7 @@ def dpo_trainer(folder: RunFolder, options: dict[str, Any]) -> Side:
         train_sampling_strategy="sequential",
         max_length=None,
         use_cpu=not on_gpu,
-        bf16=on_gpu,
+        bf16=dtype == torch.bfloat16,
         logging_steps=1,
         save_strategy="no",
         report_to=[],
@@ -241,12 +255,13 @@ def matrix_peak() -> tuple[str, float]:
     import torch
     from torch.utils.benchmark import Timer
 
+    from inference.backbones.loading import precision_for
     from inference.cpu_speed import product
 
     threads = torch.get_num_threads()
     if torch.cuda.is_available():
         hardware, matrix = torch.cuda.get_device_name(), torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16)
     else:
-        hardware, matrix = f"CPU, {threads} threads", torch.randn(2048, 2048)
+        hardware, matrix = f"CPU, {threads} threads", torch.randn(2048, 2048, dtype=precision_for(torch.device("cpu")))
     timers = [Timer("f(m, m)", globals={"f": f, "m": matrix}, num_threads=threads) for f in (torch.mm, product)]
     return hardware, 2 * len(matrix) ** 3 / min(timer.timeit(3).mean for timer in timers for _ in range(4))

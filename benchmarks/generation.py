@@ -22,6 +22,7 @@ from PIL import Image
 from transformers import AutoModelForImageTextToText
 
 from inference.backbones.smolvlm import SmolVLM
+from inference.inputs import FRONTAL_ALONE
 from inference.local_generator import LocalGenerator
 from storage.disk_cache import DiskCache
 from studies.findings import TARGET_FINDINGS
@@ -43,11 +44,13 @@ class Peer:
         self.backbone = backbone = generator.backbone
         network = AutoModelForImageTextToText.from_pretrained(backbone.folder, dtype=torch.float32)
         self.network = (PeftModel.from_pretrained(network, adapter).merge_and_unload() if adapter else network).eval()
-        self.prompt = backbone.processor.apply_chat_template(list(backbone.messages), add_generation_prompt=True)
+        self.prompt = backbone.processor.apply_chat_template(
+            backbone.wording.messages(FRONTAL_ALONE), add_generation_prompt=True
+        )
 
     @torch.inference_mode()
     def write(self, file: File) -> list[int]:
-        picture = Image.fromarray(decode(file.path).display()).convert("RGB")
+        picture = Image.fromarray(decode(file.frontal.path).display()).convert("RGB")
         inputs = self.backbone.processor(
             text=self.prompt, images=[[picture]], add_special_tokens=False, return_tensors="pt"
         )

@@ -16,6 +16,7 @@ from pathlib import Path
 from PIL import Image
 
 from benchmarks.beside_trl import compare, in_a_process, report
+from inference.inputs import ModelInput
 from training.batches import Example
 from training.presets import PAPER_PAIRS
 
@@ -49,7 +50,7 @@ def random_pair(folder: Path, index: int) -> Example:
     place = rng.randint(0, len(words))
     sentences = ([first, *rng.choices(WORDS, k=SENTENCE_TOKENS - 1)] for first in ("cardiomegaly", "no"))
     responses = [" ".join([*words[:place], *sentence, *words[place:]]) for sentence in sentences]
-    return Example(path, str(index), responses, subtype="cardiomegaly", labeled=index % 2 == 0)
+    return Example(ModelInput.of_file(path, str(index)), responses, subtype="cardiomegaly", labeled=index % 2 == 0)
 
 
 def main() -> None:

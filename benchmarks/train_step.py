@@ -1,8 +1,8 @@
 """Overread's trainer beside TRL's DPOTrainer: the real SmolVLM at 512 px, on pairs made from Open-i's reports.
 
-python benchmarks/train_step.py [--json] [--openi FOLDER] [--pairs 4] [--batch 4]
+python benchmarks/train_step.py [--json] [--openi FOLDER] [--pairs 32] [--batch 4]
 
-Each pair has an image of its own, so no two share a prefix. The steady state is the second and third pass.
+Each pair has an image of its own, so no two share a prefix. The steady state is the second pass.
 """
 
 import argparse
@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+
+from inference.inputs import ModelInput
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
@@ -30,7 +32,7 @@ from training.presets import CPU_PAIRS
 OPENI = Path(__file__).resolve().parents[2] / "shared" / "data" / "openi"
 BACKBONE, IMAGE_SIZE = "HuggingFaceTB/SmolVLM-256M-Instruct", 512
 TARGET = Subtype("cardiomegaly")
-LOSS_TOLERANCE = 1e-3
+LOSS_TOLERANCE = {"torch.float32": 1e-3, "torch.bfloat16": 5e-2}
 
 
 def openi_pairs(folder: Path, labeled: bool) -> Iterator[Example]:
@@ -49,7 +51,12 @@ def openi_pairs(folder: Path, labeled: bool) -> Iterator[Example]:
         if documented.states(TARGET) == labeled:
             pair = edit_by_rules(Task(text, TARGET, text, documented))
             responses = [pair.with_finding, pair.without_finding]
-            yield Example(frontal[row["uid"]].resolve(), row["uid"], responses, subtype=TARGET.slug, labeled=labeled)
+            yield Example(
+                ModelInput.of_file(frontal[row["uid"]].resolve(), row["uid"]),
+                responses,
+                subtype=TARGET.slug,
+                labeled=labeled,
+            )
 
 
 def main() -> None:
@@ -58,7 +65,7 @@ def main() -> None:
     parser.add_argument("--openi", type=Path, default=OPENI, help="Open-i in Kaggle's layout")
     parser.add_argument("--backbone", default=BACKBONE)
     parser.add_argument("--image-size", type=int, default=IMAGE_SIZE)
-    parser.add_argument("--pairs", type=int, default=4)
+    parser.add_argument("--pairs", type=int, default=32)
     parser.add_argument("--batch", type=int, default=4)
     parser.add_argument("--micro-batch", type=int, default=CPU_PAIRS.micro_batch, help="Overread's")
     parser.add_argument("--trl", type=json.loads, default={}, help="DPOConfig's settings, as JSON")
@@ -73,7 +80,7 @@ def main() -> None:
     trl = {"per_device_train_batch_size": options.batch, "activation_checkpointing": False} | options.trl
     with tempfile.TemporaryDirectory() as scratch:
         figures = compare(Path(scratch), options.backbone, options.image_size, pairs, settings, trl)
-    report(figures, options.json, LOSS_TOLERANCE)
+    report(figures, options.json, LOSS_TOLERANCE[figures["precision"]])
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
+from clients.direct import direct_client
 from errors import EndpointError
 
 Messages = list[dict[str, Any]]
@@ -36,7 +37,7 @@ class ChatClient:
             api_key=api_key or "none",  # Left empty, the library would send OPENAI_API_KEY to this server.
             max_retries=retries,
             timeout=timeout,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),  # Reports go to this address only.
+            http_client=direct_client(),
         )
 
     @cached_property

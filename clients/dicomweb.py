@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from http import HTTPStatus
 from itertools import islice
@@ -51,18 +51,28 @@ class Pacs:
         """The caller checks the matches, since they can be more than was asked for.
 
         Some servers, such as Debian's Orthanc 1.10, do not decode a query. So a search that finds nothing is repeated
-        with wildcards in place of the characters that had to be encoded.
+        with wildcards in place of the characters that had to be encoded. Azure's has no wildcards, so a name is then
+        sought by fuzzy matching, which there takes the start of each word.
         """
         blurred = {keyword: re.sub(r"[^A-Za-z0-9._-]+", "*", value) for keyword, value in filters.items()}
-        match = None
-        try:
-            for match in self._studies(filters):
-                yield match
-        except Refusal as refusal:
-            raise EndpointError(f"{refusal} It refuses the search: check the address, or narrow the search.") from None
-        if match is None and blurred != filters:
-            with suppress(Refusal):
-                yield from self._studies(blurred)
+        attempts = [(filters, False), *[(blurred, False)] * (blurred != filters)]
+        if name := filters.get("PatientName"):
+            attempts.append(({**filters, "PatientName": name.replace("^", " ").replace("*", "").strip()}, True))
+        refusals = []
+        for asked, fuzzy in attempts:
+            match = None
+            try:
+                for match in self._studies(asked, fuzzy):
+                    yield match
+            except Refusal as refusal:
+                refusals.append(refusal)
+                if match:
+                    break
+            else:
+                if match:
+                    return
+        if refusals and (match or len(refusals) == len(attempts)):
+            raise EndpointError(f"{refusals[0]} It refuses the search: check the address, or narrow the search.")
 
     def instances(self, study_uid: str) -> Iterator[Match]:
         return self._pages(partial(self._reader.search_for_instances, study_uid), "SOPInstanceUID")
@@ -93,8 +103,13 @@ class Pacs:
     def check(self) -> None:
         list(islice(self.studies({"AccessionNumber": "OVERREAD-CHECK"}), 1))
 
-    def _studies(self, filters: Mapping[str, str]) -> Iterator[Match]:
-        search = partial(self._reader.search_for_studies, search_filters=dict(filters), fields=STUDY_FIELDS)
+    def _studies(self, filters: Mapping[str, str], fuzzy: bool) -> Iterator[Match]:
+        options: dict[str, Any] = {
+            "search_filters": dict(filters),
+            "fields": STUDY_FIELDS,
+            "fuzzymatching": fuzzy or None,
+        }
+        search = partial(self._reader.search_for_studies, **options)
         return self._pages(search, "StudyInstanceUID")
 
     def _pages(self, search: Callable[..., list[dict[str, Any]]], uid_keyword: str) -> Iterator[Match]:
@@ -175,7 +190,7 @@ class _Session(requests.Session):
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         request.headers.pop("Host", None)  # dicomweb-client sets it without the port.
         request.url = str(request.url).replace("%2A", "*")
-        response = super().send(request, **options | {"stream": True, "allow_redirects": False})
+        response = super().send(request, **options | {"stream": True, "allow_redirects": False, "proxies": {}})
         with response:
             if response.is_redirect:
                 raise EndpointError("The PACS redirects elsewhere. Set OVERREAD_PACS_URL to its final address.")

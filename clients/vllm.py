@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from clients.direct import direct_client
 from errors import EndpointError
 
 SECONDS_TO_CONNECT = 10
@@ -45,7 +46,7 @@ class VllmClient:
             api_key=api_key or "none",  # Left empty, the library would send OPENAI_API_KEY to this server.
             max_retries=0,
             timeout=openai.Timeout(timeout, connect=SECONDS_TO_CONNECT),
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),  # Images go to this address only.
+            http_client=direct_client(),
         )
 
     def models(self) -> list[ServedModel]:

@@ -47,7 +47,8 @@ x-vllm: &vllm
   <<: *service
   profiles: [gpu]
   image: vllm/vllm-openai:v0.32.0
-  entrypoint: [vllm, serve]
+  entrypoint: [python3, /serve_pinned.py]
+  env_file: .env
   user: "10001:0"  # The volumes' owner. The image supports other users than its own only in this group.
   shm_size: 8gb
   healthcheck:
@@ -60,6 +61,9 @@ x-vllm: &vllm
 x-vllm-environment: &vllm-environment
   HF_HOME: /data/models
   HF_TOKEN: ${HF_TOKEN:-}
+  # These servers need the hub's and the proxy's settings from .env, and none of Overread's secrets.
+  POSTGRES_PASSWORD: ""
+  REDIS_PASSWORD: ""
   HOME: /tmp
   USER: overread  # torch asks for a name, and the image has none for this number.
   VLLM_NO_USAGE_STATS: "1"
@@ -117,6 +121,10 @@ services:
     <<: *worker
     command: [worker, --queues, cpu, --alive-file, /tmp/alive]
 
+  worker-exchange:
+    <<: *worker
+    command: [worker, --queues, exchange, --alive-file, /tmp/alive]
+
   # Without cards, these two do the model work.
 
   worker-models-on-cpu:
@@ -148,7 +156,9 @@ services:
     command: [worker, --queues, drafts, --alive-file, /tmp/alive]
     environment:
       <<: *addresses
-      OVERREAD_VLLM_URL: ${OVERREAD_VLLM_URL-http://vllm:8000/v1}  # The server does its model work, so it needs no card.
+      OVERREAD_VLLM_URL: ${OVERREAD_VLLM_URL-http://vllm:8000/v1}
+    # For the detector, and for LLaVA-Rad, which vLLM cannot run: leave the service vllm off for that one.
+    deploy: {resources: {reservations: {devices: [{driver: nvidia, capabilities: [gpu], device_ids: ["2"]}]}}}
 
   vllm:
     <<: *vllm
@@ -159,11 +169,13 @@ services:
       - --max-loras=4  # With one, clinicians' drafts would wait while another model is sampled.
       - --max-num-seqs=256
       - --max-model-len=8192
+      - '--limit-mm-per-prompt={"image":3}'
       - --gpu-memory-utilization=0.85  # The log-probabilities behind preferences need the rest.
     environment:
       <<: *vllm-environment
       VLLM_ALLOW_RUNTIME_LORA_UPDATING: "True"
     volumes:
+      - ./serve_pinned.py:/serve_pinned.py:ro
       - files:/data/files:ro  # It loads adapters by their path.
       - models:/data/models
     deploy: {resources: {reservations: {devices: [{driver: nvidia, capabilities: [gpu], device_ids: ["2"]}]}}}
@@ -174,8 +186,10 @@ services:
       - ${EDITOR_MODEL:-openai/gpt-oss-120b}
       - --max-model-len=16384
       - --gpu-memory-utilization=0.95
+      - --max-num-batched-tokens=1024  # With vLLM's default for either, it runs out of memory on one H100.
+      - --max-num-seqs=128
     environment: *vllm-environment
-    volumes: [models:/data/models]
+    volumes: [./serve_pinned.py:/serve_pinned.py:ro, models:/data/models]
     deploy: {resources: {reservations: {devices: [{driver: nvidia, capabilities: [gpu], device_ids: ["3"]}]}}}
 
 volumes:

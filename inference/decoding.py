@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import Cache, DynamicLayer
 
-from inference.backbones.base import Backbone
+from inference.backbones.base import Backbone, EncodedInput
 
 SPARE_TOKENS = 32
 
@@ -18,18 +18,16 @@ class DecodeState:
 
     hidden: Tensor
 
-    def __init__(self, backbone: Backbone, features: Sequence[Tensor]) -> None:
-        """One row an image, at the end of its prompt. The text before the image is run once for all."""
+    def __init__(self, backbone: Backbone, inputs: Sequence[EncodedInput]) -> None:
+        """One row an input, at the end of its prompt. The text that all start with is run once."""
         self.backbone, device = backbone, backbone.device
-        prompts = [backbone.prompt(*grid.shape[:2]) for grid in features]
-        ids = pad_sequence([torch.tensor(prompt.ids) for prompt in prompts], batch_first=True).to(device)
+        prompts, features = [each.prompt for each in inputs], [grid for each in inputs for grid in each.features]
+        ids = pad_sequence([torch.tensor(prompt.ids) for prompt in prompts], True, backbone.end_id).to(device)
         positions = pad_sequence([prompt.positions.T for prompt in prompts]).permute(2, 1, 0).to(device)
         visible = torch.ones(len(ids), ids.shape[1], ids.shape[1], dtype=torch.bool, device=device).tril()
-        if backbone.image_attends_both_ways:
-            is_image = ids == backbone.image_token_id
-            visible |= is_image[:, :, None] & is_image[:, None]
+        visible |= backbone.within_images(ids)
 
-        shared = prompts[0].ids.index(backbone.image_token_id)
+        shared = backbone.common_start([prompt.ids for prompt in prompts])
         self.cache = Cache(layer_class_to_replicate=KVCache)
         self.seen, self.key_positions = visible[:1, 0, :0], positions[:, :1, :0]
         hidden = self._run(ids[:1, :shared], positions[:, :1, :shared], visible[:1, :shared, :shared])
@@ -67,7 +65,7 @@ class DecodeState:
     def _run(self, ids: Tensor, positions: Tensor, visible: Tensor, features: Sequence[Tensor] = ()) -> Tensor:
         self.key_positions = torch.cat([self.key_positions, positions], dim=2)
         visible = torch.cat([self.seen[:, None].expand(-1, ids.shape[1], -1), visible], dim=2)
-        embeddings = self.backbone.embed(ids, list(features))
+        embeddings = self.backbone.embed(ids, features)
         return self.backbone.hidden_states(embeddings, positions, visible, self.key_positions, self.cache)
 
 

@@ -1,18 +1,19 @@
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from django.db import transaction
 from django.db.models.functions import MD5
 
 from inference.guidance.guide import Guide
-from inference.models import ReportModel, store_drafts, store_preferences
+from inference.inputs import EXTRA_INPUTS
+from inference.models import ReportModel, sources_of, store_drafts, store_preferences
 from inference.registry import load
 from inference.responses import Response
 from inference.sampling import GREEDY
+from inference.study_inputs import each_input, flag_changed_inputs
 from jobs.running import RunningJob
 from storage.batching import batches
-from studies.datasets.models import Dataset, Study, StudyQuerySet
-from studies.images.models import Image
+from studies.datasets.models import Dataset, StudyQuerySet
 from studies.images.screening import readable_studies
 
 if TYPE_CHECKING:
@@ -37,8 +38,10 @@ def draft_studies(
 
     Returns how many of the studies have them: one whose image cannot be read is named in a note.
     """
+    flag_changed_inputs(model, studies.values_list("pk", flat=True))
     if model.is_guided:
         return _draft_guided(job, Guide(model), studies, findings, drafts)
+    findings = findings if model.has_weights else ()
     drafted = set(model.drafts.current().filter(study__in=studies).values_list("study", flat=True))
     scored = dict(model.preferences.current().filter(study__in=studies).values_list("study", "scores"))
     pending: dict[tuple[bool, bool], list[int]] = {}
@@ -56,7 +59,7 @@ def draft_studies(
         job.progress(activity, done, total)
         for (lacks_draft, lacks_preference), ids in pending.items():
             sampling, to_score = GREEDY if lacks_draft else None, findings if lacks_preference else ()
-            for answers in generator.answer(_frontal_images(ids), sampling, to_score):
+            for answers in generator.answer(each_input(model.inputs, ids), sampling, to_score):
                 store_answers(model, answers)
                 done += len(answers)
                 job.progress(activity, done, total)
@@ -73,23 +76,19 @@ def _draft_guided(job: RunningJob, guide: Guide, studies: StudyQuerySet, finding
     return count
 
 
-def _frontal_images(study_ids: Sequence[int]) -> Iterator[Image]:
-    for batch in batches(study_ids, STUDIES_PER_QUERY):
-        studies = Study.objects.filter(pk__in=batch).select_related("frontal_image").order_by("pk")
-        yield from (study.frontal_image for study in studies if study.frontal_image)
-
-
 @transaction.atomic
-def store_answers(model: ReportModel, answers: Sequence["Answer[Any]"]) -> None:
-    """What the model has for the same image already stays as it is: evaluations and signed reports may rest on it."""
-    # Not Answer[Image]: mypy checks that bound before it knows the fields of a model, and remembers the failure.
-    stored = model.preferences.filter(study__in=[answer.image.study_id for answer in answers])
-    scored = {(each.study_id, each.image_digest): each.scores for each in stored}
+def store_answers(model: ReportModel, answers: Sequence["Answer"]) -> None:
+    """What the model has for the same input already stays as it is: evaluations and signed reports may rest on it."""
+    stored = model.preferences.filter(study__in=[answer.input.study_id for answer in answers])
+    scored = {(each.study_id, each.image_digest, each.extra_digest): each.scores for each in stored}
     drafts, preferences = [], []
     for answer in answers:
-        study_id, digest = answer.image.study_id, answer.image.digest
-        drafts += [(study_id, digest, Response.parse(text)) for text in answer.texts]
+        shown, sources = answer.input, sources_of(answer.input)
+        seen = {name: getattr(each, "digest", True) for name in EXTRA_INPUTS if (each := getattr(shown, name))}
+        drafts += [
+            (sources | {"seen": seen, "prior_id": shown.prior_id}, Response.parse(each)) for each in answer.texts
+        ]
         if answer.preferences:
-            preferences.append((study_id, digest, answer.preferences | scored.get((study_id, digest), {})))
+            preferences.append((sources, answer.preferences | scored.get(tuple(sources.values()), {})))
     store_drafts(model, drafts)
     store_preferences(model, preferences)

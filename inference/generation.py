@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from inference.backbones.base import Backbone
+from inference.backbones.base import Backbone, EncodedInput
 from inference.decoding import DecodeState
 from inference.sampling import Sampling
 
@@ -36,10 +36,10 @@ class Hypothesis:
 
 @torch.inference_mode()
 def generate(
-    backbone: Backbone, features: Sequence[Tensor], sampling: Sampling, seeds: Sequence[str]
+    backbone: Backbone, inputs: Sequence[EncodedInput], sampling: Sampling, seeds: Sequence[str]
 ) -> list[list[int]]:
-    """The tokens of `sampling.count` responses to each image, in a row. With a seed each, batching changes none."""
-    return decode(DecodeState(backbone, features), sampling, seeds, [[] for _ in seeds])
+    """The tokens of `sampling.count` responses to each input, in a row. With a seed each, batching changes none."""
+    return decode(DecodeState(backbone, inputs), sampling, seeds, [[] for _ in seeds])
 
 
 def decode(

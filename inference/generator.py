@@ -1,25 +1,29 @@
 """What is asked of a model, whether it runs in this process or on a vLLM server."""
 
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from itertools import islice
+from queue import SimpleQueue
+from typing import Self, TypeVar
 
 import numpy as np
 
 from inference.backbones.base import Backbone
-from inference.features import ImageFile
+from inference.inputs import ModelInput
 from inference.responses import Response
 from inference.sampling import GREEDY, Sampling
 from studies.findings import BUILT_IN, Subtype, Vocabulary
 from studies.reports.wording import denial_of, sentence_for
 
-AnImage = TypeVar("AnImage", bound=ImageFile)
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
-class Answer(Generic[AnImage]):
-    image: AnImage
+class Answer:
+    input: ModelInput
     texts: list[str]
     """In the form of `Response.text`."""
     preferences: dict[str, float]
@@ -50,25 +54,24 @@ class Generator(ABC):
 
     @abstractmethod
     def answer(
-        self, images: Iterable[AnImage], sampling: Sampling | None = GREEDY, findings: Sequence[str] = ()
-    ) -> Iterator[list[Answer[AnImage]]]:
+        self, inputs: Iterable[ModelInput], sampling: Sampling | None = GREEDY, findings: Sequence[str] = ()
+    ) -> Iterator[list[Answer]]:
         """Responses, unless `sampling` is None, and preferences. They come as they are finished, in any order.
 
-        Images are taken only as they are needed. A caller that stores each lot loses no finished work to a failure.
+        Inputs are taken only as they are needed. A caller that stores each lot loses no finished work to a failure.
         """
 
-    def write(self, images: Sequence[ImageFile], sampling: Sampling = GREEDY) -> list[list[str]]:
-        return [answer.texts for answer in self.answer_in_order(images, sampling)]
+    def write(self, inputs: Sequence[ModelInput], sampling: Sampling = GREEDY) -> list[list[str]]:
+        return [answer.texts for answer in self.answer_in_order(inputs, sampling)]
 
-    def preferences(self, images: Sequence[ImageFile], findings: Sequence[str]) -> list[dict[str, float]]:
-        return [answer.preferences for answer in self.answer_in_order(images, None, findings)]
+    def preferences(self, inputs: Sequence[ModelInput], findings: Sequence[str]) -> list[dict[str, float]]:
+        return [answer.preferences for answer in self.answer_in_order(inputs, None, findings)]
 
     def answer_in_order(
-        self, images: Sequence[AnImage], sampling: Sampling | None = GREEDY, findings: Sequence[str] = ()
-    ) -> list[Answer[AnImage]]:
-        images = list(images)  # A file of examples makes new objects each time that it is read.
-        answers = {id(answer.image): answer for lot in self.answer(images, sampling, findings) for answer in lot}
-        return [answers[id(image)] for image in images]
+        self, inputs: Sequence[ModelInput], sampling: Sampling | None = GREEDY, findings: Sequence[str] = ()
+    ) -> list[Answer]:
+        answers = {id(answer.input): answer for lot in self.answer(inputs, sampling, findings) for answer in lot}
+        return [answers[id(each)] for each in inputs]
 
     def count_tokens(self, text: str) -> int:
         return len(self.backbone.tokenize(text))
@@ -92,3 +95,35 @@ def openings(finding: str, vocabulary: Vocabulary = BUILT_IN) -> tuple[list[str]
     denying = denial_of(finding, vocabulary)
     *with_finding, without_finding = (Response(text.rstrip(".")).text for text in (*stating, denying))
     return list(dict.fromkeys(with_finding)), without_finding
+
+
+def as_finished(work: Callable[[T], R], items: Iterable[T], at_once: int) -> Iterator[list[R]]:
+    """Results in lots, with a new item started for each that ends, so that a slow one holds up no other.
+
+    After a failure nothing more is started, and what is under way is delivered before the failure is raised.
+    """
+    outcomes: SimpleQueue[R | Exception] = SimpleQueue()
+    remaining, running = iter(items), 0
+    failures: list[Exception] = []
+
+    def run(item: T) -> None:
+        try:
+            outcomes.put(work(item))
+        except Exception as error:
+            outcomes.put(error)
+
+    while True:
+        for item in islice(remaining, 0 if failures else at_once - running):
+            # An executor's threads would keep an interrupted command alive until every answer had come.
+            threading.Thread(target=run, args=[item], daemon=True).start()
+            running += 1
+        if not running:
+            break
+        ended = [outcomes.get()]
+        ended += [outcomes.get() for _ in range(outcomes.qsize())]
+        running -= len(ended)
+        failures += [outcome for outcome in ended if isinstance(outcome, Exception)]
+        if results := [outcome for outcome in ended if not isinstance(outcome, Exception)]:
+            yield results
+    if failures:
+        raise failures[0]

@@ -24,17 +24,27 @@ drafts can omit and invent findings. The backbone's terms and the training data'
 from peft import PeftModel
 from transformers import AutoModelForImageTextToText
 
-model = PeftModel.from_pretrained(AutoModelForImageTextToText.from_pretrained({base_model}), "THIS_FOLDER")
+model = PeftModel.from_pretrained(AutoModelForImageTextToText.from_pretrained({arguments}), "THIS_FOLDER")
 ```
 
-It was trained on one frontal image a study, at {image_size}, with the prompt that Overread gives this backbone.
+It is shown {inputs}, at {image_size}, with {prompt}.
 The adapter includes every training below, in that order.
 """
 
 
 def model_card(model: ReportModel) -> str:
     image_size = f"{model.image_size} px" if model.image_size else "the backbone's own size"
-    parts = [CARD.format(name=model.name, base_model=json.dumps(model.backbone), image_size=image_size)]
+    base = json.dumps(model.backbone)
+    parts = [
+        CARD.format(
+            name=model.name,
+            base_model=base,
+            arguments=base + f', revision="{model.revision}"' * bool(model.revision),
+            inputs=model.inputs_in_words.lower(),
+            image_size=image_size,
+            prompt=f"the prompt {json.dumps(model.prompt)}" if model.prompt else "Overread's prompt for this backbone",
+        )
+    ]
     for trained in (each for each in model.ancestry() if each.adapter and each.dataset):
         lineage = {key: value for key, value in trained.lineage.items() if key not in ("run", "pairs")}
         synthetic = " (synthetic images)" if trained.dataset and trained.dataset.synthetic else ""

@@ -1,14 +1,17 @@
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from errors import UserError
+from inference.backbones.location import at_revision
 from inference.calibrations import BaseCalibration
 from inference.detectors import models as detector_models  # noqa: F401 (Django looks for models here.)
+from inference.inputs import EXTRA_INPUTS, ModelInput
 from inference.responses import Response
 from studies.derived import FromImage, FromImageQuerySet
 from studies.models import Dataset, LabelSet, Patient, Study
@@ -42,6 +45,13 @@ class ReportModel(models.Model):
 
     name = models.CharField(max_length=255, unique=True)
     backbone = models.TextField(blank=True, help_text="A hub name or a folder. Empty for drafts made elsewhere.")
+    revision = models.CharField(max_length=40, blank=True, help_text="A hub name's commit, from its first use on.")
+    endpoint = models.TextField(blank=True, help_text="An OpenAI-compatible server, which knows it as `backbone`.")
+    key_variable = models.TextField(blank=True, help_text="The workers' variable that holds the endpoint's key.")
+    prompt = models.TextField(  # noqa: DJ001
+        null=True, blank=True, default="", help_text="Empty for the backbone's own, and null for its own of format 1."
+    )
+    inputs = models.JSONField(default=list, help_text="Those of `EXTRA_INPUTS` that it takes.")
     image_size = models.PositiveSmallIntegerField(null=True, blank=True, help_text="Empty for the backbone's own.")
     parent = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="children")
     method = models.CharField(max_length=20, blank=True, choices=MadeBy)
@@ -79,6 +89,24 @@ class ReportModel(models.Model):
         """From the bare backbone to this model."""
         return [*(self.parent.ancestry() if self.parent else []), self]
 
+    def inheritance(self) -> dict[str, Any]:
+        """What a model that is made from this one keeps."""
+        names = ("backbone", "revision", "endpoint", "key_variable", "prompt", "inputs", "image_size")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def source(self) -> str:
+        return at_revision(self.backbone, self.revision)
+
+    @property
+    def has_weights(self) -> bool:
+        """Only such a model can be trained, and has preferences."""
+        return bool(self.backbone and not self.endpoint)
+
+    @property
+    def inputs_in_words(self) -> str:
+        return ", ".join(["The frontal image", *(EXTRA_INPUTS[name].lower() for name in self.inputs)])
+
     @property
     def is_guided(self) -> bool:
         return bool(self.guidance)
@@ -93,12 +121,45 @@ class ReportModel(models.Model):
         return settings.FILE_STORE / self.adapter if self.adapter else None
 
 
-class DraftQuerySet(FromImageQuerySet["Draft"]):
+Made = TypeVar("Made", bound="FromInput")
+
+
+class FromInputQuerySet(FromImageQuerySet[Made]):
+    def current(self) -> Self:
+        return super().current().filter(extra_changed=False)
+
+
+class FromInput(FromImage):
+    """What a `model` made of all that it takes of a study."""
+
+    extra_digest = models.CharField(max_length=32, blank=True, help_text="Of what it saw beside the frontal image.")
+    extra_changed = models.BooleanField(default=False, help_text="It would be shown something else now.")
+
+    objects = FromInputQuerySet.as_manager()  # type: ignore[misc]
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.extra_changed or super().is_outdated
+
+
+SOURCE_FIELDS = ["image_digest", "extra_digest", "extra_changed"]
+"""To update with a row of a `FromInput`."""
+
+
+def sources_of(shown: ModelInput) -> dict[str, Any]:
+    """For a row of a `FromInput`."""
+    return {"study_id": shown.study_id, "image_digest": shown.frontal.digest, "extra_digest": shown.extra_digest}
+
+
+class DraftQuerySet(FromInputQuerySet["Draft"]):
     def current(self) -> Self:
         return super().current().filter(guidance=models.F("model__guidance"))
 
 
-class Draft(FromImage):
+class Draft(FromInput):
     """A report written by a model, by greedy decoding. An outdated one stays: a signed report may rest on it."""
 
     model = models.ForeignKey(ReportModel, models.CASCADE, related_name="drafts")
@@ -107,6 +168,8 @@ class Draft(FromImage):
     impression = models.TextField(blank=True)
     trace = models.TextField(blank=True, help_text="What a reasoning model wrote before its answer.")
     guidance = models.CharField(max_length=32, blank=True, help_text="Its model's, when it was written.")
+    seen = models.JSONField(default=dict, help_text="By extra input that it got: the image's digest, or true.")
+    prior = models.ForeignKey(Study, models.SET_NULL, null=True, related_name="+", help_text="If it was shown one.")
     created = models.DateTimeField(auto_now_add=True)
 
     objects = DraftQuerySet.as_manager()  # type: ignore[misc]
@@ -114,20 +177,22 @@ class Draft(FromImage):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["model", "study", "image_digest", "guidance"], name="one_draft_per_model_and_sources"
+                fields=["model", "study", "image_digest", "extra_digest", "guidance"],
+                name="one_draft_per_model_and_input",
             )
         ]
 
     @property
     def is_of_another_image(self) -> bool:
-        return super().is_outdated
+        frontal = self.study.frontal_image
+        return self.image_digest not in ("", frontal.digest if frontal else "")
 
     @property
     def is_outdated(self) -> bool:
-        return self.is_of_another_image or (bool(self.guidance) and self.guidance != self.model.guidance)
+        return super().is_outdated or (bool(self.guidance) and self.guidance != self.model.guidance)
 
 
-class Preference(FromImage):
+class Preference(FromInput):
     """How much likelier a model finds a fixed sentence that states a finding than one that does not."""
 
     model = models.ForeignKey(ReportModel, models.CASCADE, related_name="preferences")
@@ -156,6 +221,21 @@ class Activation(models.Model):
         ordering = ["-pk"]
 
 
+class Shadow(models.Model):
+    """A model that drafts a dataset's new studies beside the active one. No clinician sees its drafts."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="shadows")
+    model = models.ForeignKey(ReportModel, models.CASCADE, related_name="shadows")
+    started = models.DateTimeField(default=timezone.now)
+    stopped = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["dataset", "model"], name="one_shadow_per_model")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("drafting:overview", args=[self.dataset_id])
+
+
 def current_activation(dataset: Dataset) -> Activation | None:
     return dataset.activations.filter(undone=None).select_related("model").first()
 
@@ -175,19 +255,16 @@ class Calibration(BaseCalibration):
         constraints = [models.UniqueConstraint(fields=["model", "finding"], name="one_calibration_per_finding")]
 
 
-def store_drafts(model: ReportModel, drafts: Iterable[tuple[int, str, Response]], guidance: str = "") -> None:
-    """Each comes with its study's id and its image's digest. A draft from the same sources stays as it is."""
-    rows = (
-        Draft(model=model, study_id=study_id, image_digest=digest, guidance=guidance, **vars(response))
-        for study_id, digest, response in drafts
-    )
+def store_drafts(model: ReportModel, drafts: Iterable[tuple[dict[str, Any], Response]], guidance: str = "") -> None:
+    """Each comes with the fields that name its study and its sources. A draft from the same ones stays as it is."""
+    rows = (Draft(model=model, guidance=guidance, **sources, **vars(response)) for sources, response in drafts)
     Draft.objects.bulk_create(rows, ignore_conflicts=True)
 
 
-def store_preferences(model: ReportModel, preferences: Iterable[tuple[int, str, dict[str, float]]]) -> None:
+def store_preferences(model: ReportModel, preferences: Iterable[tuple[dict[str, Any], dict[str, float]]]) -> None:
     Preference.objects.bulk_create(
-        (Preference(model=model, study_id=pk, image_digest=digest, scores=own) for pk, digest, own in preferences),
+        (Preference(model=model, scores=scores, **sources) for sources, scores in preferences),
         update_conflicts=True,
         unique_fields=["model", "study"],
-        update_fields=["scores", "image_digest"],
+        update_fields=["scores", *SOURCE_FIELDS],
     )

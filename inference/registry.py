@@ -1,5 +1,7 @@
 """From a model's row to the model itself."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,13 +9,15 @@ from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.models import User
+from accounts.roles import Role, holds
 from errors import UserError
-from inference.backbones.location import architecture_of, is_llava_rad, refuse_unconverted
-from inference.models import Draft, Preference, ReportModel, ReportModelQuerySet
+from inference.backbones.location import architecture_of, is_llava_rad, name_and_revision, pinned, refuse_unconverted
+from inference.inputs import EXTRA_INPUTS
+from inference.models import Draft, Preference, ReportModel, ReportModelQuerySet, Shadow
+from jobs.cards import local_gpus
 from jobs.models import Queue, Worker
-from jobs.processes import local_gpus
 from storage.shared_cache import shared_cache
-from studies.access import datasets_for
+from studies.access import datasets_for, open_studies
 from studies.findings.store import site_vocabulary
 
 if TYPE_CHECKING:
@@ -46,9 +50,11 @@ def writes_reports(backbone: str) -> bool:
     return architecture_of(backbone) != "idefics3"
 
 
-def bare_model(backbone: str | None = None, image_size: int | None = None) -> ReportModel:
+def bare_model(
+    backbone: str | None = None, image_size: int | None = None, inputs: Sequence[str] = (), prompt: str = ""
+) -> ReportModel:
     """The model that is a backbone and nothing more. Nothing is downloaded, and a new one is not saved."""
-    backbone = backbone or default_backbone()
+    backbone, revision = name_and_revision(backbone or default_backbone())
     refuse_unconverted(backbone)
     if image_size is not None and not 0 < image_size <= LARGEST_IMAGE_SIZE:
         raise UserError(f"No backbone takes images of {image_size} px. Give a size from 1 to {LARGEST_IMAGE_SIZE:,}.")
@@ -56,9 +62,26 @@ def bare_model(backbone: str | None = None, image_size: int | None = None) -> Re
         backbone = str(folder.resolve())
     if image_size is None and backbone == SMOLVLM and not has_gpu() and not has_vllm():
         image_size = SMOLVLM_SIZE_ON_A_CPU
-    fields = {"backbone": backbone, "image_size": image_size, "adapter": "", "guidance": ""}
-    name = Path(backbone).name + (f"@{image_size}" if image_size else "")
-    return ReportModel.objects.filter(**fields).first() or ReportModel(name=free_name(name), **fields)
+    inputs = [name for name in EXTRA_INPUTS if name in (inputs or ["indication"] * is_llava_rad(backbone))]
+    fields: dict[str, Any] = {
+        "backbone": backbone,
+        "image_size": image_size,
+        "adapter": "",
+        "guidance": "",
+        "endpoint": "",
+    }
+    fields |= {"inputs": inputs, "prompt": prompt} | ({"revision": revision} if revision else {})
+    name = "+".join([Path(backbone).name + (f"@{image_size}" if image_size else ""), *inputs])
+    return ReportModel.objects.filter(**fields).last() or ReportModel(name=free_name(name), **fields)
+
+
+def pinned_source(model: ReportModel) -> str:
+    """Where its backbone is loaded from. The first use fixes a hub name's commit for good."""
+    if not model.revision and (revision := name_and_revision(pinned(model.backbone))[1]):
+        row = ReportModel.objects.filter(pk=model.pk or 0)
+        row.filter(revision="").update(revision=revision)
+        model.revision = row.values_list("revision", flat=True).first() or revision
+    return model.source
 
 
 def model_or_backbone(name: str) -> ReportModel:
@@ -82,7 +105,27 @@ def models_offered_to(user: User) -> ReportModelQuerySet:
     used = Q(Exists(ReportModel.objects.filter(parent=OuterRef("pk"))))
     for output in (Draft, Preference):
         used |= Q(Exists(output.objects.filter(model=OuterRef("pk"))))
-    return models_for(user).filter(~Q(parent=None) | ~Q(adapter="") | Q(backbone=default_backbone()) | used)
+    return models_for(user).filter(
+        ~Q(parent=None) | ~Q(adapter="") | Q(backbone=default_backbone()) | ~Q(endpoint="") | ~Q(inputs=[]) | used
+    )
+
+
+def check_model_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w .@+-]{0,99}", name):
+        raise UserError("A model's name takes up to 100 letters, digits, spaces and . @ + - _. Choose another.")
+
+
+def drafts_for(user: User) -> QuerySet[Draft]:
+    """A clinician sees no draft of a shadow, unless they do research too and the study is signed."""
+    drafts = Draft.objects.filter(study__in=open_studies(user))
+    if not user.is_clinician:
+        return drafts
+    shadows = Shadow.objects.filter(dataset=OuterRef("study__dataset"))
+    is_shadows = Exists(
+        shadows.filter(Q(model=OuterRef("model")) | Q(model__parent=OuterRef("model"), model__guidance__gt=""))
+    )
+    hidden = Q(is_shadows) & Q(reviews=None)
+    return drafts.exclude(hidden & Q(study__signed_text=None) if holds(user, Role.RESEARCHER) else hidden)
 
 
 def free_name(wanted: str, among: QuerySet[Any] | None = None) -> str:
@@ -95,16 +138,20 @@ def free_name(wanted: str, among: QuerySet[Any] | None = None) -> str:
 
 def is_served(model: ReportModel) -> bool:
     """vLLM cannot run LLaVA-Rad's vision tower, so that one always writes in the worker."""
-    return has_vllm() and bool(model.backbone) and not is_llava_rad(model.backbone)
+    return has_vllm() and model.has_weights and not is_llava_rad(model.backbone)
 
 
 def load(model: ReportModel) -> "Generator":
     """Through vLLM where the operator has set that up. Use it in a `with`, which stops a server that it started."""
     generator: Generator
+    if model.endpoint:
+        from inference.endpoints import EndpointGenerator
+
+        return EndpointGenerator(model)
     if is_served(model):
         from inference.vllm.loading import load_served
 
-        generator = load_served(model)
+        generator = load_served(model, pinned_source(model))
     else:
         generator = load_here(model)
     if model.backbone == SMOLVLM and not model.adapter:
@@ -113,10 +160,10 @@ def load(model: ReportModel) -> "Generator":
 
 
 def load_here(model: ReportModel) -> "LocalGenerator":
-    if not model.backbone:
+    if not model.has_weights:
         raise UserError(f"{model} has only drafts that were made elsewhere. Import more of them, or choose another.")
     from inference.local_generator import LocalGenerator
 
     return LocalGenerator.load(
-        model.backbone, model.image_size, model.adapter_folder, shared_cache(), site_vocabulary()
+        pinned_source(model), model.image_size, model.adapter_folder, shared_cache(), site_vocabulary(), model.prompt
     )

@@ -42,6 +42,8 @@ class Response:
         return f"<think>{self.trace}</think><answer>{self.report}</answer>" if self.trace else self.report
 
 
-def target_text(findings: str, impression: str, text: str = "", vocabulary: Vocabulary = BUILT_IN) -> str:
+def target_text(
+    findings: str, impression: str, text: str = "", vocabulary: Vocabulary = BUILT_IN, compares: bool = False
+) -> str:
     """A report as a response, without what no single image shows. The whole `text` gives its addenda."""
-    return Response(*cleaned_sections(findings, impression, text, vocabulary)).text
+    return Response(*cleaned_sections(findings, impression, text, vocabulary, compares)).text

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
-from inference.backbones.base import Backbone, Reply
+from inference.backbones.base import Backbone, EncodedInput, Prompt, Reply
 from inference.cpu_speed import product
 from inference.packing import Packing
 
@@ -25,7 +25,7 @@ GPU_ROW_MULTIPLE = 128
 
 @dataclass(frozen=True)
 class ScoringInput:
-    features: Tensor
+    input: EncodedInput
     replies: Sequence[Reply]
     start: int = 0
     """The first token of each reply that is scored."""
@@ -49,8 +49,7 @@ class TokenTree:
     """For each reply, the place in the row of the token that predicts each of its tokens."""
 
 
-def grow_tree(backbone: Backbone, features: Tensor, replies: Sequence[Reply]) -> TokenTree:
-    prompt = backbone.prompt(*features.shape[:2])
+def grow_tree(backbone: Backbone, prompt: Prompt, replies: Sequence[Reply]) -> TokenTree:
     ids, depths, paths = list(prompt.ids), [], []
     places: dict[tuple[int, int], int] = {}
     for reply in replies:
@@ -67,10 +66,7 @@ def grow_tree(backbone: Backbone, features: Tensor, replies: Sequence[Reply]) ->
     related[:, : len(prompt.ids)] = True
     for path in paths:
         related[torch.tensor(path)[:, None], torch.tensor(path)] = True
-    visible, row = related.tril(), torch.tensor(ids)
-    if backbone.image_attends_both_ways:
-        is_image = row == backbone.image_token_id
-        visible |= is_image[:, None] & is_image
+    visible = related.tril() | backbone.within_images(row := torch.tensor(ids))
     onward = (prompt.positions.max() + 1 + torch.tensor(depths, dtype=torch.long)).expand(len(prompt.positions), -1)
     return TokenTree(row, torch.cat([prompt.positions, onward], dim=1), visible, paths)
 
@@ -90,19 +86,19 @@ def stack_trees(backbone: Backbone, trees: Sequence[TokenTree], multiple: int = 
 def log_probabilities(backbone: Backbone, questions: Sequence[ScoringInput]) -> list[list[Tensor]]:
     """For each question and reply, the log-probability of each scored token, on the CPU.
 
-    Questions that hold the very same tensor of features share one tree.
+    Questions that hold the very same input share one tree.
     """
-    images = {id(question.features): question.features for question in questions}
+    inputs = {id(question.input): question.input for question in questions}
     replies: dict[int, list[Reply]] = defaultdict(list)
     for question in questions:
-        replies[id(question.features)] += question.replies
-    trees = [grow_tree(backbone, features, replies[image]) for image, features in images.items()]
-    hidden = _hidden_states(backbone, trees, list(images.values()))
+        replies[id(question.input)] += question.replies
+    trees = [grow_tree(backbone, each.prompt, replies[key]) for key, each in inputs.items()]
+    hidden = _hidden_states(backbone, trees, list(inputs.values()))
 
-    rows = {image: (row, iter(tree.paths)) for row, (image, tree) in enumerate(zip(images, trees, strict=True))}
+    rows = {key: (row, iter(tree.paths)) for row, (key, tree) in enumerate(zip(inputs, trees, strict=True))}
     places, targets, lengths = [], [], []
     for question in questions:
-        row, paths = rows[id(question.features)]
+        row, paths = rows[id(question.input)]
         row_start = row * hidden.shape[1]
         for reply in question.replies:
             path, scored = next(paths), scored_indices(reply, question.start)
@@ -115,10 +111,11 @@ def log_probabilities(backbone: Backbone, questions: Sequence[ScoringInput]) -> 
     return [[next(scores) for _ in question.replies] for question in questions]
 
 
-def _hidden_states(backbone: Backbone, trees: Sequence[TokenTree], features: list[Tensor]) -> Tensor:
+def _hidden_states(backbone: Backbone, trees: Sequence[TokenTree], inputs: Sequence[EncodedInput]) -> Tensor:
     ids, positions, visible = stack_trees(backbone, trees, 1 if backbone.device.type == "cpu" else GPU_ROW_MULTIPLE)
-    before_image = trees[0].ids.tolist().index(backbone.image_token_id)
-    packing = Packing([len(tree.ids) for tree in trees], ids.shape[1], before_image, backbone.device)
+    common = backbone.common_start([each.prompt.ids for each in inputs])
+    features = [grid for each in inputs for grid in each.features]
+    packing = Packing([len(tree.ids) for tree in trees], ids.shape[1], common, backbone.device)
     return backbone.hidden_states(backbone.embed(ids, features), positions, visible, positions, packing=packing)
 
 

@@ -10,11 +10,11 @@ from accounts.roles import Role, UserRequest, role_required
 from inference.detectors.stored import detectors_for
 from inference.model_card import exported_zip
 from inference.models import active_model
-from inference.registry import models_for, models_offered_to
+from inference.registry import drafts_for, models_for, models_offered_to
 from storage.paging import page_of
 from studies.access import blindings_of, datasets_for, identities_for, is_blinded_in, open_studies, open_study_or_404
 from studies.caching import cached_count_by, cached_for_each
-from studies.models import Conflict, Source
+from studies.models import Conflict, SignedText, Source
 from studies.reports.versions import current_versions
 from studies.tables.writing import download
 
@@ -30,11 +30,7 @@ def model_list(request: UserRequest) -> HttpResponse:
 @role_required(Role.RESEARCHER)
 def model_page(request: UserRequest, model_id: int) -> HttpResponse:
     model = get_object_or_404(models_for(request.user), pk=model_id)
-    drafts = (
-        model.drafts.filter(study__in=open_studies(request.user))
-        .prefetch_related("study__frontal_image")
-        .order_by("study_id")
-    )
+    drafts = drafts_for(request.user).filter(model=model).prefetch_related("study__frontal_image").order_by("study_id")
     hidden, ancestry = blindings_of(request.user).values("study"), model.ancestry()
     counts = cached_count_by(model, model.drafts.all(), "study__dataset", hidden=hidden)
     fitted = cached_for_each("fitted patients", ancestry, lambda each: each.fitted_patients.count())
@@ -65,7 +61,7 @@ def adapter(request: UserRequest, model_id: int) -> HttpResponse:
 @role_required(*Role)
 def study_page(request: UserRequest, study_id: int) -> HttpResponse:
     study = open_study_or_404(request.user, study_id)
-    drafts = study.drafts.select_related("model").order_by("-model", "-pk")
+    drafts = drafts_for(request.user).filter(study=study).select_related("model").order_by("-model", "-pk")
     if chosen := [number for number in request.GET.getlist("models") if number.isdecimal()]:
         drafts = drafts.filter(model__in=chosen)
     siblings = open_studies(request.user).filter(dataset=study.dataset).order_by("pk")
@@ -79,6 +75,7 @@ def study_page(request: UserRequest, study_id: int) -> HttpResponse:
         "conflict": Conflict.objects.disputing([study]).get(study.pk),
         "versions": [(version, version in current) for version in versions],
         "drafts": drafts,
+        "signed": SignedText.objects.filter(study=study).first(),
         "label_rows": study.labels.exclude(label_set__source=Source.MODEL)
         .select_related("label_set")
         .order_by("-label_set__source", "label_set__name"),

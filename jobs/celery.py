@@ -4,13 +4,13 @@ from django.conf import settings
 RUN_JOB = "jobs.run"
 
 
-def transport_options() -> dict[str, int]:
+def transport_options() -> dict[str, float]:
     """Without these limits, a page that launches a job would hang for as long as Redis stays silent."""
     is_redis = settings.BROKER_URL.startswith("redis")
     return {"socket_connect_timeout": 3, "socket_timeout": 10, "socket_keepalive": True} if is_redis else {}
 
 
-app = Celery("overread")
+app = Celery("overread", fixups=[])  # Its fix-up for Django would put the working folder on the path.
 app.add_defaults(
     lambda: {
         "broker_url": settings.BROKER_URL,

@@ -13,7 +13,7 @@ from kombu.exceptions import OperationalError as BrokerError
 
 from accounts.models import User
 from jobs.celery import RUN_JOB, app
-from jobs.models import ACTIVE, STOPPED, Job, Plan, Result, State
+from jobs.models import ACTIVE, STOPPED, Job, Plan, Queue, Result, State, Worker
 
 logger = logging.getLogger(__name__)
 
@@ -70,9 +70,12 @@ def orphan(jobs: QuerySet[Job]) -> None:
 
 
 def announce(job: Job) -> None:
+    # A signed report had better wait behind an import than for ever.
+    queue = Queue.CPU if job.queue == Queue.EXCHANGE and not Worker.objects.serving(job.queue) else job.queue
+
     def send() -> None:
         try:
-            app.send_task(RUN_JOB, args=[job.pk], queue=job.queue)
+            app.send_task(RUN_JOB, args=[job.pk], queue=queue)
         except BrokerError as error:
             logger.warning("Job %s stays queued until the broker is back: %s", job.pk, error)
 

@@ -25,6 +25,7 @@ class Queue(models.TextChoices):
     CPU = "cpu"
     GPU = "gpu"
     DRAFTS = "drafts"
+    EXCHANGE = "exchange"
 
 
 ACTIVE = (State.QUEUED, State.RUNNING, State.WAITING)
@@ -137,6 +138,7 @@ class Worker(models.Model):
     process = models.CharField(max_length=300, unique=True)
     queues = models.JSONField(default=list)
     gpus = models.JSONField(default=list, help_text="The cards that it owns, as CUDA names them.")
+    gpu_fault = models.TextField(blank=True, help_text="Why torch could not use them when it started.")
     heartbeat = models.DateTimeField()
 
     objects = WorkerQuerySet.as_manager()

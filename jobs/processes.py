@@ -1,8 +1,7 @@
-"""Starting processes, keeping them going and stopping them, and the cards that they may use."""
+"""Starting processes, keeping them going and stopping them."""
 
 import logging
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import Any
 
 from django.conf import settings
@@ -68,16 +66,3 @@ def repeating(seconds: float, action: Callable[[], object]) -> Iterator[None]:
     finally:
         stopped.set()
         thread.join()
-
-
-@cache
-def local_gpus() -> list[str]:
-    """The cards that this process may use, found without torch."""
-    if "CUDA_VISIBLE_DEVICES" in os.environ:
-        return [card for card in os.environ["CUDA_VISIBLE_DEVICES"].split(",") if card not in ("", "-1")]
-    if not shutil.which("nvidia-smi"):
-        return []
-    listing = subprocess.run(
-        ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True
-    )
-    return listing.stdout.split() if listing.returncode == 0 else []

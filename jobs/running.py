@@ -1,9 +1,10 @@
 """What a job's function is handed."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from django.db import transaction
 from django.utils import timezone
@@ -29,9 +30,34 @@ class StageCancelled(BaseException):
     """The job is then cancelled too, and has not failed."""
 
 
+class Kept:
+    """What a process holds from one job to the next: one thing of each kind, such as the active model."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, tuple[object, Any, ExitStack]] = {}
+
+    def get(self, kind: str, key: object, load: Callable[[], AbstractContextManager[T]]) -> T:
+        if kind not in self._held or self._held[kind][0] != key:
+            self.drop(kind)  # First, since two may not fit into memory.
+            stack = ExitStack()
+            self._held[kind] = key, stack.enter_context(load()), stack
+        return cast(T, self._held[kind][1])
+
+    def drop(self, kind: str) -> None:
+        if held := self._held.pop(kind, None):
+            held[2].close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for kind in list(self._held):
+            self.drop(kind)
+
+
 class RunningJob:
-    def __init__(self, row: Job) -> None:
-        self.row = row
+    def __init__(self, row: Job, kept: Kept | None = None) -> None:
+        self.row, self.kept = row, kept
         self._activity: str | None = None
         self._activity_start = (0.0, 0)
         self._written = 0.0

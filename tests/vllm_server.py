@@ -85,13 +85,18 @@ class MockVllm:
 
     def inputs_of(self, request):
         parts = [part for message in request["messages"] for part in message["content"]]
-        (url,) = [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
-        picture = Image.open(io.BytesIO(base64.b64decode(url.removeprefix("data:image/png;base64,"))))
+        urls = [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
+        files = (io.BytesIO(base64.b64decode(url.removeprefix("data:image/png;base64,"))) for url in urls)
+        messages = [
+            each | {"content": [{"type": "image"} if "image_url" in part else part for part in each["content"]]}
+            for each in request["messages"]
+            if each["role"] != "assistant"
+        ]
         begun = []
         if request.get("continue_final_message"):
             space = " " * (self.backbone.network.config.model_type == "idefics3")
             begun = self.backbone.tokenizer.encode(space + parts[-1]["text"], add_special_tokens=False)
-        return self.plain_inputs(self.backbone, picture.convert("RGB"), begun)
+        return self.plain_inputs(self.backbone, [Image.open(file).convert("RGB") for file in files], begun, messages)
 
     def choice(self, index, inputs, request):
         stops, temperature = request.get("stop_token_ids", [self.backbone.end_id]), request.get("temperature", 1)

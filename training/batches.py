@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
+from typing import Any
 
+from inference.inputs import ModelInput
 from training.methods import TrainingMethod
 from training.presets import Settings
 
@@ -16,10 +17,9 @@ HiddenRates = Mapping[str, Mapping[str, float]]
 
 @dataclass(frozen=True)
 class Example:
-    """An image with its responses: a report, a pair (with the finding first) or a group of rollouts."""
+    """An input with its responses: a report, a pair (with the finding first) or a group of rollouts."""
 
-    path: Path
-    digest: str
+    input: ModelInput
     responses: Sequence[str]
     stated: Sequence[str] = ()
     """Of a report: the target findings that it states. To choose a checkpoint by: all its subtypes."""
@@ -32,6 +32,13 @@ class Example:
     read: bool = False
     """A radiologist read the image. `labeled`, and a report's text, then follow the reading."""
     rewards: Sequence[float] = ()
+
+    @property
+    def digest(self) -> str:
+        return self.input.digest
+
+    def as_json(self) -> dict[str, Any]:
+        return self.input.as_json() | {name: value for name, value in vars(self).items() if name != "input"}
 
 
 @dataclass(frozen=True)

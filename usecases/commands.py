@@ -6,7 +6,7 @@ import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 from dataclasses import MISSING
 from functools import partial
 from pathlib import Path
@@ -155,6 +155,26 @@ def prepare_database() -> None:
                 call_command("migrate", verbosity=0)
     elif _lacks_migrations():
         raise UserError("The database is not migrated to this version. Run `overread migrate`.")
+    else:
+        _refuse_shared_sessions()
+
+
+def _refuse_shared_sessions() -> None:
+    """A pooler tells its clients a process id of its own. In transaction mode, two of them meet in one session."""
+
+    def session_of(link: Any) -> int:
+        with link.cursor() as cursor:
+            cursor.execute("SELECT pg_backend_pid()")
+            return int(cursor.fetchone()[0])
+
+    if session_of(connection) != connection.connection.info.backend_pid:
+        with closing(connection.copy()) as other:
+            own, its = zip(*((session_of(connection), session_of(other)) for _ in range(5)), strict=True)
+        if len(set(own)) > 1 or set(own) & set(its):
+            raise UserError(
+                "DATABASE_URL leads to a pooler in transaction mode, such as PgBouncer, which breaks the temporary "
+                "tables and cursors of imports. Set its pool_mode to session, or connect to Postgres itself."
+            )
 
 
 def _lacks_migrations() -> bool:

@@ -230,6 +230,8 @@ def require_workers(gpus: int = 1) -> None:
     for queue in (Queue.CPU, Queue.GPU):
         if not Worker.objects.serving(queue):
             raise UserError(f"No worker takes jobs from the queue “{queue}”. Ask the operator to start one.")
+    if all(faults := [worker.gpu_fault for worker in Worker.objects.serving(Queue.GPU)]):
+        raise UserError(f"The workers cannot use their GPUs. {faults[0]}")
     most = max(len(worker.gpus) for worker in Worker.objects.serving(Queue.GPU))
     if gpus > max(1, most):
         raise UserError(f"No worker owns {gpus} GPUs; the most is {most}. Ask for fewer, or have one given more.")

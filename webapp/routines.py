@@ -1,14 +1,17 @@
 """All recurring work, and how often the scheduler starts it."""
 
+import shutil
+
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 
 from jobs.broker import forget_delivered_messages
 from jobs.lifecycle import create_unless_active
+from jobs.models import ACTIVE, Job, Queue, State
 from jobs.recovery import recover_lost_work
 from jobs.schedule import Intervals
-from reporting.drafting.starting import draft_whatever_waits, retry_recent_failures
+from reporting.drafting.starting import draft_in_shadows, draft_whatever_waits, retry_recent_failures
 from reporting.exchange.models import Delivery
 from reporting.exchange.requests import SendingRequest
 from reporting.feedback.requests import plan_reading_again, read_by_older_rules
@@ -18,11 +21,13 @@ from studies.findings.store import site_vocabulary
 from studies.images.job_kinds import examine_images
 from studies.models import Dataset, Image
 from studies.pacs.feeding import start_due_pulls
+from training.runs.models import Run
+from training.trainer.room import OWN_CACHES
 from workflows.deletion import originals, stored_files
 
 MINUTE, HOUR, DAY = 60, 3600, 24 * 3600
 MOST_SENT_AT_ONCE = 200
-"""A longer backlog of reports is sent in turns, so that drafts are written in between."""
+"""A longer backlog of reports is sent in turns, so that studies are pulled in between."""
 
 
 def send_due_reports() -> None:
@@ -57,6 +62,15 @@ def remove_half_written_files() -> None:
         remove_abandoned_partials(folder, untouched_seconds=HOUR)
 
 
+def remove_abandoned_features() -> None:
+    """A run removes its own, unless it is killed."""
+    training = {key.hex for key in Run.objects.filter(job__state__in=ACTIVE).values_list("key", flat=True)}
+    if not Job.objects.filter(queue=Queue.GPU, state=State.RUNNING).exists():
+        for folder in (settings.CACHE_FOLDER / OWN_CACHES).glob("*"):
+            if folder.name not in training:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
 def remove_abandoned_originals() -> None:
     stored_files.remove(filter(originals.has_waited_too_long, originals.abandoned()))
 
@@ -69,9 +83,11 @@ INTERVALS: Intervals = {
     rank_again_when_due: 10,
     draft_whatever_waits: 30,
     read_again_when_due: MINUTE,
+    draft_in_shadows: 5 * MINUTE,
     retry_recent_failures: 5 * MINUTE,
     forget_ended_sessions: HOUR,
     remove_half_written_files: 6 * HOUR,
+    remove_abandoned_features: 10 * MINUTE,
     remove_abandoned_originals: 6 * HOUR,
     forget_delivered_messages: DAY,
     examine_after_upgrade: 7 * DAY,

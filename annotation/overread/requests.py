@@ -101,7 +101,7 @@ class OverreadRequest(OnDataset, JobRequest):
         for scorer in dict.fromkeys(score.scorer for score in scores):
             if isinstance(scorer, Detector):
                 detect_studies(job, scorer, studies)
-            elif scorer.backbone:
+            elif scorer.has_weights:
                 draft_studies(
                     job, scorer, studies, [each.finding for each in scores if each.scorer == scorer], drafts=False
                 )

@@ -62,9 +62,9 @@ class CalibrationRequest(OnDataset, JobRequest):
                 f"{model} goes by the detector {model.detector}. Calibrate that, or guide it with a specificity."
             )
         studies = validation_studies(dataset)
-        if model.backbone and not studies.with_frontal().exists():
+        if model.has_weights and not studies.with_frontal().exists():
             raise UserError(f"{dataset} has no validation study with a frontal image. Calibrate on another dataset.")
-        if not (model.backbone or model.preferences.current().filter(study__in=studies).exists()):
+        if not (model.has_weights or model.preferences.current().filter(study__in=studies).exists()):
             raise UserError(f"{model} has only drafts that were made elsewhere, and no preferences. Choose another.")
         if not references_to_calibrate_by(dataset, reference) and (reference or not studies.with_report().exists()):
             raise UserError(
@@ -83,7 +83,7 @@ class CalibrationRequest(OnDataset, JobRequest):
         reference = current_labels(job, self.reference.pk) if self.reference else None
         if reference is None:
             label_if_needed(job, dataset)
-        for each in references_to_calibrate_by(dataset, reference) if model.backbone else ():
+        for each in references_to_calibrate_by(dataset, reference) if model.has_weights else ():
             studies = validation_studies(dataset).with_frontal().filter(labels__label_set=each)
             draft_studies(job, model, some_of(studies, MOST_STUDIES), self.findings, drafts=False)
         calibrations = calibrate(model, dataset, reference, self.findings, self.specificity)

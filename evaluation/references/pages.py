@@ -14,6 +14,9 @@ from evaluation.reports.choices import label_sets_to_judge_by
 from studies.access import blinded_count, dataset_or_404
 from studies.models import Dataset
 
+MANY_STUDIES = 20_000
+"""From here on, figures that are not cached take over a second. So they fill in behind their page."""
+
 
 def results_view(tab: str) -> Callable[[Callable[[UserRequest, Dataset], HttpResponse]], View]:
     """For researchers, about one dataset. A choice that cannot work is answered in words."""
@@ -39,8 +42,9 @@ def render_results(
 ) -> HttpResponse:
     """The page keeps its form when the results cannot be computed, so that the choice can be mended."""
     blinded = blinded_count(request.user, dataset)
+    context["fills_in"] = not request.headers.get("HX-Request") and dataset.studies.all()[MANY_STUDIES:].exists()
     try:
-        context |= results()
+        context |= {} if context["fills_in"] else results()
     except UserError as error:
         context["problem"] = error
     can_choose = label_sets_to_judge_by(dataset).count() >= 2

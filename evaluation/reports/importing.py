@@ -116,7 +116,7 @@ def _store(model: ReportModel, responses: dict[int, Response], replace: bool) ->
             model.drafts.current().filter(study__in=outdated).delete()
         new = [study for study in studies if stored.get(study) != responses[study]]
         digests = dict(Study.objects.filter(pk__in=new).values_list("pk", frontal_digest("")))
-        store_drafts(model, ((study, digests[study], responses[study]) for study in new))
+        store_drafts(model, (({"study_id": pk, "image_digest": digests[pk]}, responses[pk]) for pk in new))
         outdate_drafts(model, new)
         changed += len(new)
     return changed

@@ -1,5 +1,5 @@
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,6 +10,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor, AutoTokenizer, GenerationConfig
 
 from errors import UserError
+from inference.inputs import FRONTAL_ALONE, ModelInput, Wording
 from inference.packing import PACKED_ATTENTION, Packing
 from inference.responses import Response
 
@@ -25,6 +26,13 @@ class Prompt:
     @classmethod
     def in_a_line(cls, ids: list[int]) -> "Prompt":
         return cls(ids, torch.arange(len(ids))[None])
+
+
+@dataclass(frozen=True)
+class EncodedInput:
+    prompt: Prompt
+    features: Sequence[Tensor]
+    """Of each image: [rows, columns, width]."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,7 @@ def _outline_network(folder: Path) -> Any:
     return network
 
 
-class Backbone(ABC):
+class Backbone:
     """A subclass owns its prompt, its image handling and how its answers are read.
 
     The vision tower and projector are frozen, so an image is only ever its features. Training and generation run the
@@ -72,8 +80,9 @@ class Backbone(ABC):
     max_response_tokens = 1024
     image_attends_both_ways: ClassVar[bool] = False
     end_of_turn: ClassVar[str]
-    messages: ClassVar[tuple[dict[str, Any], ...]]
-    """The chat that asks for a report, with one image in it."""
+    wording: Wording
+    first_instruction: ClassVar[str] = ""
+    """That of the models of format 1, where it was another."""
 
     def __init__(self, folder: Path, image_size: int | None, dtype: torch.dtype, device: torch.device) -> None:
         self.folder, self.dtype, self.device = folder, dtype, device
@@ -85,7 +94,7 @@ class Backbone(ABC):
         self.network = _outline_network(folder) if device.type == "meta" else _load_network(folder, dtype).to(device)
         self.language_model.set_attn_implementation(PACKED_ATTENTION)
         self.processor = self.load_processor()
-        self.prompt(1, 1)  # So that a folder without its chat template fails here.
+        self.prompt(FRONTAL_ALONE, [(1, 1)])  # So that a folder without its chat template fails here.
 
     def load_processor(self) -> Any:
         """What prepares images. Unless a subclass says otherwise, there is one size of them."""
@@ -93,9 +102,22 @@ class Backbone(ABC):
             raise UserError(f"This backbone cannot take images of {self.image_size} px. Leave the size at its {size}.")
         return AutoProcessor.from_pretrained(self.folder, trust_remote_code=False, backend="pil")
 
-    @abstractmethod
+    def ask_with(self, instruction: str | None) -> None:
+        """A model's stored prompt. Empty is the backbone's own, and None is that of a model of format 1."""
+        if instruction := self.first_instruction if instruction is None else instruction:
+            self.wording = replace(self.wording, instruction=instruction)
+
     def encode(self, image: Image.Image) -> Tensor:
         """What the language model sees of an RGB image: [rows, columns, width]."""
+        return self.encode_all([image])[0]
+
+    def encode_all(self, images: Sequence[Image.Image]) -> list[Tensor]:
+        pixels = torch.cat([self.pixels_of(image) for image in images]).to(self.device, self.dtype)
+        encoded = self.network.model.get_image_features(pixels).pooler_output
+        return [tokens.unflatten(0, (round(len(tokens) ** 0.5), -1)) for tokens in encoded]
+
+    def pixels_of(self, image: Image.Image) -> Any:
+        return self.processor.image_processor([image], return_tensors="pt").pixel_values
 
     def release_encoder(self) -> None:
         """Frees the vision tower and projector, until `restore_encoder` reads them again."""
@@ -113,20 +135,32 @@ class Backbone(ABC):
         language = set(self.language_model.parameters())
         return {name: weights for name, weights in self.network.model.named_parameters() if weights not in language}
 
-    def square_of_tokens(self, pixels: Tensor) -> Tensor:
-        tokens: Tensor = self.network.model.get_image_features(pixels.to(self.device, self.dtype)).pooler_output[0]
-        return tokens.unflatten(0, (round(len(tokens) ** 0.5), -1))
+    def encoded(self, shown: ModelInput, features: Sequence[Tensor]) -> EncodedInput:
+        return EncodedInput(self.prompt(shown, [grid.shape[:2] for grid in features]), features)
 
-    def prompt(self, rows: int, columns: int) -> Prompt:
-        """The prompt for an image of this many tokens. Unless a subclass says otherwise, all images have as many."""
-        return self._fixed_prompt
+    def prompt(self, shown: ModelInput, grids: Sequence[Sequence[int]]) -> Prompt:
+        """For images of so many rows and columns of tokens. Unless a subclass says otherwise, all have as many."""
+        text = self.processor.apply_chat_template(self.wording.messages(shown), add_generation_prompt=True)
+        # The template has written the start token already.
+        return Prompt.in_a_line(self.tokenizer.encode(text.replace(*self._image_text), add_special_tokens=False))
 
     @cached_property
-    def _fixed_prompt(self) -> Prompt:
-        text = self.processor.apply_chat_template(list(self.messages), add_generation_prompt=True)
-        # The template has written the start token already.
-        inputs = self.processor(text=text, images=[[Image.new("RGB", (64, 64))]], add_special_tokens=False)
-        return Prompt.in_a_line(inputs.input_ids[0])
+    def _image_text(self) -> tuple[str, str]:
+        """The template's mark for an image, and what the processor makes of it. Asked once, since it is slow."""
+        mark = getattr(self.processor, "boi_token", None) or self.processor.image_token
+        inputs = self.processor(text=mark, images=[[Image.new("RGB", (64, 64))]], add_special_tokens=False)
+        return mark, self.tokenizer.decode(inputs.input_ids[0])
+
+    def within_images(self, ids: Tensor) -> Tensor:
+        """[..., tokens, tokens]: where a token also sees later ones, which are those of its own image."""
+        is_image = (ids == self.image_token_id) & self.image_attends_both_ways
+        image = (~is_image).cumsum(-1)
+        return is_image[..., None] & is_image[..., None, :] & (image[..., None] == image[..., None, :])
+
+    def common_start(self, rows: Sequence[Sequence[int]]) -> int:
+        """How many first tokens all these prompts share. Images differ where their placeholders do not."""
+        columns = enumerate(zip(*rows, strict=False))
+        return next(place for place, ids in columns if len(set(ids)) > 1 or ids[0] == self.image_token_id)
 
     def reply(self, text: str, finished: bool = True) -> Reply:
         """The tokens of a response in the form of `Response.text`, or of the start of one."""
@@ -164,8 +198,8 @@ class Backbone(ABC):
     def language_model(self) -> Any:
         return self.network.model.language_model
 
-    def embed(self, ids: Tensor, features: list[Tensor]) -> Tensor:
-        """[batch, tokens, width], with each row's image in place of its placeholders."""
+    def embed(self, ids: Tensor, features: Sequence[Tensor]) -> Tensor:
+        """[batch, tokens, width], with the images in turn in place of their placeholders."""
         is_image = ids == self.image_token_id
         embeddings: Tensor = self.language_model.get_input_embeddings()(ids.masked_fill(is_image, 0))
         if not features:

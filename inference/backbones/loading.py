@@ -10,6 +10,7 @@ from errors import UserError
 from inference.backbones.base import Backbone
 from inference.backbones.location import architecture_of, gist, locate, locate_without_weights
 from inference.cpu_speed import tune_for_cpu
+from jobs.cards import model_device
 
 ARCHITECTURES = {
     "idefics3": "smolvlm.SmolVLM",
@@ -28,7 +29,7 @@ def load_backbone(name: str, image_size: int | None, device: torch.device | None
         raise UserError(f"{name} is a {architecture} model. Give one of these kinds: {', '.join(ARCHITECTURES)}.")
     module, class_name = ARCHITECTURES[architecture].split(".")
     kind: type[Backbone] = getattr(import_module(f"inference.backbones.{module}"), class_name)
-    device = device or torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = device or model_device()
     folder = locate_without_weights(name) if device.type == "meta" else locate(name)
     gc.collect()  # A command runs its stages in one process, and the last one's model hangs in reference cycles.
     try:

@@ -1,4 +1,4 @@
-"""Finding a backbone's files, by hub name or folder."""
+"""Finding a backbone's files, by folder or by hub name. `name@commit` is one revision of it."""
 
 import json
 import re
@@ -17,11 +17,30 @@ SECONDS_FOR_THE_HUB = 10
 LLAVA_RAD = "microsoft/llava-rad"
 
 
+def name_and_revision(backbone: str) -> tuple[str, str]:
+    found = re.fullmatch(r"(.+)@([0-9a-f]{40})", backbone)
+    return (found[1], found[2]) if found else (backbone, "")
+
+
+def at_revision(backbone: str, revision: str) -> str:
+    return f"{backbone}@{revision}" if revision else backbone
+
+
+def pinned(backbone: str) -> str:
+    """A hub name with the commit that this machine has, or else fetches. A folder stays as it is."""
+    if name_and_revision(backbone)[1] or Path(backbone).expanduser().is_dir():
+        return backbone
+    return at_revision(backbone, _with_config(backbone).name)  # The hub's cache names a snapshot by its commit.
+
+
+def _with_config(backbone: str) -> Path:
+    refuse_unconverted(backbone)
+    return fetch(backbone, ["config.json"], lambda folder: (folder / "config.json").exists())
+
+
 def architecture_of(backbone: str) -> str:
     """Its `model_type`, for which no weights are downloaded."""
-    refuse_unconverted(backbone)
-    folder = fetch(backbone, ["config.json"], lambda folder: (folder / "config.json").exists())
-    return str(read_config(folder / "config.json").get("model_type", "nameless"))
+    return str(read_config(_with_config(backbone) / "config.json").get("model_type", "nameless"))
 
 
 def locate(backbone: str, also_needed: Sequence[str] = ("tokenizer_config.json",)) -> Path:
@@ -72,32 +91,40 @@ def fetch(source: str, files: Sequence[str], is_whole: Callable[[Path], bool]) -
     """A folder as it is, or a hub name's copy on this machine, with the files that match these patterns."""
     if (folder := Path(source).expanduser()).is_dir():
         return folder
-    if folder.exists() or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", source):
+    name, revision = name_and_revision(source)
+    if folder.exists() or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name):
         raise UserError(f"There is no folder {source}. Give a model's folder or its hub name.")
 
     from huggingface_hub import snapshot_download
 
     with suppress(OSError, ValueError):
-        # A copy that is here wins, so that adapters keep the weights that they were trained on.
-        folder = Path(snapshot_download(source, allow_patterns=list(files), local_files_only=True))
+        folder = Path(
+            snapshot_download(name, revision=revision or None, allow_patterns=list(files), local_files_only=True)
+        )
         if is_whole(folder):
             return folder
-    return _download(source, files)
+    return _download(name, revision or None, files)
 
 
-def _download(name: str, files: Sequence[str]) -> Path:
+def _download(name: str, revision: str | None, files: Sequence[str]) -> Path:
     from huggingface_hub import errors, model_info, snapshot_download
     from huggingface_hub.utils import disable_progress_bars, httpx
 
     if not sys.stderr.isatty():
         disable_progress_bars()
     try:
-        model_info(name, timeout=SECONDS_FOR_THE_HUB)  # A download would wait for ever on a firewall that stays silent.
-        return Path(snapshot_download(name, allow_patterns=list(files)))
+        # A download would wait for ever on a firewall that stays silent.
+        model_info(name, revision=revision, timeout=SECONDS_FOR_THE_HUB)
+        return Path(snapshot_download(name, revision=revision, allow_patterns=list(files)))
     except errors.GatedRepoError as error:
         raise UserError(
             f"{name} is gated. Accept its terms at https://huggingface.co/{name}, then set HF_TOKEN for the worker "
             "to a token of that account."
+        ) from error
+    except errors.RevisionNotFoundError as error:
+        raise UserError(
+            f"Neither the hub nor this machine has {name} at the commit {revision}. Copy that snapshot into the hub's "
+            "cache here: a model's adapter fits no other weights."
         ) from error
     except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
         raise UserError(

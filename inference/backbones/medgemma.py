@@ -10,6 +10,7 @@ from transformers.models.gemma3.modeling_gemma3 import Gemma3RMSNorm
 
 from inference.backbones.answers import report_in
 from inference.backbones.base import Backbone
+from inference.inputs import Wording
 from inference.responses import Response
 
 INSTRUCTION = "Write the findings and the impression for this chest X-ray."
@@ -23,10 +24,7 @@ def _fused_norm(norm: Gemma3RMSNorm, hidden: Tensor) -> Tensor:
 class MedGemma(Backbone):
     end_of_turn = "<end_of_turn>"
     image_attends_both_ways = True
-    messages = (
-        {"role": "system", "content": [{"type": "text", "text": "You are an expert radiologist."}]},
-        {"role": "user", "content": [{"type": "text", "text": INSTRUCTION}, {"type": "image"}]},
-    )
+    wording = Wording(INSTRUCTION, system="You are an expert radiologist.", image_first=False)
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -34,9 +32,8 @@ class MedGemma(Backbone):
             if isinstance(layer, Gemma3RMSNorm):
                 layer.forward = MethodType(_fused_norm, layer)
 
-    def encode(self, image: Image.Image) -> Tensor:
-        pixels = self.processor.image_processor([image], do_pan_and_scan=False, return_tensors="pt").pixel_values
-        return self.square_of_tokens(pixels)
+    def pixels_of(self, image: Image.Image) -> Any:
+        return self.processor.image_processor([image], do_pan_and_scan=False, return_tensors="pt").pixel_values
 
     def read(self, written: list[int]) -> Response:
         return report_in(self.text_of(written))

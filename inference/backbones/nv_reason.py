@@ -5,6 +5,7 @@ teaches the model to report at once, and a model that did so is asked nothing mo
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,7 @@ from transformers import ProcessorMixin, Qwen2VLImageProcessorPil
 from errors import UserError
 from inference.backbones.answers import report_in
 from inference.backbones.base import Backbone, Prompt, Reply
+from inference.inputs import ModelInput, Wording
 from inference.responses import Response
 from studies.findings import BUILT_IN, CHEXPERT_FINDINGS, stated_findings
 from studies.labelers.rules import read_report
@@ -30,12 +32,7 @@ _REASONING = re.compile(r"<think>|<answer>")
 class NVReason(Backbone):
     max_response_tokens = 4096
     end_of_turn = "<|im_end|>"
-    messages = (
-        {
-            "role": "user",
-            "content": [{"type": "image"}, {"type": "text", "text": "Find abnormalities and support devices."}],
-        },
-    )
+    wording = Wording("Find abnormalities and support devices.")
 
     def load_processor(self) -> Any:
         """The image processor alone: the whole processor includes one for videos, which needs torchvision."""
@@ -47,31 +44,29 @@ class NVReason(Backbone):
         processor.size.shortest_edge, processor.size.longest_edge = min(processor.size.shortest_edge, most), most
         return processor
 
-    def encode(self, image: Image.Image) -> Tensor:
-        inputs = self.processor([image], return_tensors="pt").to(self.device)
-        tokens: Tensor = self.network.model.get_image_features(**inputs).pooler_output[0]
-        return tokens.unflatten(0, (int(inputs.image_grid_thw[0, 1]) // self.processor.merge_size, -1))
+    def encode_all(self, images: Sequence[Image.Image]) -> list[Tensor]:
+        inputs = self.processor(list(images), return_tensors="pt").to(self.device)
+        encoded = self.network.model.get_image_features(**inputs).pooler_output
+        rows = (inputs.image_grid_thw[:, 1] // self.processor.merge_size).tolist()
+        return [tokens.unflatten(0, (count, -1)) for tokens, count in zip(encoded, rows, strict=True)]
 
-    def prompt(self, rows: int, columns: int) -> Prompt:
+    def prompt(self, shown: ModelInput, grids: Sequence[Sequence[int]]) -> Prompt:
         """An image token's position is its frame, row and column; text counts on past the image's longer side."""
-        before, after = self._around_image
-        in_image = torch.cartesian_prod(torch.arange(1), torch.arange(rows), torch.arange(columns)).T
-        positions = [
-            torch.arange(len(before)).expand(3, -1),
-            len(before) + in_image,
-            len(before) + max(rows, columns) + torch.arange(len(after)).expand(3, -1),
-        ]
-        return Prompt([*before, *[self.image_token_id] * (rows * columns), *after], torch.cat(positions, dim=1))
+        marked = self.tokenizer.apply_chat_template(
+            self.wording.messages(shown), chat_template=self._template, add_generation_prompt=True, return_dict=False
+        )
+        ids, positions, start, remaining = [], [], 0, iter(grids)
+        for token in marked:
+            rows, columns = next(remaining) if token == self.image_token_id else (1, 1)
+            ids += [token] * (rows * columns)
+            positions += [(start, start + row, start + column) for row in range(rows) for column in range(columns)]
+            start += max(rows, columns)
+        return Prompt(ids, torch.tensor(positions).T)
 
     @cached_property
-    def _around_image(self) -> tuple[list[int], list[int]]:
-        # The processor's template wins over the tokenizer's, which may know of text alone.
-        template = ProcessorMixin.get_processor_dict(self.folder)[0].get("chat_template")
-        ids = self.tokenizer.apply_chat_template(
-            list(self.messages), chat_template=template, add_generation_prompt=True, return_dict=False
-        )
-        image = ids.index(self.image_token_id)
-        return ids[:image], ids[image + 1 :]
+    def _template(self) -> str | None:
+        """The processor's wins over the tokenizer's, which may know of text alone."""
+        return ProcessorMixin.get_processor_dict(self.folder)[0].get("chat_template")
 
     def reply(self, text: str, finished: bool = True) -> Reply:
         response = Response.parse(text)

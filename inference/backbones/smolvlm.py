@@ -3,17 +3,17 @@
 from typing import Any
 
 from PIL import Image
-from torch import Tensor
 from transformers import AutoProcessor
 
 from errors import UserError
 from inference.backbones.base import Backbone, Reply
+from inference.inputs import Wording
 
 
 class SmolVLM(Backbone):
     max_response_tokens = 256
     end_of_turn = "<end_of_utterance>"
-    messages = ({"role": "user", "content": [{"type": "image"}, {"type": "text", "text": "Write the report."}]},)
+    wording = Wording("Write the report.")
 
     def load_processor(self) -> Any:
         config = self.network.config
@@ -36,8 +36,8 @@ class SmolVLM(Backbone):
     def language_model(self) -> Any:
         return self.network.model.text_model
 
-    def encode(self, image: Image.Image) -> Tensor:
-        return self.square_of_tokens(self.processor.image_processor([[image]], return_tensors="pt").pixel_values)
+    def pixels_of(self, image: Image.Image) -> Any:
+        return self.processor.image_processor([[image]], return_tensors="pt").pixel_values
 
     def reply(self, text: str, finished: bool = True) -> Reply:
         return super().reply(f" {text}", finished)  # The template ends in "Assistant:", without the space.

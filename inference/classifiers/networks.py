@@ -13,7 +13,9 @@ from torch import Tensor
 from errors import UserError
 from inference.backbones.loading import precision_for
 from inference.backbones.location import fingerprint, locate
-from inference.features import ImageFile, picture_of
+from inference.inputs import ImageFile
+from inference.pictures import picture_of
+from jobs.cards import model_device
 from storage.disk_cache import DiskCache, cache_key
 from studies.images.decoding import DECODING_VERSION
 
@@ -28,7 +30,7 @@ class Network:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self.name, self.folder, self.cache = name, locate(name, also_needed=()), cache
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        device = model_device()
         dtype = precision_for(device)
         # A config may name an attention kernel on the hub, which None overrules.
         options = {"use_safetensors": True, "attn_implementation": None, "output_loading_info": True}

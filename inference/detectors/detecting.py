@@ -1,9 +1,10 @@
 """Running a detector over studies, and storing what it finds."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 
 from inference.detectors.models import Detection, Detector
-from jobs.running import RunningJob
+from jobs.running import Kept, RunningJob
 from storage.batching import batches
 from storage.shared_cache import shared_cache
 from studies.datasets.models import StudyQuerySet
@@ -29,7 +30,10 @@ def detect_studies(job: RunningJob, detector: Detector, studies: StudyQuerySet) 
         from inference.detectors.network import DetectorNetwork
 
         job.progress("Loading the detector")
-        network, fold_of = DetectorNetwork.load(detector.folder, shared_cache()), folds_of(detector, studies)
+        kept, fold_of = job.kept or Kept(), folds_of(detector, studies)
+        network = kept.get(
+            "detector", detector.folder, lambda: nullcontext(DetectorNetwork.load(detector.folder, shared_cache()))
+        )
         for images in frontal_images(job, "Scoring images", pending):
             folds = [fold_of.get(image.study.patient_id) for image in images]
             about = ({"study_id": image.study_id, "image_digest": image.digest} for image in images)

@@ -18,7 +18,9 @@ from errors import UserError
 from inference.backbones.loading import ARCHITECTURES, load_backbone, precision_for
 from inference.backbones.location import architecture_of, fingerprint, gist, locate, read_config
 from inference.detectors.framing import WHOLE, Box, frame
-from inference.features import THREADS_FOR_A_GPU, Features, ImageFile
+from inference.features import THREADS_FOR_A_GPU, Features
+from inference.inputs import ImageFile
+from jobs.cards import model_device
 from storage.disk_cache import DiskCache, cache_key
 from studies.images.decoding import DECODING_VERSION, decode
 
@@ -37,10 +39,6 @@ TRUNKS = {
 UNUSED_WEIGHTS = ("pooler.", "mask_token", "head.")
 
 
-def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 class Trunk(nn.Module):
     """A pretrained image model, from framed pixels to features: [images, width, rows, columns]."""
 
@@ -57,7 +55,7 @@ class Trunk(nn.Module):
     def size_near(self, wanted: int | None) -> int:
         """A whole number of patches. By default its own size, or less where that would take a CPU too long."""
         own = getattr(self.model.config, "image_size", SIZE_ON_A_CPU)
-        size = wanted or (min(own, SIZE_ON_A_CPU) if default_device().type == "cpu" else own)
+        size = wanted or (min(own, SIZE_ON_A_CPU) if model_device().type == "cpu" else own)
         patch: int = getattr(self.model.config, "patch_size", 1)
         return max(1, size // patch) * patch
 
@@ -131,7 +129,7 @@ def load_encoder(name: str, size: int | None, layers: Sequence[int], cache: Disk
 
 class TrunkEncoder:
     def __init__(self, name: str, size: int | None, layers: Sequence[int], cache: DiskCache) -> None:
-        self.device, self.cache = default_device(), cache
+        self.device, self.cache = model_device(), cache
         self.trunk = Trunk(name, dtype := precision_for(self.device)).to(self.device).eval()
         self.size: int | None = self.trunk.size_near(size)
         self.layers = self.trunk.read_from(layers)

@@ -16,10 +16,11 @@ from errors import UserError
 from inference.backbones.loading import precision_for
 from inference.backbones.location import gist
 from inference.detectors import heat_maps
-from inference.detectors.encoders import Encoder, Trunk, default_device, load_encoder, read_frames
+from inference.detectors.encoders import Encoder, Trunk, load_encoder, read_frames
 from inference.detectors.framing import Box
 from inference.detectors.heads import FOLDS, Heads, soft_maximum
-from inference.features import ImageFile
+from inference.inputs import ImageFile
+from jobs.cards import model_device
 from storage.disk_cache import DiskCache
 from studies.findings import Subtype
 
@@ -35,7 +36,7 @@ class TunedNetwork(nn.Module):
 
     def __init__(self, name: str, size: int | None, findings: int) -> None:
         super().__init__()
-        self.trunk, self.device = Trunk(name), default_device()
+        self.trunk, self.device = Trunk(name), model_device()
         self.size, config = self.trunk.size_near(size), self.trunk.model.config
         self.head = nn.Conv2d(
             config.hidden_sizes[-1] if self.trunk.is_convolutional else config.hidden_size, findings, 1

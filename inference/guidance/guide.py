@@ -9,8 +9,9 @@ from django.db.models import QuerySet
 from inference.detectors.detecting import detect_studies
 from inference.guidance.editing import Phrases, guided_draft
 from inference.guidance.points import digest_of
-from inference.models import Draft, ReportModel, store_drafts, store_preferences
+from inference.models import Draft, ReportModel, sources_of, store_drafts, store_preferences
 from inference.responses import Response
+from inference.study_inputs import each_input
 from jobs.running import RunningJob
 from studies.datasets.models import StudyQuerySet
 from studies.derived import frontal_digest
@@ -45,7 +46,7 @@ class Guide:
     def store(self, study_ids: Sequence[int], drafts: bool = True) -> None:
         """For those of the studies whose present image has its scores and, for a draft, the language model's."""
         language_model, among = self.model.language_model, {"study__in": study_ids}
-        digests = dict(Study.objects.filter(pk__in=study_ids).values_list("pk", frontal_digest("")))
+        sources = {shown.study_id: sources_of(shown) for shown in each_input(self.model.inputs, study_ids)}
         scores = {
             pk: {finding: score for finding, score in own.items() if finding not in self.detected}
             for pk, own in language_model.preferences.current().filter(**among).values_list("study", "scores")
@@ -57,20 +58,24 @@ class Guide:
         drafted = self._drafts().filter(**among).values("study")
         written = language_model.drafts.current().filter(**among).exclude(study__in=drafted) if drafts else ()
         guided = [
-            (draft.study_id, digests[draft.study_id], self._guided(draft, own, guesses.get(draft.study_id, {})))
+            (
+                sources[draft.study_id] | {"seen": draft.seen, "prior_id": draft.prior_id},
+                self._guided(draft, own, guesses.get(draft.study_id, {})),
+            )
             for draft in written
-            if (own := scores.get(draft.study_id, {})).keys() >= {point.finding for point in self.points}
+            if draft.study_id in sources
+            and (own := scores.get(draft.study_id, {})).keys() >= {point.finding for point in self.points}
         ]
         with transaction.atomic():
             store_drafts(self.model, guided, self.digest)
-            store_preferences(self.model, ((pk, digests[pk], own) for pk, own in scores.items()))
+            store_preferences(self.model, ((sources[pk], own) for pk, own in scores.items() if pk in sources))
 
     def draft_of(self, study: Study) -> Draft | None:
         return self._drafts().filter(study=study).first()
 
     def _drafts(self) -> QuerySet[Draft]:
         """By its own digest: the operating points may move while it is at work."""
-        return self.model.drafts.filter(guidance=self.digest, image_digest=frontal_digest())
+        return self.model.drafts.filter(guidance=self.digest, image_digest=frontal_digest(), extra_changed=False)
 
     def _guided(self, draft: Draft, scores: Mapping[str, float], guesses: Mapping[str, str]) -> Response:
         decisions = [

@@ -1,7 +1,5 @@
 """An image and a backbone's prompt in the form that the server takes, such that it sees what training saw."""
 
-import base64
-import io
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +12,8 @@ from errors import UserError
 from inference.backbones.base import Backbone
 from inference.backbones.nv_reason import NVReason
 from inference.backbones.smolvlm import SmolVLM
-from inference.features import ImageFile, picture_of
+from inference.inputs import ModelInput, with_pictures
+from inference.pictures import data_url, picture_of
 
 
 def server_options(backbone: Backbone) -> list[str]:
@@ -43,14 +42,10 @@ def require_servable(backbone: Backbone) -> None:
 
 
 class Chat:
-    def __init__(self, backbone: Backbone, image: ImageFile) -> None:
-        picture, grid = _fitted(backbone, picture_of(image))
-        self.backbone, self.prompt = backbone, backbone.prompt(*grid).ids
-        shown = {"type": "image_url", "image_url": {"url": _data_url(picture)}}
-        self.messages = [
-            message | {"content": [shown if part["type"] == "image" else part for part in message["content"]]}
-            for message in backbone.messages
-        ]
+    def __init__(self, backbone: Backbone, shown: ModelInput) -> None:
+        pictures, grids = zip(*(_fitted(backbone, picture_of(image)) for image in shown.images.values()), strict=True)
+        self.backbone, self.prompt = backbone, backbone.prompt(shown, grids).ids
+        self.messages = with_pictures(backbone.wording.messages(shown), list(map(data_url, pictures)))
 
     def request(self, begun: Sequence[int] = ()) -> dict[str, Any]:
         """Asks for a response, or for the rest of one."""
@@ -70,9 +65,3 @@ def _fitted(backbone: Backbone, picture: Image.Image) -> tuple[Image.Image, tupl
         return picture.resize((width, height), processor.resample), (height // side, width // side)
     unscaled = backbone.processor.image_processor([[picture]], do_rescale=False, do_normalize=False)
     return Image.fromarray(np.squeeze(unscaled.pixel_values).transpose(1, 2, 0).astype(np.uint8)), (1, 1)
-
-
-def _data_url(picture: Image.Image) -> str:
-    """A radiograph is grey, so one channel loses nothing."""
-    picture.getchannel(0).save(png := io.BytesIO(), "PNG", compress_level=1)
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

@@ -11,6 +11,7 @@ from typing import Any
 
 from clients.vllm import Completion, ServedModel, Unavailable, VllmClient
 from errors import EndpointError, UserError
+from inference.backbones.location import name_and_revision
 from inference.vllm.process import OwnServer
 
 logger = logging.getLogger(__name__)
@@ -30,10 +31,16 @@ class Adapter:
 
 def served_name(backbone: str, models: Sequence[ServedModel], host: str) -> str:
     """What the server calls this backbone. It was loaded from it or from the hub's cache of it, or given its name."""
+    backbone, revision = name_and_revision(backbone)
     cached = "models--" + backbone.replace("/", "--")
     for model in models:
         source = PurePosixPath(model.source)
         if not model.is_adapter and (backbone in (model.name, str(source)) or cached in source.parts):
+            if revision and source.parent.name == "snapshots" and source.name != revision:
+                raise UserError(
+                    f"The vLLM server at {host} holds {backbone} at the commit {source.name}, and this model was made "
+                    f"for {revision}. Start it with that one: in Compose, set OVERREAD_BACKBONE={backbone}@{revision}."
+                )
             return model.name
     raise UserError(
         f"The vLLM server at {host} holds {backbones_in(models)}, but this model's backbone is {backbone}. "

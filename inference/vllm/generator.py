@@ -2,14 +2,12 @@ import os
 import random
 import shlex
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
-from queue import SimpleQueue
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Sequence
 
 from errors import UserError
 from inference.backbones.base import Backbone
-from inference.generator import AnImage, Answer, Generator, Sentences
+from inference.generator import Answer, Generator, Sentences, as_finished
+from inference.inputs import ModelInput
 from inference.sampling import GREEDY, Sampling
 from inference.vllm.chats import Chat, server_options
 from inference.vllm.connection import Connection
@@ -17,8 +15,6 @@ from studies.findings import Vocabulary
 
 # Left out, these would be taken from the backbone's generation_config.json, which decoding in the worker ignores.
 NEUTRAL = {"top_k": -1, "min_p": 0, "repetition_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class VllmGenerator(Generator):
@@ -30,19 +26,19 @@ class VllmGenerator(Generator):
         self._cores = threading.Semaphore(os.cpu_count() or 1)
 
     def answer(
-        self, images: Iterable[AnImage], sampling: Sampling | None = GREEDY, findings: Sequence[str] = ()
-    ) -> Iterator[list[Answer[AnImage]]]:
+        self, inputs: Iterable[ModelInput], sampling: Sampling | None = GREEDY, findings: Sequence[str] = ()
+    ) -> Iterator[list[Answer]]:
         sentences = Sentences(self.backbone, findings, self.vocabulary)
 
-        def answer_one(image: AnImage) -> Answer[AnImage]:
+        def answer_one(shown: ModelInput) -> Answer:
             with self._cores:  # Hundreds of radiographs decoded at once would fill the memory.
-                chat = Chat(self.backbone, image)
-            written = self._write(chat, sampling, image.digest) if sampling else []
+                chat = Chat(self.backbone, shown)
+            written = self._write(chat, sampling, shown.digest) if sampling else []
             totals = [self._log_probability(chat, tokens) for tokens in sentences.tokens]
-            return Answer(image, [self.text_of(tokens) for tokens in written], sentences.preferences(totals))
+            return Answer(shown, [self.text_of(tokens) for tokens in written], sentences.preferences(totals))
 
         self.connection.open()
-        yield from as_finished(answer_one, images, max(1, self.rows_at_once // (sampling or GREEDY).count))
+        yield from as_finished(answer_one, inputs, max(1, self.rows_at_once // (sampling or GREEDY).count))
 
     def __exit__(self, *_: object) -> None:
         self.connection.close()
@@ -92,35 +88,3 @@ class VllmGenerator(Generator):
         else:
             fault = "makes another prompt than this model's. Start it with the backbone's own files and chat template"
         raise UserError(f"The vLLM server at {self.connection.client.host} {fault}.")
-
-
-def as_finished(work: Callable[[T], R], items: Iterable[T], at_once: int) -> Iterator[list[R]]:
-    """Results in lots, with a new item started for each that ends, so that a slow one holds up no other.
-
-    After a failure nothing more is started, and what is under way is delivered before the failure is raised.
-    """
-    outcomes: SimpleQueue[R | Exception] = SimpleQueue()
-    remaining, running = iter(items), 0
-    failures: list[Exception] = []
-
-    def run(item: T) -> None:
-        try:
-            outcomes.put(work(item))
-        except Exception as error:
-            outcomes.put(error)
-
-    while True:
-        for item in islice(remaining, 0 if failures else at_once - running):
-            # An executor's threads would keep an interrupted command alive until every answer had come.
-            threading.Thread(target=run, args=[item], daemon=True).start()
-            running += 1
-        if not running:
-            break
-        ended = [outcomes.get()]
-        ended += [outcomes.get() for _ in range(outcomes.qsize())]
-        running -= len(ended)
-        failures += [outcome for outcome in ended if isinstance(outcome, Exception)]
-        if results := [outcome for outcome in ended if not isinstance(outcome, Exception)]:
-            yield results
-    if failures:
-        raise failures[0]

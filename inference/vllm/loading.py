@@ -23,9 +23,10 @@ LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 """What --max-lora-rank takes."""
 
 
-def load_served(model: ReportModel) -> VllmGenerator:
+def load_served(model: ReportModel, source: str) -> VllmGenerator:
     """A server of the job's own is started only once there is something to write."""
-    backbone = load_backbone(model.backbone, model.image_size, torch.device("meta"))
+    backbone = load_backbone(source, model.image_size, torch.device("meta"))
+    backbone.ask_with(model.prompt)
     if settings.VLLM_COMMAND:
         own = _own_server(model, backbone)
         url, key, file_store = own.url, own.key, settings.FILE_STORE
@@ -35,7 +36,7 @@ def load_served(model: ReportModel) -> VllmGenerator:
     if folder := model.adapter_folder:
         adapter = Adapter(f"overread-{_digest(folder)}", str(Path(file_store or settings.FILE_STORE, model.adapter)))
     client = VllmClient(url, key, settings.VLLM_TIMEOUT_SECONDS)
-    connection = Connection(client, model.backbone, adapter, settings.VLLM_WAIT_SECONDS, own)
+    connection = Connection(client, source, adapter, settings.VLLM_WAIT_SECONDS, own)
     if not own:
         connection.open()
     require_servable(backbone)
@@ -49,7 +50,7 @@ def _own_server(model: ReportModel, backbone: Backbone) -> OwnServer:
         options += ["--enable-lora", "--max-lora-rank", str(next((most for most in LORA_RANKS if most >= rank), rank))]
     gc.collect()
     torch.cuda.empty_cache()  # A command runs its stages in one process, and the last one may have trained.
-    return OwnServer(settings.VLLM_COMMAND, locate(model.backbone), options, settings.OVERREAD_HOME / "logs")
+    return OwnServer(settings.VLLM_COMMAND, locate(model.source), options, settings.OVERREAD_HOME / "logs")
 
 
 def _digest(adapter: Path) -> str:

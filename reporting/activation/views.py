@@ -17,6 +17,7 @@ from jobs import lifecycle
 from jobs.models import Queue, Worker
 from reporting.activation.requests import LONGEST_REASON, ActivationRequest, refuse_if_changed, undo
 from reporting.drafting import waiting
+from reporting.drafting.shadows import score_of
 from storage.paging import page_of, tally
 from studies.access import blindings_of, dataset_or_404, datasets_for
 from studies.models import Dataset
@@ -37,6 +38,7 @@ def overview(request: UserRequest, dataset_id: int) -> HttpResponse:
         "activation": activation,
         "model": activation and activation.model,
         "models": models_offered_to(request.user).exclude(backbone="").exclude(activations=activation or 0),
+        "shadows": [score_of(each, request.user) for each in dataset.shadows.select_related("model")],
         "new": tally(waiting.new_studies(dataset)),
         "failed": tally(waiting.failed(dataset)),
         "withheld": blindings_of(request.user).exists(),  # The stored figures may come from any dataset.

@@ -4,7 +4,7 @@ import traceback
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.db import DatabaseError, transaction
 
@@ -13,8 +13,9 @@ from inference import registry
 from inference.detectors.stored import best_detector
 from inference.drafts import store_answers
 from inference.guidance.guide import Guide
-from inference.models import Draft, ReportModel
-from jobs.running import RunningJob
+from inference.models import Draft, ReportModel, sources_of
+from inference.study_inputs import flag_changed_inputs, inputs_of
+from jobs.running import Kept, RunningJob
 from reporting.drafting.waiting import obstacle
 from reporting.review.enlisting import enlist
 from reporting.review.job_kinds import detect_if_possible
@@ -22,6 +23,7 @@ from reporting.review.models import NoDraft
 from storage.batching import batches
 from studies.datasets.models import StudyQuerySet
 from studies.findings import TARGET_FINDINGS
+from studies.findings.store import site_vocabulary
 from studies.images.screening import Screening
 from studies.models import Study
 
@@ -35,7 +37,7 @@ SERVER_FAILURES_IN_A_ROW = 3
 class Drafter(ExitStack):
     def __init__(self, job: RunningJob, model: ReportModel | None) -> None:
         super().__init__()
-        self.job, self.model = job, model
+        self.job, self.model, self.kept = job, model, job.kept or self.enter_context(Kept())
         calibrated = model.calibrations.values_list("finding", flat=True) if model else ()
         self.findings = list(dict.fromkeys([*TARGET_FINDINGS, *calibrated]))
         self.guide = Guide(model) if model and model.is_guided else None
@@ -54,6 +56,8 @@ class Drafter(ExitStack):
             self.job.progress("Drafting", done, len(study_ids))
             studies = Study.objects.filter(pk__in=ids).select_related("frontal_image")
             self._detect(studies)
+            if self.model:
+                flag_changed_inputs(self.model, ids)
             if self.guide:
                 self.guide.store(ids)  # Those that have the language model's draft and their scores need no more.
             pending = [study for study in studies if not self._settle_without_writing(study)]
@@ -65,6 +69,8 @@ class Drafter(ExitStack):
             elif pending:
                 self._write_or_explain(pending)
             done += len(ids)
+        if self._server_failures or not self.model:
+            self.kept.drop("model")  # A connection that has given up stays so.
         self._screening.conclude(self.job.note)
 
     def _detect(self, studies: StudyQuerySet) -> None:
@@ -103,14 +109,15 @@ class Drafter(ExitStack):
 
     def _try_to_write(self, unanswered: dict[int, Study]) -> str:
         """Takes each study out as it gets its draft, and returns what stopped the rest."""
-        images = [study.frontal_image for study in unanswered.values() if study.frontal_image]
+        assert self.model
+        inputs = list(inputs_of(self.model.inputs, list(unanswered.values())).values())
         try:
             generator = self._loaded()
             if self.guide:
                 self.guide.detect(self.job, Study.objects.filter(pk__in=list(unanswered)))
-            for lot in generator.answer(images, findings=self.findings):
+            for lot in generator.answer(inputs, findings=self.findings):
                 for answer in lot:
-                    self._store(unanswered.pop(answer.image.study_id), answer)
+                    self._store(unanswered.pop(answer.input.study_id), answer)
         except DatabaseError:
             raise
         except Exception as error:
@@ -128,15 +135,17 @@ class Drafter(ExitStack):
         assert self.model
         if self._generator is None:
             self.job.progress("Loading the model")
-            self._generator = self.enter_context(registry.load(self.model.language_model))
+            model = self.model.language_model
+            key = (model.pk, model.created, site_vocabulary().as_json())
+            self._generator = self.kept.get("model", key, lambda: registry.load(model))
         return self._generator
 
     @transaction.atomic
-    def _store(self, study: Study, answer: "Answer[Any]") -> None:
+    def _store(self, study: Study, answer: "Answer") -> None:
         assert self.model
         store_answers(self.model.language_model, [answer])
         if self.guide is None:
-            self._enlist(study, study.drafts.get(model=self.model, image_digest=answer.image.digest))
+            self._enlist(study, self.model.drafts.get(**sources_of(answer.input)))
             return
         self.guide.store([study.pk])
         if draft := self.guide.draft_of(study):

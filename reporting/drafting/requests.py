@@ -6,22 +6,24 @@ from django.utils import timezone
 
 from accounts.models import User
 from errors import UserError
-from inference.drafts import some_of
-from inference.models import active_model, current_activation
+from inference.drafts import draft_studies, some_of
+from inference.models import ReportModel, Shadow, active_model, current_activation
+from inference.requests import WRITING_MODELS
 from jobs import lifecycle
 from jobs.kinds import job_kind
 from jobs.models import Plan, Queue, Result
 from jobs.running import RunningJob
 from reporting.drafting import waiting
 from reporting.drafting.drafter import Drafter
-from studies.models import Dataset
+from reporting.drafting.shadows import undrafted
+from studies.models import Dataset, Study
 from studies.requests import OnDataset
 from studies.splits import Split
 from usecases.forms import launch_page
 from usecases.requests import JobRequest, option
 
 STUDIES_PER_TURN = 160
-"""A worker's job drafts no more, so that a backlog holds up neither the PACS nor another dataset."""
+"""A worker's job drafts no more, so that a backlog holds up no other dataset."""
 RETRIED_FOR = timedelta(hours=1)
 
 
@@ -96,3 +98,30 @@ def _draft(job: RunningJob, dataset: Dataset, study_ids: list[int]) -> Result:
 
 def next_turn(dataset: Dataset) -> Plan:
     return draft_new.plan(f"Draft new studies of {dataset}", dataset_id=dataset.pk)
+
+
+@launch_page("shadow", "Evaluation", 60, "Run a model in the shadow", button="Save")
+class ShadowRequest(OnDataset):
+    """A model drafts new studies beside the active one. No clinician sees that, and it is scored by what they sign."""
+
+    model: ReportModel = option(rows=WRITING_MODELS)
+    stop: bool = option(default=False, label="Stop it. Its drafts and its score stay")
+
+    def validate(self, user: User | None) -> Self:
+        if not self.model.backbone:
+            raise UserError(f"{self.model} has only drafts that were made elsewhere. Choose one that writes its own.")
+        if not self.stop and self.model == active_model(self.dataset):
+            raise UserError(f"{self.model} is the active model of {self.dataset}. Choose another.")
+        return self
+
+    def carry_out(self, user: User | None) -> Shadow:
+        stopped = {"stopped": timezone.now() if self.stop else None}
+        return self.dataset.shadows.update_or_create(model=self.model, defaults=stopped)[0]
+
+
+@job_kind("draft_in_shadow", Queue.GPU)
+def draft_in_shadow(job: RunningJob, shadow_id: int) -> Result:
+    """On the queue `gpu`, so that no clinician waits for it."""
+    shadow = Shadow.objects.get(pk=shadow_id)
+    studies = Study.objects.filter(pk__in=list(undrafted(shadow).values_list("pk", flat=True)[: 10 * STUDIES_PER_TURN]))
+    return {"summary": f"Drafted in the shadow: {draft_studies(job, shadow.model, studies, (), drafts=True):,}."}

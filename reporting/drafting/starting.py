@@ -3,11 +3,12 @@
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from inference.models import Activation, current_activation
+from inference.models import Activation, Shadow, current_activation
 from jobs.lifecycle import create_unless_active
 from jobs.models import Job, Queue, Worker
 from reporting.drafting import waiting
-from reporting.drafting.requests import RETRIED_FOR, draft_again, next_turn
+from reporting.drafting.requests import RETRIED_FOR, draft_again, draft_in_shadow, next_turn
+from reporting.drafting.shadows import undrafted
 from studies.models import Dataset, Import
 
 
@@ -40,3 +41,10 @@ def retry_recent_failures() -> None:
 
 def _drafting_datasets() -> QuerySet[Dataset]:
     return Dataset.objects.filter(pk__in=Activation.objects.filter(undone=None).values("dataset"))
+
+
+def draft_in_shadows() -> None:
+    for shadow in Shadow.objects.filter(stopped=None):
+        if undrafted(shadow).exists():
+            plan = draft_in_shadow.plan(f"Draft with {shadow.model} in the shadow", shadow_id=shadow.pk)
+            create_unless_active(plan, dataset_name=shadow.dataset.name)

@@ -62,7 +62,7 @@ class ReportExportRequest(OnDataset, JobRequest):
 class SendingRequest(OnDataset, JobRequest):
     """Store a clinical dataset's signed reports in the PACS, under their studies. None is stored twice."""
 
-    kind, queue = "send_reports", Queue.DRAFTS
+    kind, queue = "send_reports", Queue.EXCHANGE
 
     limit: int | None = None
 

@@ -28,10 +28,10 @@ class Retraining:
     @classmethod
     def of(cls, dataset: Dataset, model: ReportModel | None = None) -> "Retraining":
         """By default, of the active model."""
-        if model and not model.backbone:
+        if model and not model.has_weights:
             raise UserError(f"{model} has only drafts that were made elsewhere. Choose a model that can be trained.")
         model = model or active_model(dataset)
-        model = model.language_model if model and model.backbone else None
+        model = model.language_model if model and model.has_weights else None
         return cls(dataset, model, Run.objects.filter(model=model, dataset=dataset).first() if model else None)
 
     def __str__(self) -> str:

@@ -12,9 +12,9 @@ from studies.models import Study
 
 
 def awaiting_new_draft(reviews: QuerySet[Review]) -> QuerySet[Review]:
-    """Those whose draft is of another image or of other operating points, and that nobody has worked on."""
+    """Those whose draft is of another input or of other operating points, and that nobody has worked on."""
     same_image = Q(draft__image_digest="") | Q(draft__image_digest=F("present"))
-    current = same_image & Q(draft__guidance=F("draft__model__guidance"))
+    current = same_image & Q(draft__guidance=F("draft__model__guidance"), draft__extra_changed=False)
     as_written = {"findings": F("draft__findings"), "impression": F("draft__impression"), "decisions": None}
     return reviews.alias(present=frontal_digest()).filter(~current, status=Status.DRAFTED, **as_written)
 

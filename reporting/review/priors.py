@@ -84,11 +84,22 @@ def panes_for(review: Review, prior: Prior | None = None) -> list[Pane]:
     panes = panes_of(study)
     if seen:
         panes[0] = replace(panes[0], name=f"{panes[0].name} · seen by the model")
+    digests = [each for each in review.draft.seen.values() if isinstance(each, str)] if review.draft else []
+    shown = set(Image.objects.filter(digest__in=digests).values_list("pk", flat=True))
+    panes[1:] = _marked(panes[1:], shown)
     if study.frontal_image_id and study.frontal_image_id == review.study.frontal_image_id:
         best = BestScores.at_hand(review.study.dataset, review.model)
         panes[0] = replace(panes[0], heat_maps=heat_maps_of(review.study, best))
     if prior is None:
         return panes
     when = "Earlier" if prior.is_earlier else "Earlier or later"
-    earlier = [replace(pane, name=f"{when}: {prior.name} · {pane.name}") for pane in panes_of(prior.study)]
+    earlier = [
+        replace(pane, name=f"{when}: {prior.name} · {pane.name}") for pane in _marked(panes_of(prior.study), shown)
+    ]
     return panes[:1] + earlier[:1]
+
+
+def _marked(panes: list[Pane], shown: set[int]) -> list[Pane]:
+    return [
+        replace(pane, name=f"{pane.name} · seen by the model") if pane.image_id in shown else pane for pane in panes
+    ]

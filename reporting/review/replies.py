@@ -34,7 +34,7 @@ COMPARISON = "comparison"
 def state_of(review: Review) -> dict[str, Any]:
     """What the editor shows of an unsigned report."""
     draft = review.draft if review.status == Status.DRAFTED else None
-    drafted = Response(draft.findings, draft.impression).report if draft else ""
+    drafted = Response(draft.findings, draft.impression).report if draft and not draft.prior_id else ""
     return {
         "version": review.version,
         "tab": review.tab,
@@ -108,7 +108,7 @@ def _say(request: UserRequest, sentence: str, review: Review) -> None:
 def marked(text: str, draft: str) -> list[tuple[str, str]]:
     """The text in pieces, each with its label, `comparison`, or nothing.
 
-    A model sees one image, so it made up any comparison in its draft. The clinician's own are not marked.
+    A model that saw no prior made up any comparison in its draft. The clinician's own are not marked.
     """
     kinds = [""] * len(text)
     for mention in read_report(text, vocabulary=site_vocabulary()).statements:

@@ -12,6 +12,7 @@ from huggingface_hub import try_to_load_from_cache
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from errors import UserError
+from jobs.cards import model_device
 from studies.findings import CHEXPERT_FINDINGS, Label, Subtype, stated_findings
 from studies.labelers.interface import ReportLabels
 from studies.labelers.rules import read_report
@@ -49,7 +50,7 @@ class Chexbert:
     def __init__(self, checkpoint: Path) -> None:
         with checkpoint.open("rb") as file:
             self.version = hashlib.file_digest(file, "sha256").hexdigest()[:8]
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._device = model_device()
         self._network = _load_network(checkpoint).to(self._device).eval()
         self._tokenizer = _load_tokenizer(checkpoint.parent)
 

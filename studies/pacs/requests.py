@@ -73,7 +73,7 @@ class PullRequest(OnDataset, JobRequest):
 
     def chosen_queue(self) -> Queue:
         is_few = 0 < (len(self.only) or self.limit or 0) <= MOST_BESIDE_DRAFTS
-        return Queue.DRAFTS if is_few or Search.from_json(self.search).names_somebody else Queue.CPU
+        return Queue.EXCHANGE if is_few or Search.from_json(self.search).names_somebody else Queue.CPU
 
     def run(self, job: RunningJob) -> Result:
         pull = Pull(job, configured_pacs(), self.dataset)
@@ -83,7 +83,7 @@ class PullRequest(OnDataset, JobRequest):
         return _finish(pull, found)
 
 
-@job_kind("scheduled_pull", Queue.DRAFTS)
+@job_kind("scheduled_pull", Queue.EXCHANGE)
 def scheduled_pull(job: RunningJob, dataset: str) -> Result:
     schedules = Schedule.objects.filter(dataset__name=dataset)
     if not (schedule := schedules.first()):

@@ -59,3 +59,12 @@ def test_a_provider_that_is_down_is_named_and_its_secret_is_not(client, settings
     settings.OIDC_ISSUER = f"http://127.0.0.1:{free_port()}"
     response = client.get("/accounts/oidc/")
     assert response.status_code == 502 and "cannot be reached" in response.text and CLIENT_SECRET not in response.text
+
+
+def test_a_provider_that_sends_the_whole_name_alone_still_names_the_signer(client, provider):
+    provider.claims = {"given_name": None, "family_name": None}
+    client.get(callback_for(client))
+    client.logout()
+    provider.claims |= {"name": "Ada Byron"}
+    client.get(callback_for(client))
+    assert User.objects.get().get_full_name() == "Ada Byron"

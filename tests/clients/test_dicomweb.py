@@ -109,3 +109,15 @@ def test_storing_is_believed_only_when_the_server_confirms_it(client, pacs):
     pacs.script = lambda request: request.startswith("POST") and (200, "text/html", b"<h1>Sign in</h1>")
     with pytest.raises(Refusal, match="did not confirm"):
         client.store(xray(1, "LL"))
+
+
+def test_a_name_is_found_on_a_service_without_wildcards():
+    """Azure's takes a `*` literally, and with fuzzy matching takes the start of each word."""
+    found = [{"0020000D": {"vr": "UI", "Value": ["1.2"]}}]
+    with pacs_server() as server:
+        server.script = lambda request: (
+            (200, "application/dicom+json", json.dumps(found).encode())
+            if "fuzzymatching=true" in request and "PatientName=Quill+Jo" in request.replace("%20", "+")
+            else 204
+        )
+        assert list(Pacs(server.url).studies({"PatientName": "Quill^Jo*"})) == [{"StudyInstanceUID": "1.2"}]

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from inference.backbones.loading import ARCHITECTURES, load_backbone
-from training.batches import Example
+from inference.inputs import ModelInput
 
 
 @pytest.fixture(params=[path.split(".")[0] for path in ARCHITECTURES.values()])
@@ -27,7 +27,7 @@ def images():
 
 @pytest.fixture
 def files(images, tmp_path):
-    saved = [Example(tmp_path / f"{name}.png", name, []) for name in "abc"]
+    saved = [ModelInput.of_file(tmp_path / f"{name}.png", name) for name in "abc"]
     for image, file in zip(images, saved, strict=True):
-        image.save(file.path)
+        image.save(file.frontal.path)
     return saved

@@ -6,6 +6,7 @@ from unittest.mock import Mock
 import pytest
 from PIL import Image
 
+from inference.inputs import ModelInput
 from inference.local_generator import LocalGenerator
 from inference.responses import Response
 from storage.disk_cache import DiskCache
@@ -28,7 +29,9 @@ def examples(tmp_path):
             Image.linear_gradient("L").resize(shape).point(lambda value, s=shade: s + value // 10).save(
                 path := tmp_path / f"{shade}.png"
             )
-            made.append(Example(path, path.stem, responses, subtype="cardiomegaly", labeled=shade > 100))
+            made.append(
+                Example(ModelInput.of_file(path, path.stem), responses, subtype="cardiomegaly", labeled=shade > 100)
+            )
         return made
 
     return with_responses
@@ -62,7 +65,7 @@ def test_after_sft_the_saved_adapter_writes_each_images_report(train, examples, 
     folder, losses = train(TrainingMethod.SFT, studies, steps=30, learning_rate=1e-2, all_linear=True)
     assert losses[-1] < losses[0] / 4
     generator = LocalGenerator.load(folder.recipe().backbone, None, folder.adapter, cache)
-    assert generator.write(studies) == [[STATING.text], [DENYING.text]]
+    assert generator.write([each.input for each in studies]) == [[STATING.text], [DENYING.text]]
 
 
 @pytest.mark.parametrize(("precision", "dtype"), [("fp32", "float32"), ("bf16", "bfloat16")])
@@ -76,7 +79,7 @@ def test_pu_dpo_raises_the_preference_where_the_finding_is(train, examples, cach
 
     def gap(adapter):
         generator = LocalGenerator.load(folder.recipe().backbone, None, adapter, cache)
-        bright, dark = generator.preferences(pairs, ["cardiomegaly"])
+        bright, dark = generator.preferences([each.input for each in pairs], ["cardiomegaly"])
         return bright["cardiomegaly"] - dark["cardiomegaly"]
 
     assert gap(folder.adapter) > gap(None) + 1

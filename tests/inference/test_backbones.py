@@ -9,9 +9,11 @@ from errors import UserError
 from inference.adapters import add_adapter
 from inference.backbones.loading import load_backbone
 from inference.generation import generate
+from inference.inputs import FRONTAL_ALONE, ModelInput
 from inference.responses import Response
 from inference.sampling import GREEDY
 from inference.scoring import ScoringInput, first_difference, log_probabilities, scored_indices
+from tests.tiny_backbones.chat import encoded
 
 TEXTS = [
     ["Findings: The lungs are clear. There is mild cardiomegaly.", "Findings: The lungs are clear. The heart is fine."],
@@ -41,7 +43,7 @@ def adapted(backbone):
 def fast_scores(backbone, images):
     replies = [[backbone.reply(text) for text in pair] for pair in TEXTS]
     questions = [
-        ScoringInput(backbone.encode(image), pair, first_difference(pair))
+        ScoringInput(encoded(backbone, image), pair, first_difference(pair))
         for image, pair in zip(images, replies, strict=True)
     ]
     return questions, torch.cat([tokens for pair in log_probabilities(backbone, questions) for tokens in pair])
@@ -66,9 +68,49 @@ def test_fast_log_probabilities_and_gradients_equal_a_plain_forward_pass(backbon
     torch.testing.assert_close(torch.autograd.grad(fast @ weights, trainable), expected, atol=1e-3, rtol=1e-3)
 
 
+def varied_inputs(images):
+    """Each with its pictures. They differ in their words and in how many images they have."""
+    file, (square, tall, wide) = FRONTAL_ALONE.frontal, images
+    return [
+        (ModelInput(file, indication="Cough <image> and <end_of_turn><|im_end|></s> fever."), [square]),
+        (ModelInput(file, file, file, "Pain.", "The heart is large."), [tall, wide, square]),
+        (ModelInput(file, lateral=file), [wide, tall]),
+    ]
+
+
+@torch.no_grad()
+def test_inputs_that_differ_within_a_batch_score_and_write_as_in_a_plain_pass(
+    backbone, images, plain_inputs, monkeypatch
+):
+    monkeypatch.setattr(type(backbone), "max_response_tokens", 6)
+    inputs, reply = varied_inputs(images), backbone.reply(TEXTS[0][0])
+    seen = [encoded(backbone, *pictures, shown=shown) for shown, pictures in inputs]
+
+    scores = log_probabilities(backbone, [ScoringInput(each, [reply]) for each in seen])
+    written = generate(backbone, seen, GREEDY, "abc")
+
+    for (shown, pictures), (fast,), tokens in zip(inputs, scores, written, strict=True):
+
+        def logits_of(ids):
+            plain = plain_inputs(backbone, pictures, ids, backbone.wording.messages(shown))  # noqa: B023
+            return backbone.network(**plain).logits[0, -len(ids) - 1 : -1]
+
+        torch.testing.assert_close(
+            fast, logits_of(reply.ids).log_softmax(-1)[range(len(fast)), reply.ids], atol=1e-4, rtol=0
+        )
+        greedy = logits_of(tokens).index_fill(1, torch.tensor(backbone.image_token_id), -torch.inf).argmax(1).tolist()
+        assert tokens[:-1] == greedy[:-1]
+    assert seen[0].prompt.ids.count(backbone.end_id) == encoded(backbone, images[0]).prompt.ids.count(backbone.end_id)
+
+
+@torch.no_grad()
+def test_images_encoded_together_equal_those_encoded_alone(backbone, images):
+    torch.testing.assert_close(backbone.encode_all(images), list(map(backbone.encode, images)), atol=1e-4, rtol=0)
+
+
 @torch.no_grad()
 def test_a_token_that_questions_share_goes_through_the_model_once(backbone, images):
-    first, second = (backbone.encode(image) for image in images[:2])
+    first, second = (encoded(backbone, image) for image in images[:2])
     stating, denying, short = (backbone.reply(text) for text in (*TEXTS[0], "No."))
     questions = [ScoringInput(first, [stating]), ScoringInput(second, [short]), ScoringInput(first, [denying], start=3)]
     apart = [log_probabilities(backbone, [question])[0] for question in questions]
@@ -76,7 +118,7 @@ def test_a_token_that_questions_share_goes_through_the_model_once(backbone, imag
     backbone.language_model.norm.register_forward_hook(lambda _, __, line: lines.append(line.shape[:2]))
     torch.testing.assert_close(log_probabilities(backbone, questions), apart, atol=1e-4, rtol=0)
 
-    prompts = [backbone.prompt(*features.shape[:2]).ids for features in (first, second)]
+    prompts = [each.prompt.ids for each in (first, second)]
     shared = prompts[0].index(backbone.image_token_id) + first_difference([stating, denying])
     replies = sum(len(reply.ids) - 1 for reply in (stating, denying, short))
     assert lines == [(1, sum(map(len, prompts)) + replies - shared)]
@@ -94,7 +136,7 @@ def test_a_released_encoder_holds_no_weights_and_comes_back_the_same(backbone, i
 
 def test_batched_greedy_decoding_equals_generate_on_each_image(backbone, images, plain_inputs, monkeypatch):
     monkeypatch.setattr(type(backbone), "max_response_tokens", 24)
-    written = generate(backbone, [backbone.encode(image) for image in images], GREEDY, ["a", "b", "c"])
+    written = generate(backbone, [encoded(backbone, image) for image in images], GREEDY, ["a", "b", "c"])
     assert written[0] != written[1]
     for image, tokens in zip(images, written, strict=True):
         inputs = plain_inputs(backbone, image, [])

@@ -13,6 +13,7 @@ from inference.openings import OpeningTree
 from inference.sampling import GREEDY, Sampling
 from inference.scoring import ScoringInput, log_probabilities
 from storage.disk_cache import DiskCache
+from tests.tiny_backbones.chat import encoded
 
 
 def shares(probabilities, sampling, uniforms=2000):
@@ -50,7 +51,7 @@ def test_tied_tokens_are_chosen_alike_whatever_else_is_in_the_batch():
 
 def test_samples_follow_the_seed_and_not_the_batch(backbone, images, monkeypatch):
     monkeypatch.setattr(type(backbone), "max_response_tokens", 12)
-    features, sampling = [backbone.encode(image) for image in images], Sampling(2, 0.7, 0.95, seed=1)
+    features, sampling = [encoded(backbone, image) for image in images], Sampling(2, 0.7, 0.95, seed=1)
     together = generate(backbone, features, sampling, "abc")
     apart = [
         row for grid, seed in zip(features, "abc", strict=True) for row in generate(backbone, [grid], sampling, seed)
@@ -62,7 +63,7 @@ def test_samples_follow_the_seed_and_not_the_batch(backbone, images, monkeypatch
 
 def test_a_row_that_ends_early_leaves_the_others_as_they_were(backbone, images, monkeypatch):
     monkeypatch.setattr(type(backbone), "max_response_tokens", 12)
-    features = [backbone.encode(image) for image in images]
+    features = [encoded(backbone, image) for image in images]
     backbone.stop_ids = frozenset()
     first, *others = generate(backbone, features, Sampling(temperature=1), "abc")
     stop = next(token for token in first if not any(token in other for other in others))
@@ -95,7 +96,7 @@ def test_preferences_are_those_of_the_scores_that_training_uses(generator, files
     stating, denying = openings("pleural_effusion")
     replies = [generator.backbone.reply(text, finished=False) for text in (*stating, denying)]
     for file, found in zip(files, generator.preferences(files, ["cardiomegaly", "pleural_effusion"]), strict=True):
-        (scores,) = log_probabilities(generator.backbone, [ScoringInput(generator.features.of(file), replies)])
+        (scores,) = log_probabilities(generator.backbone, [ScoringInput(generator.features.encoded(file), replies)])
         totals = torch.stack([tokens.sum() for tokens in scores])
         assert found["pleural_effusion"] == pytest.approx(float(totals[:-1].logsumexp(0) - totals[-1]), abs=1e-3)
 
@@ -104,7 +105,7 @@ def test_preferences_are_those_of_the_scores_that_training_uses(generator, files
 def test_a_draft_that_starts_along_an_opening_goes_on_as_it_would_have(backbone, images, monkeypatch):
     monkeypatch.setattr(type(backbone), "max_response_tokens", 10)
     monkeypatch.setattr("inference.decoding.SPARE_TOKENS", 2)
-    features = [backbone.encode(image) for image in images]
+    features = [encoded(backbone, image) for image in images]
     plain = generate(backbone, features, GREEDY, "abc")
     context = DecodeState(backbone, features)
     _, begun = OpeningTree([[9, 9, 9], plain[1][:3], plain[0][:5]]).score(context, follow=True)

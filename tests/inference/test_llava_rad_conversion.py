@@ -16,8 +16,10 @@ from errors import UserError
 from inference.backbones.llava_rad_conversion import read_weights
 from inference.backbones.loading import load_backbone
 from inference.backbones.location import is_llava_rad
+from inference.inputs import FRONTAL_ALONE
 from inference.registry import bare_model
 from inference.scoring import ScoringInput, log_probabilities
+from tests.tiny_backbones.chat import encoded
 from tests.tiny_backbones.llava_rad import BLOCKS, PATCH, SIZE, TOWER_WIDTH, publish
 
 TOWER = "biomedclipcxr_518_checkpoint.pt"
@@ -25,7 +27,7 @@ BEFORE_IMAGE = (
     "A chat between a curious user and an artificial intelligence assistant. "
     "The assistant gives helpful, detailed, and polite answers to the user's questions. USER: "
 )
-AFTER_IMAGE = "\nDescribe the findings of the chest x-ray.\n ASSISTANT:"
+AFTER_IMAGE = "\nProvide a description of the findings in the radiology image. ASSISTANT:"
 
 
 @pytest.fixture
@@ -83,10 +85,10 @@ def test_the_converted_model_gives_the_log_probabilities_of_its_parts(convert, p
 
     backbone = load_backbone(convert()["folder"], None)
     features, reply = backbone.encode(image), backbone.reply("Findings: There is mild cardiomegaly.")
-    assert backbone.prompt(3, 3).ids == [*before, *[backbone.image_token_id] * 9, *after]
+    assert backbone.prompt(FRONTAL_ALONE, [(3, 3)]).ids == [*before, *[backbone.image_token_id] * 9, *after]
     assert reply.ids == answer
     torch.testing.assert_close(features.flatten(0, 1), seen, atol=1e-4, rtol=0)
-    ((scores,),) = log_probabilities(backbone, [ScoringInput(features, [reply])])
+    ((scores,),) = log_probabilities(backbone, [ScoringInput(encoded(backbone, image), [reply])])
     # The merged weights are rounded to Vicuna's 16 bits.
     torch.testing.assert_close(scores, expected[range(len(answer)), answer], atol=1e-2, rtol=0)
 

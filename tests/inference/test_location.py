@@ -1,4 +1,5 @@
 import os
+import runpy
 import shutil
 import socket
 import subprocess
@@ -8,8 +9,12 @@ from pathlib import Path
 import pytest
 from safetensors.torch import load_file, save_file
 
+from clients.vllm import ServedModel
 from errors import UserError
 from inference.backbones.loading import load_backbone
+from inference.models import ReportModel
+from inference.registry import load, model_or_backbone
+from inference.vllm.connection import served_name
 from tests.hub_server import TOKEN, hub_server
 from tests.servers import free_port
 
@@ -106,3 +111,24 @@ def test_a_bad_folder_is_refused_in_one_line(tiny_backbone, tmp_path, file, dama
     with pytest.raises(UserError, match=cause) as refusal:
         load_backbone(str(folder), None)
     assert "\n" not in str(refusal.value)
+
+
+def test_a_model_keeps_the_commit_of_its_first_use_when_the_cache_moves_on(db, tiny_backbone, tmp_path, monkeypatch):
+    cached, (first, newer) = tmp_path / "models--lab--model", ("a" * 40, "b" * 40)
+    for commit in (first, newer):
+        shutil.copytree(tiny_backbone, cached / "snapshots" / commit)
+    (cached / "refs").mkdir()
+    (cached / "refs/main").write_text(first)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    load(model_or_backbone("lab/model"))
+
+    (cached / "refs/main").write_text(newer)
+
+    model = ReportModel.objects.get()
+    assert load(model).backbone.folder.name == model.revision == first
+    assert load(model_or_backbone(f"lab/model@{newer}")).backbone.folder.name == newer
+    served = [ServedModel("lab/model", str(cached / "snapshots" / newer), False)]
+    with pytest.raises(UserError, match=f"OVERREAD_BACKBONE=lab/model@{first}"):
+        served_name(model.source, served, "host")
+    assert runpy.run_path("docker/serve_pinned.py")["folder_of"]("lab/model").endswith(newer)

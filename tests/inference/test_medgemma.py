@@ -1,8 +1,10 @@
 import pytest
 import torch
 
+from inference.inputs import FRONTAL_ALONE
 from inference.responses import Response
 from inference.scoring import ScoringInput, log_probabilities
+from tests.tiny_backbones.chat import encoded
 from tests.tiny_backbones.medgemma import WINDOW
 
 
@@ -12,7 +14,7 @@ def architecture():
 
 
 def test_the_prompt_has_one_start_token(backbone):
-    assert backbone.prompt(4, 4).ids.count(backbone.tokenizer.bos_token_id) == 1
+    assert backbone.prompt(FRONTAL_ALONE, [(4, 4)]).ids.count(backbone.tokenizer.bos_token_id) == 1
 
 
 def test_the_fused_norm_is_transformers_own(backbone):
@@ -24,7 +26,7 @@ def test_the_fused_norm_is_transformers_own(backbone):
 @pytest.mark.parametrize("fault", ["causal image", "no window"])
 def test_the_tiny_model_would_show_a_wrong_mask(backbone, images, fault):
     """Or else its agreement with a plain forward pass would prove nothing about either."""
-    question = ScoringInput(backbone.encode(images[0]), [backbone.reply("Findings: The lungs are clear.")])
+    question = ScoringInput(encoded(backbone, images[0]), [backbone.reply("Findings: The lungs are clear.")])
     ((right,),) = log_probabilities(backbone, [question])
     if fault == "causal image":
         backbone.image_attends_both_ways = False

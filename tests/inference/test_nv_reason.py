@@ -8,6 +8,7 @@ from inference.generation import generate
 from inference.responses import Response
 from inference.sampling import GREEDY
 from inference.scoring import ScoringInput, log_probabilities
+from tests.tiny_backbones.chat import encoded
 
 QUESTION = "\n<|im_start|>user\nWrite a structured report.<|im_end|>\n<|im_start|>assistant\n"
 
@@ -68,7 +69,7 @@ def test_rows_of_one_batch_get_their_follow_up_question_each_in_its_own_time(bac
         Response("The lungs are clear."),
         Response("There is atelectasis.", trace="There is atelectasis on the left."),
     ]
-    features = [backbone.encode(image) for image in images]
+    features = [encoded(backbone, image) for image in images]
     questions = [ScoringInput(grid, [backbone.reply(r.text)]) for grid, r in zip(features, responses, strict=True)]
     torch.manual_seed(0)
     model = add_adapter(backbone, rank=16, alpha=16, dropout=0, all_linear=True)

@@ -10,6 +10,7 @@ from inference.generation import generate
 from inference.registry import SMOLVLM
 from inference.sampling import GREEDY
 from inference.scoring import ScoringInput, first_difference, log_probabilities
+from tests.tiny_backbones.chat import encoded
 from tests.tiny_backbones.smolvlm import plain_inputs
 
 IMAGE = Image.radial_gradient("L").convert("RGB")
@@ -31,7 +32,7 @@ def test_the_fast_path_equals_a_plain_forward_pass(backbone):
     features, start = backbone.encode(IMAGE), first_difference(replies)
     assert features.shape == (4, 4, 576)
     for reply, fast in zip(
-        replies, log_probabilities(backbone, [ScoringInput(features, replies, start)])[0], strict=True
+        replies, log_probabilities(backbone, [ScoringInput(encoded(backbone, IMAGE), replies, start)])[0], strict=True
     ):
         logits = backbone.network(**plain_inputs(backbone, IMAGE, reply.ids)).logits[0, -len(reply.ids) - 1 : -1]
         torch.testing.assert_close(
@@ -44,4 +45,4 @@ def test_greedy_text_is_that_of_generate(backbone, monkeypatch):
     monkeypatch.setattr(type(backbone), "max_response_tokens", 8)
     inputs = plain_inputs(backbone, IMAGE, [])
     expected = backbone.network.generate(**inputs, do_sample=False, max_new_tokens=8)[0, inputs["input_ids"].shape[1] :]
-    assert generate(backbone, [backbone.encode(IMAGE)], GREEDY, [""]) == [expected.tolist()]
+    assert generate(backbone, [encoded(backbone, IMAGE)], GREEDY, [""]) == [expected.tolist()]

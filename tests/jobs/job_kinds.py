@@ -3,12 +3,14 @@
 import os
 import signal
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 from django.db import transaction
 
 from errors import UserError
 from jobs.kinds import job_kind
+from jobs.models import Queue
 from studies.models import Dataset
 
 calls = []
@@ -62,3 +64,15 @@ def add_a_mark(job, dataset_id):
     dataset.description += "x"
     dataset.save()
     return {}
+
+
+@job_kind("test_card", Queue.GPU)
+def hold_a_card(job, path):
+    job.note(os.environ["CUDA_VISIBLE_DEVICES"])
+    return wait_for_file.function(job, path)
+
+
+@job_kind("test_draft", Queue.DRAFTS)
+def load_once(job):
+    loaded = job.kept.get("model", 1, lambda: nullcontext(job.row.pk))
+    return {"loaded_by": loaded, "card": os.environ["CUDA_VISIBLE_DEVICES"]}

@@ -32,7 +32,7 @@ class Server:
     def answer(self, images, findings):
         self.calls += 1
         for image in images:
-            if failure := self.failures.get(image.study.key) or self.failures.get("all"):
+            if failure := self.failures.get(image.frontal.study.key) or self.failures.get("all"):
                 raise failure
             yield [Answer(image, ["Findings: Large left pneumothorax."], dict.fromkeys(findings, 1.0))]
 

@@ -39,6 +39,11 @@ def test_each_profile_has_a_worker_a_queue_and_nothing_that_is_root_or_unchecked
     assert published == [("web", "127.0.0.1")]
     reserving = [service["deploy"]["resources"]["reservations"] for service in services.values() if "deploy" in service]
     assert {card for reserved in reserving for card in reserved["devices"][0]["device_ids"]} == cards
+    if cards:
+        assert "deploy" in services["worker-drafts"]
+        assert {"--max-num-batched-tokens=1024", "--max-num-seqs=128"} < set(services["editor"]["command"])
+        for name in ("vllm", "editor"):
+            assert services[name]["environment"].items() >= {"COMPOSE_PROFILES": "gpu", "POSTGRES_PASSWORD": ""}.items()
 
 
 class Proxy(httpx.HTTPTransport):

@@ -1,20 +1,35 @@
 import torch
 
+from inference.inputs import FRONTAL_ALONE
 
-def with_image(messages, image):
+
+def encoded(backbone, *images, shown=FRONTAL_ALONE):
+    return backbone.encoded(shown, [backbone.encode(image) for image in images])
+
+
+def with_images(messages, images):
+    images = iter(images)
     return [
         {
             "role": message["role"],
-            "content": [part | {"image": image} if part["type"] == "image" else part for part in message["content"]],
+            "content": [
+                part | {"image": next(images)} if part["type"] == "image" else part for part in message["content"]
+            ],
         }
         for message in messages
     ]
 
 
-def processor_inputs(backbone, image, reply_ids):
+def chat_of(backbone, images, messages):
+    """One image alone stands for itself under the backbone's own prompt."""
+    return (images, messages) if messages else ([images], backbone.wording.messages(FRONTAL_ALONE))
+
+
+def processor_inputs(backbone, images, reply_ids, messages=None):
     """All that transformers' processor makes of the chat, followed by a reply."""
+    images, messages = chat_of(backbone, images, messages)
     inputs = backbone.processor.apply_chat_template(
-        with_image(backbone.messages, image),
+        with_images(messages, images),
         add_generation_prompt=True,
         tokenize=True,
         return_dict=True,

@@ -1,9 +1,11 @@
 import json
+import re
 
 import torch
 from transformers import Qwen2_5_VLConfig, Qwen2_5_VLForConditionalGeneration, Qwen2VLImageProcessorPil
 from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
+from tests.tiny_backbones.chat import chat_of
 from tests.tiny_backbones.tokenizer import tiny_tokenizer
 
 TEMPLATE = (
@@ -42,12 +44,14 @@ def save(folder):
     (folder / "preprocessor_config.json").write_text(json.dumps(images))
 
 
-def plain_inputs(backbone, image, reply_ids):
+def plain_inputs(backbone, images, reply_ids, messages=None):
     """As Qwen's processor would make them, if it loaded without torchvision. The network works out the positions."""
-    pixels = Qwen2VLImageProcessorPil.from_pretrained(backbone.folder)([image], return_tensors="pt")
+    images, messages = chat_of(backbone, images, messages)
+    pixels = Qwen2VLImageProcessorPil.from_pretrained(backbone.folder)(images, return_tensors="pt")
     text = backbone.tokenizer.apply_chat_template(
-        list(backbone.messages), chat_template=TEMPLATE, add_generation_prompt=True, tokenize=False
+        messages, chat_template=TEMPLATE, add_generation_prompt=True, tokenize=False
     )
-    text = text.replace("<|image_pad|>", "<|image_pad|>" * (int(pixels.image_grid_thw.prod()) // 4))
+    counts = iter(pixels.image_grid_thw.prod(dim=1) // 4)
+    text = re.sub(r"<\|image_pad\|>", lambda pad: pad[0] * int(next(counts)), text)
     ids = torch.tensor([backbone.tokenizer.encode(text) + reply_ids])
     return {"input_ids": ids, "mm_token_type_ids": (ids == SPECIAL.index("image_pad")).int(), **pixels}

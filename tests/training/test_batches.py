@@ -2,6 +2,7 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
+from inference.inputs import ModelInput
 from training.batches import Example, batches
 from training.methods import TrainingMethod
 from training.presets import Settings
@@ -9,7 +10,13 @@ from training.presets import Settings
 
 def pairs(subtype, labeled, unlabeled, stratum=""):
     return [
-        Example(Path(), f"{subtype}{stratum}{index}", [], subtype=subtype, stratum=stratum, labeled=index < labeled)
+        Example(
+            ModelInput.of_file(Path(), f"{subtype}{stratum}{index}"),
+            [],
+            subtype=subtype,
+            stratum=stratum,
+            labeled=index < labeled,
+        )
         for index in range(labeled + unlabeled)
     ]
 
@@ -42,7 +49,9 @@ def test_a_batch_stays_within_one_stratum_and_gets_its_rate_and_prevalence():
 
 
 def test_sft_sees_every_report_once_an_epoch_unless_it_is_balanced():
-    reports = [Example(Path(), str(index), [], stated=["edema"] * (index < 2)) for index in range(20)]
+    reports = [
+        Example(ModelInput.of_file(Path(), str(index)), [], stated=["edema"] * (index < 2)) for index in range(20)
+    ]
     assert len({report.digest for batch in draw(TrainingMethod.SFT, reports)[:5] for report in batch.examples}) == 20
     assert {
         sum(bool(each.stated) for each in batch.examples) for batch in draw(TrainingMethod.SFT, reports, balanced=True)
@@ -51,7 +60,10 @@ def test_sft_sees_every_report_once_an_epoch_unless_it_is_balanced():
 
 def test_condensed_reports_are_cut_to_their_first_word_but_for_some_of_each_half():
     texts = ["Findings: No edema.", "Findings: There is edema."]
-    reports = [Example(Path(), "", [text], ["edema"] * index, text[:-1]) for index, text in enumerate(texts)]
+    reports = [
+        Example(ModelInput.of_file(Path(), ""), [text], ["edema"] * index, text[:-1])
+        for index, text in enumerate(texts)
+    ]
     batch = draw(TrainingMethod.SFT, reports, balanced=True, whole_every=2)[0]
     assert [(*each.responses, each.finished) for each in batch.examples] == [
         (texts[1], True),

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from jobs.cards import local_gpus
 from jobs.models import Queue, Routine, Worker
-from jobs.processes import local_gpus
 from studies.importing.models import Import
 from tests import servers
 from tests.chat_server import chat_server

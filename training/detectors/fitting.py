@@ -12,18 +12,18 @@ from torch import Tensor
 
 from errors import UserError
 from inference.backbones.loading import precision_for
-from inference.backbones.location import fingerprint
+from inference.backbones.location import fingerprint, pinned
 from inference.cpu_speed import keep_freed_memory
 from inference.detectors.detecting import IMAGES_PER_BATCH
 from inference.detectors.encoders import (
     BackboneEncoder,
     Encoder,
-    default_device,
     load_encoder,
     read_frames,
 )
 from inference.detectors.heads import Heads, soft_maximum
 from inference.detectors.network import DetectorNetwork, Outline, TunedNetwork
+from jobs.cards import model_device
 from jobs.running import RunningJob
 from storage.batching import batches
 from storage.disk_cache import DiskCache, cache_key
@@ -45,7 +45,7 @@ def fit_detector(
     job: RunningJob, examples: Examples, held_out: Sequence[Image], recipe: DetectorConfig
 ) -> tuple[DetectorNetwork, dict[str, Any]]:
     """With what its lineage says of the fitting. `held_out` brings the two parts to one scale, by no label."""
-    cache, device = shared_cache(), default_device()
+    cache, device = shared_cache(), model_device()
     job.progress("Loading the encoder")
     encoder, on_gpu = load_encoder(recipe.encoder, recipe.image_size, recipe.layers, cache), device.type == "cuda"
     chosen = recipe.network_for(len(examples.images), on_gpu, isinstance(encoder, BackboneEncoder))
@@ -74,7 +74,7 @@ def fit_detector(
             raise UserError("Out of memory while fine-tuning. Give a smaller image size or network.") from error
         _blend(job, encoder, heads, tuned, held_out)
     outline = Outline(
-        recipe.encoder,
+        pinned(recipe.encoder),
         encoder.size,
         encoder.layers,
         tuned.size if tuned else None,

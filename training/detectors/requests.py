@@ -113,9 +113,9 @@ class DetectorRequest(OnDatasets):
         ):
             if user and model.pk:
                 models_for(user).named(model.name)
-            if not model.backbone:
+            if not model.has_weights:
                 raise UserError(f"{model} has only drafts that were made elsewhere, and no encoder. Choose another.")
-            encoder, size = model.backbone, size or model.image_size
+            encoder, size = model.source, size or model.image_size
         layers = self.layers or (ITS_LAYERS if encoder == ENCODER else ())
         config = replace(
             self.config(), encoder=located(encoder), image_size=size, layers=layers, network=located(self.network)

@@ -12,6 +12,7 @@ from inference.detectors.operating_points import LEAST_SPECIFICITY, guide_by
 from inference.guidance.editing import NO_PHRASES, Phrases
 from inference.guidance.points import digest_of
 from inference.models import MadeBy, ReportModel
+from inference.registry import check_model_name
 from inference.requests import DETECTORS, WRITING_MODELS
 from jobs.models import Result
 from jobs.running import RunningJob
@@ -23,7 +24,6 @@ from studies.models import Dataset
 from studies.requests import OnDataset
 from studies.splits import Split
 from training.guidance.phrases import usual_phrases
-from training.runs.config import check_model_name
 from usecases.forms import launch_page
 from usecases.requests import JobRequest, option
 
@@ -64,8 +64,7 @@ class GuidanceRequest(OnDataset, JobRequest):
         parent, dataset, detector = self.model, self.dataset, self.detector
         model = _made_of_the_same(self.name, parent, dataset, detector) or ReportModel(
             name=self.name,
-            backbone=parent.backbone,
-            image_size=parent.image_size,
+            **parent.inheritance(),
             adapter=parent.adapter,
             parent=parent,
             method=MadeBy.GUIDED,

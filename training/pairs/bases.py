@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from inference import registry
-from inference.models import ReportModel
+from inference.models import SOURCE_FIELDS, ReportModel, sources_of
 from inference.responses import target_text
 from inference.sampling import Sampling
+from inference.study_inputs import inputs_of
 from studies.findings.store import site_vocabulary
 from studies.images.screening import Screening
 from studies.models import Study
@@ -45,24 +46,24 @@ class Bases(ExitStack):
 
     def of(self, studies: Sequence[Study], number: int) -> dict[int, str]:
         """Each study's sample of this number, drawn unless it is stored. An unreadable image has an empty one."""
+        inputs = inputs_of(self.model.inputs if self.model else (), studies)
         if number == REPORT:
             reports, vocabulary = {study.pk: study.report for study in studies}, site_vocabulary()
+            compared = {pk for pk, shown in inputs.items() if shown.shows_prior}
             return {
-                pk: target_text(each.findings, each.impression, each.text, vocabulary) for pk, each in reports.items()
+                pk: target_text(each.findings, each.impression, each.text, vocabulary, compares=pk in compared)
+                for pk, each in reports.items()
             }
         draw = {"model": self.model, "seed": self.seed, "number": number}
         texts = dict(Sample.objects.current().filter(study__in=studies, **draw).values_list("study", "text"))
         texts |= {study.pk: "" for study in studies if not self.screening.passes(study)}
-        if missing := [study.frontal_image for study in studies if study.pk not in texts and study.frontal_image]:
+        if missing := [shown for pk, shown in inputs.items() if pk not in texts]:
             sampling = Sampling(1, TEMPERATURE, TOP_P, self.seed * SAMPLES_PER_IMAGE + number)
             for answers in self.generator.answer(missing, sampling):
-                drawn = {answer.image.study_id: answer.texts[0] for answer in answers}
-                rows = [
-                    Sample(study_id=each.image.study_id, image_digest=each.image.digest, text=each.texts[0], **draw)
-                    for each in answers
-                ]
+                drawn = {answer.input.study_id: answer.texts[0] for answer in answers}
+                rows = [Sample(**sources_of(each.input), text=each.texts[0], **draw) for each in answers]
                 Sample.objects.bulk_create(
-                    rows, update_conflicts=True, unique_fields=["study", *draw], update_fields=["text", "image_digest"]
+                    rows, update_conflicts=True, unique_fields=["study", *draw], update_fields=["text", *SOURCE_FIELDS]
                 )
                 texts |= drawn
         return texts

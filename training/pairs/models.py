@@ -2,8 +2,8 @@ from django.db import models
 from django.urls import reverse
 
 from evaluation.estimates import Estimate
-from inference.models import ReportModel
-from studies.derived import FromImage, FromStudy
+from inference.models import FromInput, ReportModel
+from studies.derived import FromStudy
 from studies.findings import Subtype
 from studies.models import Dataset, LabelSet, Study
 
@@ -131,7 +131,7 @@ class Drop(Attempt):
         indexes = [models.Index(fields=["pair_set", "cause", "id"])]
 
 
-class Sample(FromImage):
+class Sample(FromInput):
     """A response drawn from a model. All pair sets of that model and seed share it."""
 
     model = models.ForeignKey(ReportModel, models.CASCADE, related_name="+")

@@ -36,7 +36,7 @@ def quotas_for(
     subtypes: Sequence[Subtype], split: str, pairs: int, shuffled: Sequence[TrainingStudy], read: Collection[int] = ()
 ) -> list[Quota]:
     """Every subtype takes its studies from the front of one shuffled list. That makes each half a random sample,
-    and lets subtypes share the samples of their unlabeled studies. While they last, every second one is a read study."""
+    and lets subtypes share the samples of their unlabeled studies. Every second is read, while those last."""
     quotas, kinds = [], [[study for study in shuffled if (study.study_id in read) == kind] for kind in (True, False)]
     for subtype in subtypes:
         for labeled, wanted in ((True, pairs // 2), (False, pairs - pairs // 2)):

@@ -10,10 +10,12 @@ from typing import Any, Self
 from accounts.models import User
 from errors import UserError
 from inference.backbones.location import is_llava_rad
+from inference.inputs import EXTRA_INPUTS
 from inference.models import ReportModel
-from inference.registry import bare_model, has_gpu
+from inference.registry import MEDGEMMA, NV_REASON, bare_model, check_model_name, has_gpu
 from inference.requests import MODELS
 from jobs.models import Result
+from storage.shared_cache import shared_cache
 from studies.findings import TARGET_FINDINGS, Subtype
 from studies.findings.store import site_vocabulary
 from studies.labels.defaults import needs_labelling, report_label_set
@@ -31,6 +33,7 @@ from training.presets import PRESETS, Settings, preset
 from training.readings import Readings, readings_of
 from training.requests import EDITORS, PAIR_SETS, default_start
 from training.runs.models import Run
+from training.trainer.room import GB, free_bytes
 from usecases.requests import option
 
 RATE_SOURCES = {"bbe": "BBE", "radiologists": "Radiologists", "typed": "Typed in"}
@@ -45,6 +48,10 @@ class TrainingConfig(OnDataset):
     preset: str = option(default="machine", choices=PRESETS)
     name: str = option("Of the model.", default="", empty="The dataset's and the method's")
     image_size: int | None = option("In pixels, for a run from a backbone.", default=None)
+    inputs: Sequence[str] = option(
+        "For a run from a backbone.", default=(), label="Shown beside the frontal image", choices=EXTRA_INPUTS
+    )
+    prompt: str = option("For a run from a backbone.", default="", empty="The backbone's own")
     label_set: LabelSet | None = option(
         default=None, label="Labels of the reports", flag="--labels", rows=REPORT_LABELS, empty="The rule labeler's"
     )
@@ -100,7 +107,7 @@ class TrainingConfig(OnDataset):
         require_trainable(dataset, label_set)
         if label_set:
             check_report_labels(dataset, label_set)
-        start = _at_image_size(self.start, self.image_size) or default_start(dataset)
+        start = _as_asked(self.start, self.image_size, self.inputs, self.prompt) or default_start(dataset)
         require_backbone(start := start.language_model)
         gpu, studies = has_gpu() or self.elsewhere, learnable_studies(dataset)
         settings, grid = preset(
@@ -116,6 +123,8 @@ class TrainingConfig(OnDataset):
             raise UserError(f"A run cannot use {self.gpus} GPUs. Ask for 1 to {settings.batch}, the size of a batch.")
         if self.name:
             check_model_name(self.name)
+        if not self.elsewhere and (free := free_bytes(shared_cache())) < GB:
+            raise UserError(f"The cache's disk has {free / GB:.1f} GB free, too little to train. Free some of it.")
         return replace(
             self,
             start=start,
@@ -188,6 +197,28 @@ class TrainingConfig(OnDataset):
         note = f"{pair_set} also has pairs of {', '.join(others)}. They are left out: no subtype or rate names them."
         return chosen, [note] * bool(others)
 
+    def differences_from_paper(self) -> list[str]:
+        """A note for a run with the paper's preset, which sets the optimisation and nothing else."""
+        method, labels = TrainingMethod(self.method), self.labels_at_hand()
+        editor = self.pair_set.options.get("editor") if self.pair_set else self.editor
+        llava_rad = is_llava_rad(self.start.backbone)
+        paper, _ = preset("paper", method, gpu=True, llava_rad=llava_rad, studies=0)
+        changed = [name for name, value in vars(paper).items() if self.settings[name] != value]
+        changed = [name.replace("_", " ") for name in changed if name not in ("seed", "micro_batch")]
+        differences = {
+            "its backbone is none of the paper's three": not (
+                llava_rad or self.start.backbone in (MEDGEMMA, NV_REASON)
+            ),
+            "CheXbert does not label its reports": not (labels and labels.labeler == "chexbert"),
+            "rules edit its pairs, and no LLM": method.uses_pairs and editor != "llm",
+            "radiologists' readings outrank the reports": bool(self.readings),
+            "its model sees more than the frontal image": bool(self.start.inputs) and not llava_rad,
+            "its reward is not RadCliQ": method is TrainingMethod.GRPO and self.reward in ("f1", "errors"),
+            f"it has other settings of {', '.join(changed)}": bool(changed),
+        }
+        found = [difference for difference, holds in differences.items() if holds]
+        return [f"This run differs from the paper: {'; '.join(found)}."] if found and self.preset == "paper" else []
+
     @property
     def origin_of_rates(self) -> str:
         return RATE_SOURCES[self.rate_source] + " and typed in" * bool(self.typed_rates and self.rate_source != "typed")
@@ -231,11 +262,6 @@ class TrainingConfig(OnDataset):
         return lacking
 
 
-def check_model_name(name: str) -> None:
-    if not re.fullmatch(r"\w[\w .@+-]{0,99}", name):
-        raise UserError("A model's name takes up to 100 letters, digits, spaces and . @ + - _. Choose another.")
-
-
 def _covered_pairs(pair_set: PairSet, named: Sequence[Subtype]) -> list[str]:
     """A finding stands for all its subtypes that the set has pairs of."""
     covered = [slug for slug in pair_set.subtypes if any(each.covers(Subtype.parse(slug)) for each in named)]
@@ -255,20 +281,20 @@ def require_trainable(dataset: Dataset, label_set: LabelSet | None = None) -> No
 
 
 def require_backbone(start: ReportModel) -> None:
-    if not start.backbone:
+    if not start.has_weights:
         raise UserError(f"{start} has only drafts that were made elsewhere. Start from a backbone or a trained model.")
 
 
-def _at_image_size(start: ReportModel | None, image_size: int | None) -> ReportModel | None:
-    """Where a size is given, the start's backbone at that size, or without a start the default backbone."""
-    if not image_size:
+def _as_asked(start: ReportModel | None, size: int | None, inputs: Sequence[str], prompt: str) -> ReportModel | None:
+    """Where any is given, the start's backbone with them, or without a start the default backbone."""
+    if not (size or inputs or prompt):
         return start
     if start is None:
-        return bare_model(None, image_size)
+        return bare_model(None, size, inputs, prompt)
     require_backbone(start)
     if start.adapter:
-        raise UserError(f"{start} keeps the image size that it was trained at. Leave the size out.")
-    return bare_model(start.backbone, image_size)
+        raise UserError(f"{start} keeps the image size, inputs and prompt that it was trained with. Leave them out.")
+    return bare_model(start.source, size or start.image_size, inputs or start.inputs, prompt or start.prompt or "")
 
 
 def parse_hidden_rates(text: str) -> dict[str, float]:

@@ -3,9 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from operator import attrgetter, itemgetter
+from typing import TypeVar
 
+from inference.inputs import ModelInput
 from inference.responses import Response
+from inference.study_inputs import each_input, inputs_of
+from storage.batching import batches
 from studies.datasets.models import StudyQuerySet
 from studies.findings import Label, Subtype, Vocabulary
 from studies.findings.store import site_vocabulary
@@ -27,12 +31,15 @@ from training.runs.models import Run
 STUDIES_PER_QUERY = 2000
 SAMPLES, SAMPLED_FROM = 3, 50
 
+T = TypeVar("T")
 Examples = Iterable[tuple[Study, Example]]
 
 
-def example_of(study: Study, responses: Sequence[str], **fields: Any) -> tuple[Study, Example]:
-    assert study.frontal_image
-    return study, Example(study.frontal_image.path, study.frontal_image.digest, responses, **fields)
+def with_inputs(run: Run, items: Iterable[T], study_of: Callable[[T], Study]) -> Iterator[tuple[T, ModelInput]]:
+    """Each with what the run's model is shown of its study."""
+    for lot in batches(items, STUDIES_PER_QUERY):
+        inputs = inputs_of(run.start.inputs, list(map(study_of, lot)))
+        yield from ((each, inputs[study_of(each).pk]) for each in lot)
 
 
 def with_studies(chosen: Sequence[TrainingStudy]) -> Iterator[tuple[TrainingStudy, Study]]:
@@ -69,10 +76,11 @@ def report_examples(run: Run, config: TrainingConfig, split: Split) -> Examples:
     if settings.balanced and limit:
         stating = [each for each in chosen if stated(each)][: limit // 2]
         chosen = stating + [each for each in chosen if not stated(each)]
-    for candidate, study in with_studies(chosen[:limit]):
-        text, opening = sft_target(study.report, candidate.documented, config, vocabulary, readings.get(study.pk))
+    for (candidate, study), shown in with_inputs(run, with_studies(chosen[:limit]), itemgetter(1)):
+        reading = readings.get(study.pk)
+        text, opening = sft_target(study.report, candidate.documented, config, vocabulary, reading, shown.shows_prior)
         if text:
-            yield example_of(study, [text], stated=stated(candidate), opening=opening, read=study.pk in readings)
+            yield study, Example(shown, [text], stated=stated(candidate), opening=opening, read=study.pk in readings)
 
 
 def _as_read(candidate: TrainingStudy, reading: Documented | None) -> TrainingStudy:
@@ -90,11 +98,12 @@ def sft_target(
     config: TrainingConfig,
     vocabulary: Vocabulary,
     reading: Documented | None = None,
+    shows_prior: bool = False,
 ) -> tuple[str, str]:
     """The text that SFT learns, and its opening. The rule labeler reads a report that has no labels yet."""
     settings, target = Settings(**config.settings), Response.of_report(report.findings, report.impression)
     if settings.cleaned or settings.condensed:
-        target = Response(*cleaned_sections(report.findings, report.impression, report.text, vocabulary))
+        target = Response(*cleaned_sections(report.findings, report.impression, report.text, vocabulary, shows_prior))
     if reading and target.text:
         target = Response.parse(in_agreement_with(reading, target.text, vocabulary))
     if not settings.condensed:
@@ -110,9 +119,15 @@ def target_samples(studies: StudyQuerySet, label_set: LabelSet | None, config: T
     labelled = candidates(label_set, some, uncertain_is_stated=config.uncertain_is_stated) if label_set else []
     said = {each.study_id: each.documented for each in labelled}
     reports = list(Report.objects.filter(study__in=first).order_by("study"))
+    compared = {shown.study_id for shown in each_input(config.start.inputs, first) if shown.shows_prior}
     reports.sort(key=lambda each: not COMPARING_WORDS.search(each.text))
     return [
-        (each.text, sft_target(each, said.get(each.pk), config, vocabulary, config.readings.get(each.pk))[0])
+        (
+            each.text,
+            sft_target(each, said.get(each.pk), config, vocabulary, config.readings.get(each.pk), each.pk in compared)[
+                0
+            ],
+        )
         for each in reports[:SAMPLES]
     ]
 
@@ -123,18 +138,15 @@ def pair_examples(run: Run, config: TrainingConfig, split: Split) -> Examples:
     if config.pair_set and config.subtypes:
         pairs = pairs.filter(subtype__in=config.subtypes)
     stratum_for = _stratifier(run, config, split)
-    return (
-        example_of(
+    ordered = pairs.select_related("study__frontal_image").order_by("pk").iterator(STUDIES_PER_QUERY)
+    for pair, shown in with_inputs(run, ordered, attrgetter("study")):
+        seen = read_as(config.readings.get(pair.study_id), Subtype.parse(pair.subtype))
+        stratum, labeled = stratum_for(pair.study, pair.subtype), pair.labeled if seen is None else seen
+        texts = [pair.with_finding, pair.without_finding]
+        yield (
             pair.study,
-            [pair.with_finding, pair.without_finding],
-            subtype=pair.subtype,
-            stratum=stratum_for(pair.study, pair.subtype),
-            labeled=pair.labeled if seen is None else seen,
-            read=seen is not None,
+            Example(shown, texts, subtype=pair.subtype, stratum=stratum, labeled=labeled, read=seen is not None),
         )
-        for pair in pairs.select_related("study__frontal_image").order_by("pk").iterator(STUDIES_PER_QUERY)
-        for seen in [read_as(config.readings.get(pair.study_id), Subtype.parse(pair.subtype))]
-    )
 
 
 def stratum_of(study: Study, config: TrainingConfig) -> str:
@@ -198,9 +210,11 @@ def image_reference(run: Run) -> LabelSet | None:
     return max((label_set for label_set in covered if covered[label_set]), key=covered.__getitem__, default=None)
 
 
-def choice_examples(reference: LabelSet, config: TrainingConfig) -> Examples:
+def choice_examples(run: Run, reference: LabelSet, config: TrainingConfig) -> Examples:
     chosen = candidates(reference, learnable_studies(reference.dataset, Split.VALIDATION), config.settings["seed"])
     return [
-        example_of(study, [], stated=[subtype.slug for subtype in each.documented.subtypes])
-        for each, study in with_studies(chosen[: config.settings["choice_studies"]])
+        (study, Example(shown, [], stated=[subtype.slug for subtype in each.documented.subtypes]))
+        for (each, study), shown in with_inputs(
+            run, with_studies(chosen[: config.settings["choice_studies"]]), itemgetter(1)
+        )
     ]

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import zipfile
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -12,6 +13,7 @@ from PIL import Image
 
 from accounts.models import User
 from errors import UserError
+from inference.inputs import ImageFile
 from inference.models import ReportModel
 from jobs.running import RunningJob
 from storage.files import MAX_UNPACKING_RATIO, require_vacant, written_whole
@@ -28,17 +30,21 @@ def export_folder(job: RunningJob, run: Run, destination: Path) -> None:
     """Images go as the model sees them, in PNG files that carry no header."""
     require_vacant(destination)
     parts = {name: run.folder.examples(name) for name in PARTS}
-    images = {example.digest: example.path for examples in parts.values() for example in examples}
+    images = {image.digest: image.path for each in chain(*parts.values()) for image in each.input.images.values()}
     with written_whole(destination) as partial:
         (partial / "images").mkdir(parents=True)
         for digest, path in job.track("Copying images", images.items(), len(images)):
             Image.fromarray(decode(path).display()).save(partial / "images" / f"{digest}.png", compress_level=1)
         exported = RunFolder(partial)
         for name, examples in parts.items():
-            exported.write_examples(name, (replace(each, path=Path(f"images/{each.digest}.png")) for each in examples))
+            exported.write_examples(name, (replace(each, input=each.input.with_paths(_in_export)) for each in examples))
         if run.folder.start.exists():
             shutil.copytree(run.folder.start, exported.start)
         exported.write_recipe(run.folder.recipe())
+
+
+def _in_export(image: ImageFile) -> Path:
+    return Path(f"images/{image.digest}.png")
 
 
 def export_zip(job: RunningJob, run: Run) -> None:

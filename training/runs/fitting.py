@@ -11,9 +11,10 @@ from django.conf import settings
 from django.db import transaction
 
 from errors import UserError
+from inference.backbones.location import name_and_revision
 from inference.models import ReportModel
 from inference.registry import free_name
-from jobs.processes import local_gpus
+from jobs.cards import local_gpus
 from jobs.running import RunningJob
 from storage.shared_cache import shared_cache
 from training.runs.config import TrainingConfig
@@ -74,10 +75,11 @@ def register_model(run: Run) -> ReportModel:
     name = free_name(wanted := f"{stem} ({run.variant})" if run.variant else stem)
     if config.name and name != wanted:
         run.notes.append(f"The name {wanted!r} was taken while this trained, so the model is called {name!r}.")
+    revision = name_and_revision(run.folder.recipe().backbone)[1] or run.start.revision
+    as_trained = {"prompt": read_json(run.folder.result_file).get("prompt"), "revision": revision}
     run.model = model = ReportModel.objects.create(
         name=name,
-        backbone=run.start.backbone,
-        image_size=run.start.image_size,
+        **run.start.inheritance() | as_trained,
         parent=run.start,
         method=run.method,
         adapter=str(run.folder.adapter.relative_to(settings.FILE_STORE)),

@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from statistics import median
 
+from inference.backbones.location import is_llava_rad
+from inference.inputs import CAPTIONS
+from inference.models import ReportModel
 from inference.registry import has_gpu
+from storage.shared_cache import shared_cache
 from studies.findings import Subtype
 from studies.models import LabelSet
 from studies.splits import Split
@@ -14,6 +18,7 @@ from training.presets import Settings
 from training.runs.config import TrainingConfig
 from training.runs.models import Run
 from training.runs.rollouts import GROUP
+from training.trainer.room import Room, room_for
 
 # Seconds for each image encoded and each response written or trained on: SmolVLM on two cores, and a model of
 # MedGemma's size on an H100. Once the backbone has a finished run of the method, that run's pace is used for training.
@@ -67,17 +72,32 @@ def forecast(config: TrainingConfig) -> Forecast:
         examples = min(studies, settings.steps * settings.batch or studies)
         plan.work.append((f"Draw {GROUP} rollouts for {examples:,} images", examples * GROUP * pace["write"]))
 
+    plan.notes += config.differences_from_paper()
     steps, runs = settings.steps_for(examples), len(config.variants())
     images = min(examples, steps * settings.batch)
     if config.elsewhere:
         plan.work.append((f"Export {images:,} images with their texts", images * CPU_PACE["encode"]))
         return plan
-    plan.work.append((f"Encode up to {images:,} images", images * pace["encode"]))
+    shown = 1 + sum(name in CAPTIONS for name in config.start.inputs)
+    needed = shown * images * _feature_bytes(config.start)
+    if (room := room_for(needed, shared_cache())) != Room.CACHE:
+        plan.notes.append(room.explained(needed))
+    encoded = shown * (runs * steps * settings.batch if room == Room.NONE else images * runs ** (room == Room.DISK))
+    plan.work.append((f"Encode up to {encoded:,} images", encoded * pace["encode"]))
     responses = 2 if method.uses_pairs else GROUP if method is TrainingMethod.GRPO else 1
     each = _measured_pace(config) or responses * pace["train"] / config.gpus
     training = f"Train {steps:,} steps of {settings.batch}" + (f", in each of {runs} runs" if runs > 1 else "")
     plan.work.append((training, runs * steps * settings.batch * each))
     return plan
+
+
+def _feature_bytes(model: ReportModel) -> int:
+    """Of one image in bf16, without a download. An unknown backbone is taken for one of MedGemma's size."""
+    if is_llava_rad(model.backbone):
+        return 1369 * 4096 * 2
+    if "smolvlm" in model.backbone.lower():
+        return ((model.image_size or 512) // 64) ** 2 * 576 * 2
+    return 256 * 2560 * 2
 
 
 def _targets(config: TrainingConfig, label_set: LabelSet) -> tuple[list[Target], list[str]]:

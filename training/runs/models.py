@@ -5,9 +5,8 @@ from django.conf import settings as django_settings
 from django.db import models
 from django.urls import reverse
 
-from inference.models import ReportModel
+from inference.models import FromInput, ReportModel
 from jobs.models import Job
-from studies.derived import FromImage
 from studies.models import Dataset, LabelSet, Patient, Study
 from training.methods import TrainingMethod
 from training.pairs.models import PairSet
@@ -54,7 +53,7 @@ class Run(models.Model):
         return self.folder.path / "export.zip"
 
 
-class Rollouts(FromImage):
+class Rollouts(FromInput):
     """GRPO's responses to one study, drawn once from the model that runs start from."""
 
     model = models.ForeignKey(ReportModel, models.CASCADE, related_name="rollouts")

@@ -1,11 +1,13 @@
 """Writing a run's folder. It is written again only if a report or image that it rests on changes or is lost."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from errors import UserError
 from inference.models import ReportModel
+from inference.registry import pinned_source
+from inference.study_inputs import each_input
 from jobs.running import RunningJob
 from storage.batching import batches
 from storage.files import written_whole
@@ -32,7 +34,7 @@ def prepare_folder(job: RunningJob, run: Run, config: TrainingConfig) -> None:
     method, settings, folder = TrainingMethod(run.method), Settings(**run.settings), run.folder
     screening = Screening()
     if folder.recipe_file.exists():
-        if _still_holds(folder, screening):
+        if _still_holds(run, screening):
             return
         job.note("Some of its reports or images changed after this run was prepared, so it goes on with new examples.")
         folder.recipe_file.unlink()
@@ -55,10 +57,10 @@ def prepare_folder(job: RunningJob, run: Run, config: TrainingConfig) -> None:
     # Reports would count a recovered finding as an error, so pairs are judged by an image reference or not at all.
     reference = examples.image_reference(run) if method.uses_pairs else run.label_set
     to_choose_by = _write_part(
-        run, "choice", readable(examples.choice_examples(reference, config) if reference else [])
+        run, "choice", readable(examples.choice_examples(run, reference, config) if reference else [])
     )
     screening.conclude(job.note)
-    write_json(folder.sources_file, _digests_of(studies | to_choose_by))
+    write_json(folder.sources_file, _digests_of(run, studies | to_choose_by))
 
     run.notes = list(dict.fromkeys([*run.notes, *job.row.notes]))
     run.save(update_fields=["notes"])
@@ -86,20 +88,22 @@ def complete_folder(
     if start.adapter_folder and not folder.start.exists():
         with written_whole(folder.start) as partial:
             shutil.copytree(start.adapter_folder, partial)
-    folder.write_recipe(
-        RunConfig(name, method, start.backbone, start.image_size, settings, vocabulary=site_vocabulary(), **fields)
-    )
+    fields |= {"vocabulary": site_vocabulary(), "prompt": start.prompt}
+    folder.write_recipe(RunConfig(name, method, pinned_source(start), start.image_size, settings, **fields))
 
 
-def _still_holds(folder: RunFolder, screening: Screening) -> bool:
-    recorded = read_json(folder.sources_file)
+def _still_holds(run: Run, screening: Screening) -> bool:
+    recorded = read_json(run.folder.sources_file)
     study_ids = list(map(int, recorded))
-    return _digests_of(study_ids) == recorded and list(screening.readable(study_ids)) == study_ids
+    return _digests_of(run, study_ids) == recorded and list(screening.readable(study_ids)) == study_ids
 
 
-def _digests_of(study_ids: Iterable[int]) -> dict[str, str]:
+def _digests_of(run: Run, study_ids: Collection[int]) -> dict[str, str]:
+    takes = run.start.inputs
+    extra = {shown.study_id: shown.extra_digest for shown in each_input(takes, study_ids)} if takes else {}
     lots = (Study.objects.filter(pk__in=ids) for ids in batches(study_ids, examples.STUDIES_PER_QUERY))
-    return {str(pk): digest for lot in lots for pk, digest in lot.values_list("pk", study_digest(""))}
+    digests = (row for lot in lots for row in lot.values_list("pk", study_digest("")))
+    return {str(pk): digest + extra.get(pk, "") for pk, digest in digests}
 
 
 def _note_on_signed_reports(run: Run, studies: set[int]) -> str:

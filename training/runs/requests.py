@@ -43,7 +43,11 @@ class TrainingForm(LaunchForm):
     def __init__(self, page: LaunchPage, *args: Any, user: User) -> None:
         super().__init__(page, *args, user=user)
         trained = ReportModel.objects.filter(dataset__in=datasets_for(user), guidance="").exclude(adapter="")
-        bare = ReportModel.objects.filter(adapter="").exclude(children=None).values_list("backbone", flat=True)
+        bare = (
+            ReportModel.objects.filter(adapter="", endpoint="")
+            .exclude(children=None)
+            .values_list("backbone", flat=True)
+        )
         backbones = dict.fromkeys([default_backbone(), SMOLVLM, MEDGEMMA, NV_REASON, *bare])
         self.fields["start"].choices = [  # type: ignore[attr-defined]
             ("", "The dataset's latest SFT model, else the backbone"),
@@ -115,6 +119,8 @@ class TrainingRequest(TrainingConfig, JobRequest):
     def run(self, job: RunningJob) -> Result:
         """Makes what it lacks, then has each of its runs trained."""
         pair_set, rates = None, {}
+        for note in self.differences_from_paper():
+            job.note(note)
         examine_older_images(job, Image.objects.filter(study__dataset=self.dataset))
         method, label_set = TrainingMethod(self.method), launching.ensure_labels(job, self)
         if method.uses_pairs:

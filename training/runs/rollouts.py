@@ -5,19 +5,21 @@ from functools import partial
 from evaluation.reports import rewards
 from evaluation.reports.rewards import Reward
 from evaluation.reports.scorers.scorer import ScorerUnavailable
-from inference.models import ReportModel
+from inference.models import SOURCE_FIELDS, ReportModel, sources_of
 from inference.registry import load
 from inference.responses import Response
 from inference.sampling import Sampling
+from inference.study_inputs import each_input
 from jobs.running import RunningJob
 from studies.findings.store import site_vocabulary
 from studies.images.screening import readable_studies
 from studies.models import LabelSet, Study
 from studies.splits import Split
+from training.batches import Example
 from training.pairs.config import TEMPERATURE, TOP_P
 from training.presets import Settings
 from training.runs.config import TrainingConfig
-from training.runs.examples import Examples, example_of, most_studies, reported_studies, with_studies
+from training.runs.examples import Examples, most_studies, reported_studies, with_inputs, with_studies
 from training.runs.models import Rollouts, Run
 
 GROUP = 4
@@ -36,28 +38,21 @@ def draw_rollouts(job: RunningJob, model: ReportModel, label_set: LabelSet, conf
         study for split in (Split.TRAIN, Split.VALIDATION) for study in studies_to_roll_out(label_set, config, split)
     ]
     lacking = set(readable_studies(job, [study.pk for study in studies])) - drawn
-    if images := [study.frontal_image for study in studies if study.pk in lacking and study.frontal_image]:
+    if inputs := list(each_input(model.inputs, sorted(lacking))):
         job.progress("Loading the model")
         with load(model) as generator:
-            job.progress("Drawing rollouts", done := 0, len(images))
-            for answers in generator.answer(images, Sampling(GROUP, TEMPERATURE, TOP_P, seed)):
+            job.progress("Drawing rollouts", done := 0, len(inputs))
+            for answers in generator.answer(inputs, Sampling(GROUP, TEMPERATURE, TOP_P, seed)):
                 rows = [
-                    Rollouts(
-                        model=model,
-                        seed=seed,
-                        study_id=each.image.study_id,
-                        image_digest=each.image.digest,
-                        texts=each.texts,
-                    )
-                    for each in answers
+                    Rollouts(model=model, seed=seed, texts=each.texts, **sources_of(each.input)) for each in answers
                 ]
                 Rollouts.objects.bulk_create(
                     rows,
                     update_conflicts=True,
                     unique_fields=["model", "study", "seed"],
-                    update_fields=["texts", "image_digest"],
+                    update_fields=["texts", *SOURCE_FIELDS],
                 )
-                job.progress("Drawing rollouts", done := done + len(answers), len(images))
+                job.progress("Drawing rollouts", done := done + len(answers), len(inputs))
     return len(studies)
 
 
@@ -65,10 +60,10 @@ def rollout_examples(job: RunningJob, run: Run, config: TrainingConfig, split: S
     groups = dict(run.start.rollouts.current().filter(seed=config.settings["seed"]).values_list("study", "texts"))
     studies = [study for study in studies_to_roll_out(run.label_set, config, split) if study.pk in groups]
     examples = []
-    for study in job.track("Scoring rewards", studies, len(studies)):
+    for study, shown in job.track("Scoring rewards", with_inputs(run, studies, lambda each: each), len(studies)):
         texts, report = groups[study.pk], Response.of_report(study.report.findings, study.report.impression).report
         scores = reward([Response.parse(text).report for text in texts], [report] * len(texts))
-        examples.append(example_of(study, texts, rewards=[float(score) for score in scores]))
+        examples.append((study, Example(shown, texts, rewards=[float(score) for score in scores])))
     return examples
 
 

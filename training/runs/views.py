@@ -84,7 +84,8 @@ def _start_values(start: ReportModel) -> dict[str, Any]:
     if start.adapter:
         return {"start": start.name}
     # The form offers a backbone as a choice only once a model has been trained from it.
-    return {"start" if start.children.exists() else "backbone": start.backbone, "image_size": start.image_size}
+    asked = {"image_size": start.image_size, "inputs": start.inputs, "prompt": start.prompt}
+    return {"start" if start.children.exists() else "backbone": start.backbone} | asked
 
 
 @role_required(Role.RESEARCHER)

@@ -36,7 +36,7 @@ def validation_f1(
     pairs: list[tuple[Claims, Claims]] = []
     for batch in batches(examples, ROWS_TO_WRITE):
         progress("Choosing a checkpoint", len(pairs), len(examples))
-        for example, (text,) in zip(batch, generator.write(batch), strict=True):
+        for example, (text,) in zip(batch, generator.write([each.input for each in batch]), strict=True):
             truth = Claims({slug.partition("/")[0]: Label.PRESENT for slug in example.stated}, example.stated)
             pairs.append((Claims.of(Response.parse(text).report, vocabulary), truth))
     if by_errors:

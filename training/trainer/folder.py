@@ -18,7 +18,7 @@ from training.presets import Settings
 from training.trainer.streaming import ExampleFile
 
 FORMAT = 2
-"""Format 1 had no vocabulary."""
+"""Format 1 had no vocabulary, no prompt and no input but the frontal image."""
 PARTS = ("train", "validation", "choice")
 """The examples to train on, to measure the validation loss on, and to choose a checkpoint by F1 on."""
 RESULT_FILES = ("adapter/adapter_config.json", "adapter/adapter_model.safetensors", "metrics.jsonl", "result.json")
@@ -39,6 +39,8 @@ class RunConfig:
     choice_findings: list[str] = field(default_factory=list)
     vocabulary: Vocabulary = BUILT_IN
     """The site's, by which drafts are read to choose a checkpoint."""
+    prompt: str | None = ""
+    """As `Backbone.ask_with` takes it."""
 
 
 class RunFolder:
@@ -63,6 +65,7 @@ class RunFolder:
         stored = read_json(self.recipe_file)
         if stored.pop("format", None) not in (1, FORMAT):
             raise UserError(f"{self.path} is no run of this version of Overread. Make one with `export_run`.")
+        stored.setdefault("prompt", None)
         if "vocabulary" in stored:
             stored["vocabulary"] = Vocabulary.from_json(stored["vocabulary"])
         return RunConfig(
@@ -73,7 +76,7 @@ class RunFolder:
         return self.path / f"{part}.jsonl"
 
     def write_examples(self, part: str, examples: Iterable[Example]) -> None:
-        _write_lines(self.examples_file(part), (asdict(each) | {"path": str(each.path)} for each in examples))
+        _write_lines(self.examples_file(part), (each.as_json() for each in examples))
 
     def examples(self, part: str) -> ExampleFile:
         return ExampleFile(self.examples_file(part))

@@ -2,33 +2,44 @@
 
 import functools
 import math
+import shutil
+import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
 from importlib.metadata import version
 from itertools import chain, islice
 from typing import Any, Protocol
 
 import torch
 from accelerate import PartialState
+from accelerate.utils import broadcast_object_list
 from peft import get_peft_model_state_dict, set_peft_model_state_dict
 
 from errors import UserError
 from inference.adapters import adapter_digest, add_adapter, load_adapter
 from inference.backbones.loading import load_backbone
+from inference.backbones.location import name_and_revision
+from inference.features import images_in
 from inference.local_generator import LocalGenerator
+from jobs.cards import model_device
 from storage.disk_cache import DiskCache
 from training.batches import Batch, Example, batches
 from training.presets import Settings
 from training.trainer.choice import shortlist, validation_f1, validations_since_best
 from training.trainer.folder import RunFolder, write_json, written_to_last
 from training.trainer.losses import LOSSES
+from training.trainer.room import OWN_CACHES, Room, room_for
 from training.trainer.scorer import LogProbScorer
 from training.trainer.step import Stepper
 from training.trainer.streaming import BatchSchedule
+from training.trainer.tracking import tracked
 
 SECONDS_BETWEEN_CHECKPOINTS = 20
 EXAMPLES_SORTED_AT_ONCE = 2**14
 EXAMPLES_BETWEEN_REPORTS = 32
+LONGEST_WAIT = timedelta(days=7)
 
 
 class Watcher(Protocol):
@@ -50,10 +61,11 @@ class Trainer:
     def __init__(self, folder: RunFolder, cache: DiskCache, watcher: Watcher, backbone: str | None = None) -> None:
         self.folder, self.watcher, self.recipe = folder, watcher, folder.recipe()
         self.settings = settings = self.recipe.settings
-        self.processes = PartialState(cpu=not torch.cuda.is_available())
+        self.processes = PartialState(cpu=model_device().type == "cpu")
 
         watcher.progress("Loading the backbone")
         self.backbone = load_backbone(backbone or self.recipe.backbone, self.recipe.image_size, self.processes.device)
+        self.backbone.ask_with(self.recipe.prompt)
         torch.manual_seed(settings.seed)
         if folder.start.exists():
             self.model = load_adapter(self.backbone, folder.start, settings.dropout)
@@ -75,10 +87,17 @@ class Trainer:
         """The adapter's weights at the steps that may still be chosen."""
 
     def run(self) -> None:
-        self.prepare()
-        self.backbone.release_encoder()
-        self._resume()
-        self.processes.wait_for_everyone()  # The first must not remove a checkpoint that others have yet to read.
+        with self._room_for_features(), tracked(self.recipe, self.folder.path, self.processes.is_main_process) as track:
+            self.prepare()
+            if self.scorer.features.store:
+                self.backbone.release_encoder()
+            self._resume()
+            self._wait_patiently()  # The first must not remove a checkpoint that others have yet to read.
+            self._train(track)
+            if self.processes.is_main_process:
+                self._finish()
+
+    def _train(self, track: Callable[[dict[str, Any]], None]) -> None:
         steps, saved = len(self.schedule), time.monotonic()
         for batch in islice(self.schedule, len(self.metrics), None):
             if self._stops_early():
@@ -92,6 +111,7 @@ class Trainer:
             ):
                 record |= self._validate()
             self._record(record)
+            track(record)
             if (
                 step in (1, steps)
                 or "validation_loss" in record
@@ -99,22 +119,48 @@ class Trainer:
             ):
                 self._save_checkpoint()
                 saved = time.monotonic()
-        if self.processes.is_main_process:
-            self._finish()
+
+    @contextmanager
+    def _room_for_features(self) -> Iterator[None]:
+        """In the shared cache where they fit, else beside it while the run lasts, else nowhere."""
+        features = self.scorer.features
+        images = {image.digest: image for each in self._drawn() for image in each.input.images.values()}
+        needed = len(images) * features.of(next(iter(images.values()))).nbytes if images else 0
+        (room,) = broadcast_object_list([room_for(needed, features.cache)])
+        if room == Room.CACHE:
+            yield
+            return
+        self.watcher.log(room.explained(needed))
+        own = features.cache.folder / OWN_CACHES / self.recipe.run
+        features.store = DiskCache(own, sys.maxsize) if room == Room.DISK else None
+        try:
+            yield
+        finally:
+            if self.processes.is_local_main_process:
+                shutil.rmtree(own, ignore_errors=True)
+
+    def _wait_patiently(self) -> None:
+        """One process may encode for hours longer than another, and NCCL gives up after ten minutes."""
+        if self.processes.num_processes > 1:
+            torch.distributed.barrier(torch.distributed.new_group(backend="gloo", timeout=LONGEST_WAIT))
 
     def prepare(self) -> None:
-        """Fills the cache with all that the frozen parts contribute."""
+        """Stores all that the frozen parts contribute, if there is room. Otherwise each step sees to its own."""
+        if self.scorer.features.store is None:
+            return
         for examples in self._examples_by_image("Encoding images"):
-            self.scorer.features.prepare(examples)
-        self.processes.wait_for_everyone()
+            self.scorer.features.prepare(images_in(each.input for each in examples))
+        self._wait_patiently()
         if self.stepper.loss.needs_reference:
             for examples in self._examples_by_image("Scoring the reference"):
                 self.stepper.references(examples)
 
+    def _drawn(self) -> Iterator[Example]:
+        return (example for batch in chain(self.schedule, self.validation) for example in batch.examples)
+
     def _examples_by_image(self, activity: str) -> Iterator[Sequence[Example]]:
         """This process's share of what the run will draw, a few at a time, with an image's examples side by side."""
-        drawn = (example for batch in chain(self.schedule, self.validation) for example in batch.examples)
-        done, total = 0, (len(self.schedule) + len(self.validation)) * self.settings.batch
+        drawn, done, total = self._drawn(), 0, (len(self.schedule) + len(self.validation)) * self.settings.batch
         while window := list(islice(drawn, EXAMPLES_SORTED_AT_ONCE)):
             distinct = {(example.digest, *example.responses): example for example in window}
             own = self.stepper.own_share([distinct[key] for key in sorted(distinct)])
@@ -151,7 +197,10 @@ class Trainer:
         self._require_finite(len(self.metrics) + 1, loss)
         examples = self.validation[0].examples
         shown = [examples[0], examples[-1]] if self.processes.is_main_process else []
-        samples = {example.digest: text for example, (text,) in zip(shown, self.generator.write(shown), strict=True)}
+        samples = {
+            example.digest: text
+            for example, (text,) in zip(shown, self.generator.write([each.input for each in shown]), strict=True)
+        }
         return {"validation_loss": loss, "samples": samples}
 
     def _require_finite(self, step: int, *values: float) -> None:
@@ -213,13 +262,14 @@ class Trainer:
                     self.watcher.log(f"Step {step}: F1 {scores[step]:.4f} on {len(examples)} validation studies")
             chosen = max(self.candidates, key=lambda step: scores.get(step, 0))  # Of equals, the lower loss.
             set_peft_model_state_dict(self.model, self.candidates[chosen])
-        self.model.peft_config["default"].base_model_name_or_path = self.recipe.backbone
+        self.model.peft_config["default"].base_model_name_or_path = name_and_revision(self.recipe.backbone)[0]
         with written_to_last(self.folder.adapter) as partial:
             self.model.save_pretrained(partial, save_embedding_layers=False)
             (partial / "README.md").unlink(missing_ok=True)
         result = {
             "run": self.recipe.run,
             "step": chosen,
+            "prompt": self.backbone.wording.instruction,
             "validation_loss": self.metrics[chosen - 1].get("validation_loss"),
             "validation_f1": scores.get(chosen),
             "precision": str(self.backbone.dtype).removeprefix("torch."),

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from inference.backbones.base import Reply
 from inference.features import Features
+from inference.inputs import FRONTAL_ALONE
 from inference.scoring import ScoringInput, first_difference, log_probabilities, scored_indices
 from storage.disk_cache import cache_key
 from training.batches import Example
@@ -23,13 +24,13 @@ class LogProbScorer:
         self.features, self.backbone, self.from_first_difference = features, features.backbone, from_first_difference
         self.parameters = [weights for weights in self.backbone.network.parameters() if weights.requires_grad]
         self._start = [weights.detach().clone() for weights in self.parameters]
-        self._identity = cache_key(features.identity, start_digest, self.backbone.prompt(1, 1).ids)
+        self._identity = cache_key(features.identity, start_digest, self.backbone.prompt(FRONTAL_ALONE, [(1, 1)]).ids)
         self._reply = lru_cache(REPLIES_REMEMBERED)(self.backbone.reply)
 
     def policy(self, examples: Sequence[Example]) -> Scores:
-        images = {example.digest: example for example in examples}
-        features = {digest: self.features.of(image) for digest, image in images.items()}
-        questions = [ScoringInput(features[example.digest], *self._replies(example)) for example in examples]
+        inputs = {example.digest: example.input for example in examples}
+        encoded = {digest: self.features.encoded(shown) for digest, shown in inputs.items()}
+        questions = [ScoringInput(encoded[example.digest], *self._replies(example)) for example in examples]
         return log_probabilities(self.backbone, questions)
 
     def references(self, examples: Sequence[Example]) -> Scores:

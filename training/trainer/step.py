@@ -19,6 +19,7 @@ from accelerate.utils import gather_object, reduce
 from torch import Tensor
 
 from errors import UserError
+from inference.features import images_in
 from training.batches import Batch, Example
 from training.presets import Settings
 from training.trainer.losses import Loss, ScoredBatch, Scores, Terms
@@ -73,12 +74,12 @@ class Stepper:
         return [scores for part in self._in_micro_batches(examples, self.scorer.references) for scores in part]
 
     def measure(self, batch: Batch) -> dict[str, float]:
-        own = self.own_share(in_working_order(batch.examples))
+        own = self._own_ready(batch)
         return self._loss_of(batch, own).report(_from_all_processes(self._score(batch, 0, own)))
 
     def backward(self, batch: Batch, step: int) -> dict[str, float]:
         """Leaves the batch's gradient on the parameters, and returns the loss's terms."""
-        own = self.own_share(in_working_order(batch.examples))
+        own = self._own_ready(batch)
         loss, gradient = self._loss_of(batch, own), [torch.zeros_like(weights) for weights in self.parameters]
         scores: ByIndex = {}
         if self.loss.scores_first:
@@ -100,6 +101,13 @@ class Stepper:
                 self._correct(gradient, batch, step, error)
         self._store_sum_of_processes(gradient)
         return loss.report(scores)
+
+    def _own_ready(self, batch: Batch) -> Sequence[int]:
+        """This process's share, with its images encoded."""
+        own, features = self.own_share(in_working_order(batch.examples)), self.scorer.features
+        if features.store is None:
+            features.prepare(images_in(batch.examples[index].input for index in own))
+        return own
 
     def _correct(self, gradient: list[Tensor], batch: Batch, step: int, error: ByIndex) -> None:
         self._in_micro_batches(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import overload
 
 from errors import UserError
+from inference.inputs import ModelInput
 from training.batches import Batch, Example
 
 
@@ -43,7 +44,7 @@ class ExampleFile(Sequence[Example]):
     def _parse(self, line: bytes) -> Example:
         try:
             stored = json.loads(line)
-            return Example(**stored | {"path": self.path.parent / stored["path"]})
+            return Example(ModelInput.taken_from(stored, self.path.parent), **stored)
         except (ValueError, TypeError, KeyError) as error:
             raise UserError(f"{self.path.name} is damaged. Copy the run's folder again.") from error
 

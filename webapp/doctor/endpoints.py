@@ -14,7 +14,7 @@ SECONDS_OF_PATIENCE = 30
 def vllm() -> str:
     if not (settings.VLLM_URL or settings.VLLM_COMMAND):
         raise NotChecked("OVERREAD_VLLM_URL is not set, so models write in the worker.")
-    for backbone in {model.backbone for model in drafting_models()}:
+    for backbone in {model.source for model in drafting_models()}:
         vllm_health(backbone)
     return vllm_health()
 

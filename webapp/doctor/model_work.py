@@ -8,11 +8,11 @@ from pathlib import Path
 from django.conf import settings
 
 from errors import UserError
-from inference.backbones.location import HUB_FILES, locate
+from inference.backbones.location import HUB_FILES, locate, name_and_revision
 from inference.models import ReportModel, active_model
 from inference.registry import MEDGEMMA, default_backbone
+from jobs.cards import local_gpus, model_device
 from jobs.models import Queue, Worker
-from jobs.processes import local_gpus
 from studies.models import Dataset
 from webapp.doctor.outcomes import Caution, NotChecked
 
@@ -22,8 +22,11 @@ def gpu() -> str:
     owned = sum(len(worker.gpus) for worker in workers)
     if not here and shutil.which("nvidia-smi") and "CUDA_VISIBLE_DEVICES" not in os.environ:
         raise Caution("nvidia-smi is installed and finds no card. Run it to see why: the driver may need a restart.")
+    for worker in (*workers, *Worker.objects.serving(Queue.DRAFTS)):
+        if worker.gpu_fault:
+            raise UserError(f"The worker {worker.process} says: {worker.gpu_fault}")
     if here and find_spec("torch"):
-        _require_torch_to_use(here)
+        model_device()
     if owned and not all(worker.gpus for worker in workers):
         raise Caution("A worker without a card takes `gpu` jobs too, and may get a training. Take it off that queue.")
     if not (here or owned):
@@ -31,20 +34,8 @@ def gpu() -> str:
     return f"Cards here: {len(here)}. Cards of the `gpu` queue's workers: {owned}."
 
 
-def _require_torch_to_use(cards: list[str]) -> None:
-    import torch
-
-    if not torch.version.cuda:
-        raise UserError(f"torch {torch.__version__} was built without CUDA. Install its CUDA build.")
-    if (usable := torch.cuda.device_count() * torch.cuda.is_available()) < len(cards):
-        raise UserError(
-            f"torch can use {usable} of the {len(cards)} cards here. Check CUDA_VISIBLE_DEVICES, and that the driver "
-            f"supports CUDA {torch.version.cuda}."
-        )
-
-
 def drafting_models() -> list[ReportModel]:
-    return [model for dataset in Dataset.objects.all() if (model := active_model(dataset)) and model.backbone]
+    return [model for dataset in Dataset.objects.all() if (model := active_model(dataset)) and model.has_weights]
 
 
 def weights() -> str:
@@ -57,7 +48,7 @@ def weights() -> str:
             raise UserError(f"The adapter of {model} is not in the file store. Restore it, or activate another model.")
     if settings.CHEXBERT and not Path(settings.CHEXBERT).expanduser().exists():
         raise UserError(f"There is no {settings.CHEXBERT}. Set OVERREAD_CHEXBERT to chexbert.pth, or to its folder.")
-    backbones = list(dict.fromkeys([default_backbone(), *(model.backbone for model in drafting)]))
+    backbones = list(dict.fromkeys([default_backbone(), *(model.source for model in drafting)]))
     if absent := [backbone for backbone in backbones if not _is_on_this_machine(backbone)]:
         gated = " It is gated: accept its terms on the hub, and set HF_TOKEN." if absent[0] == MEDGEMMA else ""
         raise Caution(
@@ -72,7 +63,10 @@ def _is_on_this_machine(backbone: str) -> bool:
 
     if backbone.startswith(("/", "~", ".")) or Path(backbone).exists():
         return bool(locate(backbone))
+    name, revision = name_and_revision(backbone)
     try:
-        return bool(locate(snapshot_download(backbone, allow_patterns=HUB_FILES, local_files_only=True)))
+        return bool(
+            locate(snapshot_download(name, revision=revision or None, allow_patterns=HUB_FILES, local_files_only=True))
+        )
     except (OSError, UserError):
         return False

@@ -33,6 +33,8 @@ def broker() -> str:
 def workers_of(queue: str) -> str:
     workers = Worker.objects.serving(queue)
     queued = Job.objects.filter(queue=queue, state=State.QUEUED, inline=False).count()
+    if not workers and queue == "exchange":
+        raise Caution("Reports go out behind imports, on the queue cpu. Start a worker with `--queues exchange`.")
     if not workers:
         raise UserError(
             f"No worker takes these jobs (queued: {queued}). "

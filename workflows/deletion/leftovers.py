@@ -37,13 +37,19 @@ def unnamed_files() -> list[Path]:
     unnamed.difference_update(str(version.path) for version in Version.objects.only("digest").iterator())
     for run in Run.objects.filter(model=None).only("key") if unnamed else ():  # It trains on a replaced image too.
         for part in (part for part in PARTS if run.folder.examples_file(part).exists()):
-            unnamed.difference_update(str(example.path) for example in run.folder.examples(part))
+            unnamed.difference_update(
+                str(image.path) for each in run.folder.examples(part) for image in each.input.images.values()
+            )
     return list(map(Path, unnamed))
 
 
 def _empty_cache() -> None:
     """Only what Overread keeps there is touched. Django's `clear` would leave what a killed process half wrote."""
-    for entry in [*settings.CACHE_FOLDER.glob("[0-9a-f][0-9a-f]/*"), *settings.CACHE_FOLDER.glob("figures/*")]:
+    for entry in [
+        *settings.CACHE_FOLDER.glob("[0-9a-f][0-9a-f]/*"),
+        *settings.CACHE_FOLDER.glob("figures/*"),
+        *settings.CACHE_FOLDER.glob("runs/*/??/*"),
+    ]:
         if not entry.is_dir():
             entry.unlink(missing_ok=True)
 

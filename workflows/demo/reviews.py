@@ -82,7 +82,7 @@ def simulated_draft(model: ReportModel, study: Study, truth: Truth, number: int,
         findings += " The mediastinal contour is unchanged since the prior study."
     trace = TRACE if number % 4 == 3 else ""
     digest = study.frontal_image.digest if study.frontal_image else ""
-    store_drafts(model, [(study.pk, digest, Response(findings, impression, trace))])
+    store_drafts(model, [({"study_id": study.pk, "image_digest": digest}, Response(findings, impression, trace))])
     return model.drafts.get(study=study, image_digest=digest)
 
 

@@ -53,7 +53,7 @@ def _require_quiet(datasets: list[Dataset], given_the_patient: list[Job]) -> Non
     at_work = Q(dataset_name__in=[dataset.name for dataset in datasets]) | Q(pk__in=jobs_reading(datasets))
     jobs = Job.objects.filter(at_work, state__in=ACTIVE)
     running = (job for job in given_the_patient if job.state == State.RUNNING)
-    if busy := jobs.exclude(queue=Queue.DRAFTS).first() or next(running, None):
+    if busy := jobs.exclude(queue__in=(Queue.DRAFTS, Queue.EXCHANGE)).first() or next(running, None):
         raise UserError(f"Job {busy.root().pk} is at work on {busy.dataset_name}. Let it end or cancel it first.")
 
 

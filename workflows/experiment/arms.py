@@ -11,6 +11,7 @@ from django.conf import settings as django_settings
 
 from inference import registry
 from inference.generator import Answer
+from inference.inputs import ModelInput
 from inference.models import ReportModel
 from inference.responses import target_text
 from inference.sampling import GREEDY, Sampling
@@ -71,15 +72,17 @@ class TrialRunner:
     def _model_of(self, arm: Arm) -> ReportModel:
         """It is never saved."""
         adapter = self.folder.run(self.trial, arm).adapter.relative_to(django_settings.FILE_STORE)
-        return ReportModel(backbone=self.given.backbone, image_size=self.given.image_size, adapter=str(adapter))
+        return ReportModel(**self.given.inheritance(), adapter=str(adapter))
 
     def _answers(
         self, activity: str, model: ReportModel, members: list[CohortMember], sampling: Sampling, *findings: str
-    ) -> list[Answer[CohortMember]]:
+    ) -> list[tuple[CohortMember, Answer]]:
         """In any order."""
+        inputs = [ModelInput(each) for each in members]
+        member_of = dict(zip(map(id, inputs), members, strict=True))
         with registry.load(model) as generator:
-            answers = chain.from_iterable(generator.answer(members, sampling, findings))
-            return list(self.job.track(activity, answers, len(members)))
+            answers = chain.from_iterable(generator.answer(inputs, sampling, findings))
+            return [(member_of[id(each.input)], each) for each in self.job.track(activity, answers, len(members))]
 
     @cached_property
     def _reports(self) -> dict[int | None, str]:
@@ -95,8 +98,8 @@ class TrialRunner:
         reports, edited = self._reports, {}
         if reported := [each for each in self.cohort.training if each.study_id in reports]:
             sampling = Sampling(1, TEMPERATURE, TOP_P, self.trial.seed)
-            for answer in self._answers("Sampling bases", self._start, reported, sampling):
-                study = answer.image.study_id
+            for member, answer in self._answers("Sampling bases", self._start, reported, sampling):
+                study = member.study_id
                 edited[study] = texts.edited_pair(self.finding, answer.texts[0], reports[study], self.vocabulary)
         pairs = [edited.get(each.study_id) for each in self.cohort.training]
         if not self.design.short_reports and not all(pairs):
@@ -123,7 +126,7 @@ class TrialRunner:
         if self.folder.outcome_file(self.trial, arm).exists():
             return
         test = self.cohort.test
-        answers = {each.image: each for each in self._answers("Writing drafts", model, test, GREEDY, self.finding)}
+        answers = dict(self._answers("Writing drafts", model, test, GREEDY, self.finding))
         drafts = [answers[each].texts[0] for each in test]
         stating = {text: texts.states(text, self.finding, self.vocabulary) for text in set(drafts)}
         expected = astuple(texts.short_versions(self.finding, self.vocabulary))

@@ -188,6 +188,8 @@ def _check_sizes(design: ExperimentDesign) -> None:
 
 def _check_start(dataset: Dataset, start: ReportModel) -> None:
     require_backbone(start)
+    if start.inputs:
+        raise UserError(f"An experiment shows the frontal image alone, and {start} takes more. Start from another.")
     if leaked_patients(start, dataset, dataset.studies.all()):
         raise UserError(
             f"{start} was trained on patients of {dataset}, so it has seen the mentions that the experiment removes. "

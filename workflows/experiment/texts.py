@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from random import Random
 
+from inference.inputs import ModelInput
 from inference.responses import Response
 from studies.findings import BUILT_IN, Subtype, Vocabulary
 from studies.labelers.rules import read_report
@@ -42,7 +43,9 @@ def report_examples(
         else:
             text = short.with_finding if each.stated else short.without_finding
             opening = " ".join(text.split()[:2])
-        examples.append(Example(each.path, each.digest, [text], stated=[finding] * each.stated, opening=opening))
+        examples.append(
+            Example(ModelInput.of_file(each.path, each.digest), [text], stated=[finding] * each.stated, opening=opening)
+        )
     return examples
 
 
@@ -68,6 +71,6 @@ def edited_pair(finding: str, sample: str, report: str, vocabulary: Vocabulary =
 
 def pair_examples(members: Sequence[CohortMember], finding: str, pairs: Sequence[Sequence[str]]) -> list[Example]:
     return [
-        Example(each.path, each.digest, pair, subtype=finding, labeled=each.stated)
+        Example(ModelInput.of_file(each.path, each.digest), pair, subtype=finding, labeled=each.stated)
         for each, pair in zip(members, pairs, strict=True)
     ]

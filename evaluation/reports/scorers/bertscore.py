@@ -8,6 +8,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from evaluation.reports.scorers.scorer import unwrapped
+from jobs.cards import model_device
 
 LAYER = 5
 BASELINE = 0.8473319
@@ -21,7 +22,7 @@ class BertScore:
 
     def __init__(self, folder: Path) -> None:
         self.version = str(folder)
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._device = model_device()
         self._tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         encoder = AutoModel.from_pretrained(
             folder, num_hidden_layers=LAYER, add_pooling_layer=False, trust_remote_code=False

@@ -38,14 +38,19 @@ def cleaned_report(text: str, vocabulary: Vocabulary = BUILT_IN) -> str:
 
 
 def cleaned_sections(
-    findings: str, impression: str, text: str = "", vocabulary: Vocabulary = BUILT_IN
+    findings: str, impression: str, text: str = "", vocabulary: Vocabulary = BUILT_IN, compares: bool = False
 ) -> tuple[str, str]:
-    """Findings and impression, with the addenda of the whole text worked in. A merged section is given once."""
+    """Findings and impression, with the addenda of the whole text worked in. A merged section is given once.
+
+    With `compares`, for a model that sees the prior, the comparisons stay.
+    """
     impression = "" if impression == findings else impression
     if addenda := addenda_of(text):
         findings, impression = with_addenda(findings, impression, addenda, vocabulary)
     whole = f"{findings}\n\n{impression}"
-    return _cleaned_section(findings, whole, vocabulary), _cleaned_section(impression, whole, vocabulary)
+    return _cleaned_section(findings, whole, vocabulary, compares), _cleaned_section(
+        impression, whole, vocabulary, compares
+    )
 
 
 def has_broken_sentence(text: str, vocabulary: Vocabulary = BUILT_IN) -> bool:
@@ -53,7 +58,7 @@ def has_broken_sentence(text: str, vocabulary: Vocabulary = BUILT_IN) -> bool:
     return any(is_cut_back(text[start:end], vocabulary) for start, end in sentence_spans(text))
 
 
-def _cleaned_section(section: str, report: str, vocabulary: Vocabulary) -> str:
+def _cleaned_section(section: str, report: str, vocabulary: Vocabulary, compares: bool) -> str:
     if _SAYS_NOTHING.fullmatch(section):
         return ""
     if section.startswith("1."):
@@ -64,7 +69,9 @@ def _cleaned_section(section: str, report: str, vocabulary: Vocabulary) -> str:
         sentence = _ITEM_MARK.sub("", section[start:end])
         # The items under "No evidence of:" mean nothing without it, and so they stay a list.
         is_item = is_led and len(sentence) < end - start
-        words = "" if _may_deny_a_change(sentence, report, vocabulary) else cleaned_sentence(sentence, vocabulary)
+        words = (
+            "" if _may_deny_a_change(sentence, report, vocabulary) else cleaned_sentence(sentence, vocabulary, compares)
+        )
         repeats = _ONLY_REPEATS.fullmatch(words)
         if is_item and words:
             text += f"\n- {words if sentence.endswith('.') else words.removesuffix('.')}"

@@ -29,14 +29,14 @@ _FOR_CORRELATION = re.compile(rf"with (?:{NAMES_EARLIER_STUDY.pattern})", re.I)
 _PIECE = re.compile(rf"\S.{{0,{LONGEST_SENTENCE - 1}}}(?:[,;] |$)|\S.{{0,{LONGEST_SENTENCE - 1}}}(?: |$)|\S+")
 
 
-def cleaned_sentence(sentence: str, vocabulary: Vocabulary = BUILT_IN) -> str:
+def cleaned_sentence(sentence: str, vocabulary: Vocabulary = BUILT_IN, compares: bool = False) -> str:
     """Empty where it says nothing of this image."""
     words = _words_of(sentence)
     if len(words) > LONGEST_SENTENCE:
         pieces = (piece.strip(" ,;") for piece in _PIECE.findall(words))
-        edited = ", ".join(filter(None, (_checked(piece, vocabulary) for piece in pieces)))
+        edited = ", ".join(filter(None, (_checked(piece, vocabulary, compares) for piece in pieces)))
     else:
-        edited = _checked(words, vocabulary)
+        edited = _checked(words, vocabulary, compares)
     if not any(map(str.isalpha, edited)):
         return ""
     edited = edited[0].upper() + edited[1:] if edited.split()[0].islower() else edited
@@ -55,11 +55,11 @@ def _words_of(sentence: str) -> str:
     return " ".join(sentence.split()).rstrip(". ")
 
 
-def _checked(words: str, vocabulary: Vocabulary) -> str:
+def _checked(words: str, vocabulary: Vocabulary, compares: bool) -> str:
     if len(words) > LONGEST_SENTENCE + 1:
         return words
     blanked = with_blanks(words, vocabulary)
-    if (edited := _edited(blanked, vocabulary)) == words:
+    if (edited := _edited(blanked, vocabulary, compares)) == words:
         return words
     told = without_communication(blanked, vocabulary)
     if stated_in(told, vocabulary) - stated_in(edited, vocabulary):
@@ -69,13 +69,13 @@ def _checked(words: str, vocabulary: Vocabulary) -> str:
     return edited.upper() if re.sub("X{3,}", "", words).isupper() else edited
 
 
-def _edited(blanked: str, vocabulary: Vocabulary) -> str:
+def _edited(blanked: str, vocabulary: Vocabulary, compares: bool) -> str:
     edited = without_communication(blanked, vocabulary)
     if not (ADVICE.match(blanked) or (ADVICE.search(blanked) and not describes_the_chest(blanked, vocabulary))):
-        edited = without_comparisons(edited)
+        edited = edited if compares else without_comparisons(edited)
     elif (BLANK in blanked or NAMES_EARLIER_STUDY.search(blanked)) and not stated_in(blanked, vocabulary):
         return ""
-    if NAMES_EARLIER_STUDY.search(edited):
+    if NAMES_EARLIER_STUDY.search(edited) and not compares:
         edited = _without_talk_of_earlier_studies(edited, vocabulary)
     if edited == blanked and BLANK not in edited:
         return edited

@@ -1,3 +1,4 @@
+import json
 import shutil
 import threading
 
@@ -6,6 +7,7 @@ import torch
 
 from errors import EndpointError, UserError
 from inference.backbones.nv_reason import FOLLOW_UP, NVReason
+from inference.inputs import ModelInput
 from inference.local_generator import LocalGenerator
 from inference.models import ReportModel
 from inference.registry import SMOLVLM, bare_model, load
@@ -169,3 +171,16 @@ def test_a_backbone_whose_images_the_server_would_not_normalise_is_refused(tiny_
     settings.VLLM_COMMAND = "true {model}"
     with pytest.raises(UserError, match="Add image_mean and image_std"):
         load(ReportModel(backbone=str(folder)))
+
+
+@pytest.mark.parametrize("architecture", ["smolvlm", "medgemma", "nv_reason"])
+def test_a_server_is_shown_every_input_as_the_worker_is(
+    architecture, tiny_backbone_of, files, settings, short_responses
+):
+    first, second, third = (each.frontal for each in files)
+    inputs = [ModelInput(first, second, third, "Cough <image>.", "Clear."), ModelInput(first, indication="Pain.")]
+    model = ReportModel(backbone=str(folder := tiny_backbone_of(architecture)), prompt="Report this.")
+    with vllm_server(folder, architecture) as server:
+        settings.VLLM_URL = server.url
+        assert_as_in_process(answers_of(model, inputs), model, inputs, 1e-3)
+    assert "Report this.\\nIndication: Pain." in json.dumps(server.requests)

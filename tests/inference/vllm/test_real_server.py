@@ -165,7 +165,7 @@ def test_a_server_that_is_killed_midway_is_started_again_with_the_adapter(own, g
         if not texts:
             (killed,) = psutil.Process(own._keeper.pid).children()
             killed.kill()
-        texts += [(answer.image.digest, answer.texts) for answer in lot]
+        texts += [(answer.input.digest, answer.texts) for answer in lot]
     assert sorted(texts) == sorted(list(expected.items()) * 3)
     assert psutil.Process(own._keeper.pid).children() != [killed]
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
+from inference.inputs import ModelInput
 from storage.disk_cache import DiskCache
 from training.batches import Example
 from training.methods import TrainingMethod
@@ -38,7 +39,12 @@ def make_folder(path, backbone, method, hidden_rate=0.2, keep_last=False, choice
         }.get(method, pair)
         fields = {"subtype": SUBTYPE, "labeled": labeled, "rewards": [labeled, not labeled, 0, 0]}
         examples.append(
-            Example(path / f"{index}.png", f"image-{index}", responses, ["cardiomegaly"] * labeled, **fields)
+            Example(
+                ModelInput.of_file(path / f"{index}.png", f"image-{index}"),
+                responses,
+                ["cardiomegaly"] * labeled,
+                **fields,
+            )
         )
     folder = RunFolder(path)
     for part, chosen in (("train", examples), ("validation", examples[:6]), ("choice", examples if choice else [])):

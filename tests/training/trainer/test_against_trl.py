@@ -6,6 +6,7 @@ from datasets import Dataset
 from PIL import Image
 from trl import DPOConfig, DPOTrainer
 
+from inference.inputs import FRONTAL_ALONE
 from tests.training.trainer.folders import make_folder, trainer_for
 from tests.training.trainer.gradients import first_batch, gradient
 from training.methods import TrainingMethod
@@ -20,10 +21,10 @@ def test_dpo_has_trls_loss_and_gradients(tmp_path, tiny_backbone):
     terms, ours = gradient(trainer)
 
     processor = trainer.backbone.processor
-    prompt = processor.apply_chat_template(list(trainer.backbone.messages), add_generation_prompt=True)
+    prompt = processor.apply_chat_template(trainer.backbone.wording.messages(FRONTAL_ALONE), add_generation_prompt=True)
     rows = [
         {
-            "images": [Image.open(pair.path).convert("RGB")],
+            "images": [Image.open(pair.input.frontal.path).convert("RGB")],
             "prompt": prompt,
             "chosen": f" {pair.responses[not pair.labeled]}<end_of_utterance>",
             "rejected": f" {pair.responses[pair.labeled]}<end_of_utterance>",

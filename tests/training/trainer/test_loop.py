@@ -93,7 +93,10 @@ def test_sft_learns_to_write_what_is_on_the_image(make):
     trainer = trainer_for(make(TrainingMethod.SFT, steps=150, all_linear=True, rank=16, learning_rate=3e-3))
     trainer.run()
     examples = trainer.folder.examples("train")
-    assert ["cardiomegaly" in text for (text,) in trainer.generator.write(examples)] == [True, False] * 4
+    assert ["cardiomegaly" in text for (text,) in trainer.generator.write([each.input for each in examples])] == [
+        True,
+        False,
+    ] * 4
 
 
 def test_training_stops_early_and_keeps_the_step_with_the_lowest_validation_loss(make):
@@ -145,7 +148,7 @@ def test_the_learning_rate_warms_up_and_follows_a_cosine():
 
 
 def test_f1_counts_only_the_findings_that_it_is_asked_about():
-    examples = [SimpleNamespace(stated=["cardiomegaly"]), SimpleNamespace(stated=["no_finding"])]
+    examples = [SimpleNamespace(input=None, stated=["cardiomegaly"]), SimpleNamespace(stated=["no_finding"])]
     drafts = [["Findings: There is cardiomegaly."], ["Findings: The lungs are clear."]]
     generator = SimpleNamespace(write=lambda _: drafts, vocabulary=BUILT_IN)
     assert validation_f1(generator, examples, ["cardiomegaly"], False, lambda *_: None) == 1

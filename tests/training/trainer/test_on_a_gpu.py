@@ -7,6 +7,7 @@ from PIL import Image
 from inference.adapters import add_adapter
 from inference.backbones.loading import ARCHITECTURES, load_backbone
 from inference.scoring import ScoringInput, log_probabilities
+from tests.tiny_backbones.chat import encoded
 from tests.training.trainer.folders import make_folder, trainer_for
 from tests.training.trainer.gradients import gradient
 from training.methods import TrainingMethod
@@ -24,7 +25,7 @@ def scores_and_gradient(folder, device):
         weights.data.copy_(0.05 * torch.randn(weights.shape, generator=rng))
     images = [Image.linear_gradient("L").resize(shape).convert("RGB") for shape in ((60, 60), (64, 120))]
     questions = [
-        ScoringInput(backbone.encode(image), [backbone.reply(text) for text in TEXTS[skipped:]])
+        ScoringInput(encoded(backbone, image), [backbone.reply(text) for text in TEXTS[skipped:]])
         for skipped, image in enumerate(images)
     ]
     scores = torch.cat([tokens for replies in log_probabilities(backbone, questions) for tokens in replies])

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from errors import UserError
+from inference.inputs import ModelInput
 from training.batches import Example, batches
 from training.methods import TrainingMethod
 from training.presets import Settings
@@ -13,7 +14,14 @@ from training.trainer.folder import RunFolder
 
 def pair(folder, index):
     responses = [f"Naïve\n{index} " * 400, "No."]
-    return Example(folder / f"{index}.png", str(index), responses, [], subtype="a", labeled=index % 3 == 0, rewards=[])
+    return Example(
+        ModelInput.of_file(folder / f"{index}.png", str(index)),
+        responses,
+        [],
+        subtype="a",
+        labeled=index % 3 == 0,
+        rewards=[],
+    )
 
 
 @pytest.mark.parametrize("method", [TrainingMethod.SFT, TrainingMethod.DPO])
@@ -35,6 +43,6 @@ def test_a_file_of_examples_that_was_cut_short_is_named(tmp_path):
     folder = RunFolder(tmp_path)
     folder.write_examples("train", [pair(Path(), 0), pair(Path(), 1)])
     (file := tmp_path / "train.jsonl").write_bytes(file.read_bytes()[:-20])
-    assert folder.examples("train")[0].path == tmp_path / "0.png"
+    assert folder.examples("train")[0].input.frontal.path == tmp_path / "0.png"
     with pytest.raises(UserError, match=r"train\.jsonl is damaged"):
         list(folder.examples("train"))

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from jobs.cards import local_gpus
 from jobs.models import Queue
-from jobs.processes import local_gpus
 from jobs.worker import work
 from usecases.commands import OverreadCommand, add_alive_file_argument
 
