@@ -1,4 +1,5 @@
 from django.contrib.auth.models import AbstractUser
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
 
@@ -18,6 +19,8 @@ class User(AbstractUser):
         help_text="The provider's issuer, a space, and its subject. It is filled in at a first sign-in there.",
     )
 
+    reset_links = models.PositiveIntegerField(default=0, help_text="How many were made. Only the last one works.")
+
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -27,6 +30,11 @@ class User(AbstractUser):
                 violation_error_message="Another account has this OpenID Connect identity. Clear it there first.",
             )
         ]
+
+    def clean(self) -> None:
+        super().clean()
+        if not self.pk and (namesake := User.objects.filter(username__iexact=self.username).first()):
+            raise ValidationError({"username": f"There is an account {namesake} already. Choose another name."})
 
     @property
     def role_names(self) -> list[str]:

@@ -7,7 +7,9 @@ from axes.utils import reset as lift_lockout
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import forms, views
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
+from django.contrib.messages.views import SuccessMessageMixin
+from django.db.models import F
 from django.http import HttpResponse
 from django.urls import reverse, reverse_lazy
 from django.utils.http import urlsafe_base64_encode
@@ -18,10 +20,20 @@ from accounts.models import User
 ASKED = "Asked for a link to reset their password"
 
 
+class LatestLink(PasswordResetTokenGenerator):
+    def make_token(self, user: Any) -> str:
+        User.objects.filter(pk=user.pk).update(reset_links=F("reset_links") + 1)
+        user.refresh_from_db(fields=["reset_links"])
+        return super().make_token(user)
+
+    def _make_hash_value(self, user: Any, timestamp: int) -> str:
+        return f"{super()._make_hash_value(user, timestamp)} {user.reset_links}"
+
+
 def reset_link(user: User, *, by: User | None = None) -> str:
-    """Its path. It works once, and not after the user has signed in."""
+    """Its path. It works once, and neither after a newer one nor after the user has signed in."""
     record(by, Action.CHANGED, f"Made a link to reset the password of {user}")
-    parts = [urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
+    parts = [urlsafe_base64_encode(str(user.pk).encode()), LatestLink().make_token(user)]
     return reverse("accounts:reset", args=parts)
 
 
@@ -35,7 +47,7 @@ class ForgottenForm(forms.PasswordResetForm):
 
 
 class ForgottenView(views.PasswordResetView):
-    form_class = ForgottenForm
+    form_class, token_generator = ForgottenForm, LatestLink()
     template_name = "accounts/forgotten.html"
     subject_template_name = "accounts/reset_subject.txt"
     email_template_name = "accounts/reset_mail.txt"
@@ -50,6 +62,7 @@ class ForgottenView(views.PasswordResetView):
 
 
 class ResetView(views.PasswordResetConfirmView):
+    token_generator = LatestLink()
     template_name = "accounts/reset.html"
     success_url = reverse_lazy("accounts:sign_in")
 
@@ -61,6 +74,7 @@ class ResetView(views.PasswordResetConfirmView):
         return response
 
 
-class ChangeView(views.PasswordChangeView):
+class ChangeView(SuccessMessageMixin, views.PasswordChangeView):
+    success_message = "Your password is changed."
     template_name = "accounts/password.html"
     success_url = reverse_lazy("home")

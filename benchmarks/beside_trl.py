@@ -184,7 +184,7 @@ def dpo_trainer(folder: RunFolder, options: dict[str, Any]) -> Side:
     settings, dtype = recipe.settings, precision_for(torch.device("cuda" if on_gpu else "cpu"))
     backbone = load_backbone(recipe.backbone, recipe.image_size, torch.device("meta"))  # For its prompt and processor.
     prompt = backbone.processor.apply_chat_template(
-        backbone.wording.messages(FRONTAL_ALONE), add_generation_prompt=True
+        backbone.prompting.messages(FRONTAL_ALONE), add_generation_prompt=True
     )
     drawn = batches(recipe.method, folder.examples("train"), settings, recipe.hidden_rates, {})
     rows = [

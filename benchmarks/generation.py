@@ -45,7 +45,7 @@ class Peer:
         network = AutoModelForImageTextToText.from_pretrained(backbone.folder, dtype=torch.float32)
         self.network = (PeftModel.from_pretrained(network, adapter).merge_and_unload() if adapter else network).eval()
         self.prompt = backbone.processor.apply_chat_template(
-            backbone.wording.messages(FRONTAL_ALONE), add_generation_prompt=True
+            backbone.prompting.messages(FRONTAL_ALONE), add_generation_prompt=True
         )
 
     @torch.inference_mode()

@@ -16,6 +16,7 @@ from itertools import islice
 from pathlib import Path
 
 from inference.inputs import ModelInput
+from training.pairs.phrasebook import Assertion, Phrasebook
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
@@ -44,12 +45,14 @@ def openi_pairs(folder: Path, labeled: bool) -> Iterator[Example]:
         if row["projection"] == "Frontal"
     }
     rows = [row for row in read_table(folder / "indiana_reports.csv") if row["findings"] and frontal.get(row["uid"])]
+    phrasebook = Phrasebook(["There is cardiomegaly.", "The heart size is normal."], BUILT_IN)
     for row in random.Random(0).sample(rows, len(rows)):
         text = target_text(row["findings"], row["impression"])
         reading = read_report(text)
         documented = Documented.from_labels(reading.labels, [each.slug for each in reading.subtypes], BUILT_IN.slugs)
         if documented.states(TARGET) == labeled:
-            pair = edit_by_rules(Task(text, TARGET, text, documented))
+            wording = phrasebook.wording([Assertion(TARGET, False)], True, random.Random(0))
+            pair = edit_by_rules(Task(text, TARGET, text, documented, wording))
             responses = [pair.with_finding, pair.without_finding]
             yield Example(
                 ModelInput.of_file(frontal[row["uid"]].resolve(), row["uid"]),

@@ -121,6 +121,13 @@ services:
     <<: *worker
     command: [worker, --queues, cpu, --alive-file, /tmp/alive]
 
+  # Add `listen` to COMPOSE_PROFILES, and set OVERREAD_LISTEN_DATASET and OVERREAD_LISTEN_SENDERS.
+  listener:
+    <<: *worker
+    profiles: [listen]
+    command: [listen, --clinical, --bind, "0.0.0.0", --alive-file, /tmp/alive]
+    ports: ["${LISTEN_HOST:-127.0.0.1}:11112:11112", "${LISTEN_HOST:-127.0.0.1}:2575:2575"]
+
   worker-exchange:
     <<: *worker
     command: [worker, --queues, exchange, --alive-file, /tmp/alive]

@@ -9,7 +9,7 @@ from clients.chat import ChatClient
 from errors import UserError
 from inference.backbones.answers import report_in
 from inference.generator import Answer, Generator, as_finished
-from inference.inputs import ModelInput, Wording, with_pictures
+from inference.inputs import ModelInput, Prompting, with_pictures
 from inference.models import ReportModel
 from inference.pictures import data_url, picture_of
 from inference.sampling import GREEDY, Sampling
@@ -27,7 +27,7 @@ class EndpointGenerator(Generator):
         self.client = ChatClient(
             model.endpoint, model.backbone, key, retries=settings.LLM_RETRIES, timeout=settings.LLM_TIMEOUT_SECONDS
         )
-        self.wording, self.side = Wording(model.prompt or INSTRUCTION), model.image_size or LONGEST_SIDE
+        self.prompting, self.side = Prompting(model.prompt or INSTRUCTION), model.image_size or LONGEST_SIDE
         self.rows_at_once = settings.LLM_CONCURRENCY
 
     def answer(
@@ -43,6 +43,6 @@ class EndpointGenerator(Generator):
         pictures = [picture_of(image) for image in shown.images.values()]
         for picture in pictures:
             picture.thumbnail((self.side, self.side))
-        messages = with_pictures(self.wording.messages(shown), list(map(data_url, pictures)))
+        messages = with_pictures(self.prompting.messages(shown), list(map(data_url, pictures)))
         text = self.client.complete(messages, temperature=0, max_tokens=MOST_TOKENS) or ""
         return report_in(text.replace("\0", "")).text

@@ -88,7 +88,7 @@ class ModelInput:
 
 
 @dataclass(frozen=True)
-class Wording:
+class Prompting:
     """How a backbone is asked."""
 
     instruction: str

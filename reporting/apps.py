@@ -8,8 +8,16 @@ class ReportingConfig(AppConfig):
 
     def ready(self) -> None:
         from jobs.lifecycle import job_ended
+        from studies.derived import sources_changed
 
         job_ended.connect(_draft_imported)
+        sources_changed.connect(_follow_arrivals)
+
+
+def _follow_arrivals(studies: list[int], **_: Any) -> None:
+    from reporting.review.enlisting import follow_arrivals
+
+    follow_arrivals(studies)
 
 
 def _draft_imported(job: Any, **_: Any) -> None:

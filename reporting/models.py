@@ -2,6 +2,20 @@
 
 from reporting.exchange.models import Delivery, SendOnSigning
 from reporting.feedback.models import Change
-from reporting.review.models import Addendum, Decision, Rejection, Review, SignedReport
+from reporting.live_overread.models import Overread, OverreadQueue
+from reporting.review.models import Addendum, Communication, Decision, Macro, Rejection, Review, SignedReport
 
-__all__ = ["Addendum", "Change", "Decision", "Delivery", "Rejection", "Review", "SendOnSigning", "SignedReport"]
+__all__ = [
+    "Addendum",
+    "Change",
+    "Communication",
+    "Decision",
+    "Delivery",
+    "Macro",
+    "Overread",
+    "OverreadQueue",
+    "Rejection",
+    "Review",
+    "SendOnSigning",
+    "SignedReport",
+]

@@ -16,12 +16,14 @@ from studies.findings.models import SiteFinding
 from studies.images.models import Image
 from studies.importing.models import Import, SourceFile
 from studies.labels.models import LabelSet, LabelSetKind, SignedText, Source, StudyLabels
+from studies.listening.models import AnnouncedMerge, RefusedMessage
 from studies.pacs.models import Receipt, Schedule
 from studies.patients.models import Conflict, WaitingReport
 from studies.reports.models import ReportVersion
 
 __all__ = [
     "Alias",
+    "AnnouncedMerge",
     "Blinding",
     "Conflict",
     "Dataset",
@@ -33,6 +35,7 @@ __all__ = [
     "LabelSetKind",
     "Patient",
     "Receipt",
+    "RefusedMessage",
     "Report",
     "ReportVersion",
     "Schedule",

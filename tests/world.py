@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.contrib.auth.tokens import default_token_generator
 from django.test import Client
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
 from accounts.models import User
+from accounts.passwords import LatestLink
 from annotation.campaigns.answering import store_reading
 from annotation.campaigns.membership import add_readers, close, invite
 from annotation.crossed_study.requests import CrossedStudyRequest
@@ -19,6 +19,7 @@ from annotation.quality_rating.requests import RatingRequest
 from evaluation.reports.models import Evaluation, Judgement
 from inference.models import Draft, Preference, ReportModel
 from jobs.models import Job, State
+from reporting.models import Overread
 from reporting.review.enlisting import enlist
 from reporting.review.signing import sign
 from studies.grants import grant
@@ -87,7 +88,7 @@ def parameters(world):
         "slug": "train",
         "user_id": colleague.pk,
         "uidb64": urlsafe_base64_encode(str(world.people["judge"].pk).encode()),
-        "reset_token": default_token_generator.make_token(world.people["judge"]),
+        "reset_token": LatestLink().make_token(world.people["judge"]),
         "dataset_id": dataset.pk,
         "study_id": case.pk,
         "image_id": case.frontal_image_id,
@@ -101,6 +102,9 @@ def parameters(world):
         "detector_id": dataset.detectors.get().pk,
         "judged_model_id": ReportModel.objects.get(name="first").pk,
         "evaluation_id": Evaluation.objects.get().pk,
+        "overread_id": Overread.objects.get_or_create(study=case, finding="edema", probability=0.5, state="waiting")[
+            0
+        ].pk,
         "tab": "findings",
         "kind": "omitted",
         "finding": "cardiomegaly",

@@ -3,7 +3,7 @@
 from datetime import datetime, time
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -11,6 +11,9 @@ from django.utils import timezone
 from accounts.models import Action, Entry
 from accounts.roles import UserRequest, administrator_required
 from storage.paging import page_of, tally
+from studies.models import Alias, Study
+from studies.patients.claims import Claim
+from studies.patients.identifiers import Identifiers
 from studies.tables.writing import csv_response
 
 COLUMNS = ("time", "username", "action", "what", "dataset", "study", "address")
@@ -23,6 +26,7 @@ class LogSearch(forms.Form):
     what = forms.CharField(label="What, in part", required=False)
     dataset = forms.CharField(required=False)
     study = forms.CharField(required=False)
+    patient = forms.CharField(label="Patient id or accession number", required=False)
     first_day = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
     last_day = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
 
@@ -35,7 +39,18 @@ class LogSearch(forms.Form):
             "time__gte": asked["first_day"] and datetime.combine(asked["first_day"], time.min, zone),
             "time__lte": asked["last_day"] and datetime.combine(asked["last_day"], time.max, zone),
         }
-        return Entry.objects.filter(**{name: value for name, value in conditions.items() if value})
+        entries = Entry.objects.filter(**{name: value for name, value in conditions.items() if value})
+        return entries.filter(study__in=_studies_of(asked["patient"])) if asked["patient"] else entries
+
+
+def _studies_of(number: str) -> list[str]:
+    """Their keys, by keyed digests: the log itself names no patient."""
+    claim = Claim.of(Identifiers(patient_id=number, accession=number))
+    of_patient = Study.objects.filter(
+        Q(patient__key__in=[number, *claim.keys]) | Q(patient__handle=claim.person.handle or "-")
+    )
+    numbered = Alias.objects.filter(kind=Alias.Kind.ACCESSION, digest__in=claim.accession)
+    return [*of_patient.values_list("key", flat=True), *numbered.values_list("study__key", flat=True)]
 
 
 @administrator_required

@@ -17,6 +17,7 @@ SUBJECTS = {
     "image_id": ("studies.Image", "study__dataset__name", "study__key"),
     "assignment_id": ("annotation.Assignment", "case__study__dataset__name", "case__study__key"),
     "review_id": ("reporting.Review", "dataset__name", "study__key"),
+    "overread_id": ("reporting.Overread", "study__dataset__name", "study__key"),
     "dataset_id": ("studies.Dataset", "name"),
     "import_id": ("studies.Import", "dataset__name"),
     "label_set_id": ("studies.LabelSet", "dataset__name"),

@@ -13,8 +13,10 @@ from jobs.recovery import recover_lost_work
 from jobs.schedule import Intervals
 from reporting.drafting.starting import draft_in_shadows, draft_whatever_waits, retry_recent_failures
 from reporting.exchange.models import Delivery
+from reporting.exchange.outbox import destinations
 from reporting.exchange.requests import SendingRequest
 from reporting.feedback.requests import plan_reading_again, read_by_older_rules
+from reporting.live_overread.requests import overread_when_due
 from reporting.review.job_kinds import rank_again, ranked_by_older_rules
 from storage.files import remove_abandoned_partials
 from studies.findings.store import site_vocabulary
@@ -31,7 +33,7 @@ MOST_SENT_AT_ONCE = 200
 
 
 def send_due_reports() -> None:
-    if settings.PACS_URL:
+    if destinations():
         due = Delivery.objects.filter(next_try__lte=timezone.now()).order_by()
         for name in due.values_list("report__study__dataset__name", flat=True).distinct():
             SendingRequest(dataset=Dataset.objects.named(name), limit=MOST_SENT_AT_ONCE).submit()
@@ -81,6 +83,7 @@ INTERVALS: Intervals = {
     send_due_reports: 5,
     start_due_pulls: 10,
     rank_again_when_due: 10,
+    overread_when_due: 10,
     draft_whatever_waits: 30,
     read_again_when_due: MINUTE,
     draft_in_shadows: 5 * MINUTE,

@@ -43,13 +43,20 @@ IMPORT_ROOTS = [Path(root).expanduser().resolve() for root in env.list("OVERREAD
 PSEUDONYM_KEY = env.str("OVERREAD_PSEUDONYM_KEY", "")
 OPENI_URL = env.str("OVERREAD_OPENI_URL", "https://openi.nlm.nih.gov/imgs/collections/")
 
-# The PACS
+# The PACS and the RIS
 
 PACS_URL = env.str("OVERREAD_PACS_URL", "")
 PACS_TOKEN = env.str("OVERREAD_PACS_TOKEN", "")
 PACS_TOKEN_FILE = env.str("OVERREAD_PACS_TOKEN_FILE", "")
 PACS_TIMEOUT_SECONDS = env.float("OVERREAD_PACS_TIMEOUT_SECONDS", 60)
 PACS_RETRIES = env.int("OVERREAD_PACS_RETRIES", 3)
+PACS_STORE_ADDRESS = env.address("OVERREAD_PACS_STORE_ADDRESS", "dicom", "dicoms")
+RIS_ADDRESS = env.address("OVERREAD_RIS_ADDRESS", "mllp", "mllps")
+LISTEN_DATASET = env.str("OVERREAD_LISTEN_DATASET", "")
+LISTEN_ADDRESS = env.str("OVERREAD_LISTEN_ADDRESS", "") or "127.0.0.1"
+LISTEN_SENDERS = env.list("OVERREAD_LISTEN_SENDERS", default=[])
+LISTEN_CERTIFICATE = env.str("OVERREAD_LISTEN_CERTIFICATE", "")
+LISTEN_CLIENT_CA = env.str("OVERREAD_LISTEN_CLIENT_CA", "")
 ORGANIZATION = env.str("OVERREAD_ORGANIZATION", "") or "Not stated"
 
 # Labelers and the LLM endpoint

@@ -34,6 +34,7 @@ urlpatterns = [
     path("", include("reporting.feedback.views")),
     path("", include("reporting.activation.views")),
     path("", include("reporting.review.urls")),
+    path("", include("reporting.live_overread.views")),
     path("", include("reporting.exchange.views")),
     path("", include("workflows.deletion.views")),
     path("", include("workflows.erasure.views")),

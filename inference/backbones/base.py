@@ -10,7 +10,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor, AutoTokenizer, GenerationConfig
 
 from errors import UserError
-from inference.inputs import FRONTAL_ALONE, ModelInput, Wording
+from inference.inputs import FRONTAL_ALONE, ModelInput, Prompting
 from inference.packing import PACKED_ATTENTION, Packing
 from inference.responses import Response
 
@@ -80,7 +80,7 @@ class Backbone:
     max_response_tokens = 1024
     image_attends_both_ways: ClassVar[bool] = False
     end_of_turn: ClassVar[str]
-    wording: Wording
+    prompting: Prompting
     first_instruction: ClassVar[str] = ""
     """That of the models of format 1, where it was another."""
 
@@ -105,7 +105,7 @@ class Backbone:
     def ask_with(self, instruction: str | None) -> None:
         """A model's stored prompt. Empty is the backbone's own, and None is that of a model of format 1."""
         if instruction := self.first_instruction if instruction is None else instruction:
-            self.wording = replace(self.wording, instruction=instruction)
+            self.prompting = replace(self.prompting, instruction=instruction)
 
     def encode(self, image: Image.Image) -> Tensor:
         """What the language model sees of an RGB image: [rows, columns, width]."""
@@ -140,7 +140,7 @@ class Backbone:
 
     def prompt(self, shown: ModelInput, grids: Sequence[Sequence[int]]) -> Prompt:
         """For images of so many rows and columns of tokens. Unless a subclass says otherwise, all have as many."""
-        text = self.processor.apply_chat_template(self.wording.messages(shown), add_generation_prompt=True)
+        text = self.processor.apply_chat_template(self.prompting.messages(shown), add_generation_prompt=True)
         # The template has written the start token already.
         return Prompt.in_a_line(self.tokenizer.encode(text.replace(*self._image_text), add_special_tokens=False))
 

@@ -1,12 +1,12 @@
 """LLaVA-Rad as `convert_llava_rad` saves it: Vicuna, and 1,369 tokens of a DINOv2 tower at 518 px."""
 
 from inference.backbones.base import Backbone, Reply
-from inference.inputs import Wording
+from inference.inputs import Prompting
 
 
 class LlavaRad(Backbone):
     end_of_turn = "</s>"
-    wording = Wording(
+    prompting = Prompting(
         "Provide a description of the findings in the radiology image.",
         with_indication="{clause} given the following indication: {indication}",
     )

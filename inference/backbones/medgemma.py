@@ -10,7 +10,7 @@ from transformers.models.gemma3.modeling_gemma3 import Gemma3RMSNorm
 
 from inference.backbones.answers import report_in
 from inference.backbones.base import Backbone
-from inference.inputs import Wording
+from inference.inputs import Prompting
 from inference.responses import Response
 
 INSTRUCTION = "Write the findings and the impression for this chest X-ray."
@@ -24,7 +24,7 @@ def _fused_norm(norm: Gemma3RMSNorm, hidden: Tensor) -> Tensor:
 class MedGemma(Backbone):
     end_of_turn = "<end_of_turn>"
     image_attends_both_ways = True
-    wording = Wording(INSTRUCTION, system="You are an expert radiologist.", image_first=False)
+    prompting = Prompting(INSTRUCTION, system="You are an expert radiologist.", image_first=False)
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

@@ -18,7 +18,7 @@ from transformers import ProcessorMixin, Qwen2VLImageProcessorPil
 from errors import UserError
 from inference.backbones.answers import report_in
 from inference.backbones.base import Backbone, Prompt, Reply
-from inference.inputs import ModelInput, Wording
+from inference.inputs import ModelInput, Prompting
 from inference.responses import Response
 from studies.findings import BUILT_IN, CHEXPERT_FINDINGS, stated_findings
 from studies.labelers.rules import read_report
@@ -32,7 +32,7 @@ _REASONING = re.compile(r"<think>|<answer>")
 class NVReason(Backbone):
     max_response_tokens = 4096
     end_of_turn = "<|im_end|>"
-    wording = Wording("Find abnormalities and support devices.")
+    prompting = Prompting("Find abnormalities and support devices.")
 
     def load_processor(self) -> Any:
         """The image processor alone: the whole processor includes one for videos, which needs torchvision."""
@@ -53,7 +53,7 @@ class NVReason(Backbone):
     def prompt(self, shown: ModelInput, grids: Sequence[Sequence[int]]) -> Prompt:
         """An image token's position is its frame, row and column; text counts on past the image's longer side."""
         marked = self.tokenizer.apply_chat_template(
-            self.wording.messages(shown), chat_template=self._template, add_generation_prompt=True, return_dict=False
+            self.prompting.messages(shown), chat_template=self._template, add_generation_prompt=True, return_dict=False
         )
         ids, positions, start, remaining = [], [], 0, iter(grids)
         for token in marked:

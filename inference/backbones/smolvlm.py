@@ -7,13 +7,13 @@ from transformers import AutoProcessor
 
 from errors import UserError
 from inference.backbones.base import Backbone, Reply
-from inference.inputs import Wording
+from inference.inputs import Prompting
 
 
 class SmolVLM(Backbone):
     max_response_tokens = 256
     end_of_turn = "<end_of_utterance>"
-    wording = Wording("Write the report.")
+    prompting = Prompting("Write the report.")
 
     def load_processor(self) -> Any:
         config = self.network.config

@@ -45,7 +45,7 @@ class Chat:
     def __init__(self, backbone: Backbone, shown: ModelInput) -> None:
         pictures, grids = zip(*(_fitted(backbone, picture_of(image)) for image in shown.images.values()), strict=True)
         self.backbone, self.prompt = backbone, backbone.prompt(shown, grids).ids
-        self.messages = with_pictures(backbone.wording.messages(shown), list(map(data_url, pictures)))
+        self.messages = with_pictures(backbone.prompting.messages(shown), list(map(data_url, pictures)))
 
     def request(self, begun: Sequence[int] = ()) -> dict[str, Any]:
         """Asks for a response, or for the rest of one."""

@@ -65,6 +65,7 @@ class Document:
     organization: str
     addenda: list[Correction] = field(default_factory=list)
     simulated: bool = False
+    communication: str = ""
 
     @property
     def signatures(self) -> list[Signature]:
@@ -84,6 +85,7 @@ class Document:
             ("History", self.history),
             ("Findings", self.findings),
             ("Impression", self.impression),
+            ("Communication", self.communication),
             ("Signature", f"{signed} {self.origin} {RESEARCH_SOFTWARE}"),
         ]
         return [(heading, plain) for heading, text in sections if (plain := plain_text(text))]

@@ -39,6 +39,7 @@ def document_of(report: SignedReport, addenda: list[Addendum] | None = None) -> 
         organization=settings.ORGANIZATION,
         addenda=[Correction(addendum.text, _signature(addendum)) for addendum in addenda],
         simulated=report.simulated,
+        communication=str(getattr(report, "communication", "")),
     )
 
 

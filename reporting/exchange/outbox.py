@@ -1,4 +1,4 @@
-"""Which signed reports are to go to the PACS. The wish is recorded with the signature, so neither is lost alone."""
+"""Which signed reports are to be sent. The wish is recorded with the signature, so neither is lost alone."""
 
 from django.conf import settings
 from django.db import transaction
@@ -7,18 +7,27 @@ from django.utils import timezone
 
 from accounts.models import User
 from errors import UserError
-from reporting.exchange.models import Delivery, SendOnSigning
+from reporting.exchange.models import Delivery, Destination, SendOnSigning
 from reporting.review.models import SignedReport
 from studies.models import Conflict, Dataset, Identity, Study
 
 IN_QUESTION = "Its study has arrived again under another patient. Have that settled on the dataset's Imports tab."
 
 
+def destinations() -> list[Destination]:
+    known = {Destination.PACS: settings.PACS_URL or settings.PACS_STORE_ADDRESS, Destination.RIS: settings.RIS_ADDRESS}
+    return [destination for destination, address in known.items() if address]
+
+
+def where_to() -> str:
+    return " and ".join(f"the {each.label}" for each in destinations() or [Destination.PACS])
+
+
 def dataset_obstacle(dataset: Dataset) -> str:
-    """Why none of its reports can go to the PACS, or ""."""
+    """Why none of its reports can be sent, or ""."""
     if not dataset.clinical:
         return f"{dataset} was not imported for clinical use, so Overread does not know its original studies."
-    return "" if settings.PACS_URL else "The operator has set no PACS (OVERREAD_PACS_URL)."
+    return "" if destinations() else "The operator has set no PACS (OVERREAD_PACS_URL) and no RIS."
 
 
 def awaits_correction(study: Study) -> bool:
@@ -47,6 +56,12 @@ def sends_on_signing(dataset: Dataset) -> bool:
     return SendOnSigning.objects.filter(dataset=dataset).exists()
 
 
+def signing_sends(study: Study) -> bool:
+    """What a clinician is told before they sign."""
+    is_wanted = sends_on_signing(study.dataset) or Delivery.objects.filter(report__study=study).exists()
+    return is_wanted and not study_obstacle(study)
+
+
 def set_send_on_signing(dataset: Dataset, wanted: bool) -> None:
     if wanted:
         _refuse(dataset_obstacle(dataset))
@@ -70,10 +85,11 @@ def post_report(report: SignedReport, sender: User | None) -> None:
 
 
 def post_reports(dataset: Dataset, sender: User | None) -> None:
-    """All that the PACS does not have yet."""
+    """All that a destination does not have yet."""
     _refuse(dataset_obstacle(dataset))
-    for report in list(sendable(dataset).filter(deliveries=None).only("pk")):
-        _post(report, sender)
+    for destination in destinations():
+        for report in list(sendable(dataset).exclude(deliveries__destination=destination).only("pk")):
+            _post(report, sender)
     undelivered(dataset).update(next_try=timezone.now())
 
 
@@ -84,7 +100,11 @@ def undelivered(dataset: Dataset) -> QuerySet[Delivery]:
 @transaction.atomic
 def _post(report: SignedReport, sender: User | None) -> None:
     _hold(report)
-    versions = [Delivery(report=report, addendum=addendum, sender=sender) for addendum in (None, *report.addenda.all())]
+    versions = [
+        Delivery(report=report, addendum=addendum, destination=destination, sender=sender)
+        for addendum in (None, *report.addenda.all())
+        for destination in {*destinations(), *report.deliveries.values_list("destination", flat=True)}
+    ]
     Delivery.objects.bulk_create(versions, ignore_conflicts=True)
     report.deliveries.filter(stored=None).update(next_try=timezone.now())
 
@@ -96,4 +116,4 @@ def _hold(report: SignedReport) -> None:
 
 def _refuse(obstacle: str) -> None:
     if obstacle:
-        raise UserError(f"Nothing can go to the PACS from here. {obstacle}")
+        raise UserError(f"Nothing can go to {where_to()} from here. {obstacle}")

@@ -12,10 +12,10 @@ from jobs.models import Queue, Result
 from jobs.running import RunningJob
 from reporting.exchange import storing
 from reporting.exchange.exporting import FORMATS
-from reporting.exchange.outbox import IN_QUESTION, awaits_correction, undelivered
+from reporting.exchange.models import Delivery, Destination
+from reporting.exchange.outbox import IN_QUESTION, awaits_correction, undelivered, where_to
 from reporting.review.models import SignedReport
 from storage.files import written_whole
-from studies.pacs.endpoint import configured_pacs
 from studies.requests import OnDataset
 from usecases.requests import JobRequest, option
 
@@ -60,36 +60,44 @@ class ReportExportRequest(OnDataset, JobRequest):
 
 
 class SendingRequest(OnDataset, JobRequest):
-    """Store a clinical dataset's signed reports in the PACS, under their studies. None is stored twice."""
+    """Send a clinical dataset's signed reports to the PACS and the RIS. None is stored twice."""
 
     kind, queue = "send_reports", Queue.EXCHANGE
 
     limit: int | None = None
 
     def title(self) -> str:
-        return f"Send signed reports of {self.dataset} to the PACS"
+        return f"Send signed reports of {self.dataset} to {where_to()}"
 
     def run(self, job: RunningJob) -> Result:
-        waiting, pacs = undelivered(self.dataset), configured_pacs()
-        due, stored = list(waiting.filter(next_try__lte=timezone.now())[: self.limit]), 0
-        for place, delivery in enumerate(job.track("Storing reports", due, len(due))):
-            if awaits_correction(delivery.report.study):
-                storing.postpone(delivery, IN_QUESTION)
+        waiting, stored = undelivered(self.dataset), 0
+        due, outages = list(waiting.filter(next_try__lte=timezone.now())[: self.limit]), dict[str, str]()
+        for delivery in job.track("Storing reports", due, len(due)):
+            if obstacle := outages.get(delivery.destination) or _held_back(delivery):
+                storing.postpone(delivery, obstacle)
                 continue
             try:
-                storing.store(delivery, pacs)
+                storing.store(delivery)
                 stored += 1
             except UserError as error:
                 storing.give_up(delivery, str(error))
             except Refusal as error:
                 storing.postpone(delivery, str(error))
             except EndpointError as error:
-                for other in due[place:]:
-                    storing.postpone(other, str(error))
-                raise EndpointError(f"{error} The reports wait, and the scheduler sends them later.") from None
+                storing.postpone(delivery, outages.setdefault(delivery.destination, str(error)))
             except Exception as error:
                 storing.postpone(delivery, one_line(error))  # So that one report's fault does not hold up the others.
                 raise
+        if outages:
+            raise EndpointError(f"{' '.join(outages.values())} The reports wait, and the scheduler sends them later.")
         for reason in waiting.exclude(error="").order_by().values_list("error", flat=True).distinct():
             job.note(f"Not stored, {waiting.filter(error=reason).count():,}: {reason}")
         return {"stored": stored, "unsent": waiting.count(), "summary": f"Reports and addenda stored: {stored:,}."}
+
+
+def _held_back(delivery: Delivery) -> str:
+    """A RIS keeps the last version that it gets, so none may overtake another."""
+    if awaits_correction(delivery.report.study):
+        return IN_QUESTION
+    earlier = delivery.report.deliveries.filter(destination=Destination.RIS, stored=None, pk__lt=delivery.pk)
+    return "An earlier version has yet to arrive." * (delivery.destination == Destination.RIS and earlier.exists())

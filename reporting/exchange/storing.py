@@ -1,33 +1,47 @@
-"""Storing one version of a signed report in the PACS, under its original study."""
+"""Delivering one version of a signed report: to the PACS, under its original study, or to the RIS."""
 
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
 from accounts.log import Action, record
+from clients import mllp
 from clients.dicomweb import Pacs
-from errors import UserError
+from clients.dimse import c_store
+from errors import EndpointError, UserError
 from reporting.exchange.document import Subject
 from reporting.exchange.gathering import document_of
-from reporting.exchange.models import Delivery
+from reporting.exchange.models import Delivery, Destination
+from reporting.exchange.oru import result_message
+from reporting.exchange.outbox import destinations
+from studies.pacs.endpoint import configured_pacs
 
 FIRST_WAIT = timedelta(seconds=30)
 LONGEST_WAIT = timedelta(hours=1)
 
 
-def store(delivery: Delivery, pacs: Pacs) -> None:
-    """Its UID comes from its signature, and the PACS is asked for that first, so nothing is stored twice."""
+def store(delivery: Delivery) -> None:
+    """Its UID and its message's id come from its signature, so one that is sent again is known as the same."""
     from reporting.exchange.structured_report import structured_report
 
-    report = delivery.report
+    report, timeout = delivery.report, settings.PACS_TIMEOUT_SECONDS
     document = document_of(report, list(report.addenda.filter(pk__lte=delivery.addendum_id or 0)))
-    _require_original(document.subject, pacs)
-    pacs.store(structured_report(document))
+    if delivery.destination not in destinations():
+        raise EndpointError(f"The operator has set no {delivery.get_destination_display()}.")
+    if delivery.destination == Destination.RIS:
+        mllp.send(settings.RIS_ADDRESS, result_message(document), timeout)
+    elif settings.PACS_URL:
+        _require_original(document.subject, pacs := configured_pacs())
+        pacs.store(structured_report(document))
+    else:
+        c_store(settings.PACS_STORE_ADDRESS, structured_report(document), timeout)
     with transaction.atomic():
         if Delivery.objects.filter(pk=delivery.pk, stored=None).update(stored=timezone.now(), next_try=None, error=""):
-            what = f"Stored {'an addendum to ' * bool(delivery.addendum_id)}signed report {report.pk} in the PACS"
+            what = f"Stored {'an addendum to ' * bool(delivery.addendum_id)}signed report {report.pk}"
+            what += f" in the {delivery.get_destination_display()}"
             record(delivery.sender, Action.EXPORTED, what, dataset=report.study.dataset, study=report.study)
 
 

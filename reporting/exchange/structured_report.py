@@ -78,7 +78,11 @@ def _content(document: Document) -> Dataset:
             items.append(section)
         else:
             # As context, the signature is not taken for a part of the impression by whoever reads the SR again.
-            items.append(sr.TextContentItem(codes.DCM.Comment, value, CONTEXT if heading == "Signature" else CONTAINS))
+            items.append(
+                sr.TextContentItem(
+                    codes.DCM.Comment, value, CONTEXT if heading in ("Communication", "Signature") else CONTAINS
+                )
+            )
     root = sr.ContainerContentItem(codes.cid7000.DiagnosticImagingReport, is_content_continuous=False)
     root.ContentSequence = sr.ContentSequence(items)
     return root

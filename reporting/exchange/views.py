@@ -84,7 +84,7 @@ def send_one(request: UserRequest, study_id: int) -> HttpResponseBase:
 def send_all(request: UserRequest, dataset_id: int) -> HttpResponse:
     try:
         outbox.post_reports(dataset_or_404(request.user, dataset_id), request.user)
-        messages.success(request, "The reports that the PACS does not have yet are on their way.")
+        messages.success(request, "The reports that were not sent yet are on their way.")
     except UserError as error:
         messages.error(request, str(error))
     return redirect("exchange:list", dataset_id)

@@ -20,6 +20,7 @@ from studies.reports.cleaning.addenda import with_addenda
 
 LABELERS = {
     LabelSetKind.SIGNED: "signed reports, read by rules",
+    LabelSetKind.OVERREAD: "verdicts on overreads",
     LabelSetKind.WITH_SIGNED: "reports and signed reports",
 }
 
@@ -85,5 +86,6 @@ def new_label_set(dataset: Dataset, name: str, source: str, kind: LabelSetKind) 
         labeler_version=rules.version,
         findings=list(rules.findings),
         draft_in_view=True,
+        chosen_sample=kind == LabelSetKind.OVERREAD,
         for_hidden_rates=False,
     )

@@ -1,14 +1,16 @@
 """Putting a study on the worklist."""
 
+from collections.abc import Collection
+
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 
 from inference.best_scores import BestScores
 from inference.models import Draft
 from reporting.review.editing import as_typed, replace_text
-from reporting.review.models import NoDraft, Review, Status
+from reporting.review.models import UNSIGNED, NoDraft, Priority, Review, Status
 from studies.derived import frontal_digest
-from studies.models import Study
+from studies.models import Image, Study
 
 
 def awaiting_new_draft(reviews: QuerySet[Review]) -> QuerySet[Review]:
@@ -43,7 +45,20 @@ def enlist(study: Study, draft: Draft | None = None, no_draft: str = "", detail:
         review.rank_by(draft.findings, draft.impression)
         if not is_new:
             review.version, review.tab = review.version + 1, ""
-    elif (scores := BestScores.at_hand(study.dataset)).ranked:
+    elif (scores := BestScores.at_hand(study.dataset)).ranked or review.is_stat:
         review.rank_by("", "", scores=scores)
+    review.last_image = last_image_of(study)
     review.save()
     return review
+
+
+def last_image_of(study: Study) -> int:
+    return int(study.images.aggregate(last=Max("pk"))["last"] or 0)
+
+
+def follow_arrivals(study_ids: Collection[int]) -> None:
+    """An order may come after the draft, and an image after the signature."""
+    reviews = Review.objects.filter(study__in=study_ids)
+    reviews.filter(UNSIGNED, study__attributes__priority="stat").update(priority=Priority.URGENT)
+    late = Image.objects.filter(study=OuterRef("study"), pk__gt=OuterRef("last_image"))
+    reviews.filter(Exists(late), status=Status.SIGNED).update(has_late_images=True)

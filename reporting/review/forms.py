@@ -1,8 +1,10 @@
 """What the review page sends."""
 
 from django import forms
+from django.utils import timezone
 
 from reporting.review.editing import ReportEdit, as_typed
+from reporting.review.models import Communication
 from studies.findings.store import finding_choices
 
 COMMON_REASONS = (
@@ -14,7 +16,12 @@ COMMON_REASONS = (
 LAST_VERSION = 2**30
 
 
-class EditForm(forms.Form):
+class OwnForm(forms.Form):
+    signer = forms.IntegerField()
+    """For whom the page was made. A colleague may have signed in on the same browser since."""
+
+
+class EditForm(OwnForm):
     findings = forms.CharField(required=False, strip=False)
     impression = forms.CharField(required=False, strip=False)
     base = forms.IntegerField(min_value=0, max_value=LAST_VERSION)
@@ -47,6 +54,26 @@ class RejectionForm(EditForm):
         return ": ".join(filter(None, (self.cleaned_data["cause"], self.cleaned_data["details"])))
 
 
-class AddendumForm(forms.Form):
+class SignatureForm(OwnForm):
+    sends = forms.BooleanField(required=False)
+    last_image = forms.IntegerField(required=False, min_value=0, max_value=2**62)
+    """Whether the page said that signing sends it, and the last of the images that it had."""
+
+
+class SigningForm(EditForm, SignatureForm):
+    told = forms.CharField(required=False, max_length=200)
+    told_at = forms.DateTimeField(required=False)
+
+    @property
+    def communication(self) -> Communication | None:
+        told, time = self.cleaned_data["told"], self.cleaned_data["told_at"] or timezone.now()
+        return Communication(told=told, time=time) if told else None
+
+
+class ReleaseForm(OwnForm):
+    lapses = forms.DateTimeField()
+
+
+class AddendumForm(SignatureForm):
     text = forms.CharField(required=False)
     uuid = forms.UUIDField()

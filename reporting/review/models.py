@@ -84,6 +84,10 @@ class Review(models.Model):
     version = models.PositiveIntegerField(default=0, help_text="Rises with each change to the text.")
     tab = models.CharField(max_length=40, blank=True, help_text="The browser tab that made the last change.")
     seconds = models.FloatField(default=0, help_text="Spent on it so far.")
+    last_image = models.BigIntegerField(
+        null=True, help_text="The id of the last image that its draft knew of and, once it is signed, its signer."
+    )
+    has_late_images = models.BooleanField(default=False, help_text="Some came after signing, and nobody has looked.")
 
     class Meta:
         db_table = "annotation_review"
@@ -94,6 +98,7 @@ class Review(models.Model):
             _worklist_index("by_status", "priority", "status", "arrived", "id"),
             models.Index(fields=["-signed", "-id", "dataset", "stated", "study", "arrived"], name="worklist_signed"),
             models.Index(fields=["ranked_by"], name="worklist_ranked_by"),
+            models.Index(fields=["dataset"], condition=models.Q(has_late_images=True), name="worklist_late_images"),
         ]
 
     def get_absolute_url(self) -> str:
@@ -122,6 +127,14 @@ class Review(models.Model):
         return self.priority == Priority.URGENT
 
     @property
+    def is_stat(self) -> bool:
+        return self.study.attributes.get("priority") == "stat"
+
+    def late_images(self) -> models.QuerySet[Image]:
+        images = self.study.images.all()
+        return images.none() if self.last_image is None else images.filter(pk__gt=self.last_image)
+
+    @property
     def holder(self) -> User | None:
         """Whoever has a claim that has not lapsed."""
         return self.claimant if self.claim_lapses and self.claim_lapses > timezone.now() else None
@@ -142,7 +155,7 @@ class Review(models.Model):
             found, suspected = urgency.with_scores(found, scored, vocabulary)
             self.suspected = {finding: scored[finding].score.scorer.name for finding in suspected} or None
         self.stated, self.acuity = urgency.as_words(found.stated), found.acuity
-        self.priority = Priority.URGENT if found.urgent else Priority.ROUTINE
+        self.priority = Priority.URGENT if found.urgent or self.is_stat else Priority.ROUTINE
         self.ranked_by = urgency.triage_version(vocabulary, by_scores=not self.is_signed)
 
 
@@ -228,3 +241,27 @@ class Addendum(models.Model):
         db_table = "annotation_addendum"
         ordering = ["pk"]
         verbose_name_plural = "addenda"
+
+
+class Communication(models.Model):
+    """Who was told of a signed report's urgent finding, and when."""
+
+    report = models.OneToOneField(SignedReport, models.CASCADE, related_name="communication")
+    told = models.CharField(max_length=200)
+    time = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Communicated to {self.told} on {timezone.localtime(self.time):%Y-%m-%d %H:%M %Z}."
+
+
+class Macro(models.Model):
+    """A clinician's own words, which a full stop, its name and a space bring. With an impression it is a template."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="macros")
+    name = models.SlugField(max_length=30, help_text="Type a full stop, this, and a space.")
+    text = models.TextField(max_length=5000, help_text="It goes where you type. In a template, the findings.")
+    impression = models.TextField(max_length=2000, blank=True, help_text="For a template. It goes into the impression.")
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["user", "name"], name="one_macro_per_name")]

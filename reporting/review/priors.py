@@ -87,6 +87,11 @@ def panes_for(review: Review, prior: Prior | None = None) -> list[Pane]:
     digests = [each for each in review.draft.seen.values() if isinstance(each, str)] if review.draft else []
     shown = set(Image.objects.filter(digest__in=digests).values_list("pk", flat=True))
     panes[1:] = _marked(panes[1:], shown)
+    if review.has_late_images:
+        late = set(review.late_images().values_list("pk", flat=True))
+        panes = [
+            replace(each, name=f"{each.name} · came after signing") if each.image_id in late else each for each in panes
+        ]
     if study.frontal_image_id and study.frontal_image_id == review.study.frontal_image_id:
         best = BestScores.at_hand(review.study.dataset, review.model)
         panes[0] = replace(panes[0], heat_maps=heat_maps_of(review.study, best))

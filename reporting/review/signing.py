@@ -11,14 +11,22 @@ from reporting.exchange.outbox import follow_signing
 from reporting.feedback.publishing import publish
 from reporting.review.claims import full_name
 from reporting.review.editing import ReportEdit, lock_as_shown, replace_text
-from reporting.review.models import Addendum, DraftOutcome, Rejection, Review, SignedReport, Status
+from reporting.review.enlisting import last_image_of
+from reporting.review.models import Addendum, Communication, DraftOutcome, Rejection, Review, SignedReport, Status
 from reporting.review.suggestions import own_words
 from studies.reports.sections import refuse_long_report
 
 
 @transaction.atomic
-def sign(review: Review, signer: User, edit: ReportEdit | None = None, simulated: bool = False) -> SignedReport:
-    """Signs the edit's text, or without one the text as it is stored."""
+def sign(
+    review: Review,
+    signer: User,
+    edit: ReportEdit | None = None,
+    simulated: bool = False,
+    communication: Communication | None = None,
+    last_image: int | None = None,
+) -> SignedReport:
+    """Signs the edit's text, or without one the text as it is stored. `last_image` is the last that the signer had."""
     stored = Review.objects.select_for_update().get(pk=review.pk)
     if stored.is_signed and (edit is None or edit.matches(stored)) and stored.study.signed_report.signer == signer:
         return stored.study.signed_report
@@ -45,10 +53,21 @@ def sign(review: Review, signer: User, edit: ReportEdit | None = None, simulated
     review.claimant = review.claim_lapses = None
     review.rank_by(findings, impression)
     review.save()
+    note_images_seen(review, last_image_of(review.study) if last_image is None else last_image)
+    if communication:
+        communication.report = report
+        communication.save()
     publish(report)
     _record_signature(report, signer, f"Report {report.pk}")
     follow_signing(report, signer)
     return report
+
+
+def note_images_seen(review: Review, last_image: int | None) -> None:
+    """Later ones have not been read."""
+    if last_image is not None:
+        is_late = review.study.images.filter(pk__gt=last_image).exists()
+        Review.objects.filter(pk=review.pk).update(last_image=last_image, has_late_images=is_late)
 
 
 def _outcome(review: Review) -> DraftOutcome:

@@ -10,12 +10,16 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.roles import Role, UserRequest, role_required
-from reporting.review.access import review_or_404
+from reporting.exchange.outbox import signing_sends
+from reporting.live_overread.verdicts import waiting_for
+from reporting.review.access import review_or_404, reviews_for
 from reporting.review.claims import claim
-from reporting.review.forms import COMMON_REASONS
+from reporting.review.enlisting import last_image_of
+from reporting.review.forms import COMMON_REASONS, SignatureForm
 from reporting.review.models import Priority, Review, SignedReport
 from reporting.review.priors import MOST_PRIORS, panes_for, priors_of
 from reporting.review.replies import state_of
+from reporting.review.signing import note_images_seen
 from reporting.review.worklist import Worklist
 from storage.paging import CappedCount, page_of, tally
 from studies.access import blindings_of, identities_for
@@ -50,6 +54,8 @@ def worklist(request: UserRequest) -> HttpResponse:
         "count": tally(reviews) if has_more else CappedCount(len(page)),
         "urgent": tally(urgent) if has_more else CappedCount(sum(row.urgent and not row.is_signed for row in page)),
         "blinded": blindings_of(request.user).exists(),
+        "late": reviews_for(request.user).filter(has_late_images=True).select_related("study__signed_report")[:20],
+        "overreads": tally(waiting_for(request.user)),
     }
     return render(request, "review/worklist.html#list" if request.htmx else "review/worklist.html", context)
 
@@ -82,11 +88,16 @@ def review(request: UserRequest, review_id: int) -> HttpResponse:
         "panes": panes_for(review),
         "priors": priors_of(study, request.user),
         "most_priors": MOST_PRIORS,
+        "sends": signing_sends(study),
+        "last_image": last_image_of(study),
+        "macros": list(request.user.macros.values("name", "text", "impression")),
         "following": following.study if following else None,
     }
     if review.is_signed:
         return render(request, "review/signed.html", context | {"report": study.signed_report})
-    return render(request, "review/unsigned.html", context | {"state": state_of(review), "reasons": COMMON_REASONS})
+    return render(
+        request, "review/unsigned.html", context | {"state": state_of(review, request.user), "reasons": COMMON_REASONS}
+    )
 
 
 @require_safe
@@ -106,6 +117,16 @@ def take_over(request: UserRequest, review_id: int) -> HttpResponse:
     review = review_or_404(request.user, review_id)
     claim(review, request.user, take_over=True)
     return redirect(review.get_absolute_url() + Worklist(request.GET, request.user).query)
+
+
+@require_POST
+@role_required(Role.CLINICIAN)
+def images_seen(request: UserRequest, review_id: int) -> HttpResponse:
+    """The images that came after signing change nothing in the report."""
+    review, form = review_or_404(request.user, review_id), SignatureForm(request.POST)
+    if review.is_signed and form.is_valid():
+        note_images_seen(review, form.cleaned_data["last_image"])
+    return redirect(review)
 
 
 @never_cache

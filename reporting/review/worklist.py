@@ -1,5 +1,6 @@
 """The worklist's filters and orders, and the study that comes next."""
 
+import re
 from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import Any
@@ -17,6 +18,7 @@ from reporting.review.models import UNSIGNED, Priority, Review, Status
 from studies.access import datasets_for, identities_for
 from studies.findings.store import site_vocabulary
 from studies.models import Study
+from studies.patients.identifiers import WORD, any_spelling
 
 STATUSES = {
     "": ("All to report", UNSIGNED),
@@ -108,8 +110,11 @@ class Worklist(forms.Form):
         return None
 
     def _found(self, text: str) -> list[int]:
+        words = WORD.findall(text)[:6] if not re.search(r"\d", text) else []
+        by_name = Q(*(Q(patient_name__regex=any_spelling(word)) for word in words))
+        numbers = {text, text.upper()}
         named = identities_for(self.user).filter(
-            Q(patient_name__icontains=text) | Q(patient_id=text) | Q(accession=text), study__review__isnull=False
+            by_name | Q(patient_id__in=numbers) | Q(accession__in=numbers), study__review__isnull=False
         )
         datasets = [pk for pk, _ in self.datasets]
         by_key = Study.objects.filter(dataset__in=datasets, key=text)

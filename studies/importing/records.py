@@ -144,4 +144,4 @@ Item = StudyRecord | LooseReport | Skipped
 
 
 def _values(version: ReportVersion) -> dict[str, Any]:
-    return {name: getattr(version, name) for name in VERSION_FIELDS}
+    return {name: getattr(version, name) for name in (*VERSION_FIELDS, *["author"] * bool(version.author))}

@@ -138,5 +138,6 @@ APPLY = {
     Kind.RECORD: _join_record,
     Kind.LABELS: join_held_labels,
     Kind.NAMESAKE: _join_namesakes,
+    Kind.MERGE: _join_namesakes,
     Kind.CORRECTION: _move_study,
 }

@@ -60,6 +60,7 @@ def import_list(request: UserRequest, dataset_id: int) -> HttpResponse:
         "dataset": dataset,
         "page": page,
         "rows": rows,
+        "refused": dataset.refused_messages.order_by("-pk")[:HELD_SHOWN],
         "conflict_count": dataset.conflicts.open().count(),
         "conflicts": [
             (one, identities.get(one.study_id), _held_report(one) if one.study_id in unblinded else "")

@@ -1,4 +1,4 @@
-"""A structured report names its study itself, so it may come before the images, and wait for them."""
+"""A structured report or an HL7 message names its study itself, so it may come before the images, and wait for them."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef, Q
 from storage.batching import batches
 from studies.datasets.lookup import studies_by_digest
 from studies.datasets.pseudonyms import date_shift
+from studies.derived import announce_changes
 from studies.importing.joining import Joins, lock
 from studies.importing.models import Import
 from studies.importing.records import Contribution, Skipped
@@ -56,7 +57,9 @@ def offer_structured(run: Import, reports: Sequence[Contribution], remarks: Coun
             )
             skipped.append(Skipped(report.origin, WAITS))
     WaitingReport.objects.bulk_create(waiting, ignore_conflicts=True)
-    return skipped + joins.save()
+    skipped += joins.save()
+    announce_changes(list(studies))  # An order changes no report, but the indication and the priority.
+    return skipped
 
 
 def join_waiting(run: Import, remarks: Counter[str]) -> Iterator[None]:

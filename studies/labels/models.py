@@ -33,6 +33,7 @@ class LabelSetKind(models.TextChoices):
     FUSION = "fusion"
     SIGNED = "signed", "Signed reports"
     WITH_SIGNED = "with_signed", "Reports, with signed ones in their place"
+    OVERREAD = "overread", "Verdicts on live overreads"
     TRUTH = "truth", "What was drawn on phantoms"
     CLASSIFIER = "classifier"
     ZERO_SHOT = "zero-shot"

@@ -18,6 +18,7 @@ PLACEHOLDERS = frozenset({"anon", "anonymous", "anonymized", "anonymised", "unkn
 _LETTERS = str.maketrans(
     {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i", "'": "", "’": ""}
 )
+_ACCENTED = [chr(code) for code in (*range(0xC0, 0x250), *range(0x1E00, 0x1F00))]
 _SPELLED_OUT = re.compile(r"(?<=[aou])e|(?<=a)a")
 
 
@@ -72,6 +73,17 @@ def folded(word: str) -> str:
     """One spelling for Müller, MULLER and Mueller, and for Søren and Soeren."""
     letters = unicodedata.normalize("NFKD", word.casefold()).translate(_LETTERS)
     return _SPELLED_OUT.sub("", "".join(letter for letter in letters if not unicodedata.combining(letter)))
+
+
+def any_spelling(word: str) -> str:
+    """A pattern, for either database, of all that `folded` takes for this word, in any letter case."""
+    known = {*_ACCENTED, *word.lower(), *word.upper()}
+
+    def written(letter: str) -> str:
+        alike = "".join(sorted({letter, letter.upper()[0], *(each for each in known if folded(each) == letter)}))
+        return f"[{alike}][\u0300-\u036f'’]*" + "[eE]?" * (letter in "aou") + "[aA]?" * (letter == "a")
+
+    return "".join(map(written, folded(word))).replace(written("s") * 2, f"(?:{written('s') * 2}|ß)")
 
 
 def name_words(name: str) -> set[str]:

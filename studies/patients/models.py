@@ -43,6 +43,7 @@ class Conflict(models.Model):
         LABELS = "labels", "Labels for another patient or study"
         NAMESAKE = "namesake", "One id, and perhaps two people"
         CORRECTION = "correction", "A study that arrived again under another patient"
+        MERGE = "merge", "Two patients whom the hospital has merged"
 
     class State(models.TextChoices):
         OPEN = "open"
@@ -82,6 +83,8 @@ class Conflict(models.Model):
         differ = f"the {', '.join(others)} and {last} differ" if others else f"the {last} differs"
         if self.kind == self.Kind.NAMESAKE:
             return f"Another patient has its patient id, but {differ}." if last else "Several patients have its id."
+        if self.kind == self.Kind.MERGE:
+            return "The hospital's system says that its patient and another are one person."
         if self.kind == self.Kind.CORRECTION:
             return f"Its study is already in the dataset, under another patient: {differ}."
         if not last:
@@ -99,7 +102,7 @@ class Conflict(models.Model):
     @property
     def choices(self) -> tuple[str, str]:
         """What applying and dismissing it mean."""
-        if self.kind == self.Kind.NAMESAKE:
+        if self.kind in (self.Kind.NAMESAKE, self.Kind.MERGE):
             return "One person: join them", "Two people: keep them apart"
         if self.kind == self.Kind.CORRECTION:
             return "Move the study to that patient", "Leave the study as it is"

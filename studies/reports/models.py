@@ -19,6 +19,7 @@ class ReportVersion(models.Model):
         COLLECTION = "collection", "Published collection"
         SR = "sr", "DICOM SR"
         TABLE = "table", "Attached table"
+        HL7 = "hl7", "HL7 message"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="report_versions")
     text = models.TextField()
@@ -31,6 +32,7 @@ class ReportVersion(models.Model):
     written = models.DateTimeField(
         null=True, blank=True, help_text="As its source states, shifted like the study's date."
     )
+    author = models.CharField(max_length=32, blank=True, help_text="Their `author_digest`, where the source names one.")
     received = models.DateTimeField(default=timezone.now)
 
     class Meta:

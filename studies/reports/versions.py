@@ -103,3 +103,8 @@ def _without_heading(addendum: ReportVersion) -> str:
 
 def _words(addendum: ReportVersion) -> str:
     return " ".join(_without_heading(addendum).split())
+
+
+def author_digest(name: str) -> str:
+    """Of an author's id in the RIS, which is matched with the usernames here."""
+    return alias_digest(name.casefold()) if name else ""

@@ -92,7 +92,7 @@ def test_inputs_that_differ_within_a_batch_score_and_write_as_in_a_plain_pass(
     for (shown, pictures), (fast,), tokens in zip(inputs, scores, written, strict=True):
 
         def logits_of(ids):
-            plain = plain_inputs(backbone, pictures, ids, backbone.wording.messages(shown))  # noqa: B023
+            plain = plain_inputs(backbone, pictures, ids, backbone.prompting.messages(shown))  # noqa: B023
             return backbone.network(**plain).logits[0, -len(ids) - 1 : -1]
 
         torch.testing.assert_close(

@@ -76,11 +76,11 @@ def test_llava_rad_is_asked_as_it_was_trained_and_a_model_of_format_1_as_before(
         bare_model(str(tiny_backbone_of("llava_rad"))),
         "Provide a description of the findings in the radiology image",
     )
-    assert model.inputs == ["indication"] and text(LlavaRad.wording, FRONTAL_ALONE) == f"{asked}."
+    assert model.inputs == ["indication"] and text(LlavaRad.prompting, FRONTAL_ALONE) == f"{asked}."
     with_reason = ModelInput(FRONTAL_ALONE.frontal, indication="Cough")
-    assert text(load(model).backbone.wording, with_reason) == f"{asked} given the following indication: Cough"
+    assert text(load(model).backbone.prompting, with_reason) == f"{asked} given the following indication: Cough"
     model.prompt = None
-    assert text(load(model).backbone.wording, FRONTAL_ALONE) == "Describe the findings of the chest x-ray.\n"
+    assert text(load(model).backbone.prompting, FRONTAL_ALONE) == "Describe the findings of the chest x-ray.\n"
 
 
 def test_the_papers_preset_names_what_differs_before_launch(visits, tiny_model, researcher_client, workers):

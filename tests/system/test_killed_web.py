@@ -49,7 +49,14 @@ def test_what_was_acknowledged_is_kept_and_what_was_not_is_stored_once_when_sent
         return page.submit(f"/reading/cases/{assignment.pk}/save/", **fields)
 
     def send(action, review, findings, version):
-        fields = {"findings": findings, "base": 0, "version": version, "tab": "tab", "seconds": version}
+        fields = {
+            "findings": findings,
+            "base": 0,
+            "version": version,
+            "tab": "tab",
+            "seconds": version,
+            "signer": doctor.pk,
+        }
         return page.submit(f"/reviews/{review.pk}/{action}/", **fields)
 
     def stored():

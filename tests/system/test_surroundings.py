@@ -18,7 +18,8 @@ RUN = Path(__file__).parents[2] / "run"
 @pytest.mark.system
 def test_a_folder_in_the_working_directory_is_never_imported(transactional_db, subprocess_environment, tmp_path):
     (tmp_path / "dl").mkdir()
-    probe = "import django, os, sys; django.setup(); import jobs.lifecycle; assert os.getcwd() not in sys.path[1:]; import gdcm"
+    probe = "import django, os, sys; django.setup(); import gdcm, jobs.lifecycle; jobs.lifecycle.app.loader; "
+    probe += "assert os.getcwd() not in sys.path[1:]"
     subprocess.run([sys.executable, "-c", probe], env=subprocess_environment, cwd=tmp_path, check=True)
 
 

@@ -22,7 +22,7 @@ def with_images(messages, images):
 
 def chat_of(backbone, images, messages):
     """One image alone stands for itself under the backbone's own prompt."""
-    return (images, messages) if messages else ([images], backbone.wording.messages(FRONTAL_ALONE))
+    return (images, messages) if messages else ([images], backbone.prompting.messages(FRONTAL_ALONE))
 
 
 def processor_inputs(backbone, images, reply_ids, messages=None):

@@ -198,7 +198,7 @@ class Trainer:
         examples = self.validation[0].examples
         shown = [examples[0], examples[-1]] if self.processes.is_main_process else []
         samples = {
-            example.digest: text
+            example.input.frontal.digest: text
             for example, (text,) in zip(shown, self.generator.write([each.input for each in shown]), strict=True)
         }
         return {"validation_loss": loss, "samples": samples}
@@ -269,7 +269,7 @@ class Trainer:
         result = {
             "run": self.recipe.run,
             "step": chosen,
-            "prompt": self.backbone.wording.instruction,
+            "prompt": self.backbone.prompting.instruction,
             "validation_loss": self.metrics[chosen - 1].get("validation_loss"),
             "validation_f1": scores.get(chosen),
             "precision": str(self.backbone.dtype).removeprefix("torch."),

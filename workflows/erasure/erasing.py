@@ -17,6 +17,7 @@ from jobs.models import ACTIVE, Job, Queue, State
 from storage.files import PARTIAL
 from studies.models import Conflict, Dataset, Image
 from studies.patients.withdrawals import EVERY_DATASET, withdraw, withdraw_unstored, withdrawals_of
+from training.batches import Example
 from training.detectors.requests import jobs_reading
 from training.models import EditorAnswer, Run
 from training.trainer.folder import PARTS
@@ -79,11 +80,15 @@ def _remove_from_runs(dataset: Dataset, image_ids: set[int]) -> None:
 
 def _keep_only(run: Run, digests: set[str]) -> None:
     stored_files.remove([*run.folder.path.glob(f"{PARTIAL}*"), *run.folder.path.glob("tmp*")])  # Of a killed export.
+
+    def stays(example: Example) -> bool:
+        return all(image.digest in digests for image in example.input.images.values())
+
     for part in (part for part in PARTS if run.folder.examples_file(part).exists()):
         examples = run.folder.examples(part)
-        if any(example.digest not in digests for example in examples):
+        if not all(map(stays, examples)):
             run.exported_zip.unlink(missing_ok=True)
-            run.folder.write_examples(part, (example for example in examples if example.digest in digests))
+            run.folder.write_examples(part, filter(stays, examples))
     steps = run.folder.metrics()
     if [step["samples"].pop(digest) for step in steps for digest in step.get("samples", {}).keys() - digests]:
         run.folder.result_zip.unlink(missing_ok=True)

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from accounts.log import Action, record
-from reporting.exchange.outbox import post_reports, set_send_on_signing
+from reporting.exchange.outbox import post_reports, set_send_on_signing, where_to
 from reporting.exchange.requests import SendingRequest
 from studies.models import Dataset
 from usecases.commands import RequestCommand
@@ -23,6 +23,6 @@ class Command(RequestCommand):
             return super().run(**options)
         dataset, wanted = Dataset.objects.named(options["dataset"]), options["on_signing"] == "on"
         set_send_on_signing(dataset, wanted)
-        summary = f"Reports of {dataset} go to the PACS {'when they are signed' if wanted else 'only when sent'}."
+        summary = f"Reports of {dataset} go to {where_to()} {'when they are signed' if wanted else 'only when sent'}."
         record(None, Action.CHANGED, summary, dataset=dataset)
         return {"summary": summary}

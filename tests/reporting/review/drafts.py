@@ -25,6 +25,7 @@ def drafted(dataset, findings=NORMAL[0], impression=NORMAL[1], *, suggesting=(),
 
 def send(client, review, action, findings=NORMAL[0], impression=NORMAL[1], base=0, version=None, tab="one", **more):
     fields = {"findings": findings, "impression": impression, "base": base, "tab": tab, "seconds": 0}
+    fields["signer"] = client.session["_auth_user_id"]
     fields["version"] = base + 1 if version is None else version
     response = client.post(f"/reviews/{review.pk}/{action}/", fields | more)
     review.refresh_from_db()

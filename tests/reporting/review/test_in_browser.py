@@ -5,7 +5,9 @@ from datetime import date
 import pytest
 from playwright.sync_api import expect
 
-from reporting.models import Decision, Rejection, SignedReport
+from reporting.models import Decision, Rejection, Review, SignedReport
+from studies.models import Identity
+from tests import servers
 from tests.factories import make_dataset, make_study
 from tests.reporting.review.drafts import NORMAL, clinicians, drafted
 
@@ -154,3 +156,45 @@ def test_two_clinicians_race_for_one_study(sign_in, dataset):
     expect(winner.locator("section", has_text="Your text, which was not saved")).to_contain_text("Too late.")
     report = SignedReport.objects.get()
     assert (report.signer_name, report.findings, report.impression) == (name, NORMAL[0], "Saved in time.")
+
+
+def test_writing_by_hand_with_a_template_and_leaving_what_is_unsigned(sign_in, dataset):
+    first, second = drafted(dataset, patient="First"), drafted(dataset, patient="Second")
+    Identity.objects.create(study=first.study, patient_id="HOSPITAL-GROUP-NORTH-0000123456789", patient_name="First")
+    page = sign_in(*clinicians("ada"))
+    page.get_by_role("link", name="Templates").click()
+    for label, text in {"Name": "ptx", "Text": "Large left pneumothorax.", "Impression": "Right pneumothorax."}.items():
+        page.get_by_label(label, exact=True).fill(text)
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("main").get_by_role("link", name="Worklist").click()
+    page.get_by_role("link", name="Second").click()
+    expect_study(page, "Second")
+
+    page.go_back()
+    servers.wait_until(lambda: not Review.objects.get(pk=second.pk).claimant, 20)
+
+    page.get_by_role("link", name="First").click()
+    expect_study(page, "First")
+    assert page.locator(".banner dd").first.evaluate("id => id.scrollWidth <= id.clientWidth")
+    press(page, "x", "1", "Control+Enter")
+    page.keyboard.type("Hazy film.")
+    findings = page.get_by_role("textbox", name="Findings")
+    expect(findings).to_have_value("Hazy film.")
+    page.keyboard.type(" .ptx ")
+    expect(findings).to_have_value("Hazy film. Large left pneumothorax. ")
+    press(page, "Control+Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("left in the findings, and right in the impression")
+    press(page, "t")
+    page.keyboard.type("Dr Ward")
+    press(page, "Enter")
+    expect_study(page, "Second")
+    assert SignedReport.objects.get().communication.told == "Dr Ward"
+
+    press(page, "ArrowLeft")
+    expect_study(page, "First")
+    press(page, "t", "A", "Escape")
+    warnings = []
+    page.once("dialog", lambda dialog: (warnings.append(dialog.message), dialog.dismiss()))
+    press(page, "ArrowRight")
+    expect_study(page, "First")
+    assert "not signed" in warnings[0]

@@ -65,7 +65,7 @@ def test_a_rejection_clears_the_models_sentences_and_keeps_the_clinicians(ada, d
 
 
 def test_an_addendum_sent_twice_is_one_and_only_a_signed_report_is_printed(ada, bo, dataset):
-    review, form = drafted(dataset), {"text": "A <b>nodule</b> too.", "uuid": uuid4()}
+    review, form = drafted(dataset), {"text": "A <b>nodule</b> too.", "uuid": uuid4(), "signer": bo.user.pk}
     address = review.get_absolute_url()
     assert ada.get(f"{address}print/").status_code == 404
     assert "not signed yet" in bo.post(f"{address}addendum/", form).json()["problem"]

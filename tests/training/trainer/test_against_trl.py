@@ -21,7 +21,9 @@ def test_dpo_has_trls_loss_and_gradients(tmp_path, tiny_backbone):
     terms, ours = gradient(trainer)
 
     processor = trainer.backbone.processor
-    prompt = processor.apply_chat_template(trainer.backbone.wording.messages(FRONTAL_ALONE), add_generation_prompt=True)
+    prompt = processor.apply_chat_template(
+        trainer.backbone.prompting.messages(FRONTAL_ALONE), add_generation_prompt=True
+    )
     rows = [
         {
             "images": [Image.open(pair.input.frontal.path).convert("RGB")],

@@ -7,6 +7,8 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
+from django.conf import settings
+
 from accounts.users import create_first_administrator
 from errors import UserError
 from jobs.broker import prepare_broker
@@ -38,6 +40,9 @@ class Command(OverreadCommand):
             for queue in Queue.values:
                 services.append(worker := Service("worker", "--queues", queue))
                 running.callback(stop_worker, worker)
+            if settings.LISTEN_DATASET:
+                services.append(receiving := Service("listen", "--clinical"))
+                running.callback(receiving.stop, signal.SIGTERM)
             running.enter_context(scheduler(INTERVALS))
             self.greet(listener.getsockname()[1])
             wait_for_stop(*(service.keep_running for service in services))

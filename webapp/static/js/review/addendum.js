@@ -1,7 +1,10 @@
 // The addendum to a signed report. Until it is signed it is no part of the record, and stays in this browser.
 
+const UNSIGNED = "Your addendum is not signed, so it is no part of the report. Leave all the same?";
+
 export class Addendum {
   #page;
+  #mayGo = false;
 
   constructor(page) {
     const [area, form] = [page.find("#addendum"), page.find("#sign form")];
@@ -21,15 +24,24 @@ export class Addendum {
     form.addEventListener("submit", () =>
       page.alone(async () => {
         area.readOnly = true;
-        const { problem } = await page.autosave.send(form.dataset.url, () => ({ text: area.value, uuid: entry.tab }));
+        const fields = { ...Object.fromEntries(new FormData(form)), signer: page.root.dataset.signer };
+        const { problem } = await page.autosave.send(form.dataset.url, () => ({ ...fields, text: area.value, uuid: entry.tab }));
         if (problem) return void (area.readOnly = false);
         page.autosave.drop(entry.tab);
+        this.#mayGo = true;
         await page.show(location.href);
       }),
     );
+    addEventListener("beforeunload", (event) => this.#isUnsigned && event.preventDefault(), { signal: page.signal });
   }
 
-  leave() {}
+  leave() {
+    return (this.#mayGo = !this.#isUnsigned || confirm(UNSIGNED));
+  }
+
+  get #isUnsigned() {
+    return !this.#mayGo && Boolean(this.#page.find("#addendum").value.trim());
+  }
 
   #isSigned({ tab, findings, impression, text }) {
     const shown = (name) => this.#page.find(`[data-signed="${name}"]`)?.textContent ?? "";

@@ -15,6 +15,8 @@ export class Editor {
   #seconds;
   #stopwatch;
   #open;
+  /** When the claim ends, as this page last heard. */
+  #lapses;
   /** The texts before and after each change that the server made, such as adding a suggestion. */
   #rewrites = [];
   #isRewriting = false;
@@ -38,12 +40,13 @@ export class Editor {
     return this.#version === this.#base;
   }
 
-  /** Saves, and gives the claim up. */
+  /** Saves, and gives the claim up. Says whether the page may go. */
   async leave() {
-    if (!this.#open) return;
+    if (!this.#open) return true;
     this.#open = false;
     this.#lock(true);
     await this.#send(this.#page.root.dataset.save, { leaving: true });
+    return true;
   }
 
   get #text() {
@@ -77,11 +80,12 @@ export class Editor {
   }
 
   #send(url, extra = {}) {
+    const { signer } = this.#page.root.dataset;
     let version;
     const fields = () => {
       version = this.#version;
       this.#seconds += this.#stopwatch.take();
-      return { ...this.#text, base: this.#base, version, tab: this.#page.tab, seconds: this.#seconds, ...extra };
+      return { ...this.#text, base: this.#base, version, tab: this.#page.tab, seconds: this.#seconds, signer, ...extra };
     };
     return this.#autosave.send(url, fields, (reply) => this.#received(reply, version));
   }
@@ -101,11 +105,32 @@ export class Editor {
     if (this.isSaved && !this.#reads(stored)) this.#rewrite(stored);
     this.#sections.forEach(([name, section]) => section.mark(state[name]));
     const { root } = this.#page;
+    this.#lapses = state.lapses;
+    this.#showChecks(state.checks);
     root.classList.toggle("compares", SECTIONS.some((name) => state[name].some(([, kind]) => kind === "comparison")));
     const suggestions = this.#page.find(".suggestions");
     if (this.#open && suggestions.dataset.shown !== state.suggestions) {
       suggestions.innerHTML = suggestions.dataset.shown = state.suggestions;
     }
+  }
+
+  #showChecks({ remarks, urgent }) {
+    for (const list of this.#page.root.querySelectorAll(".checks")) {
+      if (list.textContent === remarks.join("")) continue;
+      list.replaceChildren(...remarks.map((textContent) => Object.assign(document.createElement("li"), { textContent })));
+    }
+    const told = this.#page.find(".told");
+    if (!told) return;
+    told.hidden = told.disabled = !urgent;
+    told.querySelector("legend span").textContent = urgent;
+  }
+
+  /** The browser's Back, or closing the tab. Text that is not saved yet waits in the browser. */
+  #abandon() {
+    if (!this.#open) return;
+    const { leave, signer } = this.#page.root.dataset;
+    const csrfmiddlewaretoken = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
+    navigator.sendBeacon(leave, new URLSearchParams({ signer, lapses: this.#lapses, csrfmiddlewaretoken }));
   }
 
   #reads(text) {
@@ -145,8 +170,10 @@ export class Editor {
   #act(url, extra, destination) {
     return this.#page.alone(async () => {
       this.#lock(true);
+      this.#page.typed = extra.stay ? "" : undefined;
       const { problem } = await this.#send(url, extra);
       if (!problem && destination) return this.#page.show(destination);
+      this.#page.typed = undefined;
       // What was refused took the last edit with it.
       if (problem && this.#open && !this.isSaved) await this.#send(this.#page.root.dataset.save);
       this.#lock(false);
@@ -163,6 +190,9 @@ export class Editor {
       const destination = fields.stay ? location.href : root.dataset.next;
       this.#act(form.dataset.url, fields, "goesOn" in form.dataset && destination);
     });
+    on(window, "pagehide", () => this.#abandon());
+    // The checks in the dialog are then those of the text as it is, and of what has arrived meanwhile.
+    on(this.#page.find("[data-opens='#sign']"), "click", () => this.#save());
     on(document, "visibilitychange", () => (!document.hidden || !this.isSaved) && this.#save());
 
     let attended = false;

@@ -3,6 +3,7 @@
 import { Autosave } from "../autosave.js";
 import { Addendum } from "./addendum.js";
 import { Editor } from "./editor.js";
+import { expandMacros } from "./macros.js";
 
 const KEEP_OPEN = "This page goes on once it is back. A reload keeps your text, but does not sign or reject.";
 
@@ -14,14 +15,21 @@ class ReviewPage {
   /** Names this page's text in storage, and to the server. `crypto.randomUUID` is missing without HTTPS. */
   tab = Array.from(crypto.getRandomValues(new Uint8Array(32)), (byte) => (byte % 16).toString(16)).join("");
 
-  constructor(root) {
+  /** After "Reject, write it now": what is typed before the empty report is there. */
+  typed;
+
+  constructor(root, typed) {
     this.root = root;
     this.signal = this.#life.signal;
     const advice = () => (this.busy ? KEEP_OPEN : undefined);
     this.autosave = new Autosave(this.find("footer"), `overread-unsent/${root.dataset.storage}`, advice);
     this.#report = this.find("#state") ? new Editor(this) : new Addendum(this);
     this.#listen();
-    this.find(".report").focus({ preventScroll: true });
+    expandMacros(this);
+    const findings = typed !== undefined && this.find("#findings");
+    (findings || this.find(".report")).focus({ preventScroll: true });
+    if (findings) findings.selectionStart = findings.value.length;
+    if (findings && typed) document.execCommand("insertText", false, typed);
   }
 
   find(selector) {
@@ -44,7 +52,7 @@ class ReviewPage {
     document.title = page.title;
     this.root.replaceWith(page.querySelector(".review"));
     scrollTo(0, 0);
-    start();
+    start(this.typed);
   }
 
   /** Shows text that could not be saved, until its writer lets it go. */
@@ -62,11 +70,13 @@ class ReviewPage {
   #listen() {
     const on = (target, type, listener) => target.addEventListener(type, listener, { signal: this.signal });
     on(document, "keydown", (event) => this.#onKey(event));
+    addEventListener("keydown", (event) => this.#keepForTheText(event), { signal: this.signal, capture: true });
     on(document, "click", (event) => this.#onClick(event));
     on(this.root, "submit", (event) => {
       if (!event.target.dataset.url) return;
       event.preventDefault();
       event.target.closest("dialog")?.close();
+      if (this.typed !== undefined) this.find("#findings").focus(); // There the viewer leaves the keys alone.
     });
     on(this.find("#images"), "htmx:afterSwap", ({ detail }) => {
       const chosen = detail.requestConfig.elt;
@@ -79,6 +89,13 @@ class ReviewPage {
     });
   }
 
+  #keepForTheText(event) {
+    if (this.typed === undefined || event.key.length > 1 || event.ctrlKey || event.metaKey) return;
+    this.typed += event.key;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+
   #onClick(event) {
     const { opens, closes, beside, leaves: declared } = event.target.closest("a, button")?.dataset ?? {};
     const leaves = event.target.closest(".top-bar a") ? "page" : declared;
@@ -89,7 +106,7 @@ class ReviewPage {
     event.preventDefault();
     const { href } = event.target.closest("a");
     this.alone(async () => {
-      await this.#report.leave();
+      if (!(await this.#report.leave())) return;
       if (leaves === "page") location.assign(href);
       else await this.show(href);
     });
@@ -102,7 +119,7 @@ class ReviewPage {
     // A key that is held down must not sign this study, nor the next.
     if (event.repeat && key === "Enter" && (dialog || commanded)) return event.preventDefault();
     if (event.isComposing || event.altKey || (commanded && key !== "Enter")) return;
-    const typing = target.matches("textarea, input[type=text]");
+    const typing = target.matches("textarea, input[type=text], input[type=datetime-local]");
     if (typing && key === "Escape" && !dialog) return this.find(".report").focus({ preventScroll: true });
     if (typing && !commanded) return;
     const name = commanded ? "Ctrl+Enter" : key.length === 1 ? key.toLowerCase() : key;
@@ -135,10 +152,10 @@ async function fetchReview(address) {
   }
 }
 
-function start() {
+function start(typed) {
   const root = document.querySelector(".review");
   htmx.process(root);
-  new ReviewPage(root);
+  new ReviewPage(root, typed);
 }
 
 addEventListener("popstate", () => location.reload());

@@ -1,0 +1,1 @@
+"""A second look at reports that were signed elsewhere."""
