@@ -47,6 +47,21 @@ class User(AbstractUser):
         return [name for name in held if held[name]]
 
 
+class Token(models.Model):
+    """A personal key to the API. Only its digest is kept."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    created = models.DateTimeField(auto_now_add=True)
+    expires = models.DateTimeField()
+    revoked = models.DateTimeField(null=True)
+
+    @property
+    def is_valid(self) -> bool:
+        return not self.revoked and self.expires > timezone.now()
+
+
 class Action(models.TextChoices):
     VIEWED = "viewed"
     CHANGED = "changed"

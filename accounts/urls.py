@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from accounts import oidc, passwords, signing_in
+from accounts import oidc, passwords, signing_in, tokens
 
 app_name = "accounts"
 urlpatterns = [
@@ -12,6 +12,7 @@ urlpatterns = [
     path("session/", signing_in.session, name="session"),
     path("resumed/", signing_in.resumed, name="resumed"),
     path("password/", passwords.ChangeView.as_view(), name="password"),
+    path("tokens/", tokens.tokens, name="tokens"),
     path("forgotten/", passwords.ForgottenView.as_view(), name="forgotten"),
     path("reset/<uidb64>/<token>/", passwords.ResetView.as_view(), name="reset"),
 ]

@@ -7,6 +7,7 @@ is timed for neither. All else is: decoding, encoding, the reference's scores, a
 
 import json
 import multiprocessing
+import os
 import resource
 import sys
 import time
@@ -31,6 +32,8 @@ PASSES = 2
 LEARNING_RATE = 1e-4
 """High enough that a few steps move the loss by far more than the two sides may differ."""
 HIDDEN_RATE = 0.15
+clock = time.process_time if os.environ.get("OMP_NUM_THREADS") == "1" else time.perf_counter
+"""On one thread of a CPU, other work on the machine need not count."""
 
 
 @dataclass(frozen=True)
@@ -133,17 +136,24 @@ def overread(folder: RunFolder) -> Side:
     from training.trainer.loop import Trainer
 
     moments = {}
-    watcher = Mock(progress=lambda activity, *_: moments.setdefault(activity, time.perf_counter()))
+    watcher = Mock(progress=lambda activity, *_: moments.setdefault(activity, clock()))
     watcher.log = lambda line: print(line, file=sys.stderr)
     trainer = Trainer(folder, DiskCache(folder.path.parent / "cache", 2**36), watcher)
     torch.save(trainer.adapter_weights(), folder.path / "first-weights.pt")
     encode, encoded = trainer.backbone.encode_all, []
     trainer.backbone.encode_all = lambda images: encoded.extend(each.size for each in images) or encode(images)
 
-    started = time.perf_counter()
+    take_step, steps = trainer._step, []
+
+    def timed_step(*arguments: Any) -> Any:
+        before, record = clock(), take_step(*arguments)
+        steps.append(clock() - before)
+        return record
+
+    trainer._step, started = timed_step, clock()
     trainer.run()
-    seconds, peak, records = time.perf_counter() - started, peak_gb(), folder.metrics()
-    losses, steps = ([record[name] for record in records] for name in ("loss", "seconds"))
+    seconds, peak, records = clock() - started, peak_gb(), folder.metrics()
+    losses = [record["loss"] for record in records]
     operations = [needed_operations(trainer, batch) for batch in trainer.schedule]
     return Side(
         losses,
@@ -219,7 +229,7 @@ def dpo_trainer(folder: RunFolder, options: dict[str, Any]) -> Side:
 
     class Clock(TrainerCallback):
         def on_log(self, *_: Any, **__: Any) -> None:
-            moments.append(time.perf_counter())
+            moments.append(clock())
 
     trainer = DPOTrainer(
         AutoModelForImageTextToText.from_pretrained(backbone.folder, dtype=dtype, attn_implementation="sdpa"),
@@ -234,7 +244,7 @@ def dpo_trainer(folder: RunFolder, options: dict[str, Any]) -> Side:
     trainer.remove_callback(PrinterCallback)
     set_peft_model_state_dict(trainer.model, torch.load(folder.path / "first-weights.pt"))
 
-    moments.append(time.perf_counter())
+    moments.append(clock())
     trainer.train()
     steps = [moments[step + 1] - moments[step] for step in range(settings.steps)]
     losses = [record["loss"] for record in trainer.state.log_history if "loss" in record]

@@ -13,7 +13,7 @@ from accounts.roles import Role, holds
 from errors import UserError
 from inference.backbones.location import architecture_of, is_llava_rad, name_and_revision, pinned, refuse_unconverted
 from inference.inputs import EXTRA_INPUTS
-from inference.models import Draft, Preference, ReportModel, ReportModelQuerySet, Shadow
+from inference.models import Draft, DraftQuerySet, Preference, ReportModel, ReportModelQuerySet, Shadow
 from jobs.cards import local_gpus
 from jobs.models import Queue, Worker
 from storage.shared_cache import shared_cache
@@ -115,7 +115,7 @@ def check_model_name(name: str) -> None:
         raise UserError("A model's name takes up to 100 letters, digits, spaces and . @ + - _. Choose another.")
 
 
-def drafts_for(user: User) -> QuerySet[Draft]:
+def drafts_for(user: User) -> DraftQuerySet:
     """A clinician sees no draft of a shadow, unless they do research too and the study is signed."""
     drafts = Draft.objects.filter(study__in=open_studies(user))
     if not user.is_clinician:

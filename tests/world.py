@@ -1,6 +1,9 @@
 """A dataset with a row for every route in `tests.routes`. A reader is blinded to a third of it."""
 
+import hashlib
+import secrets
 from dataclasses import dataclass
+from datetime import timedelta
 
 from django.conf import settings
 from django.test import Client
@@ -67,7 +70,11 @@ def make_people():
 
 
 def signed_in(user):
-    client = Client()
+    """With a token too, so that the walks over all routes reach the API."""
+    secret = secrets.token_hex()
+    digest, expires = hashlib.sha256(secret.encode()).hexdigest(), timezone.now() + timedelta(days=1)
+    user.tokens.create(name="tests", digest=digest, expires=expires)
+    client = Client(headers={"Authorization": f"Bearer {secret}"})
     client.force_login(user)
     return client
 

@@ -10,6 +10,7 @@ from django.urls import ResolverMatch
 
 from accounts.log import Action, record, was_recorded_lately
 from accounts.models import User
+from accounts.tokens import API
 from studies.models import Dataset
 
 SUBJECTS = {
@@ -59,7 +60,12 @@ def _log(user: User, request: HttpRequest, match: ResolverMatch, response: HttpR
     if is_form and (result := urlsplit(response["Location"]).path) != request.path:
         what += f" → {result}"
     # Polls and saves as one types would bury the rest.
-    if is_form or action == Action.EXPORTED or not was_recorded_lately(user, action, what):
+    if (
+        is_form
+        or action == Action.EXPORTED
+        or request.path.startswith(API)
+        or not was_recorded_lately(user, action, what)
+    ):
         record(user, action, what, request=request, **_subject_of(request, match))
 
 
@@ -67,7 +73,7 @@ def _action_of(request: HttpRequest, match: ResolverMatch, response: HttpRespons
     if response.status_code in (403, 404):
         return Action.REFUSED
     if response.status_code >= 400:
-        return None
+        return Action.REFUSED if request.path.startswith(API) else None
     if response.get("Content-Disposition", "").startswith("attachment"):
         return Action.EXPORTED
     if request.method == "POST" and match.view_name not in READING_POSTS:
@@ -80,5 +86,6 @@ def _subject_of(request: HttpRequest, match: ResolverMatch) -> dict[str, Any]:
         if parameter in match.kwargs:
             row = apps.get_model(model).objects.filter(pk=match.kwargs[parameter]).values_list(*names).first()
             return dict(zip(("dataset", "study"), row or (), strict=False))
-    named = request.POST.get("dataset", "").replace("\0", "").strip()
+    named = getattr(request, "api_dataset", "") or request.POST.get("dataset", "")
+    named = named.replace("\0", "").strip()
     return {"dataset": Dataset.objects.filter(name=named).first()} if named else {}

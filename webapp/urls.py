@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from webapp.api.root import api
 from webapp.home import home, start_demo
 
 urlpatterns = [
@@ -7,6 +8,7 @@ urlpatterns = [
     path("demo/", start_demo, name="start_demo"),
     path("admin/", include("webapp.admin_site")),
     path("accounts/", include("accounts.urls")),
+    path("api/v1/", api.urls),
     path("jobs/", include("webapp.job_pages")),
     path("", include("studies.datasets.views")),
     path("", include("studies.importing.views")),

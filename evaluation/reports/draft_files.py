@@ -61,6 +61,16 @@ def read_drafts(path: Path, study_column: str = "", text_column: str = "") -> tu
     return columns, drafts
 
 
+def listed_subjects(path: Path) -> list[Subject]:
+    """Of a file like one of drafts, or of a text with one id a line."""
+    lines = [line for _, line in _json_lines(path)]
+    if lines and not any(re.search(r"[,;\t{\[]", line) for line in lines):
+        return [{"study": line.strip('"')} for line in lines[plain_name(lines[0]) in SUBJECT_COLUMNS :]]
+    records = [_as_ids(record) for _, record in _records(path, [])]
+    columns = subject_columns(records, "")
+    return [columns.subject(record) for record in records]
+
+
 def _as_ids(record: Record) -> dict[str, str]:
     """Of a study's list of images, any one names it."""
     cells = {name: cell[0] if isinstance(cell, list) and cell else cell for name, cell in record.items()}

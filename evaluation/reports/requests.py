@@ -5,9 +5,11 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from django import forms
+from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from accounts.log import Action, record
 from accounts.models import User
 from errors import UserError
 from evaluation.reports.choices import ChoicesForm
@@ -16,6 +18,7 @@ from evaluation.reports.importing import import_drafts
 from evaluation.reports.judging import label_texts, score_texts
 from evaluation.reports.leakage import examine_for_leakage, leaked_patients, refuse_leakage
 from evaluation.reports.models import Evaluation
+from evaluation.reports.rexrank import studies_listed_in
 from evaluation.reports.scorers.scorer import LEARNED_SCORERS, RADEVAL
 from inference.models import Draft, ReportModel
 from inference.registry import bare_model, models_offered_to
@@ -23,10 +26,16 @@ from inference.requests import MODELS, DraftRequest
 from jobs.kinds import job_kind
 from jobs.models import Queue, Result
 from jobs.running import RunningJob
+from storage.batching import batches
+from studies.datasets.models import SPLIT_CHOICES
 from studies.findings import TARGET_FINDINGS
 from studies.findings.store import finding_choices, site_vocabulary
 from studies.labelers import LABELERS, check_labeler, labeler_named
+from studies.models import Patient, Study
+from studies.patients.overlap import same_patients
+from studies.patients.registry import fitted_on
 from studies.requests import SPLITS, OnDataset
+from studies.splits import Split
 from usecases.forms import LaunchForm, LaunchPage, launch_page
 from usecases.requests import JobRequest, Request, option
 
@@ -243,3 +252,46 @@ class DraftImportRequest(OnDataset):
     def carry_out(self, user: User | None) -> Result:
         columns = {"study_column": self.study_column, "text_column": self.text_column}
         return import_drafts(Path(self.file), self.dataset, self.model, replace=self.replace, **columns)
+
+
+class ListForm(LaunchForm):
+    file = forms.FileField(help_text="One id a line, a table, or ReXrank's JSON.")
+
+    def launch(self) -> str:
+        with TemporaryDirectory() as folder:
+            path = Path(folder) / Path(self.cleaned_data["file"].name).name
+            path.write_bytes(self.cleaned_data["file"].read())
+            self.confirmation = self.request(file=str(path)).submit(self.user)["summary"]
+        return str(self.cleaned_data["dataset"].get_absolute_url())
+
+
+@launch_page("set-split", "Data", 16, "Set a split from a list", button="Set", form=ListForm)
+class SplitRequest(OnDataset):
+    """Put the patients of the listed studies into one split. Those of a test list are never trained on again."""
+
+    file: str = option("One id a line, a table, or ReXrank's JSON.", flag="FILE", on_page=False)
+    split: str = option(default="test", choices=dict(SPLIT_CHOICES))
+
+    @transaction.atomic
+    def carry_out(self, user: User | None) -> Result:
+        dataset, listed = self.dataset, studies_listed_in(Path(self.file), self.dataset)
+        if not any(listed):
+            raise UserError(f"{Path(self.file).name} names no study of {dataset}. Check the dataset, and the ids.")
+        lots = batches(filter(None, listed), 500)
+        ids = {pk for lot in lots for pk in Study.objects.filter(pk__in=lot).values_list("patient", flat=True)}
+        moved, learners = 0, set[str]()
+        for lot in batches(ids, 500):
+            patients, studies = Patient.objects.filter(pk__in=lot), Study.objects.filter(patient__in=lot)
+            if self.split == Split.TEST:
+                elsewhere = same_patients(dataset, studies, Patient.objects.exclude(dataset=dataset))
+                patients = Patient.objects.filter(pk__in=[*lot, *(other for _, other in elsewhere)])
+                patients.update(reserved=True)
+                learners |= {str(each) for rows, _ in fitted_on(patients) for each in rows}
+            elif patients.filter(reserved=True).exists():
+                raise UserError("A benchmark tests on some of these patients, so they stay in the test split.")
+            moved += studies.exclude(split=self.split).update(split=self.split)
+        record(user, Action.CHANGED, f"Moved {moved:,} studies to the {self.split} split", dataset=dataset)
+        summary = f"Patients in the {self.split} split by this list: {len(ids):,}. Studies moved: {moved:,}."
+        summary += f" Ids that name no one study: {listed.count(None):,}." * (None in listed)
+        summary += f" Fitted on some of them already: {', '.join(sorted(learners))}." * bool(learners)
+        return {"patients": len(ids), "moved": moved, "unknown": listed.count(None), "summary": summary}

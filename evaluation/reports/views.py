@@ -8,6 +8,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import path
 
+from accounts.models import User
 from accounts.roles import Role, UserRequest, role_required
 from evaluation.reports.choices import ChoicesForm, label_sets_to_judge_by
 from evaluation.reports.evaluations import why_outdated
@@ -35,7 +36,7 @@ STUDIES_PER_PAGE = 20
 
 @role_required(Role.RESEARCHER)
 def evaluations(request: UserRequest) -> HttpResponse:
-    page = page_of(request, _evaluations_for(request), EVALUATIONS_PER_PAGE)
+    page = page_of(request, evaluations_for(request.user), EVALUATIONS_PER_PAGE)
     return render(
         request, "evaluations/list.html", {"page": page, "rows": list(zip(page, why_outdated(page.rows), strict=True))}
     )
@@ -51,7 +52,7 @@ def evaluation(request: UserRequest, evaluation_id: int, tab: str = "summary") -
 
     if tab not in TABS:
         raise Http404
-    shown = get_object_or_404(_evaluations_for(request), pk=evaluation_id)
+    shown = get_object_or_404(evaluations_for(request.user), pk=evaluation_id)
     form, (outdated,) = ChoicesForm(shown, request.GET), why_outdated([shown])
 
     def figures() -> dict[str, Any]:
@@ -81,7 +82,7 @@ def cell(
     from evaluation.reports.confusion import confusion_tables
     from evaluation.reports.evidence import Evidence
 
-    shown = get_object_or_404(_evaluations_for(request), pk=evaluation_id)
+    shown = get_object_or_404(evaluations_for(request.user), pk=evaluation_id)
     choices, visible = ChoicesForm(shown, request.GET).choices(), open_studies(request.user)
 
     def find() -> list[int]:
@@ -112,7 +113,7 @@ def errors(request: UserRequest, evaluation_id: int, model_id: int, kind: str) -
     from evaluation.reports.errors import ErrorKind, words_at_fault
     from evaluation.reports.evidence import Evidence
 
-    shown = get_object_or_404(_evaluations_for(request), pk=evaluation_id)
+    shown = get_object_or_404(evaluations_for(request.user), pk=evaluation_id)
     candidate = get_object_or_404(shown.candidates.select_related("model"), model=model_id)
     if kind not in list(ErrorKind):
         raise Http404
@@ -137,14 +138,14 @@ def scores(request: UserRequest, evaluation_id: int) -> HttpResponse:
     from evaluation.reports.by_study import scores_csv
     from evaluation.reports.evidence import Evidence
 
-    shown = get_object_or_404(_evaluations_for(request), pk=evaluation_id)
+    shown = get_object_or_404(evaluations_for(request.user), pk=evaluation_id)
     evidence = Evidence(shown, ChoicesForm(shown, request.GET).choices(), open_studies(request.user))
     return download(scores_csv(evidence), f"evaluation-{evaluation_id}-scores.csv", "text/csv; charset=utf-8")
 
 
-def _evaluations_for(request: UserRequest) -> QuerySet[Evaluation]:
+def evaluations_for(user: User) -> QuerySet[Evaluation]:
     candidates = Prefetch("candidates", Candidate.objects.select_related("model"))
-    finished = Evaluation.objects.filter(dataset__in=datasets_for(request.user), finished__isnull=False)
+    finished = Evaluation.objects.filter(dataset__in=datasets_for(user), finished__isnull=False)
     return finished.select_related("dataset").prefetch_related(candidates)
 
 

@@ -1,7 +1,5 @@
 """Signed reports as files: one a report, with its addenda."""
 
-import io
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import import_module
@@ -11,6 +9,7 @@ from django.utils.text import slugify
 
 from reporting.exchange.gathering import document_of
 from reporting.review.models import SignedReport
+from storage.zip_streams import zip_pieces
 
 
 @dataclass(frozen=True)
@@ -31,29 +30,10 @@ class Format:
         return map(self.file_of, rows.order_by("pk").iterator(500))
 
     def zipped(self, reports: QuerySet[SignedReport]) -> Iterator[bytes]:
-        """An archive in pieces, so that a download begins at once however many reports there are."""
-        pipe = _Pipe()
-        with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, content in self.files_of(reports):
-                archive.writestr(name, content)
-                yield pipe.drain()
-        yield pipe.drain()
+        return zip_pieces(self.files_of(reports))
 
 
 FORMATS = {
     "dicom-sr": Format(".dcm", "application/dicom", "reporting.exchange.structured_report"),
     "fhir": Format(".json", "application/fhir+json", "reporting.exchange.fhir"),
 }
-
-
-class _Pipe(io.BytesIO):
-    """Cannot tell its position, so zipfile never goes back to what was drained."""
-
-    def tell(self) -> int:
-        raise io.UnsupportedOperation
-
-    def drain(self) -> bytes:
-        content = self.getvalue()
-        self.seek(0)
-        self.truncate()
-        return content

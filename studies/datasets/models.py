@@ -44,6 +44,7 @@ class Patient(models.Model):
     key = models.CharField(max_length=255, db_index=True, help_text="Their pseudonym, the same in every dataset.")
     handle = models.CharField(max_length=16, blank=True, db_index=True, help_text="The keyed digest of their id.")
     person = models.JSONField(default=dict, blank=True, help_text="All that is known of them, as keyed digests.")
+    reserved = models.BooleanField(default=False, help_text="A benchmark tests on them, so nothing may train on them.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["dataset", "key"], name="one_patient_per_key")]

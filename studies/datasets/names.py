@@ -38,8 +38,9 @@ def bare_name(name: str) -> str:
 
 def public_keys(name: str) -> tuple[str, str] | None:
     """The keys of study and patient (or ""), where the name is one of a public collection."""
-    # CheXlocalize and ReXrank write CheXpert's paths with underscores.
+    # CheXlocalize and ReXrank write CheXpert's and MIMIC's paths with underscores.
     name = re.sub(r"^(patient\d+)_(study\d+)(?:_|$)", r"\1/\2/", bare_name(name).lower())
+    name = re.sub(r"^(p\d{8})_(?=s5\d{7}$)", r"\1/", name)
     for pattern in PUBLIC_NAMES:
         if match := pattern.search(name):
             return match["study"], match.groupdict().get("patient") or ""

@@ -1,12 +1,15 @@
 """Overread installed outside its checkout, on the embedded defaults."""
 
+import io
 import json
 import re
 import subprocess
+import zipfile
 from contextlib import contextmanager
 
 from tests import servers
 from tests.conftest import ROOT
+from tests.hospital import xray
 from tests.system.installation import Installation, committed_copy
 from tests.system.visitor import Visitor, greeted_by
 
@@ -22,10 +25,22 @@ def served(installation):
             address, password = greeted_by(serve)
             with Visitor(address) as admin:
                 admin.sign_in("admin", password)
+                admin.address = address
                 yield admin
         finally:
             serve.terminate()
             serve.wait(60)
+
+
+def write_studies(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        for number in range(40):
+            image = xray(number + 1)
+            with archive.open(f"{image.AccessionNumber}.dcm", "w") as file:
+                image.save_as(content := io.BytesIO(), enforce_file_format=True)
+                file.write(content.getvalue())
+            heart = "There is mild cardiomegaly." if number % 2 else "The heart size is normal."
+            archive.writestr(f"{image.AccessionNumber}.txt", f"FINDINGS: {heart} The lungs are clear.")
 
 
 def result_of(command):
@@ -41,7 +56,7 @@ def assert_pages_have_their_static_files(admin):
     assert admin.get("/static/viewer/viewer.js").content == (ROOT / "webapp/static/viewer/viewer.js").read_bytes()
 
 
-def test_from_a_wheel_it_serves_without_torch_and_with_the_extra_its_workers_train(tmp_path, tiny_backbone):
+def test_from_a_wheel_it_serves_without_torch_and_with_the_extra_a_notebook_does_a_whole_round(tmp_path, tiny_backbone):
     installed = Installation(tmp_path)
     installed.pip("wheel", ROOT, "--no-deps", "--wheel-dir", tmp_path)
     (wheel,) = tmp_path.glob("overread-*.whl")
@@ -50,15 +65,19 @@ def test_from_a_wheel_it_serves_without_torch_and_with_the_extra_its_workers_tra
     assert not (installed.packages / "torch").exists()
 
     result_of(installed.run(*DEMO, "--json"))
+    installed.environment["OVERREAD_BACKBONE"] = str(tiny_backbone)
     with served(installed) as admin:
         assert_pages_have_their_static_files(admin)
 
         installed.add_dependencies_of("worker")
         installed.pip("install", f"{wheel}[worker]")
-        training = ["train", "--dataset", "demo", "--method", "sft", "--steps", 2, "--from", tiny_backbone]
-        job = result_of(installed.run(*training, "--queue", "--json"))["job"]
-        admin.wait_for(f"/jobs/{job}/", "Open the result", seconds=1800)
-        assert "demo-sft" in admin.get("/models/").text
+        site = {"SITE_URL": admin.address, "SITE_TOKEN": result_of(installed.run("token", "admin", "--json"))["token"]}
+        (notebook := tmp_path / "notebook").mkdir()
+        write_studies(notebook / "studies.zip")
+        example = re.search(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)[1]
+        script = f"{example}\nimport sys\nassert not {{'django', 'torch'}} & sys.modules.keys()"
+        subprocess.run([installed.venv / "bin/python", "-c", script], env=site, cwd=notebook, check=True, timeout=900)
+        assert len(example.splitlines()) <= 20 and (notebook / "comparison.png").stat().st_size > 5000
 
 
 def test_from_a_git_url_it_serves_and_its_command_runs_the_pipeline(tmp_path, tiny_backbone):

@@ -33,9 +33,9 @@ class ScriptedWriter(AbstractContextManager):
     def __exit__(self, *_):
         pass
 
-    def answer(self, images, sampling):
-        answers = [SimpleNamespace(image=image, texts=[self.script(image, sampling.seed)]) for image in images]
-        self.drawn += [(image.study_id, sampling) for image in images]
+    def answer(self, inputs, sampling):
+        answers = [SimpleNamespace(input=shown, texts=[self.script(shown.frontal, sampling.seed)]) for shown in inputs]
+        self.drawn += [(shown.frontal.study_id, sampling) for shown in inputs]
         yield answers
 
     def count_tokens(self, text):

@@ -32,11 +32,11 @@ class TrainingStudy:
 
 
 def learnable_studies(dataset: Dataset, split: str = Split.TRAIN) -> StudyQuerySet:
-    """Those with a frontal image, less the studies of a reference that is kept for evaluation."""
+    """Those with a frontal image, less a benchmark's patients and the studies of a reference kept for evaluation."""
     kept = dataset.label_sets.filter(source="image", for_hidden_rates=False, draft_in_view=False, chosen_sample=False)
     reserved = StudyLabels.objects.filter(label_set__in=kept)
     studies = dataset.studies.all().with_frontal().in_split(split)
-    return studies.exclude(split=Split.TEST).exclude(pk__in=reserved.values("study"))
+    return studies.exclude(split=Split.TEST).exclude(patient__reserved=True).exclude(pk__in=reserved.values("study"))
 
 
 def with_text(studies: StudyQuerySet, label_set: LabelSet | None) -> StudyQuerySet:

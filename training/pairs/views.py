@@ -12,12 +12,12 @@ from django.utils.http import content_disposition_header
 from accounts.roles import Role, UserRequest, role_required
 from evaluation.estimates import wilson_interval
 from storage.paging import CappedCount, page_of, tally
+from storage.zip_streams import zip_pieces
 from studies.access import blindings_of, dataset_or_404, datasets_for, is_blinded_in, open_studies
 from studies.caching import cached_count_by, cached_for_each, count_by
 from studies.findings.store import site_vocabulary
 from studies.splits import Split
 from training.pairs.causes import EXPLANATIONS
-from training.pairs.export import preference_lines
 from training.pairs.models import Drop, Pair, PairSet, Stratum
 
 Row = TypeVar("Row", Pair, Drop)
@@ -114,9 +114,11 @@ def pair_set(request: UserRequest, pair_set_id: int) -> HttpResponse:
 @role_required(Role.RESEARCHER)
 def export(request: UserRequest, pair_set_id: int) -> StreamingHttpResponse:
     exported = _pair_set_or_404(request, pair_set_id)
-    lines = preference_lines(PairFilter(request, exported).narrow(exported.pairs.all()))
-    disposition = content_disposition_header(as_attachment=True, filename=f"pairs-{exported.pk}.jsonl")
-    return StreamingHttpResponse(lines, content_type="application/jsonl", headers={"Content-Disposition": disposition})
+    from training.pairs.export import files_with_images
+
+    pieces = zip_pieces(files_with_images(PairFilter(request, exported).narrow(exported.pairs.all())))
+    disposition = content_disposition_header(as_attachment=True, filename=f"pairs-{exported.pk}.zip")
+    return StreamingHttpResponse(pieces, content_type="application/zip", headers={"Content-Disposition": disposition})
 
 
 def _pair_set_or_404(request: UserRequest, pair_set_id: int) -> PairSet:

@@ -1,4 +1,6 @@
+import io
 import json
+import zipfile
 
 import pytest
 from django.core.management import CommandError
@@ -24,7 +26,10 @@ def pair_set(command, ward, generator):
 
 def exported(client, pair_set, **query):
     response = client.get(f"/pairs/{pair_set.pk}/export/", query)
-    return [json.loads(line) for line in b"".join(response.streaming_content).splitlines()]
+    archive = zipfile.ZipFile(io.BytesIO(b"".join(response.streaming_content)))
+    lines = [json.loads(line) for line in archive.read("pairs.jsonl").splitlines()]
+    assert all(Image.open(archive.open(line["images"][0])).size == (64, 64) for line in lines)
+    return lines
 
 
 def test_the_browser_marks_changed_words_and_filters_by_stratum(researcher_client, pair_set):

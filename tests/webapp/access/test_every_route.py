@@ -53,7 +53,7 @@ def faults_of(name, person, client, values):
     method = "post" if route.kind == "button" else "get"
     response, wrote, entries = attempt(client, method, address)
     if person not in route.who:
-        sent_to_sign_in = response.get("Location", "").startswith("/accounts/sign-in/")
+        sent_to_sign_in = response.get("Location", "").startswith("/accounts/sign-in/") or response.status_code == 401
         if wrote or not (sent_to_sign_in if person == "stranger" else response.status_code in (403, 404)):
             yield f"{method} is not refused: {response.status_code}"
         return
