@@ -1,6 +1,6 @@
 """Overread's trainer beside TRL's DPOTrainer: the real SmolVLM at 512 px, on pairs made from Open-i's reports.
 
-python benchmarks/train_step.py [--json] [--openi FOLDER] [--pairs 32] [--batch 4]
+python -m benchmarks.train_step [--json] [--openi FOLDER] [--pairs 32] [--batch 4]
 
 Each pair has an image of its own, so no two share a prefix. The steady state is the second pass.
 """
@@ -8,19 +8,14 @@ Each pair has an image of its own, so no two share a prefix. The steady state is
 import argparse
 import json
 import random
-import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from inference.inputs import ModelInput
-from training.pairs.phrasebook import Assertion, Phrasebook
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-
 from benchmarks.beside_trl import compare, report
+from inference.inputs import ModelInput
 from inference.responses import target_text
 from studies.findings import BUILT_IN, Subtype
 from studies.labelers.rules import read_report
@@ -28,6 +23,7 @@ from studies.tables.reading import read_table
 from training.batches import Example
 from training.pairs.documented import Documented
 from training.pairs.editing import Task, edit_by_rules
+from training.pairs.phrasebook import Assertion, Phrasebook
 from training.presets import CPU_PAIRS
 
 OPENI = Path(__file__).resolve().parents[2] / "shared" / "data" / "openi"
