@@ -104,6 +104,12 @@ class ReportModel(models.Model):
         return bool(self.backbone and not self.endpoint)
 
     @property
+    def why_no_weights(self) -> str:
+        return f"{self} " + (
+            "writes behind an endpoint" if self.endpoint else "has only drafts that were made elsewhere"
+        )
+
+    @property
     def inputs_in_words(self) -> str:
         return ", ".join(["The frontal image", *(EXTRA_INPUTS[name].lower() for name in self.inputs)])
 

@@ -161,7 +161,7 @@ def load(model: ReportModel) -> "Generator":
 
 def load_here(model: ReportModel) -> "LocalGenerator":
     if not model.has_weights:
-        raise UserError(f"{model} has only drafts that were made elsewhere. Import more of them, or choose another.")
+        raise UserError(f"{model.why_no_weights}. Choose a model whose weights are here.")
     from inference.local_generator import LocalGenerator
 
     return LocalGenerator.load(

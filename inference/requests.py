@@ -72,7 +72,7 @@ class AddModelRequest(Request):
     """
 
     name: str = option(flag="NAME")
-    backbone: str = option("A hub name, a folder, or with --endpoint the name that the server knows.", default="")
+    backbone: str = option("A hub name, a folder, or the name that the endpoint knows it by.", default="")
     endpoint: str = option("Its address, which usually ends in /v1.", default="")
     key_variable: str = option("The workers' environment variable that holds its key.", default="")
     inputs: Sequence[str] = option("Beside the frontal image.", default=(), choices=EXTRA_INPUTS)
@@ -86,7 +86,7 @@ class AddModelRequest(Request):
         if not self.endpoint:
             return self
         if "@" in urlsplit(self.endpoint).netloc:
-            raise UserError("The address holds a password, which would be stored. Use --key-variable.")
+            raise UserError("The address holds a password, which would be stored. Name a variable that holds the key.")
         key = os.environ.get(self.key_variable, "")
         return replace(self, backbone=ChatClient(self.endpoint, self.backbone, key, retries=0).model)
 

@@ -65,7 +65,7 @@ class CalibrationRequest(OnDataset, JobRequest):
         if model.has_weights and not studies.with_frontal().exists():
             raise UserError(f"{dataset} has no validation study with a frontal image. Calibrate on another dataset.")
         if not (model.has_weights or model.preferences.current().filter(study__in=studies).exists()):
-            raise UserError(f"{model} has only drafts that were made elsewhere, and no preferences. Choose another.")
+            raise UserError(f"{model.why_no_weights}, so it has no preferences. Choose another.")
         if not references_to_calibrate_by(dataset, reference) and (reference or not studies.with_report().exists()):
             raise UserError(
                 f"{reference or dataset} has no labels or reports of validation studies to calibrate against. "

@@ -72,7 +72,9 @@ def missing_studies(evidence: Evidence) -> list[str]:
                 "where it omits every finding."
             )
         if unread := (~output.drafted).sum():
-            found.append(f"The labeler gave no answer for {unread:,} drafts of {candidate.model}, which are left out.")
+            found.append(
+                f"{candidate.model} has an unlabelled draft for {unread:,} of {total:,} studies, which are left out."
+            )
     if any((output.drafted != evidence.outputs[0].drafted).any() for output in evidence.outputs):
         found.append("A difference is taken over the studies that both of its models have.")
     return found

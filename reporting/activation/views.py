@@ -109,7 +109,7 @@ def _comparison(request: UserRequest, dataset: Dataset, model: ReportModel) -> d
 
 
 def _calibrate_if_need_be(request: UserRequest, model: ReportModel, dataset: Dataset) -> None:
-    if model.calibrations.exists():
+    if model.endpoint or model.calibrations.exists():
         return
     try:
         lifecycle.create_unless_active(

@@ -29,7 +29,7 @@ class Retraining:
     def of(cls, dataset: Dataset, model: ReportModel | None = None) -> "Retraining":
         """By default, of the active model."""
         if model and not model.has_weights:
-            raise UserError(f"{model} has only drafts that were made elsewhere. Choose a model that can be trained.")
+            raise UserError(f"{model.why_no_weights}. Choose a model that can be trained.")
         model = model or active_model(dataset)
         model = model.language_model if model and model.has_weights else None
         return cls(dataset, model, Run.objects.filter(model=model, dataset=dataset).first() if model else None)

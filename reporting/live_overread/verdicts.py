@@ -49,7 +49,7 @@ def give_verdict(overread: Overread, reader: User, verdict: str) -> None:
 
 
 @dataclass(frozen=True)
-class Yield:
+class FindingYield:
     finding: str
     counts: Counter[str]
 
@@ -58,10 +58,10 @@ class Yield:
         return wilson_interval(self.counts[OverreadState.AGREED], sum(self.counts[each] for each in VERDICTS))
 
 
-def yields_of(dataset: Dataset, user: User) -> list[Yield]:
+def yields_of(dataset: Dataset, user: User) -> list[FindingYield]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for (finding, state), count in count_by(
         overreads_for(user).filter(study__dataset=dataset), "finding", "state"
     ).items():
         counts[finding][state] = count
-    return [Yield(finding, own) for finding, own in sorted(counts.items())]
+    return [FindingYield(finding, own) for finding, own in sorted(counts.items())]

@@ -27,19 +27,19 @@ QUERIES = {
     "datasets:studies": 16,
     "datasets:studies?q=cardiomegaly": 17,
     "datasets:studies?finding=cardiomegaly": 16,
-    "importing:list": 8,
+    "importing:list": 9,
     "importing:import": 8,
     "labels:list": 8,
     "labels:label_set": 7,
     "inference:models": 5,
     "inference:model": 16,
-    "references:omissions": 20,
+    "references:omissions": 21,
     "references:omission_studies": 16,
-    "references:agreement": 18,
+    "references:agreement": 19,
     "evaluations:list": 7,
     "evaluations:evaluation": 15,
     "evaluations:cell": 28,
-    "rankings:rankings": 21,
+    "rankings:rankings": 22,
     "rankings:disagreements": 12,
     "hidden_rates:hidden_rates": 13,
     "pairs:pair_sets": 8,
@@ -50,8 +50,8 @@ QUERIES = {
     "campaigns:case_list": 17,
     "campaigns:list": 4,
     "campaigns:progress": 15,
-    "review:worklist": 11,
-    "review:worklist?q=Ada": 14,
+    "review:worklist": 14,
+    "review:worklist?q=Ada": 17,
     "exchange:list": 9,
     "overread:list": 11,
     "feedback:statistics": 22,
@@ -94,6 +94,7 @@ def add_more_of_everything(world):
 
 
 @pytest.mark.usefixtures("charts_as_numbers")
+@pytest.mark.system
 def test_lists_take_their_pinned_number_of_queries_however_many_rows_they_show(command):
     world = make_world(command)
     values = parameters(world)

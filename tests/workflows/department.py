@@ -7,6 +7,7 @@ from django.apps import apps
 from django.conf import settings
 
 from accounts.models import User
+from inference.inputs import ModelInput
 from inference.models import Draft, ReportModel
 from jobs.models import Job, State
 from reporting.review.signing import add_addendum
@@ -73,7 +74,7 @@ def trained(pair_set, texts, name="first"):
     given = {"dataset": pair_set.dataset, "label_set": pair_set.label_set, "pair_set": pair_set, "start": start}
     run = Run.objects.create(launch=launch, method="dpo", settings={}, **given)
     images = {study.frontal_image: text for study, text in texts.items()}
-    run.folder.write_examples("train", (Example(image.path, image.digest, [text]) for image, text in images.items()))
+    run.folder.write_examples("train", (Example(ModelInput(image), [text]) for image, text in images.items()))
     run.folder.write_metrics([{"step": 1, "samples": {image.digest: text for image, text in images.items()}}])
     run.exported_zip.write_text(" ".join(texts.values()))
     run.folder.adapter.mkdir()

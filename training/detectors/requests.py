@@ -114,7 +114,7 @@ class DetectorRequest(OnDatasets):
             if user and model.pk:
                 models_for(user).named(model.name)
             if not model.has_weights:
-                raise UserError(f"{model} has only drafts that were made elsewhere, and no encoder. Choose another.")
+                raise UserError(f"{model.why_no_weights}, so it has no encoder. Choose another.")
             encoder, size = model.source, size or model.image_size
         layers = self.layers or (ITS_LAYERS if encoder == ENCODER else ())
         config = replace(

@@ -60,7 +60,7 @@ class PairsRequest(OnSubtypes):
         if not with_text(learnable_studies(dataset), label_set).exists():
             raise UserError(f"{dataset} has no training study with a frontal image and a report. Import some first.")
         if model and not model.has_weights:
-            raise UserError(f"{model} has only drafts that were made elsewhere, and cannot be sampled. Choose another.")
+            raise UserError(f"{model.why_no_weights}, and cannot be sampled. Choose another.")
         targets, notes = choose_subtypes(dataset, label_set, self.subtypes, self.uncertain_is_stated)
         if self.config().editor == "llm":
             require_llm()

@@ -282,7 +282,7 @@ def require_trainable(dataset: Dataset, label_set: LabelSet | None = None) -> No
 
 def require_backbone(start: ReportModel) -> None:
     if not start.has_weights:
-        raise UserError(f"{start} has only drafts that were made elsewhere. Start from a backbone or a trained model.")
+        raise UserError(f"{start.why_no_weights}. Start from a backbone or a trained model.")
 
 
 def _as_asked(start: ReportModel | None, size: int | None, inputs: Sequence[str], prompt: str) -> ReportModel | None:

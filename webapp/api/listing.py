@@ -146,7 +146,7 @@ def evaluations(request: UserRequest, paging: Query[Paging]) -> Any:
 @router.get("evaluations/{int:evaluation_id}", response=dict[str, Any])
 @for_researchers
 def results(request: UserRequest, evaluation_id: Id) -> Any:
-    """The figures of `evaluate --json`, over the studies that you may see. It takes the query of the page too."""
+    """The figures that `evaluate` prints, over the studies that you may see. It takes the page's query too."""
     from evaluation.reports.caveats import notes
     from evaluation.reports.evidence import Evidence
     from evaluation.reports.results import Results

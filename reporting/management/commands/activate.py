@@ -33,7 +33,7 @@ class Command(OverreadCommand):
             model = model_or_backbone(options["model"]) if options["model"] else None
             ActivationRequest(dataset=dataset, model=model, reason=options["reason"]).submit()
             record(None, Action.CHANGED, f"Made {model or 'no model'} active", dataset=dataset)
-            if model and not model.calibrations.exists():
+            if model and not (model.endpoint or model.calibrations.exists()):
                 notes = self._calibrate(model, dataset, options["queue"])
         active = active_model(dataset)
         history = [

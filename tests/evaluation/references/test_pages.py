@@ -8,6 +8,7 @@ import pytest
 from django.http import QueryDict
 from django.template import RequestContext, Template
 from django.test import Client
+from playwright.sync_api import expect
 
 from evaluation.references import views
 from studies.models import Blinding, LabelSet
@@ -168,3 +169,12 @@ def test_studies_that_only_the_larger_set_covers_are_counted_as_missing(ward, ge
     ward.images.rows.filter(study__in=ward.studies[:3]).delete()
     ward.reports.rows.filter(study=ward.studies[-1]).delete()
     assert "3 from truth, 1 from rules" in get("omissions/").text
+
+
+def test_a_large_datasets_figures_fill_in_behind_their_page(ward, get, researcher, sign_in, monkeypatch):
+    monkeypatch.setattr("evaluation.references.pages.MANY_STUDIES", 5)
+    for name in ("omissions/", "agreement/", "rankings/"):
+        assert "Working out the figures" in get(name).text and "<table" not in get(name).text
+    page = sign_in(researcher)
+    page.goto(f"/datasets/{ward.dataset.pk}/agreement/")
+    expect(page.locator("#results")).to_contain_text("on 10 studies")

@@ -75,6 +75,7 @@ def openi(shared_data, db):
     return {make_study(dataset, row["findings"], split="test", image=False): row["findings"] for row in rows}
 
 
+@pytest.mark.system
 def test_planted_errors_are_counted_and_lose_where_a_paraphrase_does_not(openi, evaluate):
     def planted(rate, report_says, draft_says):
         """In reports that do not speak of it already."""

@@ -89,7 +89,7 @@ def test_drafts_are_replaced_only_on_request_and_their_old_scores_go(import_file
     assert stored() == [("s1", "Cardiomegaly.", "")]
     import_file("study,draft\ns1,Clear.\n", "--replace")
     assert stored() == [("s1", "Clear.", "")]
-    assert "empty or missing for 1 of 36" in researcher_client.get(url).text
+    assert "unlabelled draft for 1 of 36" in researcher_client.get(url).text
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ def exported(client, url, table, **choices):
     return {(next(iter(row.values())), row["Model"], row["Metric"]): row for row in rows}
 
 
+@pytest.mark.system
 def test_every_tab_names_what_it_is_judged_against_and_keeps_names_as_text(url, researcher_client):
     ReportModel.objects.filter(name="sft").update(name="=<b>$x_1")
     for tab in TABS:

@@ -28,6 +28,7 @@ def scoring_model(ward, name, separation, shift=0.0, **fields):
     return model
 
 
+@pytest.mark.system
 def test_a_moved_threshold_is_told_from_better_sight_and_set_against_guidance(ward, evaluate, researcher_client):
     start = scoring_model(ward, "start", 0.5, -1, method="sft")
     scoring_model(ward, "shifted", 0.5, 0.5, method="pu-dpo", parent=start)

@@ -174,6 +174,7 @@ def test_a_backbone_whose_images_the_server_would_not_normalise_is_refused(tiny_
 
 
 @pytest.mark.parametrize("architecture", ["smolvlm", "medgemma", "nv_reason"])
+@pytest.mark.system
 def test_a_server_is_shown_every_input_as_the_worker_is(
     architecture, tiny_backbone_of, files, settings, short_responses
 ):

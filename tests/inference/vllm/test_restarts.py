@@ -45,6 +45,7 @@ def test_a_server_that_comes_back_with_another_backbone_is_refused(server, adapt
         generator.write(files)
 
 
+@pytest.mark.system
 def test_a_server_that_stays_away_fails_the_job_and_a_retry_writes_only_the_rest(server, command, ward, settings):
     settings.VLLM_CONCURRENCY, settings.VLLM_WAIT_SECONDS = 1, 0.1
     draft = ("draft", "--dataset", "ward", "--model", server.name, "--split", "all", "--limit", 3)

@@ -128,6 +128,7 @@ def test_a_suggestion_takes_only_the_denial_and_undo_brings_it_back(sign_in, dat
     assert findings.input_value().startswith("No pleural effusion")
 
 
+@pytest.mark.system
 def test_two_clinicians_race_for_one_study(sign_in, dataset):
     review = drafted(dataset, patient="Only", image=False)
     pages = {user.username: sign_in(user) for user in clinicians("ada", "bo")}
@@ -158,6 +159,7 @@ def test_two_clinicians_race_for_one_study(sign_in, dataset):
     assert (report.signer_name, report.findings, report.impression) == (name, NORMAL[0], "Saved in time.")
 
 
+@pytest.mark.system
 def test_writing_by_hand_with_a_template_and_leaving_what_is_unsigned(sign_in, dataset):
     first, second = drafted(dataset, patient="First"), drafted(dataset, patient="Second")
     Identity.objects.create(study=first.study, patient_id="HOSPITAL-GROUP-NORTH-0000123456789", patient_name="First")

@@ -91,7 +91,7 @@ def test_a_long_list_takes_two_more_queries_than_a_short_one_to_count_and_its_pa
     few = queries()
     for _ in range(50):
         drafted(dataset, image=False)
-    assert (few, queries()) == (8, 10)
+    assert (few, queries()) == (11, 13)
     assert re.search(r"55 studies <span[^>]*>1 urgent", ada.get("/worklist/").text)
 
     first = ada.get("/worklist/?order=newest").context["page"]

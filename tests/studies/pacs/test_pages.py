@@ -31,7 +31,7 @@ def test_a_clinician_pages_through_the_results_and_pulls_the_ticked(client, ward
     assert "ACC0003" not in first
     ticked = re.findall(r'name="study" value="(.+?)"', post(client, "results", ward, start=2).text)
     post(client, "pull", ward, study=ticked)
-    assert run_jobs()[0].queue == "drafts"
+    assert run_jobs()[0].queue == "exchange"
     assert list(ward.studies.all()) == [study_numbered(3)]
     assert post(client, "results", ward, start=2).text.count('badge done">Pulled') == 1
 

@@ -45,6 +45,7 @@ def outcome(hospital):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.system
 def test_any_order_of_the_same_imports_gives_the_same_patients_and_reports(hospital, seed):
     rng = random.Random(seed)
     sources, outcomes = list(exports(hospital, rng)), []

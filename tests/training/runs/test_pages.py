@@ -106,6 +106,7 @@ def test_a_backbone_that_no_model_came_of_is_trained_again_at_its_image_size(res
     assert launch_from(researcher_client, html.unescape(link), dataset="ward", method="sft")["start_id"] == run.start_id
 
 
+@pytest.mark.system
 def test_neither_clone_nor_adapter_gives_a_blinded_reader_a_hidden_rate(researcher, researcher_client, ward, command):
     flags = ["--steps", 2, "--batch", 4, "--hidden-rates", "cardiomegaly=0.2345"]
     command("train", "--dataset", "ward", "--method", "pu-dpo", *flags)

@@ -37,6 +37,7 @@ def test_every_method_trains_and_first_makes_what_it_lacks(train, method):
     assert set(model.fitted_patients.values_list("studies__split", flat=True)) == {"train", "validation"}
 
 
+@pytest.mark.system
 def test_a_run_starts_from_the_latest_sft_model_unless_told_otherwise(train, tiny_model):
     sft = train("sft")["model"]
     assert ReportModel.objects.get(name=train("dpo")["model"]).parent.name == sft
@@ -50,6 +51,7 @@ def test_the_grid_is_settled_on_validation_and_its_winner_is_the_next_start(trai
     assert ReportModel.objects.get(name=train("dpo")["model"]).parent.name == result["model"]
 
 
+@pytest.mark.system
 def test_the_sweep_trains_around_the_rate_and_stops_at_zero(train):
     train("pu-dpo", "--hidden-rates", "cardiomegaly/mild=0.02", "--sweep")
     runs = Run.objects.order_by("pk")
@@ -73,6 +75,7 @@ def test_strata_and_natural_weighting_reach_the_trainer(train):
     assert recipe.prevalence == {"cardiomegaly": {"AP": 3 / 8, "PA": 4 / 8}}
 
 
+@pytest.mark.system
 def test_bands_of_score_reach_the_trainer_with_their_own_shares_of_labeled_pairs(train, ward):
     detector, studies = stored_detector(ward), list(ward.studies.select_related("frontal_image").order_by("pk"))
     for study in studies:
@@ -98,10 +101,12 @@ def test_pairs_judged_unusable_are_left_out_and_counted(train):
     assert "Pairs left out because an audit judged them unusable: 1." in result["notes"]
 
 
+@pytest.mark.system
 def test_pairs_choose_a_checkpoint_by_f1_only_against_an_image_reference(train, ward):
     train("dpo", "--choice-studies", 4)
     assert read_json(Run.objects.first().folder.result_file)["validation_f1"] is None
-    make_label_set(ward, "truth", "image", {study: {"cardiomegaly": "present"} for study in ward.studies.all()})
+    seen = {study: {"cardiomegaly": "present"} for study in ward.studies.filter(split="validation")}
+    make_label_set(ward, "truth", "image", seen)
     train("dpo", "--choice-studies", 4)
     assert read_json(Run.objects.first().folder.result_file)["validation_f1"] is not None
 

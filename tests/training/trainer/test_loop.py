@@ -148,7 +148,10 @@ def test_the_learning_rate_warms_up_and_follows_a_cosine():
 
 
 def test_f1_counts_only_the_findings_that_it_is_asked_about():
-    examples = [SimpleNamespace(input=None, stated=["cardiomegaly"]), SimpleNamespace(stated=["no_finding"])]
+    examples = [
+        SimpleNamespace(input=None, stated=["cardiomegaly"]),
+        SimpleNamespace(input=None, stated=["no_finding"]),
+    ]
     drafts = [["Findings: There is cardiomegaly."], ["Findings: The lungs are clear."]]
     generator = SimpleNamespace(write=lambda _: drafts, vocabulary=BUILT_IN)
     assert validation_f1(generator, examples, ["cardiomegaly"], False, lambda *_: None) == 1

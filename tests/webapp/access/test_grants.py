@@ -83,7 +83,7 @@ def test_the_command_does_the_same_or_nothing(command):
     made = command("user", "ada", "--new", "--roles", "clinician", "--grant", "ward")
     assert (made["roles"], made["datasets"]) == (["clinician"], ["ward"])
     assert command("user", "ada", "--revoke", "ward")["datasets"] == []
-    with pytest.raises(CommandError, match="already exists"):
+    with pytest.raises(CommandError, match="account ada already"):
         command("user", "ada", "--new")
 
 

@@ -8,9 +8,10 @@ from reporting.models import Review, SignedReport
 from studies.models import Grant, LabelSet, Study
 
 
+@pytest.mark.system
 def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(command, client):
-    first = command("demo", "--studies", 24, "--people")["people"]
-    people = {person.pop("role"): person for person in command("demo", "--studies", 24, "--people")["people"]}
+    first = command("demo", "--studies", 80, "--people")["people"]
+    people = {person.pop("role"): person for person in command("demo", "--studies", 80, "--people")["people"]}
 
     assert Campaign.objects.filter(parent=None).count() == 5
     assert not any(person["password"] in str(list(Job.objects.values())) for person in (*first, *people.values()))

@@ -31,6 +31,7 @@ def trained(ward, monkeypatch):
     return seen
 
 
+@pytest.mark.system
 def test_a_failed_experiment_resumes_and_shows_its_figures(command, trained, researcher_client, tmp_path):
     flags = (*ON_THE_WARD, "--rates", 0, 0.3, "--seeds", 1, *BRIEF, "--export", tmp_path)
     broken = patch.object(arms.TrialRunner, "run_arm", side_effect=UserError("The card fell out."))
