@@ -273,5 +273,6 @@ def matrix_peak() -> tuple[str, float]:
         hardware, matrix = torch.cuda.get_device_name(), torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16)
     else:
         hardware, matrix = f"CPU, {threads} threads", torch.randn(2048, 2048, dtype=precision_for(torch.device("cpu")))
-    timers = [Timer("f(m, m)", globals={"f": f, "m": matrix}, num_threads=threads) for f in (torch.mm, product)]
+    timing: dict[str, Any] = {"num_threads": threads} | ({} if torch.cuda.is_available() else {"timer": clock})
+    timers = [Timer("f(m, m)", globals={"f": f, "m": matrix}, **timing) for f in (torch.mm, product)]
     return hardware, 2 * len(matrix) ** 3 / min(timer.timeit(3).mean for timer in timers for _ in range(4))

@@ -64,8 +64,9 @@ def read_drafts(path: Path, study_column: str = "", text_column: str = "") -> tu
 def listed_subjects(path: Path) -> list[Subject]:
     """Of a file like one of drafts, or of a text with one id a line."""
     lines = [line for _, line in _json_lines(path)]
-    if lines and not any(re.search(r"[,;\t{\[]", line) for line in lines):
-        return [{"study": line.strip('"')} for line in lines[plain_name(lines[0]) in SUBJECT_COLUMNS :]]
+    has_header = bool(lines) and plain_name(lines[0]) in map(plain_name, SUBJECT_COLUMNS)
+    if lines and not (has_header or any(re.search(r"[,;\t{\[]", line) for line in lines)):
+        return [{"study": line.strip('"')} for line in lines]
     records = [_as_ids(record) for _, record in _records(path, [])]
     columns = subject_columns(records, "")
     return [columns.subject(record) for record in records]

@@ -36,6 +36,14 @@ def test_a_list_makes_its_patients_test_patients_here_and_untrainable_anywhere(d
     assert Patient.objects.filter(reserved=True).count() == 3
 
 
+def test_a_list_of_patients_is_not_taken_for_one_of_studies(dataset, command, tmp_path):
+    (path := tmp_path / "list.txt").write_text("study_id\n30\n")
+    assert command("set_split", path, "--dataset", dataset)["unknown"] == 0
+    path.write_text("patient_id\n40\n")
+    with pytest.raises(CommandError, match="names no study"):
+        command("set_split", path, "--dataset", dataset)
+
+
 def test_a_submission_comes_in_and_goes_out_as_it_was(dataset, command, tmp_path):
     submitted = {key: record | {"model_prediction": f"Findings: Draft {key[:3]}."} for key, record in BENCHMARK.items()}
     (tmp_path / "theirs.json").write_text(json.dumps(submitted))
