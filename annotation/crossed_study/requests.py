@@ -36,7 +36,9 @@ class CrossedStudyRequest(OnDataset, CampaignRequest):
     """Each reader reads each case twice: with the model's draft and heat maps, and without."""
 
     model: ReportModel = option("Its drafts must have been written.", rows=MODELS)
-    reference: LabelSet = option("What is true of the images.", rows=LABEL_SETS.where(source=Source.IMAGE))
+    reference: LabelSet = option(
+        "What is true of the images.", rows=LABEL_SETS.where(source=Source.IMAGE, draft_in_view=False)
+    )
     findings: Sequence[str] = option(default=TARGET_FINDINGS, choices=statable_choices)
     size: int = option("Half of them have one of the findings.", default=100, label="Cases", least=4, most=2000)
     washout_days: int = option(default=14, least=1, most=365, label="Days between the two readings of a case")

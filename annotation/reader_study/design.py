@@ -72,7 +72,7 @@ class ReaderStudyDesign(OnDataset, CampaignRequest):
     known_answers: LabelSet | None = option(
         "Readers first practise on some of its studies, and see its answers.",
         default=None,
-        rows=LABEL_SETS.where(source=Source.IMAGE),
+        rows=LABEL_SETS.where(source=Source.IMAGE, draft_in_view=False),
         empty="No practice",
     )
     practice: int = option(default=6, least=1, most=100, label="Practice cases")

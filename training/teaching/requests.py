@@ -44,7 +44,7 @@ class ReplayRequest(OnDataset, JobRequest):
 
     kind, queue = "replay_readings", Queue.GPU
 
-    reference: LabelSet = option(rows=LABEL_SETS.where(source=Source.IMAGE))
+    reference: LabelSet = option(rows=LABEL_SETS.where(source=Source.IMAGE, draft_in_view=False))
     budgets: Sequence[int] = option("Numbers of readings.", default=(0, 50, 100, 200), least=0)
     seeds: int = option(default=5, least=1, most=100)
     also: Sequence[Dataset] = option("Whose train splits the detector knows already.", default=(), rows=DATASETS)

@@ -28,16 +28,18 @@ SKILL, TRUST = 1.8, 0.8
 
 def judge_drafts(dataset: Dataset, readers: Sequence[User], newcomer: User, chance: random.Random) -> None:
     model, reference = dataset.models.get(name=model_name(dataset)), dataset.label_sets.get(name="truth")
-    rows = reference.rows.filter(study__split=Split.TEST).select_related("study__frontal_image").order_by("study")
-    truths = {row.study_id: truth_of(row) for row in rows[:CASES]}
-    if not truths:
+    rows = reference.rows.select_related("study__frontal_image").order_by("study")
+    # Each has its own split, since a reader gets no case of one study that they are blinded to in the other.
+    rated, read = (list(rows.filter(study__split=split)[: 2 * CASES]) for split in (Split.VALIDATION, Split.TEST))
+    if not (rated and read):
         return
-    for number, row in enumerate(rows[:CASES]):
+    truths = {row.study_id: truth_of(row) for row in (*rated, *read)}
+    for number, row in enumerate((*rated, *read)):
         simulated_draft(model, row.study, truths[row.study_id], number, chance)
     stem = dataset.name[:50].replace("/", "-")
     shared: dict[str, Any] = {"dataset": dataset, "model": model, "readers": readers, "simulated": True}
-    rating = DraftRatingRequest(name=f"{stem}-rating", **shared).submit()
-    crossed = CrossedStudyRequest(name=f"{stem}-crossed", reference=reference, **shared).submit()
+    rating = DraftRatingRequest(name=f"{stem}-rating", split=Split.VALIDATION, size=CASES, **shared).submit()
+    crossed = CrossedStudyRequest(name=f"{stem}-crossed", reference=reference, size=2 * CASES, **shared).submit()
     for campaign in (rating, crossed):
         for each in Assignment.objects.filter(case__campaign=campaign).select_related("case").order_by("pk"):
             each.seconds = chance.uniform(15, 60)

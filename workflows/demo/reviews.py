@@ -50,6 +50,7 @@ def add_reviews(dataset: Dataset, signer: User, chance: random.Random) -> None:
             review = enlist(study, simulated_draft(model, study, truth, number, chance))
         review.arrived = timezone.now() - timedelta(minutes=7 * (len(listed) - number))
         review.save()
+        study.report_versions.update(received=review.arrived)  # Or it would pass for one that came from outside since.
         if number < len(listed) * SHARE_SIGNED:
             _report(review, truth, signer, number, chance)
 

@@ -25,10 +25,11 @@ def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(comman
     assert Review.objects.count() == Study.objects.filter(split="train").count() > SignedReport.objects.count()
     assert client.post("/accounts/sign-in/", people["clinician"]).status_code == 302
     assert len(client.get("/", follow=True).context["rows"]) == Review.objects.filter(signed=None).count()
-    assert "Draft written by the model <b>demo-simulated</b>" in client.get("/worklist/next/", follow=True).text
+    review = client.get("/worklist/next/", follow=True).text
+    assert "Draft written by the model <b>demo-simulated</b>" in review and "An outside report" not in review
     assert "Simulated: no person signed" in client.get(f"/reviews/{Review.objects.earliest('pk').pk}/print/").text
     assert client.post("/accounts/sign-in/", people["radiologist"]).status_code == 302
-    assert "Next case" in client.get("/reading/").text
+    assert client.get("/reading/").text.count("Next case") == 5
     assert client.post("/accounts/sign-in/", people["researcher"]).status_code == 302
     study, audit = (Campaign.objects.get(name=name) for name in ("demo-readers", "demo-audit"))
     results = client.get(f"/reader-studies/{study.pk}/results/").text
