@@ -87,7 +87,7 @@ def stored_detector(dataset, name="finder", notes=()):
     from training.detectors.curves import reliability_bins, roc_points
 
     lineage = {"findings": ["cardiomegaly", "edema"], "label_sets": [{"dataset": dataset.name, "name": "rules"}]}
-    lineage |= {"images": 100, "patients": 100}
+    lineage |= {"images": 100, "patients": 100, "settings": {}}
     fields = {"encoder": "a/b", "weights": f"detectors/{name}", "lineage": lineage, "notes": list(notes)}
     detector = Detector.objects.create(name=name, finished=True, **fields)
     detector.datasets.add(dataset)

@@ -12,7 +12,7 @@ from django.utils.http import urlsafe_base64_encode
 
 from accounts.models import User
 from accounts.passwords import LatestLink
-from annotation.campaigns.answering import store_reading
+from annotation.campaigns.answering import open_cases, store_reading
 from annotation.campaigns.membership import add_readers, close, invite
 from annotation.crossed_study.requests import CrossedStudyRequest
 from annotation.draft_rating.requests import DraftRatingRequest
@@ -131,7 +131,7 @@ def parameters(world):
         "rating_id": rating.pk,
         "rated_assignment_id": assignments.filter(case__campaign=rating).first().pk,
         "other_assignment_ids": [
-            assignments.filter(case__campaign=one).first().pk for one in (rating, audit, *with_drafts)
+            open_cases(one.readers.get(user=colleague)).first().pk for one in (rating, audit, *with_drafts)
         ],
         "place": 0,
         "review_id": case.review.pk,

@@ -1,4 +1,4 @@
-"""What a reader drew on an image, in its own pixels from the top left corner, whatever the viewer's zoom or turn."""
+"""What a reader drew on an image, in pixels from its top left corner, whatever the viewer's zoom or turn."""
 
 import json
 import math
@@ -21,7 +21,7 @@ class Mark:
     kind: str
     image: int
     size: Sequence[int]
-    """The image's columns and rows."""
+    """The image's columns and rows as it is shown, with square pixels."""
     points: Sequence[Sequence[float]]
     """A box's top left and bottom right. A ratio has the ends of the heart's line, then of the thorax's."""
     finding: str = ""
@@ -45,7 +45,9 @@ def parse_marks(answer: str) -> list[Mark]:
         for mark in marks:
             numbers = [*mark.size, mark.value or 0, *(at for x, y in mark.points for at in (x, y))]
             shaped = (len(mark.points), len(mark.size), type(mark.image)) == (POINTS[mark.kind], 2, int)
-            if not (shaped and all(map(math.isfinite, numbers)) and mark.unit in ("", "mm", "px")):
+            if not (
+                shaped and all(map(math.isfinite, numbers)) and min(mark.size) > 0 and mark.unit in ("", "mm", "px")
+            ):
                 raise ValueError(mark)
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
         raise UserError("The marks on the image could not be read. Reload the page, and draw them again.") from error

@@ -1,7 +1,7 @@
 """The marks of a reader study: how far readers agree on places, and their export."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import Any
 
@@ -13,6 +13,8 @@ from annotation.reader_study.models import ReaderStudy
 from annotation.reader_study.tally import Tally
 from evaluation.bootstrap import Resamples, interval
 from evaluation.estimates import Estimate
+from studies.images.decoding import stored_shape
+from studies.images.dicom_files import is_dicom
 from studies.models import Image
 
 CSV_HEADER = ("study", "image", "reader", "role", "finding", "kind", "x1", "y1", "x2", "y2", "value", "unit")
@@ -56,7 +58,15 @@ def marks_of(reader_study: ReaderStudy) -> Iterator[tuple[Image, str, str, Mark]
     for study, campaign, reader, answers in marked.values_list(*columns):
         for mark in parse_marks(answers[MARKS]):
             if (image := images.get(mark.image)) and image.study_id == study:
-                yield image, reader, "reader" if campaign == reader_study.pk else "adjudicator", mark
+                yield image, reader, "reader" if campaign == reader_study.pk else "adjudicator", _in_file(mark, image)
+
+
+def _in_file(mark: Mark, image: Image) -> Mark:
+    """A DICOM image with oblong pixels is shown stretched, and whoever takes the export has the file."""
+    if not (image.path.exists() and is_dicom(image.path)):
+        return mark
+    size = stored_shape(image.path)[::-1]
+    return replace(mark, size=size, points=(np.multiply(mark.points, size) / mark.size).round(1).tolist())
 
 
 def csv_rows(reader_study: ReaderStudy) -> Iterator[list[object]]:

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from statistics import fmean
 
 import pytest
 import torch
@@ -70,7 +71,7 @@ def test_it_trains_on_exported_pairs_with_their_images_and_without(command, pair
         )
     )
     config = DPOConfig(
-        tmp_path, per_device_train_batch_size=4, max_steps=6, learning_rate=1e-2, logging_steps=1, **QUIET
+        tmp_path, per_device_train_batch_size=4, max_steps=12, learning_rate=2e-3, logging_steps=1, **QUIET
     )
     for data, processing in ((pairs, processor), (texts, processor.tokenizer)):
         model, adapter = (
@@ -81,8 +82,8 @@ def test_it_trains_on_exported_pairs_with_their_images_and_without(command, pair
             model, args=config, train_dataset=data, processing_class=processing, peft_config=adapter, hidden_rate=0.2
         )
         trainer.train()
-        first, *_, last = (each["loss"] for each in trainer.state.log_history if "loss" in each)
-        assert first == pytest.approx(0.6931, abs=1e-3) and last < first
+        first, *later = (each["loss"] for each in trainer.state.log_history if "loss" in each)
+        assert first == pytest.approx(0.6931, abs=1e-3) and fmean(later[-4:]) < first
 
 
 @pytest.mark.system

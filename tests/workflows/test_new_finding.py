@@ -74,7 +74,7 @@ def test_a_finding_is_added_read_paired_trained_on_and_evaluated(worker, ward, t
     page.get_by_role("button", name="Open the study").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("cysts")
     reading = sign_in(ada)
-    work_through(reading, 8, lambda _: "51" if patient_on(reading) % 2 else "1")
+    work_through(reading, 8, lambda _: "511" if patient_on(reading) % 2 else "1")
     page.goto(f"/reader-studies/{Campaign.objects.get(name='cysts').pk}/results/")
     expect(row_of(page, "Omissions of", "Pneumatocele")).to_contain_text(re.compile(r"2\s*/ 4\s*50.0%"))
 

@@ -203,7 +203,7 @@ class TrainingConfig(OnDataset):
         editor = self.pair_set.options.get("editor") if self.pair_set else self.editor
         llava_rad = is_llava_rad(self.start.backbone)
         paper, _ = preset("paper", method, gpu=True, llava_rad=llava_rad, studies=0)
-        changed = [name for name, value in vars(paper).items() if self.settings[name] != value]
+        changed = [name for name, value in vars(Settings(**self.settings)).items() if vars(paper)[name] != value]
         changed = [name.replace("_", " ") for name in changed if name not in ("seed", "micro_batch")]
         differences = {
             "its backbone is none of the paper's three": not (

@@ -129,5 +129,8 @@ def _job(request: UserRequest, job: Job) -> dict[str, Any]:
     """Its figures are of the whole dataset, so a blinded reader of that gets none."""
     at_work = job.at_work() or job
     progress = {name: getattr(at_work, name) for name in ("activity", "done", "total")}
-    withheld: dict[str, Any] = {"result": {}, "notes": []} if is_blinded_in(request.user, job.dataset_name) else {}
-    return vars(job) | {"dataset": job.dataset_name} | progress | withheld
+    shown = vars(job) | {"dataset": job.dataset_name} | progress
+    if is_blinded_in(request.user, job.dataset_name):
+        error = job.error and "It failed. A colleague who reads no cases of this dataset can see why."
+        return shown | {"result": {}, "notes": [], "error": error}
+    return shown

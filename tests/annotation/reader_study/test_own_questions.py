@@ -13,7 +13,8 @@ from annotation.campaigns.marks import Mark, same_place
 from annotation.campaigns.models import Assignment
 from annotation.models import Reading
 from annotation.pair_audit.requests import AuditRequest
-from annotation.reader_study.models import StudyQuestion
+from annotation.reader_study.marking import as_coco
+from annotation.reader_study.models import ReaderStudy, StudyQuestion
 from errors import UserError
 from tests.annotation.readers import (
     NORMAL,
@@ -148,13 +149,15 @@ def test_boxes_are_at_the_right_pixels_after_zoom_rotation_and_flip(page):
         rows, columns = np.array(np.nonzero(canvas_pixels(page) > 235), dtype=float)
         drag(page, (columns.min(), rows.min()), (columns.max() + 1, rows.max() + 1))
         expect(page.locator(".marks li")).to_have_count(number)
-        assert np.array(stored(page, "box")[-1]["points"]) == pytest.approx(np.array([[99, 69], [122, 92]]), abs=1.5)
+        assert np.array(stored(page, "box")[-1]["points"]) == pytest.approx(
+            np.array([[158.4, 69], [195.2, 92]]), abs=1.5
+        )
         drawn = page.locator(".viewer-marks path").first.evaluate("path => ['x', 'y'].map(at => path.getBBox()[at])")
         assert drawn == pytest.approx([columns.min(), rows.min()], abs=3)
     choose(page, "Point")
     drag(page, spot(page)[:2], spot(page)[:2])
     expect(page.locator(".marks li")).to_have_count(6)
-    assert stored(page, "point")[0]["points"] == [pytest.approx([110.5, 80.5], abs=1)]
+    assert stored(page, "point")[0]["points"] == [pytest.approx([176.8, 80.5], abs=1)]
 
     page.keyboard.type("2t")
     page.get_by_label("Largest nodule in mm").fill("7.5")
@@ -163,6 +166,8 @@ def test_boxes_are_at_the_right_pixels_after_zoom_rotation_and_flip(page):
     answers = Reading.objects.get().answers
     assert [answers.get(each.name) for each in StudyQuestion.objects.all()] == ["poor", "7.5", None]
     assert {mark["finding"] for mark in json.loads(answers["marks"])} == {"pleural_effusion"}
+    *boxes, _ = as_coco(ReaderStudy.objects.get())["annotations"]  # In the file's own pixels.
+    assert [each["bbox"] for each in boxes] == [pytest.approx([99, 69, 23, 23], abs=2)] * 5
 
 
 @pytest.mark.system

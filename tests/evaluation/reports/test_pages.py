@@ -119,7 +119,7 @@ def test_a_researcher_switches_the_reference_opens_a_cell_and_picks_targets(tran
     page.get_by_role("link", name="pu-dpo against sft").click()
     expect(page.get_by_text("Against truth (image labels), pu-dpo is better than sft.")).to_be_in_viewport()
     page.get_by_label("Reference", exact=True).select_option("reports")
-    expect(page.get_by_text("Against the reports, no difference is shown between pu-dpo and sft.")).to_be_visible()
+    expect(page.get_by_text("Against the reports, pu-dpo is worse than sft.")).to_be_visible()
 
     page.get_by_role("link", name="Errors").click()
     page.get_by_label("Finding", exact=True).select_option("atelectasis")

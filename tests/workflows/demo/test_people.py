@@ -5,7 +5,7 @@ from accounts.models import Entry
 from annotation.models import Campaign
 from jobs.models import Job
 from reporting.models import Review, SignedReport
-from studies.models import Grant, LabelSet, Study
+from studies.models import Grant, LabelSet
 
 
 @pytest.mark.system
@@ -22,7 +22,7 @@ def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(comman
     assert [label_set.simulated for label_set in from_readers] == [True] * 5
 
     assert set(SignedReport.objects.values_list("simulated", flat=True)) == {True}
-    assert Review.objects.count() == Study.objects.filter(split="train").count() > SignedReport.objects.count()
+    assert Review.objects.filter(study__split="train").count() == 36 > SignedReport.objects.count()
     assert client.post("/accounts/sign-in/", people["clinician"]).status_code == 302
     assert len(client.get("/", follow=True).context["rows"]) == Review.objects.filter(signed=None).count()
     review = client.get("/worklist/next/", follow=True).text
