@@ -36,7 +36,7 @@ OWN_REPORT = "Overread is research software"
 
 
 @dataclass
-class Content:
+class MessageContent:
     contributions: list[Contribution] = field(default_factory=list)
     merges: list[tuple[Identifiers, Identifiers]] = field(default_factory=list)
     """The patient who stays, and the one who turns out to be them."""
@@ -75,11 +75,11 @@ def value(segment: Any, number: int, component: int = 1, repeat: int = 1, part: 
     return "" if found == '""' else str(found)
 
 
-def read(message: hl7.Message, origin: str = "") -> Content:
+def read(message: hl7.Message, origin: str = "") -> MessageContent:
     kind, event = (value(message[0], 9, component) for component in (1, 2))
     if kind not in (*ORDERS, "ORU", "ADT"):
         raise UserError("Only orders, results and ADT messages are taken.")
-    said = Content()
+    said = MessageContent()
     for group in _groups(message, "MRG" if kind == "ADT" else "OBR"):
         if kind != "ADT":
             said.contributions += filter(None, [Examination(message, group).contribution(kind == "ORU", origin)])

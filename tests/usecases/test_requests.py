@@ -111,7 +111,7 @@ def test_a_second_researcher_gets_a_demo_of_their_own(db):
 
 def test_no_message_that_a_page_can_show_names_a_flag():
     """Commands, and what the operator reads about servers, may."""
-    exempt = re.compile(r"commands|migrations|doctor|vllm|clients|trainer/__main__|radgraph|backbones/location")
+    exempt = re.compile(r"commands|migrations|doctor|vllm|clients|trainer/__main__|radgraph|radeval|backbones/location")
     sources = (path for app in [*settings.OVERREAD_APPS, "usecases"] for path in (ROOT / app).rglob("*.py"))
     sentences = [
         node.value

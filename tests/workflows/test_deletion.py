@@ -139,7 +139,7 @@ def test_an_unfinished_run_keeps_the_image_that_was_replaced_under_it(db):
     Run.objects.update(model=None)
     Image.objects.update(location="images/another.png")
     remove_leftovers()
-    assert [example.path.exists() for example in run.folder.examples("train")] == [True]
+    assert [example.input.frontal.path.exists() for example in run.folder.examples("train")] == [True]
 
 
 def test_an_upload_that_nothing_needs_goes_after_a_week(researcher, tmp_path):

@@ -58,7 +58,7 @@ def test_no_trace_of_an_erased_patient_stays_and_no_import_brings_them_back(
     assert (Study.objects.count(), Reading.objects.count(), SignedReport.objects.count()) == (6, 3, 1)
     assert [totals(department.clinic)[what] for what in ("studies", "images", "reports")] == [3, 3, 3]
     (example,) = department.run.folder.examples("train")
-    assert example.path == study_numbered(2).frontal_image.path
+    assert example.input.frontal.path == study_numbered(2).frontal_image.path
     assert len(list(settings.FILE_STORE.glob("incoming/*/*/*.dcm"))) == 1
     assert [model.name for model in ReportModel.objects.exclude(notes=[])] == ["second", "first"]
     assert Entry.objects.filter(what__contains="Erased a patient", what__endswith="first, second").count() == 2

@@ -121,7 +121,7 @@ def test_a_researcher_switches_the_reference_opens_a_cell_and_picks_targets(tran
     page.get_by_label("Reference", exact=True).select_option("reports")
     expect(page.get_by_text("Against the reports, pu-dpo is worse than sft.")).to_be_visible()
 
-    page.get_by_role("link", name="Errors").click()
+    page.get_by_role("link", name="Errors", exact=True).click()
     page.get_by_label("Finding", exact=True).select_option("atelectasis")
     expect(page.get_by_role("link", name="36 right")).to_have_count(2)
     page.get_by_label("Finding", exact=True).select_option("cardiomegaly")

@@ -50,7 +50,7 @@ def test_a_restored_home_equals_the_one_backed_up_and_goes_on_working(
     assert pseudonym_key() == key
     assert totals(department.clinic)["reports"] == 4
 
-    assert all(example.path.is_relative_to(new) for example in department.run.folder.examples("train"))
+    assert all(example.input.frontal.path.is_relative_to(new) for example in department.run.folder.examples("train"))
     assert Import.objects.get(files__outcome="held").folder.startswith(new)
     pacs.objects.append(xray(6, patient=2, PatientName=NAMES[2]))
     assert command("pull_studies", "--dataset", "research", *SINCE)["pulled"] == 1
