@@ -94,7 +94,7 @@ def test_accents_survive_each_character_set_and_line_end(charset, encoding):
     ],
 )
 def test_what_is_of_no_use_here_is_not_kept(sent):
-    assert messages.read(messages.parsed(sent)) == messages.Said()
+    assert messages.read(messages.parsed(sent)) == messages.MessageContent()
 
 
 def test_only_listed_titles_from_their_own_addresses_are_taken():
