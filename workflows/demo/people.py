@@ -17,10 +17,12 @@ from annotation.pair_audit.requests import AuditRequest
 from annotation.pair_audit.rubric import QUESTIONS
 from annotation.reader_study.design import ReaderStudyDesign, set_up
 from errors import UserError
+from studies.access import blindings_of
 from studies.findings import BUILT_IN, TARGET_FINDINGS, Subtype
 from studies.grants import grant
 from studies.models import Dataset
 from studies.reports.wording import sentence_for
+from studies.splits import Split
 from training.pairs.config import PairConfig
 from training.pairs.making import make_pairs
 from training.pairs.targets import labeled_counts
@@ -44,14 +46,14 @@ def add_people(dataset: Dataset, seed: int = 0) -> list[dict[str, str]]:
     if not dataset.campaigns.filter(simulated=True).exists():
         simulated = [_user(name, Role.RADIOLOGIST, None) for name in (*READERS, ADJUDICATOR)]
         chance, newcomer, name = random.Random(seed), users[Role.RADIOLOGIST], dataset.name[:50].replace("/", "-")
-        _simulate_reader_study(
-            ReaderStudyDesign(dataset=dataset, name=f"{name}-readers", seed=seed), simulated, newcomer, chance
-        )
-        _simulate_audit(dataset, f"{name}-audit", simulated[0], newcomer, chance)
         practice = ReaderStudyDesign(
             dataset=dataset, name=f"{name}-practice", strata=(), size=12, readers_per_case=None, seed=seed
         )
         set_up(replace(practice, readers=[newcomer]))
+        _simulate_reader_study(
+            ReaderStudyDesign(dataset=dataset, name=f"{name}-readers", seed=seed), simulated, newcomer, chance
+        )
+        _simulate_audit(dataset, f"{name}-audit", simulated[0], newcomer, chance)
         User.objects.filter(pk__in=[user.pk for user in simulated]).update(is_active=False)
     if not dataset.models.filter(name=model_name(dataset)).exists():
         signer = _user(SIGNER, Role.CLINICIAN, None)
@@ -88,7 +90,11 @@ def _simulate_reader_study(
     close(reader_study)
 
     adjudication = reader_study.adjudication
-    for assignment in _assignments(adjudication)[LEFT_TO_ADJUDICATE:]:
+    # The newcomer is blinded to their practice cases, and will be to the other splits, whose drafts they judge.
+    barred = {*blindings_of(newcomer).values_list("study", flat=True)}
+    barred.update(design.dataset.studies.exclude(split=Split.TRAIN).values_list("pk", flat=True))
+    open_first = sorted(_assignments(adjudication), key=lambda each: each.case.study_id in barred)
+    for assignment in open_first[LEFT_TO_ADJUDICATE:]:
         _answer(assignment, _decision(assignment.case, truth.get(assignment.case.study_id, {})), chance)
     lock_answers(adjudication.readers.get())
     add_readers(adjudication, [newcomer])

@@ -2,14 +2,16 @@ import pytest
 from django.core.management import CommandError
 
 from accounts.models import Entry
-from annotation.models import Campaign
+from annotation.campaigns.answering import open_cases
+from annotation.campaigns.models import Campaign, Reader
 from jobs.models import Job
 from reporting.models import Review, SignedReport
 from studies.models import Grant, LabelSet
 
 
 @pytest.mark.system
-def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(command, client):
+def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(command, client, settings):
+    settings.PSEUDONYM_KEY = "key3" * 10  # It orders the cases. The first four disputes are blinded ones.
     first = command("demo", "--studies", 80, "--people")["people"]
     people = {person.pop("role"): person for person in command("demo", "--studies", 80, "--people")["people"]}
 
@@ -30,6 +32,7 @@ def test_people_fill_every_page_with_answers_that_are_marked_as_simulated(comman
     assert "Simulated: no person signed" in client.get(f"/reviews/{Review.objects.earliest('pk').pk}/print/").text
     assert client.post("/accounts/sign-in/", people["radiologist"]).status_code == 302
     assert client.get("/reading/").text.count("Next case") == 5
+    assert open_cases(Reader.objects.get(user__username="demo-radiologist", campaign__kind="adjudication")).count() == 4
     assert client.post("/accounts/sign-in/", people["researcher"]).status_code == 302
     study, audit = (Campaign.objects.get(name=name) for name in ("demo-readers", "demo-audit"))
     results = client.get(f"/reader-studies/{study.pk}/results/").text
