@@ -31,8 +31,9 @@ def save_encoder(folder, kind):
         "dinov2_with_registers": lambda: t.Dinov2WithRegistersModel(t.Dinov2WithRegistersConfig(**TRANSFORMER)),
         "vit": lambda: t.ViTForImageClassification(t.ViTConfig(**narrow)),
         "siglip": lambda: t.SiglipModel(t.SiglipConfig(vision_config=narrow, text_config=text)),
+        # With fewer channels, oneDNN's strided 1 × 1 convolution overruns its workspace when it learns.
         "resnet": lambda: t.ResNetModel(
-            t.ResNetConfig(embedding_size=4, hidden_sizes=[4, 8], depths=[1, 1], layer_type="basic")
+            t.ResNetConfig(embedding_size=16, hidden_sizes=[16, 16], depths=[1, 1], layer_type="basic")
         ),
     }
     makers[kind]().save_pretrained(folder)
