@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.factories import PASSWORD
 
-PATIENCE_MS = 90_000
+PATIENCE_MS = 300_000  # It only keeps a broken test from hanging: a busy machine takes minutes over a job.
 expect.set_options(timeout=PATIENCE_MS)
 
 

@@ -40,7 +40,7 @@ def open_form(page, title):
 def launch(page, button):
     page.get_by_role("button", name=button, exact=True).click()
     assert "/jobs/" in page.url, page.inner_text("main")
-    page.get_by_role("link", name="Open the result").or_(page.locator(".badge.failed")).first.click(timeout=300_000)
+    page.get_by_role("link", name="Open the result").or_(page.locator(".badge.failed")).first.click()
     assert "/jobs/" not in page.url, page.inner_text("main")
 
 
