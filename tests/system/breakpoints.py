@@ -24,7 +24,7 @@ class Breakpoint:
 
     def reached(self):
         """The process that waits."""
-        pid = servers.wait_until(lambda: self.waiting.exists() and self.waiting.read_text(), seconds=300)
+        pid = servers.wait_until(lambda: self.waiting.exists() and self.waiting.read_text())
         return psutil.Process(int(pid))
 
     def release(self):

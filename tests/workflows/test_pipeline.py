@@ -21,7 +21,7 @@ def test_killed_and_run_again_the_pipeline_goes_on_where_it_stopped(
 ):
     command = [sys.executable, "-m", "webapp", *FLAGS, "--backbone", tiny_backbone, "--json"]
     with servers.process(command, env=subprocess_environment):
-        servers.wait_until(Job.objects.filter(kind="pairs", state=State.RUNNING).exists, seconds=300)
+        servers.wait_until(Job.objects.filter(kind="pairs", state=State.RUNNING).exists)
     sft = Job.objects.get(kind="fit")
     assert (sft.state, Job.objects.get(kind="pipeline").state) == (State.DONE, State.WAITING)
 
