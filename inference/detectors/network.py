@@ -1,7 +1,6 @@
-"""A detector as it runs: heads on a frozen encoder and, if it has one, a fine-tuned network beside them."""
+"""A detector as it runs: heads on a frozen encoder and, if it has them, the tuned parts beside them."""
 
 import json
-import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,53 +8,22 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import affine_grid, grid_sample, interpolate, one_hot
 
 from errors import UserError
-from inference.backbones.loading import precision_for
 from inference.backbones.location import gist
 from inference.detectors import heat_maps
-from inference.detectors.encoders import Encoder, Trunk, load_encoder, read_frames
+from inference.detectors.encoders import Encoder, load_encoder, read_frames
 from inference.detectors.framing import Box
-from inference.detectors.heads import FOLDS, Heads, soft_maximum
+from inference.detectors.heads import FOLDS, Heads
+from inference.detectors.tuned import TunedParts
 from inference.inputs import ImageFile
-from jobs.cards import model_device
 from storage.disk_cache import DiskCache
 from studies.findings import Subtype
 
 SURE = 0.7
 """Below this probability, a side or a grade is left open."""
-
-
-class TunedNetwork(nn.Module):
-    """A trunk with a 1 × 1 head, which gives evidence for each finding in each cell."""
-
-    blend: Tensor
-    """For each finding: the weights of the heads' score and of this network's, and a constant."""
-
-    def __init__(self, name: str, size: int | None, findings: int) -> None:
-        super().__init__()
-        self.trunk, self.device = Trunk(name), model_device()
-        self.size, config = self.trunk.size_near(size), self.trunk.model.config
-        self.head = nn.Conv2d(
-            config.hidden_sizes[-1] if self.trunk.is_convolutional else config.hidden_size, findings, 1
-        )
-        self.register_buffer("blend", torch.zeros(3, findings))
-        self.to(self.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-
-    def forward(self, frames: Tensor) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=precision_for(self.device) == torch.bfloat16):
-            features = self.trunk(frames.to(self.device))
-        evidence: Tensor = self.head(features.float())
-        return evidence
-
-    def save(self, folder: Path) -> None:
-        self.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-        self.trunk.model.save_pretrained(folder)
-        shutil.copyfile(self.trunk.folder / "preprocessor_config.json", folder / "preprocessor_config.json")
-        own = {name: weights for name, weights in self.state_dict().items() if not name.startswith("trunk.")}
-        save_file(own, folder / "head.safetensors")
 
 
 @dataclass(frozen=True)
@@ -86,7 +54,7 @@ class DetectorNetwork:
     outline: Outline
     encoder: Encoder
     heads: Heads
-    tuned: TunedNetwork | None
+    tuned: TunedParts | None
 
     @classmethod
     def load(cls, folder: Path, cache: DiskCache) -> "DetectorNetwork":
@@ -94,9 +62,8 @@ class DetectorNetwork:
             outline = Outline(**json.loads((folder / "detector.json").read_text()))
             heads, tuned = Heads.restored(load_file(folder / "heads.safetensors")), None
             if outline.network_size:
-                head = load_file(folder / "network" / "head.safetensors")
-                tuned = TunedNetwork(str(folder / "network"), outline.network_size, len(outline.findings))
-                tuned.load_state_dict(head, strict=False)
+                sizes = (outline.network_size, heads.projection.shape[1], len(outline.findings))
+                tuned = TunedParts.load(folder / "network", *sizes)
         except (OSError, ValueError, SafetensorError) as error:
             raise UserError(f"Cannot read the detector's weights ({gist(error)}). Restore the file store.") from error
         return cls(outline, load_encoder(outline.encoder, outline.image_size, outline.layers, cache), heads, tuned)
@@ -112,11 +79,11 @@ class DetectorNetwork:
 
     @torch.inference_mode()
     def detect(self, images: Sequence[ImageFile], folds: Sequence[int | None]) -> list[Found]:
-        """An image with a fold is read by that fold's heads alone, since the fine-tuned network has seen every fold."""
+        """An image with a fold is read by that fold's heads alone, since the tuned parts have seen every fold."""
         encoded = self.encoder.encode(images)
         if encoded.grids.shape[-1] != self.heads.mean.shape[-1]:
             raise UserError(f"{self.outline.encoder} is not the encoder that the detector was fitted on. Restore that.")
-        reading = self.heads(self.heads.reduce(encoded.grids))
+        reading = self.heads(cells := self.heads.reduce(encoded.grids))
         shares = torch.stack([_shares(fold) for fold in folds])
         scores, evidence, qualifiers = (
             torch.einsum("nk,nk...->n...", shares, each)
@@ -124,10 +91,9 @@ class DetectorNetwork:
         )
         boxes = torch.tensor(encoded.boxes, dtype=torch.float32)
         if self.tuned and (new := [index for index, fold in enumerate(folds) if fold is None]):
-            frames, framed = read_frames([images[index] for index in new], self.tuned.size)
-            seen, parts = self.tuned(frames).cpu(), boxes.new_tensor(framed)
-            of_heads, of_network, constant = self.tuned.blend.cpu()
-            scores[new] = of_heads * scores[new] + of_network * soft_maximum(seen) + constant
+            frames, framed = read_frames([images[index] for index in new], self.tuned.network.size)
+            scores[new], seen = self.tuned(scores[new], cells[new], frames)
+            parts = boxes.new_tensor(framed)
             # A backbone's grid covers an image's padding too, which the network never sees.
             evidence[new], boxes[new] = _cropped(evidence[new], boxes[new], parts), parts
             evidence[new] += interpolate(seen, evidence.shape[-2:], mode="bilinear")

@@ -14,8 +14,8 @@ NO_NETWORK, WHOLE_ENCODER = "none", "encoder"
 SMALL_NETWORK_SIZE = 192
 FEWEST_TO_FINE_TUNE = 1000
 """Images. With fewer, a network learns less than the heads know."""
-EPOCHS = 6
-MOST_STEPS_ON_A_CPU = 800
+EPOCHS_ON_A_GPU, EPOCHS_ON_A_CPU = 6, 10
+MOST_STEPS_ON_A_CPU = 1100
 LEAST_IMAGE_SIZE, LARGEST_IMAGE_SIZE = 32, 1024
 
 
@@ -52,7 +52,7 @@ class DetectorConfig:
         return network, self.image_size or (None if on_gpu else SMALL_NETWORK_SIZE)
 
     def steps_for(self, steps_per_epoch: float, on_gpu: bool) -> int:
-        steps = max(1, round(EPOCHS * steps_per_epoch))
+        steps = max(1, round((EPOCHS_ON_A_GPU if on_gpu else EPOCHS_ON_A_CPU) * steps_per_epoch))
         return self.steps or (steps if on_gpu else min(steps, MOST_STEPS_ON_A_CPU))
 
 

@@ -1,6 +1,8 @@
 """From examples to a detector's weights."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -14,6 +16,7 @@ from errors import UserError
 from inference.backbones.loading import precision_for
 from inference.backbones.location import fingerprint, pinned
 from inference.cpu_speed import keep_freed_memory
+from inference.detectors.committee import MEMBERS, Committee
 from inference.detectors.detecting import IMAGES_PER_BATCH
 from inference.detectors.encoders import (
     BackboneEncoder,
@@ -21,8 +24,9 @@ from inference.detectors.encoders import (
     load_encoder,
     read_frames,
 )
-from inference.detectors.heads import Heads, soft_maximum
-from inference.detectors.network import DetectorNetwork, Outline, TunedNetwork
+from inference.detectors.heads import Heads
+from inference.detectors.network import DetectorNetwork, Outline
+from inference.detectors.tuned import TunedNetwork, TunedParts, look_at
 from jobs.cards import model_device
 from jobs.running import RunningJob
 from storage.batching import batches
@@ -34,50 +38,56 @@ from studies.models import Image
 from training.detectors.config import DetectorConfig
 from training.detectors.examples import Examples
 from training.detectors.head_fitting import fit_heads, new_heads
-from training.detectors.tuning import IMAGES_PER_STEP, Checkpoint, fine_tune
+from training.detectors.targets import Targets
+from training.detectors.tuning import IMAGES_PER_STEP, Checkpoint, Course, fine_tune, new_member
 
 MOST_FOR_HEADS = 20_000
-"""Images, which take 64 kB of memory each. A fine-tuned network sees them all."""
+"""Images, which take 64 kB of memory each. The committee learns from the same, and a fine-tuned network from all."""
 MOST_FOR_COMPONENTS = 1000
+EPOCHS_OF_A_MEMBER = 9
 
 
 def fit_detector(
     job: RunningJob, examples: Examples, held_out: Sequence[Image], recipe: DetectorConfig
 ) -> tuple[DetectorNetwork, dict[str, Any]]:
-    """With what its lineage says of the fitting. `held_out` brings the two parts to one scale, by no label."""
+    """With what its lineage says of the fitting. `held_out` brings the parts to one scale, by no label."""
     cache, device = shared_cache(), model_device()
     job.progress("Loading the encoder")
     encoder, on_gpu = load_encoder(recipe.encoder, recipe.image_size, recipe.layers, cache), device.type == "cuda"
     chosen = recipe.network_for(len(examples.images), on_gpu, isinstance(encoder, BackboneEncoder))
-    tuned = _network_to_tune(job, recipe, *chosen, len(examples.findings)) if chosen else None
+    network = _network_to_tune(job, recipe, *chosen, len(examples.findings)) if chosen else None
     if not on_gpu:
         keep_freed_memory()
-    heads = _fit_heads(job, encoder, examples, recipe.seed)
+    heads, cells, targets = _encode(job, encoder, examples, recipe.seed)
+    fit_heads(heads, cells, targets, partial(job.progress, "Fitting the heads"))
     lineage: dict[str, Any] = {
         "image_size": encoder.size,
         "layers": encoder.layers,
         "precision": str(precision_for(device)).removeprefix("torch."),
         "versions": {name: version(name) for name in ("torch", "transformers")},
     }
-    if chosen and tuned:
+    tuned = None
+    if chosen and network:
         steps = recipe.steps_for(len(examples.images) / IMAGES_PER_STEP, on_gpu)
-        lineage["network"] = {"name": chosen[0], "image_size": tuned.size, "steps": steps}
+        lineage["network"] = {"name": chosen[0], "image_size": network.size, "steps": steps}
         checkpoint = Checkpoint(
-            cache, cache_key(examples.digest, fingerprint(tuned.trunk.folder), lineage, recipe.seed)
+            cache, cache_key(examples.digest, fingerprint(network.trunk.folder), lineage, recipe.seed)
         )
-        frames_of = partial(_cached_frames, cache, examples.images, tuned.size)
         foremost = [finding in TARGET_FINDINGS for finding in examples.findings]
+        course = Course(
+            examples.targets, foremost, steps, recipe.seed, checkpoint, partial(job.progress, "Fine-tuning")
+        )
         try:
-            progress = partial(job.progress, "Fine-tuning")
-            fine_tune(tuned, frames_of, examples.targets, foremost, steps, recipe.seed, checkpoint, progress)
+            fine_tune(network, partial(_cached_frames, cache, examples.images, network.size), course)
         except torch.OutOfMemoryError as error:
             raise UserError("Out of memory while fine-tuning. Give a smaller image size or network.") from error
+        tuned = TunedParts(_fit_committee(job, cells, replace(course, targets=targets)), network)
         _blend(job, encoder, heads, tuned, held_out)
     outline = Outline(
         pinned(recipe.encoder),
         encoder.size,
         encoder.layers,
-        tuned.size if tuned else None,
+        network.size if network else None,
         examples.findings,
         examples.qualifiers,
     )
@@ -97,15 +107,32 @@ def _network_to_tune(
         return None
 
 
-def _fit_heads(job: RunningJob, encoder: Encoder, examples: Examples, seed: int) -> Heads:
+def _encode(job: RunningJob, encoder: Encoder, examples: Examples, seed: int) -> tuple[Heads, Tensor, Targets]:
+    """Heads that have yet to learn, and the cells and targets that they learn from."""
     rows = np.random.default_rng(seed).permutation(len(examples.images))[:MOST_FOR_HEADS]
     images = [examples.images[row] for row in rows]
     first = _in_batches(job, "Encoding the first images", images[:MOST_FOR_COMPONENTS])
     heads = new_heads(torch.cat([encoder.encode(batch).grids for batch in first]), len(examples.findings))
     batched = _in_batches(job, "Encoding images", images)
     cells = torch.cat([heads.reduce(encoder.encode(batch).grids) for batch in batched])
-    fit_heads(heads, cells, examples.targets.of(rows), partial(job.progress, "Fitting the heads"))
-    return heads
+    return heads, cells, examples.targets.of(rows)
+
+
+def _fit_committee(job: RunningJob, cells: Tensor, course: Course) -> Committee:
+    committee = Committee(cells.shape[-1], len(course.foremost))
+    steps = max(1, round(EPOCHS_OF_A_MEMBER * len(cells) / IMAGES_PER_STEP))
+    # The cells stand for the encoder, which the network's key does not name.
+    key = cache_key(course.checkpoint.key, hashlib.sha256(cells.numpy().data).hexdigest())
+    for index in range(MEMBERS):
+        own = replace(
+            course,
+            steps=steps,
+            seed=course.seed * MEMBERS + index,
+            checkpoint=replace(course.checkpoint, key=cache_key(key, index)),
+            progress=partial(job.progress, f"Fitting member {index + 1} of the committee"),
+        )
+        committee[index] = new_member(cells, own)
+    return committee
 
 
 def _in_batches(job: RunningJob, activity: str, images: Sequence[Image]) -> Iterator[list[Image]]:
@@ -124,13 +151,14 @@ def _cached_frames(cache: DiskCache, images: Sequence[Image], size: int, rows: S
 
 
 @torch.no_grad()
-def _blend(job: RunningJob, encoder: Encoder, heads: Heads, tuned: TunedNetwork, images: Sequence[Image]) -> None:
-    """Both count alike. Their sum gets the mean and spread of the heads' score, which is all that a fold has."""
-    of_heads, of_network = [], []
-    for batch in _in_batches(job, "Weighing the heads against the network", images):
-        of_heads.append(heads(heads.reduce(encoder.encode(batch).grids)).scores.mean(dim=1))
-        of_network.append(soft_maximum(tuned(read_frames(batch, tuned.size)[0])).cpu())
-    scores = torch.stack([torch.cat(of_heads), torch.cat(of_network)])
+def _blend(job: RunningJob, encoder: Encoder, heads: Heads, tuned: TunedParts, images: Sequence[Image]) -> None:
+    """All three count alike. Their sum gets the mean and spread of the heads' score, which is all that a fold has."""
+    batched = []
+    for batch in _in_batches(job, "Weighing the parts", images):
+        cells = heads.reduce(encoder.encode(batch).grids)
+        of_network, _ = look_at(tuned.network, read_frames(batch, tuned.network.size)[0])
+        batched.append(torch.stack([heads(cells).scores.mean(dim=1), tuned.committee(cells), of_network]))
+    scores = torch.cat(batched, dim=1)
     spreads = scores.std(dim=1, correction=0).clamp(min=1e-6)
     weights = spreads[0] / spreads / (scores / spreads[:, None]).sum(dim=0).std(dim=0, correction=0).clamp(min=1e-6)
     constant = scores[0].mean(dim=0) - (weights * scores.mean(dim=1)).sum(dim=0)

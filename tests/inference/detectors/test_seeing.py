@@ -61,7 +61,7 @@ def test_both_parts_point_to_the_same_place_though_a_backbone_sees_the_padding(p
     heads, seen = Heads(1, 1, 1).requires_grad_(False), torch.zeros(1, 1, GRID, GRID)
     heads.place[..., 6, 6], seen[..., 6, 4:6] = part == "heads", part == "network"
     backbone = Mock(encode=lambda _: Encoded(torch.zeros(1, GRID, GRID, 1), [WHOLE]))
-    tuned = Mock(return_value=seen, size=32, blend=torch.ones(3, 1))
+    tuned = Mock(return_value=(torch.zeros(1, 1), seen), network=Mock(size=32))
     detector = DetectorNetwork(Outline("", None, [], 32, ["edema"], [[[], []]]), backbone, heads, tuned)
 
     (found,) = detector.detect([Mock(path=path)], [None])

@@ -4,9 +4,11 @@ from contextlib import suppress
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
-from inference.detectors.heads import FOLDS
-from inference.detectors.network import TunedNetwork
+from inference.detectors.committee import Committee
+from inference.detectors.heads import FOLDS, soft_maximum
+from inference.detectors.tuned import TunedNetwork, TunedParts
 from storage.disk_cache import DiskCache
 from training.detectors import tuning
 from training.detectors.config import SMALL_NETWORK, DetectorConfig
@@ -61,9 +63,8 @@ def test_resumed_fine_tuning_equals_a_straight_one(request, trunk, tmp_path, mon
         network = TunedNetwork(request.getfixturevalue(trunk), 32, 1)
         checkpoint = tuning.Checkpoint(DiskCache(tmp_path, 2**30), key * 64)
         with suppress(KeyboardInterrupt):
-            tuning.fine_tune(
-                network, frames.__getitem__, targets_of(np.arange(40) % 2), [True], 4, 0, checkpoint, progress
-            )
+            course = tuning.Course(targets_of(np.arange(40) % 2), [True], 4, 0, checkpoint, progress)
+            tuning.fine_tune(network, frames.__getitem__, course)
         return network.eval()(frames)
 
     straight, halfway, resumed = tuned("a"), tuned("b", killed_at=2), tuned("b")
@@ -85,4 +86,38 @@ def test_default_recipe_follows_the_data_and_the_hardware():
     assert recipe.network_for(3000, on_gpu=False, encoder_is_backbone=False)[0] == SMALL_NETWORK
     assert recipe.network_for(3000, on_gpu=True, encoder_is_backbone=False)[0] == "an/encoder"
     assert recipe.network_for(3000, on_gpu=True, encoder_is_backbone=True)[0] == SMALL_NETWORK
-    assert recipe.steps_for(5000, on_gpu=False) < 1000 < recipe.steps_for(5000, on_gpu=True)
+    assert recipe.steps_for(5000, on_gpu=False) < 2000 < recipe.steps_for(5000, on_gpu=True)
+
+
+def test_a_member_learns_what_lies_in_two_neighbouring_cells_together(tmp_path):
+    from sklearn.metrics import roc_auc_score
+
+    torch.manual_seed(0)
+    cells, stated = torch.zeros(200, 8, 8, 16), np.arange(200) % 2 == 1
+    rows, columns = torch.randint(4, (200,)), torch.randint(8, (200,))
+    cells[range(200), rows, columns, :8] = 3
+    cells[range(200), rows + torch.where(torch.from_numpy(stated), 1, 4), columns, 8:] = 3
+    checkpoint = tuning.Checkpoint(DiskCache(tmp_path, 2**30), "a" * 64)
+
+    member = tuning.new_member(
+        cells[:150], tuning.Course(targets_of(stated[:150]), [True], 30, 0, checkpoint, lambda *_: None)
+    )
+
+    assert roc_auc_score(stated[150:], soft_maximum(member(cells[150:])).detach()) > 0.95
+
+
+def test_tuned_parts_score_a_mirror_image_alike_and_come_back_as_they_were_saved(tiny_network, tmp_path):
+    torch.manual_seed(0)
+    parts = TunedParts(Committee(4, 2), TunedNetwork(tiny_network, 32, 2)).requires_grad_(False)
+    parts.blend.normal_()
+    of_heads, cells, frames = torch.randn(3, 2), torch.randn(3, 8, 8, 4), torch.rand(3, 32, 32)
+    scores, evidence = parts(of_heads, cells, frames)
+
+    parts.save(tmp_path)
+
+    mirrored = TunedParts.load(tmp_path, 32, 4, 2)(of_heads, cells.flip(2), frames.flip(2))
+    torch.testing.assert_close(mirrored, (scores, evidence.flip(-1)))
+    assert not torch.allclose(evidence, evidence.flip(-1))
+    save_file({"blend": parts.blend}, tmp_path / "head.safetensors")
+    with pytest.raises(ValueError, match="other weights"):
+        TunedParts.load(tmp_path, 32, 4, 2)
