@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout1d, gelu
+from torch.nn.functional import dropout2d, gelu
 
 from inference.detectors.encoders import GRID
 from inference.detectors.heads import soft_maximum
@@ -23,8 +23,8 @@ class Member(nn.Module):
 
     def forward(self, cells: Tensor) -> Tensor:
         """Evidence for each finding in each cell. In training, a component is dropped from all cells at once."""
-        kept = dropout1d(torch.ones_like(cells[:, 0, 0, :, None]), DROPOUT, self.training)
-        hidden = gelu(self.look(cells * kept[:, None, None, :, 0]) + self.place)
+        kept = dropout2d(cells.permute(0, 3, 1, 2), DROPOUT, self.training).permute(0, 2, 3, 1)
+        hidden = gelu(self.look(kept) + self.place)
         evidence: Tensor = self.head(gelu(self.neighbours(hidden.permute(0, 3, 1, 2))))
         return evidence
 

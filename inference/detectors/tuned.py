@@ -37,7 +37,7 @@ class TunedNetwork(nn.Module):
         return evidence
 
 
-def look_at(network: TunedNetwork, frames: Tensor) -> tuple[Tensor, Tensor]:
+def _look_at(network: TunedNetwork, frames: Tensor) -> tuple[Tensor, Tensor]:
     """The mean score of four views, whole and closer, plain and mirrored. The evidence is that of the whole ones."""
     margin = max(1, round(MARGIN * frames.shape[-1]))
     closer = interpolate(frames[:, None, margin:-margin, margin:-margin], frames.shape[1:], mode="bilinear")[:, 0]
@@ -74,8 +74,12 @@ class TunedParts(nn.Module):
     def _own_weights(self) -> dict[str, Tensor]:
         return {name: each for name, each in self.state_dict().items() if not name.startswith("network.trunk.")}
 
+    def unblended(self, of_heads: Tensor, cells: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """The three scores in the order of the blend, and the network's evidence."""
+        of_network, evidence = _look_at(self.network, frames)
+        return torch.stack([of_heads, self.committee(cells), of_network]), evidence
+
     def forward(self, of_heads: Tensor, cells: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
         """The detector's scores, and the network's evidence."""
-        of_network, evidence = look_at(self.network, frames)
-        terms = torch.stack([of_heads, self.committee(cells), of_network, torch.ones_like(of_heads)], dim=1)
-        return (self.blend * terms).sum(dim=1), evidence
+        scores, evidence = self.unblended(of_heads, cells, frames)
+        return (self.blend[:-1, None] * scores).sum(dim=0) + self.blend[-1], evidence

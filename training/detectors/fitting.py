@@ -26,7 +26,7 @@ from inference.detectors.encoders import (
 )
 from inference.detectors.heads import Heads
 from inference.detectors.network import DetectorNetwork, Outline
-from inference.detectors.tuned import TunedNetwork, TunedParts, look_at
+from inference.detectors.tuned import TunedNetwork, TunedParts
 from jobs.cards import model_device
 from jobs.running import RunningJob
 from storage.batching import batches
@@ -156,8 +156,8 @@ def _blend(job: RunningJob, encoder: Encoder, heads: Heads, tuned: TunedParts, i
     batched = []
     for batch in _in_batches(job, "Weighing the parts", images):
         cells = heads.reduce(encoder.encode(batch).grids)
-        of_network, _ = look_at(tuned.network, read_frames(batch, tuned.network.size)[0])
-        batched.append(torch.stack([heads(cells).scores.mean(dim=1), tuned.committee(cells), of_network]))
+        frames, _ = read_frames(batch, tuned.network.size)
+        batched.append(tuned.unblended(heads(cells).scores.mean(dim=1), cells, frames)[0])
     scores = torch.cat(batched, dim=1)
     spreads = scores.std(dim=1, correction=0).clamp(min=1e-6)
     weights = spreads[0] / spreads / (scores / spreads[:, None]).sum(dim=0).std(dim=0, correction=0).clamp(min=1e-6)
