@@ -11,9 +11,11 @@ class StudiesConfig(AppConfig):
         from studies.findings.store import store_built_in
         from studies.labels.outdating import follow_changes
         from studies.patients.blinding import blind_to_arrivals
+        from studies.patients.reserving import reserve_arrivals
 
         pre_migrate.connect(versions.before_migrating, sender=self)
         post_migrate.connect(versions.after_migrating, sender=self)
         post_migrate.connect(store_built_in, sender=self)
         sources_changed.connect(follow_changes)
         sources_changed.connect(blind_to_arrivals)
+        sources_changed.connect(reserve_arrivals)

@@ -32,8 +32,8 @@ from studies.findings import TARGET_FINDINGS
 from studies.findings.store import finding_choices, site_vocabulary
 from studies.labelers import LABELERS, check_labeler, labeler_named
 from studies.models import Patient, Study
-from studies.patients.overlap import same_patients
 from studies.patients.registry import fitted_on
+from studies.patients.reserving import reserve
 from studies.requests import SPLITS, OnDataset
 from studies.splits import Split
 from usecases.forms import LaunchForm, LaunchPage, launch_page
@@ -281,15 +281,11 @@ class SplitRequest(OnDataset):
         ids = {pk for lot in lots for pk in Study.objects.filter(pk__in=lot).values_list("patient", flat=True)}
         moved, learners = 0, set[str]()
         for lot in batches(ids, 500):
-            patients, studies = Patient.objects.filter(pk__in=lot), Study.objects.filter(patient__in=lot)
             if self.split == Split.TEST:
-                elsewhere = same_patients(dataset, studies, Patient.objects.exclude(dataset=dataset))
-                patients = Patient.objects.filter(pk__in=[*lot, *(other for _, other in elsewhere)])
-                patients.update(reserved=True)
-                learners |= {str(each) for rows, _ in fitted_on(patients) for each in rows}
-            elif patients.filter(reserved=True).exists():
+                learners |= {str(each) for rows, _ in fitted_on(reserve(dataset, lot)) for each in rows}
+            elif Patient.objects.filter(pk__in=lot, reserved=True).exists():
                 raise UserError("A benchmark tests on some of these patients, so they stay in the test split.")
-            moved += studies.exclude(split=self.split).update(split=self.split)
+            moved += Study.objects.filter(patient__in=lot).exclude(split=self.split).update(split=self.split)
         record(user, Action.CHANGED, f"Moved {moved:,} studies to the {self.split} split", dataset=dataset)
         summary = f"Patients in the {self.split} split by this list: {len(ids):,}. Studies moved: {moved:,}."
         summary += f" Ids that name no one study: {listed.count(None):,}." * (None in listed)

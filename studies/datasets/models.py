@@ -48,6 +48,7 @@ class Patient(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["dataset", "key"], name="one_patient_per_key")]
+        indexes = [models.Index(fields=["id"], condition=models.Q(reserved=True), name="reserved_patients")]
 
 
 class StudyQuerySet(models.QuerySet["Study"]):

@@ -21,6 +21,7 @@ from studies.patients.claims import Claim
 from studies.patients.identifiers import Identifiers
 from studies.patients.person import Difference, Person, number_digest
 from studies.patients.registry import Registry, fitted_on
+from studies.patients.reserving import reserve
 
 STUDY_FIELDS = [
     "key", "patient", "split", "date", "time", "age", "sex", "race", "insurance", "clinical_notes", "attributes",
@@ -186,7 +187,9 @@ class Joins:
         return self._save_versions(joined)
 
     def _finish_move(self, study: Study, former: Patient) -> None:
-        """A model that was fitted on the study has seen its new patient."""
+        """A model that was fitted on the study has seen its new patient, and a benchmark that has it tests on them."""
+        if former.reserved:
+            reserve(self.registry.dataset, [study.patient.pk])
         shift = date_shift(study.patient.key) - date_shift(former.key)
         study.report_versions.exclude(written=None).update(written=F("written") + shift)
         for learners, field in fitted_on(Patient.objects.filter(pk=former.pk)) if self._is_trained_on else ():

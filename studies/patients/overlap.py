@@ -4,9 +4,9 @@ Lists of ids are compared here and not in SQL: right after an import, Postgres p
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from storage.batching import batches
 from studies.models import Dataset, Image, Import, Patient, Study
@@ -34,6 +34,23 @@ def same_patients(dataset: Dataset, studies: QuerySet[Study], others: QuerySet[P
     pairs = _sharing(((pk, key) for pk, key, _ in own), keys)
     namesakes = _sharing(((pk, handle) for pk, _, handle in own), ((pk, handle) for pk, _, handle, _ in theirs))
     return {*pairs, *_agreeing(namesakes - pairs), *_sharing(_digests(ids), _digests(row[0] for row in theirs))}
+
+
+def persons_of(study_ids: Collection[int]) -> dict[int, set[int]]:
+    """For each of the studies' patients, all who are the same person."""
+    persons: dict[int, set[int]] = {}
+    for batch in batches(study_ids, IDS_PER_QUERY):
+        studies = Study.objects.filter(pk__in=batch)
+        rows = list(studies.values_list("patient", "patient__key", "patient__handle"))
+        keys, handles = ({row[column] for row in rows} - {""} for column in (1, 2))
+        digests = set(Image.objects.filter(study__in=batch).values_list("pixel_digest", flat=True)) - {""}
+        alike = {*Image.objects.filter(pixel_digest__in=digests).values_list("study__patient", flat=True)}
+        alike.update(Patient.objects.filter(Q(key__in=keys) | Q(handle__in=handles)).values_list("pk", flat=True))
+        persons |= {pk: persons.get(pk, {pk}) for pk, _, _ in rows}
+        for dataset in Dataset.objects.filter(pk__in=studies.values("dataset")):
+            for own, other in same_patients(dataset, studies, Patient.objects.filter(pk__in=alike)):
+                persons[own].add(other)
+    return persons
 
 
 def _sharing(own: Marks, others: Marks) -> set[tuple[int, int]]:
