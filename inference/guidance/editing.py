@@ -5,6 +5,7 @@ It edits statements, after the model has written. So one path serves every backb
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from inference.responses import Response
 from studies.findings import BUILT_IN, NO_FINDING, STATING, TARGET_FINDINGS, Label, Subtype, Vocabulary
@@ -57,7 +58,7 @@ def guided_draft(
 class _Editor:
     def __init__(self, draft: Response, decisions: Decisions, phrases: Phrases, vocabulary: Vocabulary) -> None:
         self.decisions, self.phrases, self.vocabulary = decisions, phrases, vocabulary
-        self.findings, self.impression = _once_each(draft.findings), _once_each(draft.impression)
+        self.findings, self.impression = (_once_each(each, vocabulary) for each in (draft.findings, draft.impression))
         self.claims = [*self._decided_claims(), *self._own_claims()]
 
     def edited(self) -> Response:
@@ -66,7 +67,7 @@ class _Editor:
             self.phrases.denials.get(each) or denial_of(each, self.vocabulary) for each in self._to_deny(findings)
         ]
         statements = [self._statement(claim) for claim in self._missing(self.claims, findings)]
-        body = findings.text(" ".join([*statements, *denials]))
+        body = findings.text(" ".join([*statements, *denials]), _place_in(findings))
         summed_up = {each.finding for each in self._read(self.impression) if each.certainty in STATING}
         weighty = [claim for claim in self.claims if claim.is_scored or claim.subtype.finding in summed_up]
         summary = impression.text(" ".join(map(self._summary, self._missing(weighty, impression))), place=0)
@@ -143,12 +144,34 @@ class _Editor:
         return read_statements(text, vocabulary=self.vocabulary)
 
 
-def _once_each(section: str) -> str:
-    """Greedy decoding can repeat a sentence until it is cut off, within that sentence."""
+def _place_in(findings: EditableText) -> int:
+    """That of the first edit, but never after an "otherwise", which refers to what is added."""
+    leaning = [index for index, sentence in enumerate(findings.sentences) if "otherwise" in sentence.lower()]
+    return min([findings.first_edit or 0, *leaning])
+
+
+def _once_each(section: str, vocabulary: Vocabulary) -> str:
+    """Greedy decoding can repeat a denial within a list, or a sentence until it is cut off."""
     passage = EditableText.parse(section)
     sentences = passage.sentences
     for index, sentence in enumerate(sentences):
         is_last = index == len(sentences) - 1
         if any(each == sentence or (is_last and each.startswith(sentence)) for each in sentences[:index]):
             passage.replace(index, "")
+        elif repeats := _repeated_denials(sentence, vocabulary):
+            passage.replace(index, Removal(repeats.__contains__, vocabulary).of_passage(sentence).text())
     return passage.text()
+
+
+def _repeated_denials(sentence: str, vocabulary: Vocabulary) -> list[Statement]:
+    """What is stated twice may be meant: "a mass, or a mass with pneumonia"."""
+    denials = [each for each in read_statements(sentence, vocabulary=vocabulary) if each.certainty == Label.ABSENT]
+
+    def words(denial: Statement) -> str:
+        return sentence[slice(*denial.clause)].lower()
+
+    return [
+        later
+        for first, later in combinations(denials, 2)
+        if first.subtype == later.subtype and first.clause != later.clause and words(first).endswith(words(later))
+    ]

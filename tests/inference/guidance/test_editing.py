@@ -78,6 +78,41 @@ def test_a_draft_that_loops_or_is_empty_becomes_a_whole_report():
     )
 
 
+@pytest.mark.parametrize(
+    ("written", "mended"),
+    [
+        (
+            "No focal airspace consolidation, pleural effusion, pneumothorax, or pleural effusion.",
+            "No focal airspace consolidation, pleural effusion, or pneumothorax.",
+        ),
+        ("There is no pneumothorax, effusion or pneumothorax.", "There is no pneumothorax or effusion."),
+        ("No effusion, effusion, effusion, or effusion.", "No effusion."),
+    ],
+)
+def test_a_list_denies_each_thing_once(written, mended):
+    assert guided_draft(Response(written, "Normal."), NONE).findings == mended
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "No left pneumothorax or right pneumothorax.",
+        "No large pneumothorax or pneumothorax of any size.",
+        "No upper lobe nodule or lower lobe nodule.",
+        "The opacity suggests a mass or a mass with pneumonia.",
+    ],
+)
+def test_items_that_differ_are_no_repeats(written):
+    assert guided_draft(Response(written, written), NONE).findings == written
+
+
+def test_the_lungs_are_otherwise_clear_only_after_the_finding():
+    assert guided_draft(NORMAL, stating("pleural_effusion", "atelectasis")).findings == (
+        "The heart is normal in size. There is a pleural effusion. There is atelectasis. "
+        "The lungs are otherwise clear. No pneumothorax."
+    )
+
+
 def test_real_reports_can_be_guided_to_any_findings(shared_data):
     with (shared_data / "openi" / "indiana_reports.csv").open() as file:
         reports = [(row["findings"], row["impression"]) for row in csv.DictReader(file) if row["findings"]]
