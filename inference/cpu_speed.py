@@ -1,6 +1,7 @@
 """Changes that make a step on a CPU faster or smaller, and alter no result beyond rounding."""
 
 import ctypes
+import gc
 import platform
 from types import MethodType
 from typing import Any
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() == "x86_64"
 
@@ -33,10 +35,17 @@ def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:
 
 def keep_freed_memory() -> None:
     """glibc hands every large tensor back to the kernel, and the next step pays a page fault for each 4 kB of it."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)  # What earlier work in this process freed may not fit the sizes to come.
+    if GLIBC:
+        GLIBC.malloc_trim(0)  # What earlier work in this process freed may not fit the sizes to come.
         for threshold in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(threshold, 2**30)
+            GLIBC.mallopt(threshold, 2**30)
+
+
+def release_memory() -> None:
+    """A command runs its stages in one process, and the last one's model hangs in reference cycles."""
+    gc.collect()
+    if GLIBC:
+        GLIBC.malloc_trim(0)
 
 
 def _gated_forward(mlp: Any, inputs: Tensor) -> Any:

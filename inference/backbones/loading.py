@@ -1,4 +1,3 @@
-import gc
 import os
 from importlib import import_module
 
@@ -9,7 +8,7 @@ from transformers.utils import logging
 from errors import UserError
 from inference.backbones.base import Backbone
 from inference.backbones.location import architecture_of, gist, locate, locate_without_weights
-from inference.cpu_speed import tune_for_cpu
+from inference.cpu_speed import release_memory, tune_for_cpu
 from jobs.cards import model_device
 
 ARCHITECTURES = {
@@ -31,7 +30,7 @@ def load_backbone(name: str, image_size: int | None, device: torch.device | None
     kind: type[Backbone] = getattr(import_module(f"inference.backbones.{module}"), class_name)
     device = device or model_device()
     folder = locate_without_weights(name) if device.type == "meta" else locate(name)
-    gc.collect()  # A command runs its stages in one process, and the last one's model hangs in reference cycles.
+    release_memory()
     try:
         backbone = kind(folder, image_size, precision_for(device), device)
     except torch.OutOfMemoryError as error:

@@ -1,6 +1,5 @@
 """From the operator's settings to a model on a server."""
 
-import gc
 import hashlib
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from errors import UserError
 from inference.backbones.base import Backbone
 from inference.backbones.loading import load_backbone
 from inference.backbones.location import locate, read_config
+from inference.cpu_speed import release_memory
 from inference.models import ReportModel
 from inference.vllm.chats import require_servable, server_options
 from inference.vllm.connection import Adapter, Connection
@@ -48,8 +48,8 @@ def _own_server(model: ReportModel, backbone: Backbone) -> OwnServer:
     if model.adapter_folder:
         rank = read_config(model.adapter_folder / "adapter_config.json")["r"]
         options += ["--enable-lora", "--max-lora-rank", str(next((most for most in LORA_RANKS if most >= rank), rank))]
-    gc.collect()
-    torch.cuda.empty_cache()  # A command runs its stages in one process, and the last one may have trained.
+    release_memory()
+    torch.cuda.empty_cache()  # An earlier stage may have trained.
     return OwnServer(settings.VLLM_COMMAND, locate(model.source), options, settings.OVERREAD_HOME / "logs")
 
 
