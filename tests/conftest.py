@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from django.conf import settings as django_settings
-from django.core.management import call_command
+from django.core.management import call_command, get_commands, load_command_class
 from django.db import connection
 from django.utils import timezone
 from hypothesis import settings as hypothesis_settings
@@ -99,12 +99,16 @@ def shared_data():
 
 @pytest.fixture
 def command(db):
-    """Runs `overread NAME ... --json` in this process. A user's mistake raises CommandError."""
+    """Runs `overread NAME ... --json` in this process. A user's mistake raises CommandError.
+
+    The result is worded for people too, so that every test fails on one which the command could not print.
+    """
 
     def run(name, *arguments):
-        output = io.StringIO()
-        call_command(name, *map(str, arguments), "--json", stdout=output)
-        return json.loads(output.getvalue())
+        output, own = io.StringIO(), load_command_class(get_commands()[name], name)
+        call_command(own, *map(str, arguments), "--json", stdout=output)
+        own._for_people(result := json.loads(output.getvalue()))
+        return result
 
     return run
 

@@ -103,7 +103,7 @@ class CalibrationRequest(OnDataset, JobRequest):
 
 def as_json(calibration: BaseCalibration) -> dict[str, Any]:
     fields = ("skilled", "slope", "intercept", "threshold", "specificity", "omission_rate", "reference")
-    return {name: getattr(calibration, name) for name in fields} | dict(calibration.evidence)
+    return dict(calibration.evidence) | {name: getattr(calibration, name) for name in fields}
 
 
 def _names(calibrations: Sequence[Calibration]) -> str:

@@ -39,7 +39,7 @@ from tests.world import signed_in
 from usecases.requests import JobRequest
 from workflows.backup import rows, schema
 
-pytestmark = pytest.mark.system
+pytestmark = [pytest.mark.system, pytest.mark.xdist_group("upgrade")]  # One process, so that each upgrade is made once.
 
 
 def rows_today():
