@@ -20,7 +20,6 @@ django.setup()
 from evaluation.bootstrap import Resamples, Statistic, interval, paired_difference, ratio  # noqa: E402
 from inference.best_scores import BestScores  # noqa: E402
 from inference.detectors.models import Detector  # noqa: E402
-from inference.drafts import studies_to_draft  # noqa: E402
 from inference.guidance.editing import guided_draft  # noqa: E402
 from inference.responses import Response, target_text  # noqa: E402
 from studies.findings import STATING, TARGET_FINDINGS, Label  # noqa: E402
@@ -47,11 +46,10 @@ def main() -> None:
         parser.add_argument(name)
     parser.add_argument("--words-from", required=True, metavar="DATASET")
     parser.add_argument("--split", default="all", help="test, if the operating points were set on this dataset")
-    parser.add_argument("--limit", type=int, help="600 gives the studies that the pipeline drafts on a CPU")
     options = parser.parse_args()
     dataset = Dataset.objects.named(options.dataset)
     reference = LabelSet.objects.named(dataset, options.reference)
-    rows = reference.rows.filter(study__in=studies_to_draft(dataset, options.split, options.limit)).order_by("study")
+    rows = reference.rows.filter(study__in=dataset.studies.in_split(options.split).with_frontal()).order_by("study")
     studies, patients, truth = zip(*rows.values_list("study", "study__patient", "labels"), strict=True)
     reported = dict(LabelSet.objects.named(dataset, options.report_labels).rows.values_list("study", "labels"))
     detected = BestScores(Detector.objects.named(options.detector)).of(studies)
