@@ -71,7 +71,6 @@ def main() -> None:
             for said in (guided, [reported[study] for study in studies])
         )
         figures[finding] = {name: str(interval(statistic)) for name, statistic in ours.items()} | {
-            "auc": str(interval(resamples.auc(present, [detected[study][finding].probability for study in studies]))),
             "f1 of the reports": str(interval(theirs["f1"])),
             "difference": str(paired_difference(ours["f1"], theirs["f1"])),
         }
